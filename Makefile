@@ -1,0 +1,105 @@
+# `make` leaves the program at build/imgbuild; `make help` lists the other targets.
+
+BUILD ?= build
+TOOLS ?= build/tools
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
+MAKEFLAGS += --no-builtin-rules --no-print-directory --jobs=$(shell nproc)
+
+LIBRARIES := libarchive libcrypto libgit2 libcjson libcurl libzstd zlib libsolv libseccomp expat \
+	tomlplusplus
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wundef -Wno-missing-field-initializers
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+# Recursive, so that `make setup` can run before pkg-config and the libraries exist.
+PREPROCESS = -I. -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(CPPFLAGS)
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))$(LIBRARY_CFLAGS)
+COMPILE = $(PREPROCESS) $(WARNINGS) $(HARDENING) -pthread -MMD -MP -ffile-prefix-map=$(CURDIR)=.
+LINK = $(CXX) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+
+FOLDERS := base oci mirrors runtime sbom provenance builder
+sources = $(sort $(wildcard $(foreach f,$(1),$(f)/*.c $(f)/*/*.c $(f)/*.cpp)))
+objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
+LIBRARY_OBJECTS := $(call objects,$(call sources,$(FOLDERS)))
+CLI_OBJECTS := $(call objects,$(call sources,cli))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+PYTEST = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/imgbuild" \
+	$(TOOLS)/venv/bin/pytest $(PYTEST_FLAGS)
+
+.PHONY: all help setup setup-interop demo test test-unit test-sanitized test-cli test-real \
+	test-interop lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/imgbuild ## Compile
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
+
+setup: ## Install what building and `make test` need (Debian; uses sudo)
+	scripts/setup $(TOOLS)
+
+setup-interop: setup ## Also install the tools that `make test-interop` needs (uses micromamba)
+	scripts/setup-interop $(TOOLS)
+
+# In `make setup test`, nothing may compile until setup has finished.
+AFTER_SETUP := $(filter setup setup-interop,$(MAKECMDGOALS))
+
+$(BUILD)/%.o: %.c | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) -std=gnu11 $(COMPILE) -Wmissing-prototypes $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/%.o: %.cpp | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	@echo "CXX $<"
+	@$(CXX) -std=gnu++17 -DNDEBUG $(COMPILE) $(CXXFLAGS) -c -o $@ $<
+
+$(BUILD)/libimgbuild.a: $(LIBRARY_OBJECTS)
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(BUILD)/imgbuild: $(CLI_OBJECTS) $(LIBRARY_OBJECTS)
+	@echo "LINK $@"
+	@$(LINK) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libimgbuild.a
+	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
+
+demo: $(BUILD)/imgbuild ## Build recipes/python.toml and show the result
+	$(BUILD)/imgbuild recipes/python.toml
+	$(BUILD)/imgbuild inspect out/python
+
+test: $(BUILD)/imgbuild ## Unit tests, plain and sanitized, then the black-box tests
+	@$(MAKE) test-unit
+	@$(MAKE) test-sanitized
+	@$(MAKE) test-cli
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test-sanitized:
+	@$(MAKE) test-unit BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+
+test-cli: $(BUILD)/imgbuild
+	$(PYTEST) tests/cli
+
+test-real: $(BUILD)/imgbuild ## The shipped recipes and real packages, from this machine's mirrors
+	$(PYTEST) tests/real
+
+test-interop: $(BUILD)/imgbuild ## Other tools accept what we write, and we theirs
+	$(PYTEST) tests/interop
+
+lint: ## Formatting, static analysis and the folder order; FILES=… limits it
+	TOOLS=$(TOOLS) scripts/lint "$(PREPROCESS)" $(FILES)
+
+format: ## Reformat; FILES=… limits it
+	TOOLS=$(TOOLS) scripts/format $(FILES)
+
+clean: ## Remove everything built
+	rm -rf $(BUILD)
+
+-include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -1,0 +1,23 @@
+/* Paths as text. Nothing here touches the disk. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* @name alone if it is absolute. */
+char *path_join(struct arena *arena, const char *folder, const char *name);
+/* "." for a bare name. */
+char *path_parent(struct arena *arena, const char *path);
+const char *path_name(const char *path);
+/* True for @folder itself and for anything beneath it. */
+bool path_is_within(const char *path, const char *folder);
+
+/*
+ * Gives the form "/a/b": one leading slash, no empty or "." component; the root is "/".
+ * Fails with FAULT_INPUT on "..", or on a name or path that Linux could not hold.
+ */
+MUST_CHECK bool path_normalize(struct arena *arena, const char *path, const char **out,
+			       struct error *err);
+
+/* Shell patterns, matched a component at a time, in which "**" spans any number of them. */
+bool path_matches(const char *pattern, const char *path);

@@ -1,0 +1,26 @@
+/*
+ * Numbered tasks on worker threads. Tasks start in order of their numbers, and none starts
+ * after one has failed. A task that allocates needs an arena of its own.
+ */
+#pragma once
+
+#include "base/error.h"
+
+typedef bool pool_task(void *context, size_t index, struct error *err);
+
+/* Runs every task and returns the error of the lowest-numbered one that failed. */
+MUST_CHECK bool pool_run(unsigned threads, size_t count, pool_task *task, void *context,
+			 struct error *err);
+
+/* Tasks that go on in the background. Releasing drops those not begun and joins the rest. */
+struct pool {
+	struct pool_state *state;
+};
+
+void pool_start(struct pool *pool, unsigned threads, size_t count, pool_task *task, void *context);
+/* Waits for the tasks from @first up to @end. Safe from several threads. */
+MUST_CHECK bool pool_wait(struct pool *pool, size_t first, size_t end, struct error *err);
+void pool_release(struct pool *pool);
+
+/* The processors that this process may use. */
+unsigned pool_default_threads(void);
