@@ -1,0 +1,244 @@
+#include "oci/folder.h"
+
+#include "base/file.h"
+#include "base/pool.h"
+#include "oci/content.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define MAX_DEPTH 512
+
+struct found {
+	struct tree_entry entry;
+	const struct tree_entry *known; /* of the same type, at the same path */
+	const struct found *first_name; /* if it is a further name of a file */
+	bool has_content;
+};
+
+struct scan {
+	struct arena *arena;
+	const struct folder_scanning *options;
+	const char *root;
+	VEC(struct found *) all;
+	VEC(struct found *) to_hash;
+	struct map inodes;
+};
+
+static bool is_kept_xattr(const char *name)
+{
+	return streq(name, "security.capability") || starts_with(name, "system.posix_acl_") ||
+	       starts_with(name, "user.");
+}
+
+static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct error *err)
+{
+	AUTO(buf) path = { 0 };
+	char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+
+	buf_puts(&path, scan->root);
+	buf_puts(&path, entry->path);
+	ssize_t len = llistxattr(path.data, names, sizeof(names));
+
+	if (len < 0)
+		return errno == ENOTSUP ||
+		       fail_errno(err, "cannot read the xattrs of %s", entry->path);
+	for (struct str rest = { names, len }, name; str_next(&rest, '\0', &name);) {
+		if (!is_kept_xattr(name.ptr))
+			continue;
+		ssize_t size = lgetxattr(path.data, name.ptr, value, sizeof(value));
+
+		if (size < 0)
+			return fail_errno(err, "cannot read %s of %s", name.ptr, entry->path);
+		vec_push(scan->arena, &entry->xattrs,
+			 { str_dup(scan->arena, name),
+			   { arena_copy(scan->arena, value, size), size } });
+	}
+	xattrs_sort(&entry->xattrs);
+	return true;
+}
+
+static const struct tree_entry *untouched_since_laid(const struct scan *scan, const char *path,
+						     const struct stat *info)
+{
+	const struct stamp *stamp =
+		scan->options->stamps ? map_get(&scan->options->stamps->by_path, path) : NULL;
+
+	return stamp && stamp->inode == info->st_ino && info->st_mtime == TREE_MTIME &&
+			       stamp->changed.tv_sec == info->st_ctim.tv_sec &&
+			       stamp->changed.tv_nsec == info->st_ctim.tv_nsec
+		       ? stamp->entry
+		       : NULL;
+}
+
+static bool note_file(struct scan *scan, struct found *found, const struct stat *info,
+		      struct error *err)
+{
+	const struct tree_entry *laid = untouched_since_laid(scan, found->entry.path, info);
+
+	if (laid) {
+		found->entry = *laid;
+		found->has_content = true;
+	}
+	found->entry.content.size = info->st_size;
+	found->entry.hardlink = info->st_nlink > 1 ? found->entry.path : NULL;
+	if (info->st_nlink > 1) {
+		const char *inode = arena_printf(scan->arena, "%ju:%ju", (uintmax_t)info->st_dev,
+						 (uintmax_t)info->st_ino);
+
+		found->first_name = map_get(&scan->inodes, inode);
+		if (found->first_name)
+			return true;
+		map_put(scan->arena, &scan->inodes, inode, found);
+	}
+	if (laid)
+		return true;
+	/* A file that cannot be a known one is hashed as it is stored, not twice. */
+	if (!scan->options->store ||
+	    (found->known && found->known->content.size == found->entry.content.size))
+		vec_push(scan->arena, &scan->to_hash, found);
+	return read_xattrs(scan, &found->entry, err);
+}
+
+static bool note_link(struct scan *scan, struct found *found, int parent, const char *name,
+		      struct error *err)
+{
+	char target[PATH_MAX];
+	ssize_t len = readlinkat(parent, name, target, sizeof(target));
+
+	if (len < 0)
+		return fail_errno(err, "cannot read the link %s", found->entry.path);
+	found->entry.link = arena_copy(scan->arena, target, len);
+	if (found->known && streq(found->known->link, found->entry.link))
+		found->entry.origin = found->known->origin;
+	return true;
+}
+
+static bool scan_folder(struct scan *scan, int parent, const char *name, const char *path,
+			int depth, struct error *err);
+
+static bool scan_entry(struct scan *scan, int parent, const char *name, const char *path, int depth,
+		       struct error *err)
+{
+	const struct tree_entry *known =
+		scan->options->known ? tree_find(scan->options->known, path) : NULL;
+	struct stat info;
+
+	if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+		return fail_errno(err, "cannot examine %s", path);
+	if (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode) || S_ISSOCK(info.st_mode))
+		return true;
+	struct found *found = arena_new(scan->arena, struct found);
+
+	found->entry = (struct tree_entry){ path, scan->options->origin, info.st_mode, info.st_uid,
+					    info.st_gid };
+	found->known = known && (known->mode & S_IFMT) == (info.st_mode & S_IFMT) ? known : NULL;
+	vec_push(scan->arena, &scan->all, found);
+	if (S_ISREG(info.st_mode))
+		return note_file(scan, found, &info, err);
+	if (S_ISLNK(info.st_mode))
+		return note_link(scan, found, parent, name, err);
+	if (found->known)
+		found->entry.origin = found->known->origin;
+	return read_xattrs(scan, &found->entry, err) &&
+	       (!S_ISDIR(info.st_mode) || scan_folder(scan, parent, name, path, depth + 1, err));
+}
+
+static bool scan_folder(struct scan *scan, int parent, const char *name, const char *path,
+			int depth, struct error *err)
+{
+	AUTO_FD folder =
+		openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (depth ? O_NOFOLLOW : 0));
+	AUTO(arena) scratch = { 0 };
+	struct strings names;
+
+	if (depth > MAX_DEPTH)
+		return fail(err, FAULT_INPUT, "%.100s… is more than %d folders deep", path,
+			    MAX_DEPTH);
+	if (folder < 0)
+		return fail_errno(err, "cannot open %s", depth ? path : name);
+	if (!folder_list(&scratch, folder, &names, err))
+		return fail_within(err, "%s", path);
+	vec_each (child, &names) {
+		const char *child_path = arena_printf(scan->arena, "%s/%s", path, *child);
+
+		if (!strings_contain(&scan->options->skipped, child_path) &&
+		    !scan_entry(scan, folder, *child, child_path, depth, err))
+			return false;
+	}
+	return true;
+}
+
+static bool stream_file(const struct scan *scan, const struct tree_entry *entry, struct sink sink,
+			struct error *err)
+{
+	AUTO(buf) path = { 0 };
+
+	buf_puts(&path, scan->root);
+	buf_puts(&path, entry->path);
+	AUTO_FD fd = open(path.data, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		return fail_errno(err, "cannot open %s", entry->path);
+	return fd_stream(fd, 0, entry->content.size, sink, err) ||
+	       fail_within(err, "%s", entry->path);
+}
+
+static bool hash_file(void *context, size_t index, struct error *err)
+{
+	const struct scan *scan = context;
+	struct found *found = scan->to_hash.items[index];
+	struct tree_entry *entry = &found->entry;
+	AUTO(hasher) hasher = { 0 };
+
+	if (!stream_file(scan, entry, hasher_sink(&hasher), err))
+		return false;
+	entry->content.digest = hasher_finish(&hasher);
+	if (found->known && digest_eq(&found->known->content.digest, &entry->content.digest)) {
+		entry->origin = found->known->origin;
+		entry->source = found->known->source;
+		entry->offset = found->known->offset;
+		found->has_content = true;
+	}
+	return true;
+}
+
+static bool store_new_files(const struct scan *scan, struct error *err)
+{
+	AUTO(pack) pack = { .writer.store = scan->options->store };
+
+	vec_each (item, &scan->all) {
+		struct found *found = *item;
+
+		if (!S_ISREG(found->entry.mode) || found->has_content || found->first_name)
+			continue;
+		if (!stream_file(scan, &found->entry, pack_sink(&pack), err))
+			return false;
+		pack_end_file(&pack, &found->entry);
+	}
+	return pack_commit(&pack, err);
+}
+
+bool folder_scan(struct arena *arena, const char *path, const struct folder_scanning *options,
+		 struct tree **out, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct scan scan = { &scratch, options, path };
+
+	if (!scan_folder(&scan, AT_FDCWD, path, "", 0, err) ||
+	    !pool_run(options->jobs, scan.to_hash.len, hash_file, &scan, err) ||
+	    (options->store && !store_new_files(&scan, err)))
+		return false;
+	*out = tree_new(arena);
+	vec_each (found, &scan.all) {
+		struct tree_entry entry = ((*found)->first_name ?: *found)->entry;
+
+		entry.path = (*found)->entry.path;
+		if (!tree_add(*out, &entry, err))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,161 @@
+#include "oci/image.h"
+
+#include "base/pool.h"
+#include "oci/unpack.h"
+
+#define MAX_MANIFESTS 64
+#define MAX_LAYERS 1024
+
+static bool parse_config(struct arena *arena, const cJSON *config, struct manifest *out,
+			 struct error *err)
+{
+	const char *os, *architecture;
+	const cJSON *diff_ids;
+
+	if (!json_need_text(config, "os", &os, err) ||
+	    !json_need_text(config, "architecture", &architecture, err) ||
+	    !json_need_array(json_get(config, "rootfs"), "diff_ids", &diff_ids, err))
+		return false;
+	out->platform = arena_printf(arena, "%s/%s", os, architecture);
+	out->created = arena_strdup(arena, json_text(config, "created"));
+	image_config_parse(arena, json_get(config, "config"), &out->config);
+	json_each (item, diff_ids) {
+		struct digest diff_id;
+
+		if (!digest_parse_name(str_from(item->valuestring), &diff_id))
+			return fail(err, FAULT_INPUT, "\"diff_ids\" must be sha256: digests");
+		vec_push(arena, &out->diff_ids, diff_id);
+	}
+	if (out->layers.len > MAX_LAYERS)
+		return fail(err, FAULT_INPUT, "has more than %d layers", MAX_LAYERS);
+	return out->diff_ids.len == out->layers.len ||
+	       fail(err, FAULT_INPUT, "has %zu layers, but its config lists %zu", out->layers.len,
+		    out->diff_ids.len);
+}
+
+static bool read_manifest(struct arena *arena, struct image *image,
+			  const struct descriptor *descriptor, struct error *err)
+{
+	struct manifest manifest = { .descriptor = *descriptor };
+	AUTO_JSON document = NULL;
+	AUTO_JSON config = NULL;
+
+	if (!descriptor_is_manifest(descriptor))
+		return fail(err, FAULT_INPUT, "%s: %s is not an image", image->repository->name,
+			    descriptor->media_type);
+	if (!repository_read_json(image->repository, descriptor, &document, err))
+		return false;
+	pairs_from_json(arena, json_get(document, "annotations"), &manifest.annotations);
+	if (!descriptor_parse(arena, json_get(document, "config"), &manifest.config_blob, err) ||
+	    !descriptors_parse(arena, document, "layers", &manifest.layers, err) ||
+	    !repository_read_json(image->repository, &manifest.config_blob, &config, err) ||
+	    !parse_config(arena, config, &manifest, err))
+		return fail_within(err, "image %s", digest_name(&descriptor->blob.digest).text);
+	vec_push(arena, &image->manifests, manifest);
+	return true;
+}
+
+bool image_read(struct arena *arena, struct repository *repository, const char *reference,
+		struct image *out, struct error *err)
+{
+	struct descriptors children = { 0 };
+	AUTO_JSON index = NULL;
+
+	*out = (struct image){ .repository = repository };
+	if (!repository->ops->resolve(arena, repository, reference, &out->root, err))
+		return false;
+	if (!descriptor_is_index(&out->root))
+		return read_manifest(arena, out, &out->root, err);
+	if (!repository_read_json(repository, &out->root, &index, err) ||
+	    !descriptors_parse(arena, index, "manifests", &children, err))
+		return false;
+	if (children.len > MAX_MANIFESTS)
+		return fail(err, FAULT_INPUT, "%s: the index has more than %d entries",
+			    repository->name, MAX_MANIFESTS);
+	/* BuildKit files its attestations in the index, under a platform that cannot run. */
+	vec_each (child, &children)
+		if (!streq(child->platform, "unknown/unknown") &&
+		    !read_manifest(arena, out, child, err))
+			return false;
+	return out->manifests.len ||
+	       fail(err, FAULT_INPUT, "%s: the index holds no image", repository->name);
+}
+
+bool image_select(const struct image *image, const struct platform *platform,
+		  const struct manifest **out, struct error *err)
+{
+	const char *wanted = (platform ?: platform_of_host())->name;
+	AUTO(arena) scratch = { 0 };
+	struct strings offered = { 0 };
+
+	vec_each (manifest, &image->manifests) {
+		*out = manifest;
+		if (streq(manifest->platform, wanted) || (!platform && image->manifests.len == 1))
+			return true;
+		strings_push(&scratch, &offered, manifest->platform);
+	}
+	fail(err, FAULT_INPUT, "the image is not built for %s", wanted);
+	return fail_hint(err, "its platforms are %s", strings_join(&scratch, &offered, ", "));
+}
+
+struct layer_reading {
+	struct repository *repository;
+	const struct manifest *manifest;
+	const struct store *store;
+	struct arena *arenas;
+	struct unpacked *layers;
+};
+
+static void layer_reading_release(struct layer_reading *reading)
+{
+	for (size_t i = 0; i < reading->manifest->layers.len; i++)
+		arena_release(&reading->arenas[i]);
+}
+
+static bool read_layer(void *context, size_t index, struct error *err)
+{
+	const struct layer_reading *reading = context;
+	const struct descriptor *layer = &reading->manifest->layers.items[index];
+	const struct unpack_source source = { layer->blob.digest, .size = layer->blob.size,
+					      .is_layer = true };
+	struct unpacked *unpacked = &reading->layers[index];
+
+	return (repository_fetch(reading->repository, reading->store, layer, err) &&
+		unpack(&reading->arenas[index], reading->store, &source, unpacked, err) &&
+		digest_expect(&reading->manifest->diff_ids.items[index], &unpacked->tar.digest,
+			      err)) ||
+	       fail_within(err, "layer %zu", index + 1);
+}
+
+bool image_read_tree(struct arena *arena, struct repository *repository,
+		     const struct manifest *manifest, const struct store *store, unsigned jobs,
+		     const char *origin, struct tree **out, struct error *err)
+{
+	size_t count = manifest->layers.len;
+	AUTO(layer_reading) reading = { repository, manifest, store,
+					arena_array(arena, struct arena, count),
+					arena_array(arena, struct unpacked, count) };
+
+	*out = tree_new(arena);
+	if (!pool_run(jobs, count, read_layer, &reading, err))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (!layer_apply(*out, &reading.layers[i].entries,
+				 origin ?: arena_printf(arena, "layer:%zu", i + 1), err))
+			return fail_within(err, "layer %zu", i + 1);
+	return true;
+}
+
+bool image_write(const struct image *image, const struct store *store, struct repository *to,
+		 struct error *err)
+{
+	vec_each (manifest, &image->manifests) {
+		vec_each (layer, &manifest->layers)
+			if (!to->ops->write(to, store, layer, err))
+				return false;
+		if (!to->ops->write(to, store, &manifest->config_blob, err) ||
+		    !to->ops->write(to, store, &manifest->descriptor, err))
+			return false;
+	}
+	return to->ops->write(to, store, &image->root, err);
+}
