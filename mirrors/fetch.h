@@ -1,0 +1,48 @@
+/* Downloads into the store, from approved mirrors only. Every function is thread-safe. */
+#pragma once
+
+#include "base/store.h"
+#include "mirrors/mirrors.h"
+
+/* How many downloads run at once. They wait on the network, so this is not the core count. */
+#define FETCH_THREADS 8
+
+struct fetcher {
+	struct mirrors *mirrors;
+	const struct store *store;
+	struct reporter *reporter;
+	bool offline; /* only the store and file: mirrors */
+};
+
+struct fetch {
+	const char *mirror;
+	const char *path;   /* beneath each of the mirror's URLs in turn; not yet percent-encoded */
+	const char *link;   /* or a whole URL that the mirror's own index gave */
+	const char *accept; /* the Accept header, or NULL */
+	/* If its digest is set, only this content is taken, and the store is asked first. */
+	struct blob expected;
+	bool optional; /* a file that no URL has is no error; its digest is then unset */
+};
+
+struct fetched {
+	struct blob blob;
+	const char *url;	  /* where it came from, after redirects; NULL from the store */
+	const char *content_type; /* or NULL */
+};
+
+/*
+ * Tries the mirror's URLs in order. Expected content is also looked for under
+ * by-hash/sha256/HEX, as a vendor folder keeps it. Fails with FAULT_REJECTED on other content
+ * or an unapproved URL, and with FAULT_UNAVAILABLE if no URL answers.
+ */
+MUST_CHECK bool fetch(struct arena *arena, const struct fetcher *fetcher,
+		      const struct fetch *wanted, struct fetched *out, struct error *err);
+
+/*
+ * Sends one request of a protocol that lives on a mirror, such as git's, under the same rules:
+ * the URL and each redirect must be approved, and the mirror's route and credentials are added.
+ * Any final status is success. *@final_url is the URL that answered.
+ */
+MUST_CHECK bool fetch_send(struct arena *arena, const struct fetcher *fetcher,
+			   const struct mirror *mirror, const struct http_request *request,
+			   struct http_response *out, const char **final_url, struct error *err);

@@ -1,0 +1,40 @@
+/*
+ * One HTTP exchange, over libcurl. It follows no redirect and reads no proxy, netrc or cookie
+ * setting of its own: policy belongs to the caller. Each thread keeps its connections open.
+ */
+#pragma once
+
+#include "base/archive.h"
+
+/* How to reach a server. Any member may be NULL. */
+struct http_route {
+	const char *proxy;
+	const char *no_proxy; /* hosts that bypass it, in curl's syntax */
+	const char *ca_file;
+	const char *client_cert; /* PEM, with its key */
+};
+
+struct http_request {
+	const char *method; /* NULL is GET */
+	const char *url;
+	struct strings headers; /* "Name: value" */
+	const struct http_route *route;
+	struct str body;	   /* for a small upload */
+	const struct extent *file; /* or this, for a large one */
+	struct sink sink;	   /* gets the body of a 2xx answer; unset, it is kept as `body` */
+	uint64_t max_size;	   /* of that body; zero means 16 MiB */
+};
+
+struct http_response {
+	long status;
+	struct strings headers; /* "name=value", names in lower case */
+	const char *redirect;	/* the absolute URL of a 3xx answer, or NULL */
+	struct str body;	/* unless the sink had it; an error's is cut at 64 KiB */
+};
+
+/* Any status is success. Fails with FAULT_UNAVAILABLE if no whole answer came. */
+MUST_CHECK bool http_send(struct arena *arena, const struct http_request *request,
+			  struct http_response *out, struct error *err);
+
+/* @name in lower case. NULL if absent. */
+const char *http_header(const struct http_response *response, const char *name);

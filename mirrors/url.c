@@ -1,0 +1,65 @@
+#include "mirrors/url.h"
+
+#include "base/encoding.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+static void curl_url_release(CURLU **handle)
+{
+	curl_url_cleanup(*handle);
+}
+
+static const char *get_part(struct arena *arena, CURLU *handle, CURLUPart part, unsigned flags)
+{
+	char *text = NULL;
+
+	curl_url_get(handle, part, &text, flags);
+	const char *copy = arena_strdup(arena, text);
+
+	curl_free(text);
+	return copy;
+}
+
+bool url_resolve(struct arena *arena, const char *base, const char *link, struct url *out,
+		 struct error *err)
+{
+	__attribute__((cleanup(curl_url_release))) CURLU *handle = curl_url();
+	CURLUcode code = base ? curl_url_set(handle, CURLUPART_URL, base, 0) : CURLUE_OK;
+
+	/* The text is not quoted, for it may hold a password. */
+	if (code || (code = curl_url_set(handle, CURLUPART_URL, link, 0)))
+		return fail(err, FAULT_INPUT, "not a URL: %s", curl_url_strerror(code));
+	*out = (struct url){
+		.scheme = get_part(arena, handle, CURLUPART_SCHEME, 0),
+		.host = lowercase(arena, str_from(get_part(arena, handle, CURLUPART_HOST, 0))),
+		.port = strtoul(get_part(arena, handle, CURLUPART_PORT, CURLU_DEFAULT_PORT) ?: "0",
+				NULL, 10),
+		.path = get_part(arena, handle, CURLUPART_PATH, 0),
+		.user = get_part(arena, handle, CURLUPART_USER, CURLU_URLDECODE),
+		.password = get_part(arena, handle, CURLUPART_PASSWORD, CURLU_URLDECODE),
+	};
+	curl_url_set(handle, CURLUPART_USER, NULL, 0);
+	curl_url_set(handle, CURLUPART_PASSWORD, NULL, 0);
+	curl_url_set(handle, CURLUPART_FRAGMENT, NULL, 0);
+	out->text = get_part(arena, handle, CURLUPART_URL, 0);
+	return streq(out->scheme, "https") || streq(out->scheme, "http") ||
+	       streq(out->scheme, "file") ||
+	       fail(err, FAULT_INPUT, "%s is not an https:, http: or file: URL", out->text);
+}
+
+bool url_parse(struct arena *arena, const char *text, struct url *out, struct error *err)
+{
+	return url_resolve(arena, NULL, text, out, err);
+}
+
+const char *url_join(struct arena *arena, const char *base, const char *path)
+{
+	return arena_printf(arena, "%s%s%s", base, ends_with(base, "/") ? "" : "/",
+			    percent_encode(arena, path + (*path == '/'), "/@:"));
+}
+
+bool url_same_server(const struct url *a, const struct url *b)
+{
+	return streq(a->scheme, b->scheme) && streq(a->host, b->host) && a->port == b->port;
+}

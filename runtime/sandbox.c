@@ -1,0 +1,146 @@
+/* The sandbox's filesystem. sandbox_run.c runs commands in it. */
+#include "runtime/sandbox.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "runtime/jail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mount.h>
+#include <sys/sysinfo.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* Room to leave in memory for what the commands add, beyond the tree's own size. */
+#define GROWTH_ALLOWANCE (2 * GIB)
+
+/* The sandbox supplies these, whatever the tree holds there. */
+#define SUPPLIED_FOLDERS "/dev", "/proc", SANDBOX_PRIVATE
+
+static uint64_t number_in(struct arena *arena, const char *path, const char *label)
+{
+	AUTO(error) ignored = { 0 };
+	struct str text, word;
+	uint64_t number;
+
+	if (!file_read(arena, path, MIB, &text, &ignored) || !strstr(text.ptr, label))
+		return UINT64_MAX;
+	text = str_from(strstr(text.ptr, label) + strlen(label));
+	return str_next_word(&text, &word) && str_to_uint(word, 10, &number) ? number : UINT64_MAX;
+}
+
+/* In a container, the root of the cgroup mount is the container's own group. */
+static uint64_t available_memory(struct arena *arena)
+{
+	const uint64_t bounds[] = {
+		number_in(arena, "/proc/meminfo", "MemAvailable:") * KIB,
+		number_in(arena, "/sys/fs/cgroup/memory.max", ""),
+		number_in(arena, "/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
+	};
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = 0; i < ARRAY_LEN(bounds); i++)
+		least = bounds[i] < least ? bounds[i] : least;
+	return least;
+}
+
+static bool fits_in_memory(const struct tree *tree)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return tree_size(tree) + GROWTH_ALLOWANCE <= available_memory(&scratch) / 2;
+}
+
+/* Without a mount table of its own, a chroot gets real device nodes. */
+static bool make_devices(int root, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_LEN(jail_devices); i++) {
+		const char *path = jail_devices[i].path;
+
+		if (mknodat(root, path, S_IFCHR, makedev(1, jail_devices[i].minor)) != 0 ||
+		    fchmodat(root, path, 0666, 0) != 0)
+			return fail_errno(err, "cannot make /%s for the chroot", path);
+	}
+	return jail_furnish_dev(root) || fail_errno(err, "cannot make /dev for the chroot");
+}
+
+static bool supply_folders(const struct sandbox *sandbox, struct error *err)
+{
+	AUTO_FD root = open(sandbox->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const struct strings supplied = STRINGS(SUPPLIED_FOLDERS);
+
+	vec_each (path, &supplied)
+		if (!file_remove_all(root, *path + 1) || mkdirat(root, *path + 1, 0) != 0 ||
+		    fchmodat(root, *path + 1, 0755, 0) != 0)
+			return fail_errno(err, "cannot make %s in the sandbox", *path);
+	return sandbox->settings->isolation != ISOLATION_CHROOT || make_devices(root, err);
+}
+
+bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
+		  const struct tree *tree, struct error *err)
+{
+	const struct folder_laying laying = { settings->store, settings->jobs };
+	AUTO(phase) phase = phase_begin(settings->reporter, "laying out sandboxes");
+
+	*sandbox = (struct sandbox){ .settings = settings, .tree = tree };
+	if (settings->isolation == ISOLATION_NONE)
+		return fail(err, FAULT_SYSTEM, "this step needs a sandbox, and none was prepared");
+	if (!store_scratch_folder(&sandbox->arena, settings->store, &sandbox->root, err))
+		return false;
+	sandbox->in_memory = settings->isolation == ISOLATION_NAMESPACES && fits_in_memory(tree) &&
+			     mount("imgbuild", sandbox->root, "tmpfs", MS_NODEV, "size=90%") == 0;
+	return (folder_lay(&sandbox->arena, sandbox->root, tree, &laying, &sandbox->stamps, err) &&
+		supply_folders(sandbox, err)) ||
+	       fail_within(err, "preparing the sandbox");
+}
+
+void sandbox_release(struct sandbox *sandbox)
+{
+	if (sandbox->in_memory)
+		umount2(sandbox->root, MNT_DETACH);
+	if (sandbox->root)
+		file_remove_all(AT_FDCWD, sandbox->root);
+	arena_release(&sandbox->arena);
+	*sandbox = (struct sandbox){ 0 };
+}
+
+bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int *fd,
+			    struct error *err)
+{
+	AUTO_FD root = open(sandbox->root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO(arena) scratch = { 0 };
+	const char *path = arena_printf(&scratch, SANDBOX_PRIVATE "/%s", name);
+
+	*fd = file_open_under(root, path, O_WRONLY | O_CREAT | O_EXCL, 0644, RESOLVE_IN_ROOT);
+	return (*fd >= 0 && fchmod(*fd, 0644) == 0) ||
+	       fail_errno(err, "cannot create %s in the sandbox", path);
+}
+
+bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const struct tree *known,
+		     const char *origin, struct tree **out, struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+	const struct folder_scanning scanning = {
+		.store = settings->store,
+		.jobs = settings->jobs,
+		.origin = origin,
+		.skipped = STRINGS(SUPPLIED_FOLDERS),
+		.known = known ?: sandbox->tree,
+		.stamps = &sandbox->stamps,
+	};
+	AUTO(phase) phase = phase_begin(settings->reporter, "reading sandboxes back");
+	struct tree *tree;
+
+	if (!folder_scan(arena, sandbox->root, &scanning, &tree, err))
+		return false;
+	vec_each (path, &scanning.skipped) {
+		const struct tree_entry *mount_point = tree_find(scanning.known, *path);
+
+		if (mount_point && !tree_add(tree, mount_point, err))
+			return false;
+	}
+	*out = tree;
+	return true;
+}

@@ -1,0 +1,69 @@
+/*
+ * A tree on disk, in which commands run without a network or a view of the host.
+ *
+ *	AUTO(sandbox) sandbox = { 0 };
+ *	sandbox_open(&sandbox, settings, tree, err) && sandbox_run(&sandbox, &command, err) &&
+ *		sandbox_capture(arena, &sandbox, NULL, "run:fonts", &tree, err);
+ *
+ * isolation_prepare() must have succeeded first.
+ */
+#pragma once
+
+#include "base/report.h"
+#include "oci/folder.h"
+#include "oci/platform.h"
+#include "runtime/isolation.h"
+#include "runtime/limits.h"
+
+/* For a command's own inputs, such as .deb files. It is never captured. */
+#define SANDBOX_PRIVATE "/.imgbuild"
+
+struct sandbox_settings {
+	enum isolation isolation;
+	const struct platform *platform;
+	struct limits limits; /* for each command */
+	int64_t epoch;	      /* SOURCE_DATE_EPOCH */
+	const struct store *store;
+	unsigned jobs;
+	struct reporter *reporter;
+};
+
+struct sandbox {
+	struct arena arena;
+	const struct sandbox_settings *settings;
+	const struct tree
+		*tree;	  /* as it was laid out; it must not change while the sandbox lives */
+	const char *root; /* on the host */
+	bool in_memory;
+	struct stamps stamps;
+};
+
+MUST_CHECK bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
+			     const struct tree *tree, struct error *err);
+void sandbox_release(struct sandbox *sandbox);
+
+/* Creates SANDBOX_PRIVATE/@name, for the caller to fill and close. */
+MUST_CHECK bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int *fd,
+				       struct error *err);
+
+/* Reads the tree back. Files found in @known, which defaults to the laid tree, keep its origin. */
+MUST_CHECK bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox,
+				const struct tree *known, const char *origin, struct tree **out,
+				struct error *err);
+
+struct sandbox_command {
+	struct strings argv; /* the first is looked up in the command's own PATH */
+	struct strings env;  /* "NAME=value", over PATH, HOME, LC_ALL, TZ and SOURCE_DATE_EPOCH */
+	const char *user;    /* as accounts_resolve() takes it, in the laid tree */
+	const char *workdir; /* NULL is "/" */
+	struct str input;
+	struct sink output; /* if set, gets all that it prints, on either stream */
+};
+
+/*
+ * Fails with FAULT_STEP if the command fails or hits a limit. The error's reason is then "exit"
+ * or the limit's name, and its detail is the end of the output. No process outlives the call.
+ * Several threads may run commands in one sandbox.
+ */
+MUST_CHECK bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *command,
+			    struct error *err);
