@@ -1,0 +1,45 @@
+/* The SLSA v1 provenance predicate of a build. docs/provenance.md defines its build type. */
+#pragma once
+
+#include "base/json.h"
+
+#define BUILD_TYPE "urn:imgbuild:build:v1"
+#define DEFAULT_BUILDER_ID "urn:imgbuild:builder:local"
+
+/* Something that went into the image. */
+struct material {
+	const char *name;
+	const char *uri; /* a purl, or NULL */
+	struct digest digest;
+	const char *mirror; /* NULL for a local file */
+	const char *commit; /* for git, or NULL */
+};
+
+struct materials {
+	VEC_OF(struct material);
+};
+
+/* The git checkout that a recipe lies in. */
+struct source_state {
+	const char *commit;	/* NULL outside one */
+	const char *repository; /* the "origin" remote without credentials, or NULL */
+	const char *path;	/* of the recipe within it */
+	bool dirty;
+};
+
+struct build_facts {
+	const char *image_name, *image_version;
+	struct strings platforms;
+	struct material recipe, lock;
+	struct source_state source;
+	struct materials materials;
+	int64_t epoch;
+	const char *isolation; /* "namespaces", "chroot", or "none" if nothing ran */
+	const char *compressor;
+	bool adopted_mirrors;
+	struct strings cached_stages;
+	const char *builder_id;
+	int64_t started, finished;
+};
+
+cJSON *slsa_predicate(const struct build_facts *facts);

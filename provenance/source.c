@@ -1,0 +1,81 @@
+#include "provenance/source.h"
+
+#include "base/path.h"
+
+#include <git2.h>
+#include <limits.h>
+
+/* "https://user:secret@host/path" loses its credentials; "git@host:path" has none. */
+static const char *without_credentials(struct arena *arena, const char *url)
+{
+	const char *scheme_end = strstr(url, "://");
+	const char *host = scheme_end ? scheme_end + strlen("://") : NULL;
+	const char *at = host ? memrchr(host, '@', strcspn(host, "/")) : NULL;
+
+	return at ? arena_printf(arena, "%.*s%s", (int)(host - url), url, at + 1)
+		  : arena_strdup(arena, url);
+}
+
+static const char *origin_url(struct arena *arena, git_repository *repository)
+{
+	git_remote *remote = NULL;
+	const char *url = NULL;
+
+	if (git_remote_lookup(&remote, repository, "origin") == 0 && git_remote_url(remote))
+		url = without_credentials(arena, git_remote_url(remote));
+	git_remote_free(remote);
+	return url;
+}
+
+/* NULL if @path lies outside the checkout. A final symlink is a tracked thing of its own. */
+static const char *within_checkout(struct arena *arena, git_repository *repository,
+				   const char *path)
+{
+	const char *top = git_repository_workdir(repository);
+	char folder[PATH_MAX];
+
+	if (!top || !realpath(path_parent(arena, path), folder))
+		return NULL;
+	path = path_join(arena, folder, path_name(path));
+	return starts_with(path, top) ? path + strlen(top) : NULL;
+}
+
+static bool is_dirty(struct arena *arena, git_repository *repository, const struct strings *inputs)
+{
+	git_status_options options = { .version = GIT_STATUS_OPTIONS_VERSION };
+	git_status_list *changes = NULL;
+	git_index *index = NULL;
+	bool dirty = git_status_list_new(&changes, repository, &options) != 0 ||
+		     git_status_list_entrycount(changes) > 0 ||
+		     git_repository_index(&index, repository) != 0;
+
+	for (size_t i = 0; i < inputs->len && !dirty; i++) {
+		const char *path = within_checkout(arena, repository, inputs->items[i]);
+
+		dirty = !path || !git_index_get_bypath(index, path, 0);
+	}
+	git_index_free(index);
+	git_status_list_free(changes);
+	return dirty;
+}
+
+struct source_state source_describe(struct arena *arena, const char *recipe_path,
+				    const struct strings *inputs)
+{
+	struct source_state state = { 0 };
+	git_repository *repository = NULL;
+	git_oid head;
+
+	git_libgit2_init();
+	if (git_repository_open_ext(&repository, path_parent(arena, recipe_path), 0, NULL) == 0 &&
+	    git_reference_name_to_id(&head, repository, "HEAD") == 0)
+		state = (struct source_state){
+			.commit = arena_strdup(arena, git_oid_tostr_s(&head)),
+			.repository = origin_url(arena, repository),
+			.path = within_checkout(arena, repository, recipe_path),
+			.dirty = is_dirty(arena, repository, inputs),
+		};
+	git_repository_free(repository);
+	git_libgit2_shutdown();
+	return state;
+}

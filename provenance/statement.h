@@ -1,0 +1,23 @@
+/* in-toto statements (attestation framework, v1), and the kinds that imgbuild makes. */
+#pragma once
+
+#include "base/json.h"
+
+#define PREDICATE_PROVENANCE "https://slsa.dev/provenance/v1"
+#define PREDICATE_SPDX "https://spdx.dev/Document"
+#define PREDICATE_CYCLONEDX "https://cyclonedx.org/bom"
+#define PREDICATE_ORIGINS "urn:imgbuild:origins:v1"
+#define PREDICATE_SOURCES "urn:imgbuild:sources:v1" /* the recipe and the lock */
+
+struct subject {
+	const char *name;
+	struct digest digest;
+};
+
+struct subjects {
+	VEC_OF(struct subject);
+};
+
+/* Borrows @predicate, which must outlive the result. */
+cJSON *statement_document(const struct subjects *subjects, const char *predicate_type,
+			  const cJSON *predicate);

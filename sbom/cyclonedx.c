@@ -1,0 +1,120 @@
+#include "sbom/cyclonedx.h"
+
+#include "base/product.h"
+#include "base/units.h"
+
+/* A version 8 UUID (RFC 9562) from the image's digest, in place of a random one. */
+static cJSON *serial_number(const struct digest *image)
+{
+	struct digest bits = *image;
+
+	bits.bytes[6] = (bits.bytes[6] & 0x0f) | 0x80;
+	bits.bytes[8] = (bits.bytes[8] & 0x3f) | 0x80;
+	struct digest_text hex = digest_hex(&bits);
+
+	return json_stringf("urn:uuid:%.8s-%.4s-%.4s-%.4s-%.12s", hex.text, hex.text + 8,
+			    hex.text + 12, hex.text + 16, hex.text + 20);
+}
+
+static cJSON *hashes(const struct digest *digest)
+{
+	if (!digest_is_set(digest))
+		return NULL;
+	return JSON_ARRAY(
+		JSON_OBJECT({ "alg", json_string("SHA-256") }, { "content", json_hex(digest) }));
+}
+
+static cJSON *supplier(struct arena *arena, const struct component *component)
+{
+	struct contact contact = component_supplier(arena, component);
+
+	if (!contact.name)
+		return NULL;
+	return JSON_OBJECT(
+		{ "name", json_string(contact.name) },
+		{ "contact", contact.address ? JSON_ARRAY(JSON_OBJECT(
+						       { "email", json_string(contact.address) }))
+					     : NULL });
+}
+
+static cJSON *property(const char *name, const char *value)
+{
+	return value ? JSON_OBJECT({ "name", json_string(name) }, { "value", json_string(value) })
+		     : NULL;
+}
+
+static cJSON *library(struct arena *arena, const struct component *component)
+{
+	cJSON *licenses = NULL, *references = NULL;
+
+	if (component->license)
+		licenses =
+			JSON_ARRAY(JSON_OBJECT({ "expression", json_string(component->license) }));
+	if (component->homepage)
+		references = JSON_ARRAY(JSON_OBJECT({ "type", json_string("website") },
+						    { "url", json_string(component->homepage) }));
+	/* trivy matches advisories by these two properties, and ignores the purl's "upstream". */
+	cJSON *properties =
+		JSON_ARRAY(property("aquasecurity:trivy:SrcName", component->source_name),
+			   property("aquasecurity:trivy:SrcVersion", component->source_version));
+
+	return JSON_OBJECT(
+		{ "type", json_string("library") }, { "bom-ref", json_string(component->purl) },
+		{ "supplier", supplier(arena, component) },
+		{ "name", json_string(component->name) },
+		{ "version", json_string(component->version) },
+		{ "description", json_string(component->summary) },
+		{ "hashes", hashes(&component->artifact.digest) }, { "licenses", licenses },
+		{ "purl", json_string(component->purl) }, { "externalReferences", references },
+		{ "properties", json_unless_empty(properties) });
+}
+
+static cJSON *metadata(const struct inventory *inventory, const char *purl)
+{
+	cJSON *tool = JSON_OBJECT({ "type", json_string("application") },
+				  { "name", json_string("imgbuild") },
+				  { "version", json_string(IMGBUILD_VERSION) });
+
+	return JSON_OBJECT(
+		{ "timestamp", json_string(time_format(inventory->created).text) },
+		{ "lifecycles", JSON_ARRAY(JSON_OBJECT({ "phase", json_string("build") })) },
+		{ "tools", JSON_OBJECT({ "components", JSON_ARRAY(tool) }) },
+		{ "component", JSON_OBJECT({ "type", json_string("container") },
+					   { "bom-ref", json_string(purl) },
+					   { "name", json_string(inventory->name) },
+					   { "version", json_string(inventory->version) },
+					   { "hashes", hashes(&inventory->digest) },
+					   { "purl", json_string(purl) }) });
+}
+
+static cJSON *dependency(const char *ref, const struct strings *depends_on)
+{
+	return JSON_OBJECT({ "ref", json_string(ref) }, { "dependsOn", json_strings(depends_on) });
+}
+
+cJSON *cyclonedx_document(const struct inventory *inventory)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *purl = inventory_purl(&scratch, inventory);
+	cJSON *components = cJSON_CreateArray(), *dependencies = cJSON_CreateArray();
+	struct strings requested = { 0 };
+
+	if (inventory->os_name)
+		json_append(components,
+			    JSON_OBJECT({ "type", json_string("operating-system") },
+					{ "bom-ref", json_string("os") },
+					{ "name", json_string(inventory->os_name) },
+					{ "version", json_string(inventory->os_version) }));
+	vec_each (component, &inventory->components) {
+		json_append(components, library(&scratch, component));
+		json_append(dependencies, dependency(component->purl, &component->depends_on));
+		if (component->requested)
+			strings_push(&scratch, &requested, component->purl);
+	}
+	json_append(dependencies, dependency(purl, &requested));
+	return JSON_OBJECT({ "bomFormat", json_string("CycloneDX") },
+			   { "specVersion", json_string("1.6") },
+			   { "serialNumber", serial_number(&inventory->digest) },
+			   { "version", json_int(1) }, { "metadata", metadata(inventory, purl) },
+			   { "components", components }, { "dependencies", dependencies });
+}

@@ -1,0 +1,75 @@
+#include "sbom/inventory.h"
+
+#include "sbom/purl.h"
+
+static int compare_purls(const void *a, const void *b)
+{
+	return strcmp(((const struct component *)a)->purl, ((const struct component *)b)->purl);
+}
+
+static int compare_components(const void *left, const void *right)
+{
+	const struct component *a = left, *b = right;
+
+	/* Of twins, the one with a pinned file comes first, and so is the one kept. */
+	return compare_purls(a, b) ?: memcmp(&b->artifact.digest, &a->artifact.digest, sizeof(struct digest))
+					      ?: strcmp(a->origin ?: "", b->origin ?: "");
+}
+
+void inventory_settle(struct arena *arena, struct inventory *inventory)
+{
+	struct component *kept = NULL;
+
+	vec_sort(&inventory->components, compare_components);
+	vec_each (component, &inventory->components) {
+		if (kept && streq(kept->purl, component->purl)) {
+			strings_extend(arena, &kept->depends_on, &component->depends_on);
+			kept->requested |= component->requested;
+			continue;
+		}
+		kept = kept ? kept + 1 : inventory->components.items;
+		*kept = *component;
+	}
+	inventory->components.len = kept ? kept + 1 - inventory->components.items : 0;
+	vec_each (component, &inventory->components) {
+		struct strings edges = { 0 };
+
+		vec_each (purl, &component->depends_on)
+			if (!streq(*purl, component->purl) && inventory_find(inventory, *purl))
+				strings_push(arena, &edges, *purl);
+		strings_sort_unique(&edges);
+		component->depends_on = edges;
+	}
+}
+
+struct component *inventory_find(const struct inventory *inventory, const char *purl)
+{
+	if (!inventory->components.len)
+		return NULL;
+	return bsearch(&(struct component){ .purl = purl }, inventory->components.items,
+		       inventory->components.len, sizeof(struct component), compare_purls);
+}
+
+const char *inventory_purl(struct arena *arena, const struct inventory *inventory)
+{
+	const char *slash = strrchr(inventory->name, '/');
+	struct digest_text digest = digest_name(&inventory->digest);
+	struct purl purl = { "oci", .name = slash ? slash + 1 : inventory->name,
+			     .version = digest.text };
+
+	strings_pushf(arena, &purl.qualifiers, "arch=%s", inventory->architecture);
+	strings_pushf(arena, &purl.qualifiers, "tag=%s", inventory->version);
+	return purl_format(arena, &purl);
+}
+
+struct contact component_supplier(struct arena *arena, const struct component *component)
+{
+	struct str name, rest;
+
+	str_cut(str_from(component->supplier), '<', &name, &rest);
+	struct str address = str_take_until(&rest, "> ");
+
+	name = str_trim(name).len ? str_trim(name) : address;
+	return (struct contact){ name.len ? str_dup(arena, name) : NULL,
+				 str_contains(address, "@") ? str_dup(arena, address) : NULL };
+}

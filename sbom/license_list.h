@@ -1,0 +1,9 @@
+/* The identifiers of the SPDX License List, sorted without regard to case. */
+#pragma once
+
+#include <stddef.h>
+
+#define SPDX_LIST_VERSION "3.28"
+
+extern const char *const spdx_licenses[], *const spdx_exceptions[];
+extern const size_t spdx_license_count, spdx_exception_count;

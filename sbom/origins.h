@@ -1,0 +1,12 @@
+/* The record of who put each path in an image: { ORIGIN: { FOLDER: [NAME, …] } }. */
+#pragma once
+
+#include "base/json.h"
+#include "base/map.h"
+#include "oci/tree.h"
+
+/* @entries come from tree_list(). */
+cJSON *origins_document(const struct entries *entries);
+
+/* Maps each path to its origin. */
+void origins_parse(struct arena *arena, const cJSON *document, struct map *out);
