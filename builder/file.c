@@ -1,0 +1,254 @@
+/* [[file]]: text, links, folders and local files. Nothing but bytes comes from the host. */
+#include "base/file.h"
+#include "base/path.h"
+#include "base/staging.h"
+#include "builder/input.h"
+#include "oci/accounts.h"
+#include "oci/content.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define NO_MODE (-1)
+
+struct file {
+	const struct toml *table, *source;
+	const char *path, *text, *link, *owner;
+	bool directory;
+	int mode;
+	struct strings exclude;
+};
+
+struct files {
+	VEC_OF(struct file);
+};
+
+struct copying {
+	struct assembly *assembly;
+	const struct file *file;
+	struct tree_entry common; /* the origin and owner */
+	const char *source;	  /* the real path of the top */
+};
+
+static bool parse_file(struct arena *arena, const struct toml *table, struct file *file,
+		       struct error *err)
+{
+	const struct toml_field fields[] = {
+		{ "path", TOML_IMAGE_PATH(&file->path), .required = true },
+		{ "text", TOML_TEXT(&file->text) },
+		{ "source", TOML_ANY(&file->source) },
+		{ "link", TOML_TEXT(&file->link) },
+		{ "directory", TOML_FLAG(&file->directory) },
+		{ "mode", TOML_MODE(&file->mode) },
+		{ "owner", TOML_TEXT(&file->owner) },
+		{ "exclude", TOML_TEXTS(&file->exclude) },
+		{ 0 },
+	};
+
+	*file = (struct file){ table, .mode = NO_MODE };
+	if (!toml_read(arena, table, fields, err))
+		return false;
+	if (!!file->text + !!file->source + !!file->link + file->directory != 1)
+		return toml_fail(
+			table, err,
+			"[[file]] needs exactly one of text, source, link and directory = true");
+	if (file->link && file->mode != NO_MODE)
+		return toml_fail(toml_get(table, "mode"), err, "a link has no mode");
+	return file->source || !file->exclude.len ||
+	       toml_fail(toml_get(table, "exclude"), err,
+			 "\"exclude\" goes with a \"source\" folder");
+}
+
+static bool parse_files(struct arena *arena, const struct recipe *recipe UNUSED,
+			const struct toml *tables, const void **config, struct error *err)
+{
+	struct files *files = arena_new(arena, struct files);
+
+	*config = files;
+	vec_each (table, tables) {
+		struct file file;
+
+		if (!parse_file(arena, table, &file, err))
+			return false;
+		vec_push(arena, files, file);
+	}
+	return true;
+}
+
+/* As in .gitignore: a pattern without a slash matches a name at any depth. */
+static bool is_excluded(const struct file *file, const char *relative)
+{
+	AUTO(arena) scratch = { 0 };
+
+	vec_each (item, &file->exclude) {
+		struct str pattern = str_from(*item);
+
+		str_eat_suffix(&pattern, "/");
+		bool anchored = str_contains(pattern, "/");
+
+		str_eat_prefix(&pattern, "./");
+		str_eat_prefix(&pattern, "/");
+		if (path_matches(str_dup(&scratch, pattern),
+				 anchored ? relative : path_name(relative)))
+			return true;
+	}
+	return streq(path_name(relative), ".git");
+}
+
+static bool store_local_file(struct copying *copying, const char *host_path,
+			     struct tree_entry *entry, struct error *err)
+{
+	AUTO_FD fd = open(host_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO(store_writer) writer = { .store = copying->assembly->workshop->store };
+	AUTO(hasher) hasher = { 0 };
+	struct stat info;
+
+	if (fd < 0 || fstat(fd, &info) != 0)
+		return fail_errno(err, "cannot open %s", host_path);
+	if (!fd_stream(fd, 0, info.st_size, hasher_sink(&hasher), err))
+		return fail_within(err, "%s", host_path);
+	entry->content = (struct blob){ hasher_finish(&hasher), info.st_size };
+	if (!store_has(writer.store, &entry->content.digest) &&
+	    !(fd_stream(fd, 0, info.st_size, store_sink(&writer), err) &&
+	      store_commit(&writer, NULL, &entry->content, err)))
+		return fail_within(err, "%s", host_path);
+	entry->source = entry->content.digest;
+	entry->mode = S_IFREG | (copying->file->mode != NO_MODE ? copying->file->mode
+				 : info.st_mode & S_IXUSR	? 0755
+								: 0644);
+	assembly_add_local_file(copying->assembly, host_path, &entry->content.digest);
+	return true;
+}
+
+static bool copy_local(struct copying *copying, const char *host_path, struct error *err);
+
+static bool copy_folder(struct copying *copying, const char *host_path, struct tree_entry *entry,
+			struct error *err)
+{
+	AUTO_FD folder = open(host_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct assembly *assembly = copying->assembly;
+	AUTO(arena) scratch = { 0 };
+	struct strings names;
+
+	if (folder < 0)
+		return fail_errno(err, "cannot open %s", host_path);
+	if (!folder_list(&scratch, folder, &names, err))
+		return false;
+	/* Copying into /usr or /tmp leaves that folder's own mode and owner alone. */
+	entry->mode = S_IFDIR | 0755;
+	if (!tree_follow(assembly->tree, entry->path) && !tree_add(assembly->tree, entry, err))
+		return false;
+	vec_each (name, &names) {
+		const char *child = path_join(&scratch, host_path, *name);
+
+		if (!is_excluded(copying->file, child + strlen(copying->source) + 1) &&
+		    !copy_local(copying, child, err))
+			return false;
+	}
+	return true;
+}
+
+/* "out/" appears with the first build, and must not change the second. */
+static bool holds_only_outputs(const char *host_path)
+{
+	AUTO_FD folder = open(host_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	AUTO(arena) scratch = { 0 };
+	AUTO(error) ignored = { 0 };
+	struct strings names;
+
+	if (folder < 0 || !folder_list(&scratch, folder, &names, &ignored))
+		return false;
+	if (strings_contain(&names, OUTPUT_MARKER))
+		return true;
+	vec_each (name, &names)
+		if (!holds_only_outputs(path_join(&scratch, host_path, *name)))
+			return false;
+	return names.len > 0;
+}
+
+static bool copy_local(struct copying *copying, const char *host_path, struct error *err)
+{
+	struct tree_entry entry = copying->common;
+	AUTO(arena) scratch = { 0 };
+	char target[PATH_MAX] = "";
+	struct stat info;
+
+	entry.path = arena_printf(&scratch, "%s%s", copying->file->path,
+				  host_path + strlen(copying->source));
+	if (lstat(host_path, &info) != 0)
+		return fail_errno(err, "cannot examine %s", host_path);
+	if (S_ISDIR(info.st_mode))
+		return holds_only_outputs(host_path) ||
+		       streq(host_path, copying->assembly->workshop->store->path) ||
+		       copy_folder(copying, host_path, &entry, err);
+	if (S_ISLNK(info.st_mode)) {
+		if (readlink(host_path, target, sizeof(target) - 1) < 0)
+			return fail_errno(err, "cannot read the link %s", host_path);
+		entry.mode = S_IFLNK;
+		entry.link = target;
+		struct digest digest = digest_of(str_from(target));
+
+		assembly_add_local_file(copying->assembly, host_path, &digest);
+	} else if (!S_ISREG(info.st_mode)) {
+		fail(err, FAULT_INPUT, "%s is a device, socket or pipe", host_path);
+		return fail_hint(err, "leave it out with \"exclude\"");
+	} else if (!store_local_file(copying, host_path, &entry, err)) {
+		return false;
+	}
+	return tree_add(copying->assembly->tree, &entry, err);
+}
+
+static bool add_declared(struct assembly *assembly, const struct file *file,
+			 struct tree_entry entry, struct error *err)
+{
+	const struct tree_entry *old = tree_follow(assembly->tree, file->path);
+	int mode = file->directory ? 0755 : 0644;
+
+	/* Declaring a folder that exists changes only what the declaration says. */
+	if (file->directory && old && S_ISDIR(old->mode)) {
+		mode = (int)(old->mode & 07777);
+		entry.path = old->path;
+		entry.uid = file->owner ? entry.uid : old->uid;
+		entry.gid = file->owner ? entry.gid : old->gid;
+	}
+	entry.link = file->link;
+	entry.mode = (file->link	? S_IFLNK
+		      : file->directory ? S_IFDIR
+					: S_IFREG) |
+		     (file->mode == NO_MODE ? mode : file->mode);
+	return (!file->text ||
+		content_set(assembly->workshop->store, &entry, str_from(file->text), err)) &&
+	       tree_add(assembly->tree, &entry, err);
+}
+
+static bool apply_file(struct assembly *assembly, const struct file *file, struct error *err)
+{
+	struct copying copying = { assembly, file };
+	struct identity owner = { 0 };
+
+	if (file->owner && !accounts_resolve(assembly->arena, assembly->tree,
+					     assembly->workshop->store, file->owner, &owner, err))
+		return toml_fail_within(toml_get(file->table, "owner"), err);
+	if (file->source && !recipe_find_local(assembly->arena, assembly->recipe, file->source,
+					       &copying.source, err))
+		return false;
+	copying.common = (struct tree_entry){ file->path,
+					      arena_printf(assembly->arena, "file:%s", file->path),
+					      .uid = owner.uid, .gid = owner.gid };
+	return (file->source ? copy_local(&copying, copying.source, err)
+			     : add_declared(assembly, file, copying.common, err)) ||
+	       toml_fail_within(file->table, err);
+}
+
+static bool apply_files(const void *config, struct assembly *assembly, struct error *err)
+{
+	vec_each (file, (const struct files *)config)
+		if (!apply_file(assembly, file, err))
+			return false;
+	return true;
+}
+
+const struct input file_input = {
+	.key = "file", .repeats = true, .parse = parse_files, .apply = apply_files
+};

@@ -1,0 +1,48 @@
+#include "builder/input.h"
+
+extern const struct input user_input, file_input;
+extern const struct input apt_input __attribute__((weak));
+extern const struct input base_input __attribute__((weak)), python_input __attribute__((weak)),
+	npm_input __attribute__((weak)), download_input __attribute__((weak)),
+	git_input __attribute__((weak)), run_input __attribute__((weak)),
+	contract_input __attribute__((weak)), check_input __attribute__((weak));
+
+const struct input *const inputs[] = {
+	&base_input,	 &apt_input, &python_input, &npm_input,	     &user_input,  &file_input,
+	&download_input, &git_input, &run_input,    &contract_input, &check_input,
+};
+const size_t input_count = ARRAY_LEN(inputs);
+
+bool resolution_may_move(const struct resolution *resolution, const char *name)
+{
+	return resolution->update_all || strings_contain(&resolution->updating, name);
+}
+
+static bool fetch_file(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+{
+	const struct fetch wanted = { pin->mirror, pin->path, .expected = pin->file };
+	AUTO(arena) scratch = { 0 };
+	struct fetched fetched;
+
+	return fetch(&scratch, fetcher, &wanted, &fetched, err);
+}
+
+bool input_fetch(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+{
+	bool (*get)(const struct fetcher *, const struct pin *, struct error *) = fetch_file;
+
+	if (store_has(fetcher->store, &pin->file.digest))
+		return true;
+	for (size_t i = 0; i < input_count; i++)
+		if (inputs[i] && inputs[i]->fetch && streq(inputs[i]->ecosystem, pin->ecosystem))
+			get = inputs[i]->fetch;
+	if (get(fetcher, pin, err))
+		return true;
+	if (!err->hint && err->fault != FAULT_SYSTEM)
+		error_set_hint(
+			err,
+			"if the mirror dropped or replaced it, add a vendor folder or snapshot to "
+			"its urls, or move the pin with `imgbuild lock RECIPE --update %s`",
+			pin->name);
+	return fail_within(err, "package \"%s\" %s", pin->name, pin->version);
+}

@@ -1,0 +1,122 @@
+#include "builder/output.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/staging.h"
+#include "oci/layout.h"
+#include "provenance/evidence.h"
+#include "sbom/cyclonedx.h"
+#include "sbom/origins.h"
+#include "sbom/spdx.h"
+
+struct output {
+	struct arena *arena;
+	const struct store *store;
+	const struct build *build;
+	const char *folder;
+	struct repository *evidence;
+};
+
+static bool write_json(const struct output *output, const char *name, const cJSON *document,
+		       struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return file_create(path_join(&scratch, output->folder, name),
+			   json_print_indented(&scratch, document), 0666, err);
+}
+
+static bool write_layout(const struct output *output, const char *name, struct repository **layout,
+			 struct error *err)
+{
+	const struct image *image = &output->build->image;
+
+	return layout_create(output->arena, path_join(output->arena, output->folder, name), layout,
+			     err) &&
+	       image_write(image, output->store, *layout, err) &&
+	       (*layout)->ops->tag(*layout, output->store, &image->root,
+				   output->build->recipe->version, err);
+}
+
+static bool attest(const struct output *output, const struct descriptor *subject, const char *type,
+		   const cJSON *predicate, struct error *err)
+{
+	struct subject named = { output->build->recipe->name, subject->blob.digest };
+	AUTO_JSON statement = statement_document(&(struct subjects){ &named, 1 }, type, predicate);
+
+	return evidence_attach(output->evidence, output->store, subject, statement, err);
+}
+
+static bool describe_platform(const struct output *output, const struct built_platform *built,
+			      const struct descriptor *manifest, struct error *err)
+{
+	const char *stem = output->build->built.len == 1
+				   ? "sbom"
+				   : arena_printf(output->arena, "sbom.linux-%s",
+						  built->assembly.platform->architecture);
+	AUTO_JSON spdx = spdx_document(&built->assembly.inventory);
+	AUTO_JSON cyclonedx = cyclonedx_document(&built->assembly.inventory);
+	AUTO_JSON origins = origins_document(&built->entries);
+
+	return write_json(output, arena_printf(output->arena, "%s.spdx.json", stem), spdx, err) &&
+	       write_json(output, arena_printf(output->arena, "%s.cdx.json", stem), cyclonedx,
+			  err) &&
+	       attest(output, manifest, PREDICATE_SPDX, spdx, err) &&
+	       attest(output, manifest, PREDICATE_CYCLONEDX, cyclonedx, err) &&
+	       attest(output, manifest, PREDICATE_ORIGINS, origins, err);
+}
+
+/* What holds for the whole build is attached to the index and to each child, as tools look at one.
+ */
+static bool describe_build(const struct output *output, struct error *err)
+{
+	const struct build *build = output->build;
+	struct descriptors described = { 0 };
+	struct subjects subjects = { 0 };
+
+	vec_push(output->arena, &described, build->image.root);
+	vec_each (manifest, &build->image.manifests)
+		if (descriptor_is_index(&build->image.root))
+			vec_push(output->arena, &described, manifest->descriptor);
+	vec_each (descriptor, &described)
+		vec_push(output->arena, &subjects,
+			 { build->recipe->name, descriptor->blob.digest });
+
+	AUTO_JSON predicate = slsa_predicate(&build->facts);
+	AUTO_JSON provenance = statement_document(&subjects, PREDICATE_PROVENANCE, predicate);
+	AUTO_JSON sources = JSON_OBJECT(
+		{ "recipe", JSON_OBJECT({ "name", json_string(build->facts.recipe.name) },
+					{ "text", json_string(build->recipe->text.ptr) }) },
+		{ "lock", JSON_OBJECT({ "name", json_string(build->facts.lock.name) },
+				      { "text", json_string(build->lock_text.ptr) }) });
+
+	vec_each (descriptor, &described)
+		if (!evidence_attach(output->evidence, output->store, descriptor, provenance,
+				     err) ||
+		    !attest(output, descriptor, PREDICATE_SOURCES, sources, err))
+			return false;
+	return write_json(output, "provenance.json", provenance, err);
+}
+
+bool output_write(const struct workshop *workshop, const struct build *build, const char *path,
+		  struct error *err)
+{
+	AUTO(phase) phase = phase_begin(workshop->reporter, "SBOMs and output");
+	AUTO(staging) staging = { 0 };
+	AUTO(arena) scratch = { 0 };
+	struct repository *image;
+
+	if (!staging_begin(&staging, path, err))
+		return false;
+	struct output output = { &scratch, workshop->store, build, staging.path };
+
+	if (!write_layout(&output, "image", &image, err) ||
+	    !write_layout(&output, "evidence", &output.evidence, err) ||
+	    !describe_build(&output, err))
+		return false;
+	for (size_t i = 0; i < build->built.len; i++)
+		if (!describe_platform(&output, build->built.items[i],
+				       &build->image.manifests.items[i].descriptor, err))
+			return false;
+	return staging_commit(&staging, err);
+}

@@ -1,0 +1,52 @@
+/* What every command shares: its operands, the common flags, and the things that they open. */
+#pragma once
+
+#include "builder/assembly.h"
+#include "cli/console.h"
+
+struct app {
+	struct arena arena; /* lives as long as the process */
+	struct strings operands;
+	struct console console;
+	struct reporter *reporter;
+	int status; /* to exit with after a command returns true */
+
+	bool json, quiet, verbose, help, timings, offline, plain_http;
+	const char *cache_path, *mirrors_path, *fetch_log_path, *jobs_text;
+	unsigned jobs;
+
+	/* Opened on demand. */
+	struct store store;
+	struct arena mirrors_arena;
+	struct fetcher fetcher;
+};
+
+/* Once the flags are in. */
+MUST_CHECK bool app_start(struct app *app, struct error *err);
+void app_release(struct app *app);
+
+/* Each opens its member of @app, if that is not open yet. */
+MUST_CHECK bool app_open_store(struct app *app, struct error *err);
+MUST_CHECK bool app_open_fetcher(struct app *app, struct error *err);
+
+/* The mirrors file in force, or NULL; and where the user's own would be. */
+const char *app_mirrors_file(struct app *app);
+const char *app_user_mirrors_file(struct app *app);
+
+/* Opens the store and the mirrors. The isolation is left at none. */
+MUST_CHECK bool app_open_workshop(struct app *app, struct workshop *out, struct error *err);
+
+/*
+ * Readies the isolation that --isolation names in @flag, before any thread starts. Without the
+ * flag that is namespaces, or, if @may_fall_back and root cannot have them, a chroot.
+ */
+MUST_CHECK bool app_isolate(struct app *app, const char *flag, bool may_fall_back,
+			    enum isolation *out, struct error *err);
+
+/* Results, on standard output. The text is one line, with control characters spelled out. */
+void app_print(struct app *app, const char *fmt, ...) PRINTF(2, 3);
+/* Takes ownership of @document. */
+void app_print_json(struct app *app, cJSON *document);
+
+/* {"message", "exit_code", "reason", "detail", "hint"} */
+cJSON *app_error_json(const struct error *err);

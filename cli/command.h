@@ -1,0 +1,55 @@
+/* The table of commands, which drives parsing and help. */
+#pragma once
+
+#include "cli/app.h"
+
+enum flag_kind {
+	FLAG_SWITCH, /* bool */
+	FLAG_TEXT,   /* const char * */
+	FLAG_LIST,   /* struct strings; may be repeated */
+};
+
+struct flag {
+	const char *name;
+	enum flag_kind kind;
+	size_t offset;		/* in the command's arguments */
+	const char *value_name; /* "DIR"; NULL for a switch */
+	const char *help;
+	char letter; /* its short form, if any */
+};
+
+/* Which of the shared flags apply to a command, beyond --json, --quiet and --verbose. */
+enum {
+	USES_CACHE = 1,	   /* --cache, --jobs, --timings */
+	USES_MIRRORS = 2,  /* --mirrors, --offline, --fetch-log */
+	USES_REGISTRY = 4, /* --plain-http */
+};
+
+#define ANY_NUMBER SIZE_MAX
+
+struct command {
+	const char *name;     /* one word, or two for a subcommand: "cache gc" */
+	const char *operands; /* as the usage line shows them */
+	size_t min_operands, max_operands;
+	const char *summary;
+	const char *details; /* further paragraphs for its --help, or NULL */
+	unsigned uses;
+	const struct flag *flags; /* ends with a zeroed one; may be NULL */
+	size_t args_size;
+	/* @args is zeroed, then filled from the flags. The operands are in @app. */
+	bool (*run)(struct app *app, const void *args, struct error *err);
+	int failure_status; /* replaces the fault as the exit status, if not zero */
+};
+
+extern const struct command *const commands[];
+extern const size_t command_count;
+
+/* The shared flags, whose offsets are in `struct app`. */
+struct shared_flag {
+	unsigned needs; /* a USES_ value, or zero for every command */
+	struct flag flag;
+};
+
+extern const struct shared_flag shared_flags[];
+
+bool command_takes(const struct command *command, const struct shared_flag *shared);

@@ -1,0 +1,197 @@
+#include "builder/build.h"
+#include "base/path.h"
+#include "base/staging.h"
+#include "base/units.h"
+#include "builder/output.h"
+#include "cli/command.h"
+#include "cli/lock_session.h"
+
+struct build_args {
+	const char *output, *context, *isolation;
+	struct strings platforms;
+	bool locked;
+};
+
+/* One recipe of the command line. */
+struct job {
+	struct recipe recipe;
+	const char *output;
+	struct build build;
+	struct error failure;
+};
+
+static bool get_lock(struct app *app, const struct build_args *args,
+		     const struct workshop *workshop, struct job *job, struct error *err)
+{
+	struct lock_session *session = arena_new(&app->arena, struct lock_session);
+
+	if (!lock_session_open(app, &job->recipe, &args->platforms, session, err))
+		return false;
+	bool existed = session->text.len;
+
+	if (args->locked ? !lock_session_require_fresh(app, session, err)
+			 : !lock_session_refresh(app, workshop, session, err))
+		return false;
+	vec_each (change, &session->changes)
+		if (existed)
+			report(app->reporter, REPORT_NOTE, "  %s",
+			       pin_change_text(&app->arena, change));
+	job->build = (struct build){
+		.recipe = &job->recipe,
+		.lock = &session->lock,
+		.lock_text = session->text,
+		.platforms =
+			args->platforms.len ? session->options.platforms : session->lock.platforms,
+	};
+	return true;
+}
+
+static uint64_t compressed_size(const struct image *image)
+{
+	uint64_t size = 0;
+
+	vec_each (manifest, &image->manifests)
+		vec_each (layer, &manifest->layers)
+			size += layer->blob.size;
+	return size;
+}
+
+/* What a build holds is freed before the next one starts, so @result is all that remains. */
+static bool build_one(struct app *app, const struct build_args *args,
+		      const struct workshop *workshop, struct job *job, cJSON **result,
+		      struct error *err)
+{
+	const struct build *build = &job->build;
+	AUTO(arena) arena = { 0 };
+
+	if (!staging_check_target(job->output, err) || !get_lock(app, args, workshop, job, err) ||
+	    !build_run(&arena, workshop, &job->build, err) ||
+	    !output_write(workshop, build, job->output, err))
+		return false;
+	const struct digest *digest = &build->image.root.blob.digest;
+
+	report(app->reporter, REPORT_NOTE,
+	       "wrote %s: %zu packages, %s in %zu layers; the evidence is unsigned", job->output,
+	       build->built.items[0]->assembly.inventory.components.len,
+	       size_format(compressed_size(&build->image)).text,
+	       build->image.manifests.items[0].layers.len);
+	if (!app->json)
+		app_print(app, "%s@%s", job->recipe.name, digest_name(digest).text);
+	*result = JSON_OBJECT({ "recipe", json_string(job->recipe.path) },
+			      { "name", json_string(job->recipe.name) },
+			      { "version", json_string(job->recipe.version) },
+			      { "digest", json_digest(digest) },
+			      { "output", json_string(job->output) },
+			      { "platforms", json_strings(&build->facts.platforms) },
+			      { "cached_stages", json_strings(&build->facts.cached_stages) });
+	return true;
+}
+
+/* With several recipes, -o names the folder that holds one folder for each. */
+static bool load_job(struct app *app, const struct build_args *args, struct job *jobs, size_t index)
+{
+	struct job *job = &jobs[index];
+
+	if (!recipe_load(&app->arena, app->operands.items[index], args->context, &job->recipe,
+			 &job->failure))
+		return false;
+	job->output = args->output && app->operands.len == 1
+			      ? args->output
+			      : path_join(&app->arena, args->output ?: "out", job->recipe.name);
+	for (size_t i = 0; i < index; i++)
+		if (streq(jobs[i].output, job->output))
+			return fail(&job->failure, FAULT_INPUT,
+				    "%s also builds an image named \"%s\"", jobs[i].recipe.path,
+				    job->recipe.name);
+	return true;
+}
+
+/* One recipe's failure does not stop the others. The first decides the exit status. */
+static void build_several(struct app *app, const struct build_args *args,
+			  const struct workshop *workshop, struct job *jobs)
+{
+	AUTO_JSON results = cJSON_CreateArray();
+
+	for (size_t i = 0; i < app->operands.len; i++) {
+		const char *path = app->operands.items[i];
+		struct error *failure = &jobs[i].failure;
+		cJSON *result = NULL;
+
+		report(app->reporter, REPORT_NOTE, "building %s", path);
+		if (failure->fault || !build_one(app, args, workshop, &jobs[i], &result, failure)) {
+			if (!starts_with(failure->message, path))
+				error_prefix(failure, "%s", path);
+			console_show_error(&app->console, failure);
+			app->status = app->status ?: (int)failure->fault;
+			result = JSON_OBJECT({ "recipe", json_string(path) },
+					     { "error", app_error_json(failure) });
+			error_release(failure);
+		}
+		json_append(results, result);
+	}
+	if (app->json)
+		app_print_json(app, JSON_OBJECT({ "results", cJSON_Duplicate(results, true) }));
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct build_args *args = arguments;
+	struct job *jobs = arena_array(&app->arena, struct job, app->operands.len);
+	bool needs_sandbox = args->isolation;
+	struct workshop workshop;
+	cJSON *result = NULL;
+
+	for (size_t i = 0; i < app->operands.len; i++)
+		needs_sandbox |=
+			load_job(app, args, jobs, i) && recipe_needs_sandbox(&jobs[i].recipe);
+	if (app->operands.len == 1 && jobs->failure.fault) {
+		error_move(err, &jobs->failure);
+		return false;
+	}
+	/* The store is opened inside the namespaces, so that it can remove what their users leave.
+	 */
+	enum isolation isolation = ISOLATION_NONE;
+
+	if ((needs_sandbox && !app_isolate(app, args->isolation, true, &isolation, err)) ||
+	    !app_open_workshop(app, &workshop, err))
+		return false;
+	workshop.isolation = isolation;
+	if (app->operands.len > 1)
+		build_several(app, args, &workshop, jobs);
+	else if (!build_one(app, args, &workshop, jobs, &result, err))
+		return false;
+	else if (app->json)
+		app_print_json(app, result);
+	else
+		json_release(&result);
+	return true;
+}
+
+#define ARG(member) offsetof(struct build_args, member)
+
+static const struct flag flags[] = {
+	{ "output", FLAG_TEXT, ARG(output), "DIR", "the output folder (default: out/NAME)", 'o' },
+	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
+	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
+	{ "context", FLAG_TEXT, ARG(context), "DIR",
+	  "the folder that local files must lie beneath" },
+	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
+	  "namespaces (the default), or the weaker chroot" },
+	{ 0 },
+};
+
+const struct command build_command = {
+	.name = "build",
+	.operands = "RECIPE...",
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
+	.summary = "Build an image with its SBOMs and provenance",
+	.details = "Prints NAME@DIGEST. A missing lock is written and an outdated one is extended, "
+		   "but no pin\n"
+		   "moves unasked. Several recipes share downloads and stages, and each gets "
+		   "DIR/NAME.",
+	.uses = USES_CACHE | USES_MIRRORS,
+	.flags = flags,
+	.args_size = sizeof(struct build_args),
+	.run = run,
+};

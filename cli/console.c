@@ -1,0 +1,117 @@
+#include "cli/console.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define RED "\033[1;31m"
+#define YELLOW "\033[1;33m"
+#define DIM "\033[2m"
+#define PLAIN "\033[0m"
+
+static bool is_capable_terminal(int fd)
+{
+	return isatty(fd) && !streq(getenv("TERM"), "dumb");
+}
+
+bool console_wants_color(int fd)
+{
+	return is_capable_terminal(fd) && !str_from(getenv("NO_COLOR")).len;
+}
+
+void console_clear_progress(struct console *console)
+{
+	if (console->shows_progress)
+		fputs("\r\033[K", stderr);
+	console->shows_progress = false;
+}
+
+static void show_line(struct console *console, const char *color, const char *label,
+		      const char *text)
+{
+	AUTO(arena) scratch = { 0 };
+	bool colored = console->uses_color && *label;
+
+	console_clear_progress(console);
+	fprintf(stderr, "%s%s%s%s\n", colored ? color : "", label, colored ? PLAIN : "",
+		text_printable(&scratch, text));
+}
+
+static void show_progress(struct console *console, const char *text)
+{
+	AUTO(arena) scratch = { 0 };
+	struct winsize window = { 0 };
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	fprintf(stderr, "\r\033[K%.*s", (window.ws_col ?: 80) - 1, text_printable(&scratch, text));
+	console->shows_progress = true;
+}
+
+static void add_timing(struct console *console, const char *phase, double seconds)
+{
+	vec_each (timing, &console->timings) {
+		if (streq(timing->phase, phase)) {
+			timing->seconds += seconds;
+			return;
+		}
+	}
+	vec_push(&console->arena, &console->timings,
+		 { arena_strdup(&console->arena, phase), seconds });
+}
+
+static void emit(struct reporter *reporter, enum report_kind kind, const char *text, double seconds)
+{
+	struct console *console = (struct console *)reporter;
+
+	pthread_mutex_lock(&console->mutex);
+	if (kind == REPORT_TIMING)
+		add_timing(console, text, seconds);
+	else if (kind == REPORT_WARNING)
+		show_line(console, YELLOW, "warning: ", text);
+	else if ((kind == REPORT_NOTE && !console->quiet) ||
+		 (kind == REPORT_DETAIL && console->verbose))
+		show_line(console, "", "", text);
+	else if (kind == REPORT_PROGRESS && console->is_terminal && !console->quiet)
+		show_progress(console, text);
+	pthread_mutex_unlock(&console->mutex);
+}
+
+void console_open(struct console *console, bool quiet, bool verbose)
+{
+	*console = (struct console){
+		.reporter = { emit },
+		.quiet = quiet,
+		.verbose = verbose,
+		.is_terminal = is_capable_terminal(STDERR_FILENO),
+		.uses_color = console_wants_color(STDERR_FILENO),
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+	};
+}
+
+void console_show_error(struct console *console, const struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	show_line(console, RED, "imgbuild: ", err->message);
+	for (struct str rest = str_from(err->detail), line; str_next_line(&rest, &line);)
+		show_line(console, DIM, "  | ", str_dup(&scratch, line));
+	if (err->hint)
+		show_line(console, DIM, "  hint: ", err->hint);
+}
+
+void console_show_timings(struct console *console, double total_seconds)
+{
+	console_clear_progress(console);
+	vec_each (timing, &console->timings)
+		fprintf(stderr, "%9.3f s  %s\n", timing->seconds, timing->phase);
+	fprintf(stderr, "%9.3f s  in all (a phase includes those that ran inside it)\n",
+		total_seconds);
+}
+
+void console_release(struct console *console)
+{
+	console_clear_progress(console);
+	arena_release(&console->arena);
+}

@@ -1,0 +1,32 @@
+/* Standard error: progress, warnings, errors and timings. Control characters are spelled out. */
+#pragma once
+
+#include "base/error.h"
+#include "base/report.h"
+#include "base/vec.h"
+
+#include <pthread.h>
+
+struct timing {
+	const char *phase;
+	double seconds;
+};
+
+struct console {
+	struct reporter reporter;
+	bool quiet, verbose;
+	bool is_terminal, uses_color;
+	bool shows_progress; /* the cursor is on a line that the next one replaces */
+	pthread_mutex_t mutex;
+	struct arena arena;
+	VEC(struct timing) timings;
+};
+
+void console_open(struct console *console, bool quiet, bool verbose);
+void console_clear_progress(struct console *console);
+void console_show_error(struct console *console, const struct error *err);
+void console_show_timings(struct console *console, double total_seconds);
+void console_release(struct console *console);
+
+/* True if @fd is a terminal, and neither NO_COLOR nor TERM says otherwise. */
+bool console_wants_color(int fd);

@@ -1,0 +1,41 @@
+#include "cli/help.h"
+
+void help_overview(FILE *out)
+{
+	fputs("imgbuild builds OCI images hermetically from a pinned lock, with SBOMs and "
+	      "provenance.\n\n"
+	      "Usage: imgbuild RECIPE [FLAGS]\n"
+	      "       imgbuild COMMAND [OPERANDS] [FLAGS]\n\nCommands:\n",
+	      out);
+	for (size_t i = 0; i < command_count; i++)
+		if (commands[i])
+			fprintf(out, "  %-19s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n`imgbuild COMMAND --help` lists its flags, and `imgbuild --version` prints the "
+	      "version.\n"
+	      "Start with `imgbuild init`.\n",
+	      out);
+}
+
+static void show_flag(FILE *out, const struct flag *flag)
+{
+	AUTO(buf) form = { 0 };
+
+	if (flag->letter)
+		buf_printf(&form, "-%c, ", flag->letter);
+	buf_printf(&form, "--%s %s", flag->name, flag->value_name ?: "");
+	fprintf(out, "  %-26s %s\n", form.data, flag->help);
+}
+
+void help_command(FILE *out, const struct command *command)
+{
+	fprintf(out, "%s.\n\nUsage: imgbuild %s %s%s[FLAGS]\n", command->summary, command->name,
+		command->operands ?: "", command->operands ? " " : "");
+	if (command->details)
+		fprintf(out, "\n%s\n", command->details);
+	fputs("\nFlags:\n", out);
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+		show_flag(out, flag);
+	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)
+		if (command_takes(command, shared))
+			show_flag(out, &shared->flag);
+}

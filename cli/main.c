@@ -1,0 +1,61 @@
+#include "base/product.h"
+#include "base/units.h"
+#include "cli/arguments.h"
+#include "cli/help.h"
+
+#include <fcntl.h>
+#include <signal.h>
+
+/* A closed standard stream would hand its number to the next file that is opened. */
+static void occupy_standard_streams(void)
+{
+	for (int fd = 0; fd < 3; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+			exit(FAULT_SYSTEM);
+}
+
+static bool dispatch(struct app *app, struct strings words, struct invocation *invocation,
+		     struct error *err)
+{
+	if (words.len == 1 &&
+	    (streq(words.items[0], "--version") || streq(words.items[0], "version"))) {
+		puts("imgbuild " IMGBUILD_VERSION);
+		return true;
+	}
+	if (!arguments_parse(app, words, invocation, err) || !app_start(app, err))
+		return false;
+	if (invocation->command && !app->help)
+		return invocation->command->run(app, invocation->args, err);
+	if (invocation->command)
+		help_command(stdout, invocation->command);
+	else
+		help_overview(app->help ? stdout : stderr);
+	app->status = app->help ? 0 : FAULT_USAGE;
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	double started = monotonic_seconds();
+	struct invocation invocation = { 0 };
+	AUTO(error) err = { 0 };
+	AUTO(app) app = { 0 };
+
+	occupy_standard_streams();
+	signal(SIGPIPE, SIG_IGN);
+	bool succeeded = dispatch(&app, (struct strings){ (const char **)argv + 1, argc - 1 },
+				  &invocation, &err) &&
+			 (fflush(stdout) == 0 || fail_errno(&err, "cannot write the result"));
+
+	if (app.timings)
+		console_show_timings(&app.console, monotonic_seconds() - started);
+	if (succeeded)
+		return app.status;
+	fflush(stdout);
+	console_show_error(&app.console, &err);
+	if (app.json)
+		app_print_json(&app, JSON_OBJECT({ "error", app_error_json(&err) }));
+	return invocation.command && invocation.command->failure_status
+		       ? invocation.command->failure_status
+		       : (int)err.fault;
+}
