@@ -1,0 +1,92 @@
+#include "provenance/disk.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+cJSON *disk_predicate(const struct disk_claim *claim)
+{
+	return JSON_OBJECT({ "format", json_string(claim->format) },
+			   { "digest", json_digest(&claim->disk.digest) },
+			   { "size", json_int(claim->disk.size) },
+			   { "platform", json_string(claim->platform) },
+			   { "manifest", json_digest(&claim->manifest) },
+			   { "maker", json_string(claim->maker) });
+}
+
+static bool measure(const char *path, struct digest *out, struct error *err)
+{
+	AUTO_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO(hasher) hasher = { 0 };
+	struct stat info;
+
+	if (fd < 0 && errno == ENOENT) {
+		fail(err, FAULT_INPUT, "%s does not exist", path);
+		return fail_hint(err, "check the path");
+	}
+	if (fd < 0 || fstat(fd, &info) != 0)
+		return fail_errno(err, "cannot open %s", path);
+	if (!S_ISREG(info.st_mode) && !S_ISBLK(info.st_mode)) {
+		fail(err, FAULT_INPUT, "%s is not a disk", path);
+		return fail_hint(err, "name a file or a block device; a folder goes with --rootfs");
+	}
+	off_t size = lseek(fd, 0, SEEK_END); /* a device's st_size is zero */
+
+	if (size < 0)
+		return fail_errno(err, "cannot measure %s", path);
+	if (!fd_stream(fd, 0, size, hasher_sink(&hasher), err))
+		return fail_within(err, "%s", path);
+	*out = hasher_finish(&hasher);
+	return true;
+}
+
+/* What @record says the disk is, or NULL if it speaks of another. */
+static const char *describe_match(struct arena *arena, const struct record *record,
+				  const char *digest)
+{
+	AUTO_JSON statement = NULL;
+	AUTO(error) unreadable = { 0 };
+
+	if (!json_parse(record->statement, &statement, &unreadable))
+		return NULL;
+	const cJSON *predicate = json_get(statement, "predicate");
+	const char *format = json_text(predicate, "format"),
+		   *platform = json_text(predicate, "platform");
+
+	if (!format || !platform || !streq(json_text(predicate, "digest"), digest))
+		return NULL;
+	return arena_printf(arena, "the image's %s disk for %s", format, platform);
+}
+
+bool disk_check(struct arena *arena, const struct records *trusted, const char *path,
+		const char **detail, struct error *err)
+{
+	struct digest digest;
+	size_t statements = 0;
+
+	if (!measure(path, &digest, err))
+		return false;
+	const struct digest_text name = digest_name(&digest);
+
+	vec_each (record, trusted) {
+		if (!streq(record->predicate_type, PREDICATE_DISK))
+			continue;
+		const char *match = describe_match(arena, record, name.text);
+
+		if (match) {
+			*detail = arena_printf(arena, "%s is %s, %s", path, match, name.text);
+			return true;
+		}
+		statements++;
+	}
+	if (!statements) {
+		fail(err, FAULT_REJECTED, "no trusted key has signed a disk of this image");
+		return fail_hint(err, "export the disk with --key");
+	}
+	fail(err, FAULT_REJECTED, "%s is %s, which is not a signed disk of this image", path,
+	     name.text);
+	return fail_hint(err, "mounting a disk writable changes it; export it again");
+}

@@ -1,0 +1,29 @@
+/*
+ * The statement that a disk holds an image. It is attached to the image, names both as its
+ * subjects, and so lets a host that has only the disk rely on the image's evidence.
+ */
+#pragma once
+
+#include "provenance/evidence.h"
+
+#define PREDICATE_DISK "urn:imgbuild:disk:v1"
+
+struct disk_claim {
+	const char *format; /* "erofs" */
+	const char *maker;  /* the program that wrote it, with its version */
+	struct blob disk;
+	const char *platform;
+	struct digest manifest; /* that platform's, which may be a child of the subject */
+};
+
+cJSON *disk_predicate(const struct disk_claim *claim);
+
+/*
+ * Hashes the file or block device at @path and looks for it in @trusted: the image's records
+ * whose signature and subject the caller has verified. Other kinds of record are passed over.
+ *
+ * Fails with FAULT_REJECTED if none names this disk, and otherwise only if it cannot be read.
+ * @detail says what matched.
+ */
+MUST_CHECK bool disk_check(struct arena *arena, const struct records *trusted, const char *path,
+			   const char **detail, struct error *err);
