@@ -13,6 +13,7 @@ struct output {
 	struct arena *arena;
 	const struct store *store;
 	const struct build *build;
+	const struct key *key;
 	const char *folder;
 	struct repository *evidence;
 };
@@ -41,10 +42,8 @@ static bool write_layout(const struct output *output, const char *name, struct r
 static bool attest(const struct output *output, const struct descriptor *subject, const char *type,
 		   const cJSON *predicate, struct error *err)
 {
-	struct subject named = { output->build->recipe->name, subject->blob.digest };
-	AUTO_JSON statement = statement_document(&(struct subjects){ &named, 1 }, type, predicate);
-
-	return evidence_attach(output->evidence, output->store, subject, statement, err);
+	return evidence_attest(output->evidence, output->store, subject,
+			       output->build->recipe->name, type, predicate, output->key, err);
 }
 
 static bool describe_platform(const struct output *output, const struct built_platform *built,
@@ -66,8 +65,7 @@ static bool describe_platform(const struct output *output, const struct built_pl
 	       attest(output, manifest, PREDICATE_ORIGINS, origins, err);
 }
 
-/* What holds for the whole build is attached to the index and to each child, as tools look at one.
- */
+/* What holds for the whole build goes on the index and on each child: tools look at only one. */
 static bool describe_build(const struct output *output, struct error *err)
 {
 	const struct build *build = output->build;
@@ -82,6 +80,7 @@ static bool describe_build(const struct output *output, struct error *err)
 		vec_push(output->arena, &subjects,
 			 { build->recipe->name, descriptor->blob.digest });
 
+	AUTO_JSON nothing = cJSON_CreateObject();
 	AUTO_JSON predicate = slsa_predicate(&build->facts);
 	AUTO_JSON provenance = statement_document(&subjects, PREDICATE_PROVENANCE, predicate);
 	AUTO_JSON sources = JSON_OBJECT(
@@ -92,14 +91,15 @@ static bool describe_build(const struct output *output, struct error *err)
 
 	vec_each (descriptor, &described)
 		if (!evidence_attach(output->evidence, output->store, descriptor, provenance,
-				     err) ||
-		    !attest(output, descriptor, PREDICATE_SOURCES, sources, err))
+				     output->key, err) ||
+		    !attest(output, descriptor, PREDICATE_SOURCES, sources, err) ||
+		    (output->key && !attest(output, descriptor, PREDICATE_SIGNATURE, nothing, err)))
 			return false;
 	return write_json(output, "provenance.json", provenance, err);
 }
 
-bool output_write(const struct workshop *workshop, const struct build *build, const char *path,
-		  struct error *err)
+bool output_write(const struct workshop *workshop, const struct build *build, const struct key *key,
+		  const char *path, struct error *err)
 {
 	AUTO(phase) phase = phase_begin(workshop->reporter, "SBOMs and output");
 	AUTO(staging) staging = { 0 };
@@ -108,7 +108,7 @@ bool output_write(const struct workshop *workshop, const struct build *build, co
 
 	if (!staging_begin(&staging, path, err))
 		return false;
-	struct output output = { &scratch, workshop->store, build, staging.path };
+	struct output output = { &scratch, workshop->store, build, key, staging.path };
 
 	if (!write_layout(&output, "image", &image, err) ||
 	    !write_layout(&output, "evidence", &output.evidence, err) ||

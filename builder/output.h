@@ -2,7 +2,8 @@
 #pragma once
 
 #include "builder/build.h"
+#include "provenance/key.h"
 
-/* Replaces the folder @path in one step. */
+/* Replaces the folder @path in one step. @key signs the evidence, unless it is NULL. */
 MUST_CHECK bool output_write(const struct workshop *workshop, const struct build *build,
-			     const char *path, struct error *err);
+			     const struct key *key, const char *path, struct error *err);

@@ -2,28 +2,53 @@
 #pragma once
 
 #include "oci/repository.h"
+#include "provenance/envelope.h"
 #include "provenance/statement.h"
 
-/* Attaches @statement, a statement_document(), to the manifest or index @subject. */
+/*
+ * Attaches @statement, a statement_document(), to the manifest or index @subject: as a Sigstore
+ * bundle signed by @key, or bare if that is NULL.
+ */
 MUST_CHECK bool evidence_attach(struct repository *repository, const struct store *store,
 				const struct descriptor *subject, const cJSON *statement,
-				struct error *err);
+				const struct key *key, struct error *err);
+
+/* The same for a statement of @predicate about @subject alone, which it calls @name. */
+MUST_CHECK bool evidence_attest(struct repository *repository, const struct store *store,
+				const struct descriptor *subject, const char *name,
+				const char *predicate_type, const cJSON *predicate,
+				const struct key *key, struct error *err);
 
 /* One piece of evidence as it was found. Nothing about it has been verified. */
 struct record {
 	struct descriptor manifest;
 	const char *predicate_type;
-	struct str statement; /* JSON */
+	struct str statement; /* JSON, NUL-terminated */
+	struct subjects subjects;
 	bool is_signed;
+	struct envelope envelope;
+	const char *problem; /* only in an unreadable one, which has no type */
 };
 
 struct records {
 	VEC_OF(struct record);
+	VEC(struct record) unreadable;
 };
 
-/* Every statement attached to @subject, sorted by predicate type. */
+/*
+ * Every statement attached to @subject, cosign 2's tags included, sorted by predicate type.
+ * Other kinds of referrer are passed over. A missing or altered blob is FAULT_REJECTED.
+ */
 MUST_CHECK bool evidence_list(struct arena *arena, struct repository *repository,
 			      const struct digest *subject, struct records *out, struct error *err);
 
 /* The first record of that type, or NULL. */
 const struct record *evidence_find(const struct records *records, const char *predicate_type);
+
+/* True if the statement itself names @subject. Where a record was found proves nothing. */
+bool record_is_about(const struct record *record, const struct digest *subject);
+/* True if @key signed the record, and it is about @subject. */
+bool record_is_vouched(const struct record *record, const struct key *key,
+		       const struct digest *subject);
+/* Its predicate, for the caller to release; NULL if it has none. */
+cJSON *record_predicate(const struct record *record);

@@ -1,5 +1,8 @@
 #include "provenance/statement.h"
 
+#define STATEMENT_V1 "https://in-toto.io/Statement/v1"
+#define STATEMENT_V0 "https://in-toto.io/Statement/v0.1"
+
 cJSON *statement_document(const struct subjects *subjects, const char *predicate_type,
 			  const cJSON *predicate)
 {
@@ -10,7 +13,30 @@ cJSON *statement_document(const struct subjects *subjects, const char *predicate
 			    JSON_OBJECT({ "name", json_string(subject->name) },
 					{ "digest",
 					  JSON_OBJECT({ "sha256", json_hex(&subject->digest) }) }));
-	return JSON_OBJECT({ "_type", json_string("https://in-toto.io/Statement/v1") },
-			   { "subject", list }, { "predicateType", json_string(predicate_type) },
+	return JSON_OBJECT({ "_type", json_string(STATEMENT_V1) }, { "subject", list },
+			   { "predicateType", json_string(predicate_type) },
 			   { "predicate", cJSON_CreateObjectReference(predicate->child) });
+}
+
+bool statement_parse(struct arena *arena, const cJSON *statement, struct subjects *subjects,
+		     const char **predicate_type, struct error *err)
+{
+	const char *version, *type;
+	const cJSON *list;
+
+	if (!json_need_text(statement, "_type", &version, err) ||
+	    !json_need_text(statement, "predicateType", &type, err) ||
+	    !json_need_array(statement, "subject", &list, err))
+		return false;
+	if (!streq(version, STATEMENT_V1) && !streq(version, STATEMENT_V0))
+		return fail(err, FAULT_INPUT, "\"%.80s\" is no known kind of statement", version);
+	json_each (item, list) {
+		struct subject subject = { arena_strdup(arena, json_text(item, "name")) };
+
+		if (digest_parse_hex(str_from(json_text(json_get(item, "digest"), "sha256")),
+				     &subject.digest))
+			vec_push(arena, subjects, subject);
+	}
+	*predicate_type = arena_strdup(arena, type);
+	return true;
 }

@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 
+#define PREDICATE_SIGNATURE "https://sigstore.dev/cosign/sign/v1" /* its predicate is empty */
+#define PREDICATE_EVALUATION "https://in-toto.io/attestation/test-result/v0.1"
 #define PREDICATE_PROVENANCE "https://slsa.dev/provenance/v1"
 #define PREDICATE_SPDX "https://spdx.dev/Document"
 #define PREDICATE_CYCLONEDX "https://cyclonedx.org/bom"
@@ -21,3 +23,8 @@ struct subjects {
 /* Borrows @predicate, which must outlive the result. */
 cJSON *statement_document(const struct subjects *subjects, const char *predicate_type,
 			  const cJSON *predicate);
+
+/* Takes v1, and the v0.1 that cosign writes. Subjects without a SHA-256 are left out. */
+MUST_CHECK bool statement_parse(struct arena *arena, const cJSON *statement,
+				struct subjects *subjects, const char **predicate_type,
+				struct error *err);

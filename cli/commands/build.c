@@ -4,10 +4,11 @@
 #include "base/units.h"
 #include "builder/output.h"
 #include "cli/command.h"
+#include "cli/key_flag.h"
 #include "cli/lock_session.h"
 
 struct build_args {
-	const char *output, *context, *isolation;
+	const char *output, *context, *isolation, *key, *builder_id;
 	struct strings platforms;
 	bool locked;
 };
@@ -16,6 +17,7 @@ struct build_args {
 struct job {
 	struct recipe recipe;
 	const char *output;
+	const struct key *key; /* or NULL */
 	struct build build;
 	struct error failure;
 };
@@ -29,8 +31,9 @@ static bool get_lock(struct app *app, const struct build_args *args,
 		return false;
 	bool existed = session->text.len;
 
-	if (args->locked ? !lock_session_require_fresh(app, session, err)
-			 : !lock_session_refresh(app, workshop, session, err))
+	if (args->locked || (existed && args->key)
+		    ? !lock_session_require_fresh(app, session, err)
+		    : !lock_session_refresh(app, workshop, session, err))
 		return false;
 	vec_each (change, &session->changes)
 		if (existed)
@@ -42,6 +45,7 @@ static bool get_lock(struct app *app, const struct build_args *args,
 		.lock_text = session->text,
 		.platforms =
 			args->platforms.len ? session->options.platforms : session->lock.platforms,
+		.facts.builder_id = args->builder_id,
 	};
 	return true;
 }
@@ -66,15 +70,15 @@ static bool build_one(struct app *app, const struct build_args *args,
 
 	if (!staging_check_target(job->output, err) || !get_lock(app, args, workshop, job, err) ||
 	    !build_run(&arena, workshop, &job->build, err) ||
-	    !output_write(workshop, build, job->output, err))
+	    !output_write(workshop, build, job->key, job->output, err))
 		return false;
 	const struct digest *digest = &build->image.root.blob.digest;
 
 	report(app->reporter, REPORT_NOTE,
-	       "wrote %s: %zu packages, %s in %zu layers; the evidence is unsigned", job->output,
+	       "wrote %s: %zu packages, %s in %zu layers; the evidence is %s", job->output,
 	       build->built.items[0]->assembly.inventory.components.len,
 	       size_format(compressed_size(&build->image)).text,
-	       build->image.manifests.items[0].layers.len);
+	       build->image.manifests.items[0].layers.len, job->key ? "signed" : "unsigned");
 	if (!app->json)
 		app_print(app, "%s@%s", job->recipe.name, digest_name(digest).text);
 	*result = JSON_OBJECT({ "recipe", json_string(job->recipe.path) },
@@ -139,11 +143,16 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	struct job *jobs = arena_array(&app->arena, struct job, app->operands.len);
 	bool needs_sandbox = args->isolation;
 	struct workshop workshop;
+	AUTO(key) key = { 0 };
 	cJSON *result = NULL;
 
-	for (size_t i = 0; i < app->operands.len; i++)
+	if (args->key && !key_flag_load_private(app, args->key, &key, err))
+		return false;
+	for (size_t i = 0; i < app->operands.len; i++) {
+		jobs[i].key = args->key ? &key : NULL;
 		needs_sandbox |=
 			load_job(app, args, jobs, i) && recipe_needs_sandbox(&jobs[i].recipe);
+	}
 	if (app->operands.len == 1 && jobs->failure.fault) {
 		error_move(err, &jobs->failure);
 		return false;
@@ -152,7 +161,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	 */
 	enum isolation isolation = ISOLATION_NONE;
 
-	if ((needs_sandbox && !app_isolate(app, args->isolation, true, &isolation, err)) ||
+	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
 	    !app_open_workshop(app, &workshop, err))
 		return false;
 	workshop.isolation = isolation;
@@ -172,6 +181,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 static const struct flag flags[] = {
 	{ "output", FLAG_TEXT, ARG(output), "DIR", "the output folder (default: out/NAME)", 'o' },
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
+	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
+	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "who builds, for the provenance" },
 	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
 	  "the folder that local files must lie beneath" },

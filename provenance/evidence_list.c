@@ -1,0 +1,219 @@
+/* Reading evidence, in each of the shapes that imgbuild and cosign write. */
+#include "provenance/evidence.h"
+
+#include "base/encoding.h"
+#include "base/pool.h"
+
+#include <stdatomic.h>
+
+#define MEDIA_SIMPLE_SIGNING "application/vnd.dev.cosign.simplesigning.v1+json"
+#define ANNOTATION_SIGNATURE "dev.cosignproject.cosign/signature"
+
+#define MAX_RECORD_SIZE (256 * MIB)
+#define MAX_TOTAL_SIZE GIB
+#define MAX_REFERRERS 4096
+#define READERS 8 /* they mostly wait for a registry */
+
+/* One manifest that may hold records, and the thread's own memory for them. */
+struct holder {
+	struct descriptor manifest;
+	struct arena arena;
+	VEC(struct record) records;
+};
+
+struct reading {
+	struct repository *repository;
+	VEC(struct holder) holders;
+	_Atomic uint64_t total_size;
+};
+
+static bool parse_statement(struct arena *arena, struct record *record, struct error *err)
+{
+	AUTO_JSON statement = NULL;
+
+	return json_parse(record->statement, &statement, err) &&
+	       statement_parse(arena, statement, &record->subjects, &record->predicate_type, err);
+}
+
+/* cosign 2's image signature, which is put in the words of cosign 3's. */
+static bool parse_simple_signing(struct arena *arena, const struct descriptor *layer,
+				 struct str text, struct record *record, struct error *err)
+{
+	AUTO_JSON nothing = cJSON_CreateObject();
+	AUTO_JSON payload = NULL;
+	struct subject subject = { 0 };
+	struct str signature;
+
+	if (!base64_decode(arena, str_from(pairs_get(&layer->annotations, ANNOTATION_SIGNATURE)),
+			   &signature))
+		return fail(err, FAULT_INPUT, "its signature is not base64");
+	record->envelope.message = (struct str){ str_dup(arena, text), text.len };
+	vec_push(arena, &record->envelope.signatures, signature);
+	if (!json_parse(text, &payload, err) ||
+	    !json_need_digest(json_get(json_get(payload, "critical"), "image"),
+			      "docker-manifest-digest", &subject.digest, err))
+		return false;
+	AUTO_JSON statement =
+		statement_document(&(struct subjects){ &subject, 1 }, PREDICATE_SIGNATURE, nothing);
+
+	record->statement = json_print(arena, statement);
+	return parse_statement(arena, record, err);
+}
+
+/* Leaves the predicate type NULL if the layer turns out to hold no statement. */
+static bool parse_layer(struct arena *arena, const struct descriptor *layer, struct str text,
+			struct record *record, struct error *err)
+{
+	if (streq(layer->media_type, MEDIA_SIMPLE_SIGNING))
+		return parse_simple_signing(arena, layer, text, record, err);
+	if (streq(layer->media_type, MEDIA_STATEMENT)) {
+		record->statement = (struct str){ str_dup(arena, text), text.len };
+		return parse_statement(arena, record, err);
+	}
+	if (!envelope_parse(arena, text, &record->envelope, err)) {
+		record->envelope = (struct envelope){ 0 };
+		return false;
+	}
+	record->statement = record->envelope.payload;
+	return !record->statement.len || parse_statement(arena, record, err);
+}
+
+static bool may_hold_statement(const char *media_type)
+{
+	return starts_with(media_type, MEDIA_BUNDLE_FAMILY) ||
+	       strings_contain(&STRINGS(MEDIA_STATEMENT, MEDIA_ENVELOPE, MEDIA_SIMPLE_SIGNING),
+			       media_type);
+}
+
+static bool read_layer(struct reading *reading, struct holder *holder,
+		       const struct descriptor *layer, struct error *err)
+{
+	struct record record = { holder->manifest,
+				 .is_signed = !streq(layer->media_type, MEDIA_STATEMENT) };
+	AUTO(arena) scratch = { 0 };
+	AUTO(error) problem = { 0 };
+	struct str text;
+
+	if ((reading->total_size += layer->blob.size) > MAX_TOTAL_SIZE)
+		return fail(err, FAULT_INPUT, "the image has over 1 GiB of evidence");
+	if (!repository_read(&scratch, reading->repository, layer, MAX_RECORD_SIZE, &text, err))
+		return false;
+	if (!parse_layer(&holder->arena, layer, text, &record, &problem))
+		record.problem = arena_strdup(&holder->arena, problem.message);
+	if (record.problem || record.predicate_type)
+		vec_push(&holder->arena, &holder->records, record);
+	return true;
+}
+
+static bool read_layers(struct reading *reading, struct holder *holder, struct error *err)
+{
+	struct descriptors layers = { 0 };
+	AUTO_JSON manifest = NULL;
+
+	if (!repository_read_json(reading->repository, &holder->manifest, &manifest, err))
+		return false;
+	if (json_get(manifest, "layers") &&
+	    !descriptors_parse(&holder->arena, manifest, "layers", &layers, err))
+		return false;
+	vec_each (layer, &layers)
+		if (may_hold_statement(layer->media_type) &&
+		    !read_layer(reading, holder, layer, err))
+			return false;
+	return true;
+}
+
+static bool read_holder(void *context, size_t index, struct error *err)
+{
+	struct reading *reading = context;
+	struct holder *holder = &reading->holders.items[index];
+
+	return read_layers(reading, holder, err) ||
+	       fail_within(err, "evidence %.19s", digest_name(&holder->manifest.blob.digest).text);
+}
+
+/* cosign 2 files records under a tag, whose absence is FAULT_INPUT and no fault. */
+static bool add_tagged(struct arena *arena, struct repository *repository,
+		       const struct digest *subject, const char *suffix, struct descriptors *out,
+		       struct error *err)
+{
+	const char *tag = arena_printf(arena, "sha256-%s.%s", digest_hex(subject).text, suffix);
+	struct descriptor manifest;
+
+	if (repository->ops->resolve(arena, repository, tag, &manifest, err))
+		vec_push(arena, out, manifest);
+	else if (err->fault == FAULT_INPUT)
+		error_release(err);
+	else
+		return false;
+	return true;
+}
+
+static int compare_records(const void *left, const void *right)
+{
+	const struct record *a = left, *b = right;
+
+	return strcmp(a->predicate_type ?: "", b->predicate_type ?: "")
+		       ?: memcmp(&a->manifest.blob.digest, &b->manifest.blob.digest,
+				 sizeof(struct digest));
+}
+
+bool evidence_list(struct arena *arena, struct repository *repository, const struct digest *subject,
+		   struct records *out, struct error *err)
+{
+	struct reading reading = { repository };
+	struct descriptors manifests = { 0 };
+
+	*out = (struct records){ 0 };
+	if (!repository->ops->referrers(arena, repository, subject, &manifests, err) ||
+	    !add_tagged(arena, repository, subject, "att", &manifests, err) ||
+	    !add_tagged(arena, repository, subject, "sig", &manifests, err))
+		return false;
+	if (manifests.len > MAX_REFERRERS)
+		return fail(err, FAULT_INPUT, "%s has more than %d referrers",
+			    digest_name(subject).text, MAX_REFERRERS);
+	vec_each (manifest, &manifests)
+		vec_push(arena, &reading.holders, { *manifest });
+	bool all_read = pool_run(READERS, reading.holders.len, read_holder, &reading, err);
+
+	vec_each (holder, &reading.holders) {
+		arena_adopt(arena, &holder->arena);
+		vec_each (record, &holder->records)
+			if (record->problem)
+				vec_push(arena, &out->unreadable, *record);
+			else
+				vec_push(arena, out, *record);
+	}
+	vec_sort(out, compare_records);
+	vec_sort(&out->unreadable, compare_records);
+	return all_read;
+}
+
+const struct record *evidence_find(const struct records *records, const char *predicate_type)
+{
+	vec_each (record, records)
+		if (streq(record->predicate_type, predicate_type))
+			return record;
+	return NULL;
+}
+
+bool record_is_about(const struct record *record, const struct digest *subject)
+{
+	vec_each (named, &record->subjects)
+		if (digest_eq(&named->digest, subject))
+			return true;
+	return false;
+}
+
+bool record_is_vouched(const struct record *record, const struct key *key,
+		       const struct digest *subject)
+{
+	return record_is_about(record, subject) && envelope_is_signed_by(&record->envelope, key);
+}
+
+cJSON *record_predicate(const struct record *record)
+{
+	/* It passed the strict parser when it was read. */
+	AUTO_JSON statement = cJSON_ParseWithLength(record->statement.ptr, record->statement.len);
+
+	return cJSON_DetachItemFromObjectCaseSensitive(statement, "predicate");
+}
