@@ -50,6 +50,52 @@ struct component *inventory_find(const struct inventory *inventory, const char *
 		       inventory->components.len, sizeof(struct component), compare_purls);
 }
 
+struct map inventory_owners(struct arena *arena, const struct inventory *inventory)
+{
+	struct map owners = { 0 }, seen = { 0 };
+
+	vec_each (component, &inventory->components)
+		if (component->origin)
+			map_put(arena, &owners, component->origin,
+				map_add(arena, &seen, component->origin) ? component : NULL);
+	/* What a package bundles shares its origin, but has no pinned file of its own. */
+	vec_each (component, &inventory->components)
+		if (component->origin && digest_is_set(&component->artifact.digest))
+			map_put(arena, &owners, component->origin, component);
+	return owners;
+}
+
+void inventory_measure(struct inventory *inventory, const struct entries *entries)
+{
+	AUTO(arena) scratch = { 0 };
+	struct map owners = inventory_owners(&scratch, inventory);
+
+	inventory->size = 0;
+	vec_each (component, &inventory->components)
+		component->size = 0;
+	vec_each (item, entries) {
+		const struct tree_entry *entry = *item;
+
+		if (!S_ISREG(entry->mode) ||
+		    (entry->hardlink && !streq(entry->hardlink, entry->path)))
+			continue;
+		struct component *owner = map_get(&owners, entry->origin);
+
+		inventory->size += entry->content.size;
+		if (owner)
+			owner->size += entry->content.size;
+	}
+}
+
+struct digest inventory_digest(const struct inventory *inventory)
+{
+	AUTO(hasher) hasher = { 0 };
+
+	vec_each (component, &inventory->components)
+		hasher_add_text(&hasher, component->purl);
+	return hasher_finish(&hasher);
+}
+
 const char *inventory_purl(struct arena *arena, const struct inventory *inventory)
 {
 	const char *slash = strrchr(inventory->name, '/');

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/digest.h"
+#include "base/map.h"
 #include "base/vec.h"
+#include "oci/tree.h"
 
 /* Strings are NULL where the package does not say. */
 struct component {
@@ -17,6 +19,8 @@ struct component {
 	const char *origin;	   /* of its entries in the tree */
 	struct strings depends_on; /* purls */
 	bool requested;		   /* the recipe names it */
+	uint64_t size;		   /* of its files in the image; zero if unknown */
+	const char *other_hash;	   /* from another tool's SBOM: "sha512:HEX" or the like */
 };
 
 struct inventory {
@@ -26,12 +30,25 @@ struct inventory {
 	int64_t created;
 	const char *os_name, *os_version; /* ID and VERSION_ID of os-release, or NULL */
 	VEC(struct component) components;
+	uint64_t size;	      /* of all the image's files; zero if unknown */
+	struct entries files; /* from tree_list(), for a file-level SBOM; otherwise empty */
+
+	/* Only of one that was read, whose other strings may be NULL too. */
+	const char *format; /* "SPDX 2.3", "CycloneDX 1.6", "lock" */
+	const char *tool;   /* the program that wrote it, in lower case and without a version */
 };
 
 /* Sorts by purl, merges components that share one, and drops edges that lead nowhere. */
 void inventory_settle(struct arena *arena, struct inventory *inventory);
 /* Only after inventory_settle(). NULL if there is none. */
 struct component *inventory_find(const struct inventory *inventory, const char *purl);
+
+/* Sets the sizes from @entries, a tree_list(), by origin. */
+void inventory_measure(struct inventory *inventory, const struct entries *entries);
+/* Maps each origin to the one component that its files belong to, where there is just one. */
+struct map inventory_owners(struct arena *arena, const struct inventory *inventory);
+/* Of the purls alone, so it is the same from either format. @inventory must be settled. */
+struct digest inventory_digest(const struct inventory *inventory);
 
 /* The purl of the image itself. */
 const char *inventory_purl(struct arena *arena, const struct inventory *inventory);

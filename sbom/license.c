@@ -142,6 +142,21 @@ const char *license_expression(struct arena *arena, struct str declared)
 	return license_ref(arena, str_trim(declared));
 }
 
+struct strings license_terms(struct arena *arena, const char *expression)
+{
+	struct strings terms = { 0 };
+	struct str rest = str_from(expression);
+
+	for (struct str token; (token = take_token(&rest)).len;) {
+		if (str_is(token, "WITH"))
+			take_token(&rest);
+		else if (!strchr("()", *token.ptr) && !str_is(token, "AND") && !str_is(token, "OR"))
+			strings_push(arena, &terms, str_dup(arena, token));
+	}
+	strings_sort_unique(&terms);
+	return terms;
+}
+
 void license_collect_refs(struct arena *arena, const char *expression, struct strings *refs)
 {
 	for (const char *at = expression ?: ""; (at = strstr(at, REF_PREFIX));) {

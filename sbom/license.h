@@ -17,5 +17,8 @@ const char *license_ref(struct arena *arena, struct str name);
  */
 const char *license_expression(struct arena *arena, struct str declared);
 
+/* The licences that @expression names, sorted, without operators or exceptions. It may be NULL. */
+struct strings license_terms(struct arena *arena, const char *expression);
+
 /* Appends each "LicenseRef-" in @expression. */
 void license_collect_refs(struct arena *arena, const char *expression, struct strings *refs);

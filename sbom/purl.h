@@ -1,6 +1,7 @@
 /* Package URLs (ECMA-427), in canonical form. */
 #pragma once
 
+#include "base/error.h"
 #include "base/vec.h"
 
 struct purl {
@@ -13,3 +14,13 @@ struct purl {
 };
 
 const char *purl_format(struct arena *arena, const struct purl *purl);
+
+/*
+ * Decodes @text and applies its type's rules of spelling, so that purl_format() then gives the
+ * canonical form. Fails with FAULT_INPUT. Read the qualifiers with pairs_get().
+ */
+MUST_CHECK bool purl_parse(struct arena *arena, const char *text, struct purl *out,
+			   struct error *err);
+
+/* What the package's own ecosystem calls it: "libc6", "@babel/core", "golang.org/x/net". */
+const char *purl_package_name(struct arena *arena, const struct purl *purl);

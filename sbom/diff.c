@@ -1,0 +1,248 @@
+#include "sbom/diff.h"
+
+#include "sbom/ecosystem.h"
+#include "sbom/license.h"
+
+/* One component, while its counterpart is looked for. */
+struct candidate {
+	const char *key, *version;
+	version_order *order;
+	const struct component *component;
+	bool taken;
+};
+
+struct candidates {
+	VEC_OF(struct candidate);
+};
+
+struct differ {
+	struct arena *arena;
+	const struct inventory *from, *to;
+	struct package_changes changes;
+};
+
+static int compare_versions(const struct candidate *a, const struct candidate *b)
+{
+	return streq(a->version, b->version) ? 0 : a->order(a->version, b->version);
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	int order = strcmp(a->key, b->key) ?: compare_versions(a, b);
+
+	return order ?: strcmp(a->version, b->version) ?: strcmp(a->component->purl, b->component->purl);
+}
+
+static struct str architecture(const struct component *component)
+{
+	const char *purl = component->purl ?: "";
+	struct str rest = str_skip(str_from(strstr(purl, "?arch=") ?: strstr(purl, "&arch=")), 1);
+
+	return str_take_until(&rest, "&#");
+}
+
+/* Some tools list a package once for each place where they found it. */
+static bool is_repeat(const struct candidate *a, const struct candidate *b)
+{
+	return streq(a->key, b->key) && streq(a->version, b->version) &&
+	       str_eq(architecture(a->component), architecture(b->component)) &&
+	       digest_eq(&a->component->artifact.digest, &b->component->artifact.digest);
+}
+
+static struct candidates list_candidates(struct arena *arena, const struct inventory *inventory)
+{
+	struct candidates list = { arena_array(arena, struct candidate,
+					       inventory->components.len) };
+
+	vec_each (component, &inventory->components)
+		list.items[list.len++] = (struct candidate){
+			package_key(arena, component->ecosystem, component->name),
+			component->version ?: "", ecosystem_order(component->ecosystem), component
+		};
+	vec_sort(&list, compare_candidates);
+	for (size_t i = 1; i < list.len; i++)
+		list.items[i].taken = is_repeat(&list.items[i - 1], &list.items[i]);
+	return list;
+}
+
+static bool differ_where_known(const char *a, const char *b)
+{
+	return a && b && !streq(a, b);
+}
+
+static bool hashes_differ(const struct differ *differ, const struct component *a,
+			  const struct component *b)
+{
+	struct str a_machine = architecture(a), b_machine = architecture(b);
+
+	/* One version is built anew for each architecture. */
+	if (differ_where_known(differ->from->architecture, differ->to->architecture) ||
+	    (a_machine.len && b_machine.len && !str_eq(a_machine, b_machine)))
+		return false;
+	if (digest_is_set(&a->artifact.digest) && digest_is_set(&b->artifact.digest))
+		return !digest_eq(&a->artifact.digest, &b->artifact.digest);
+	return differ_where_known(a->other_hash, b->other_hash) &&
+	       !strncmp(a->other_hash, b->other_hash, strcspn(a->other_hash, ":") + 1);
+}
+
+static const char *listed_licenses(struct arena *arena, const char *expression)
+{
+	struct strings terms = license_terms(arena, expression), listed = { 0 };
+
+	vec_each (term, &terms)
+		if (!starts_with(*term, "LicenseRef-"))
+			strings_push(arena, &listed, *term);
+	return listed.len ? strings_join(arena, &listed, " ") : NULL;
+}
+
+/*
+ * Two tools read different licences out of one package. One tool's two formats agree on the
+ * listed licences, but not on operators or on the names that it makes up for the others.
+ */
+static bool licenses_differ(const struct differ *differ, const char *a, const char *b)
+{
+	const struct inventory *from = differ->from, *to = differ->to;
+	AUTO(arena) scratch = { 0 };
+
+	if (!differ_where_known(a, b) || differ_where_known(from->tool, to->tool))
+		return false;
+	if (streq(from->tool, "imgbuild") || !from->format || !to->format ||
+	    *from->format == *to->format)
+		return true;
+	return differ_where_known(listed_licenses(&scratch, a), listed_licenses(&scratch, b));
+}
+
+static int64_t growth(const struct component *from, const struct component *to)
+{
+	if (!from || !to) {
+		const struct component *only = from ?: to;
+
+		return (int64_t)(only->size ?: only->artifact.size) * (to ? 1 : -1);
+	}
+	if (from->size && to->size)
+		return (int64_t)(to->size - from->size);
+	return from->artifact.size && to->artifact.size
+		       ? (int64_t)(to->artifact.size - from->artifact.size)
+		       : 0;
+}
+
+static void record(struct differ *differ, struct package_change change)
+{
+	change.growth = growth(change.from, change.to);
+	differ->changes.counts[change.kind]++;
+	vec_push(differ->arena, &differ->changes, change);
+}
+
+static bool is_same_version(const struct candidate *a, const struct candidate *b)
+{
+	/* dpkg and pip take "1.0" and "1.00" for one version. To others the spelling counts. */
+	bool by_value =
+		streq(a->component->ecosystem, "deb") || streq(a->component->ecosystem, "pypi");
+
+	return by_value ? !compare_versions(a, b) : streq(a->version, b->version);
+}
+
+static void pair(struct differ *differ, struct candidate *a, struct candidate *b)
+{
+	struct package_change change = { .from = a->component, .to = b->component };
+
+	a->taken = b->taken = true;
+	change.license_changed = licenses_differ(differ, change.from->license, change.to->license);
+	if (!is_same_version(a, b)) {
+		bool ordered = version_has_order(change.from->version) &&
+			       version_has_order(change.to->version);
+		int order = ordered ? compare_versions(a, b) : 0;
+
+		change.kind = order < 0	  ? CHANGE_UPGRADED
+			      : order > 0 ? CHANGE_DOWNGRADED
+					  : CHANGE_REPLACED;
+	} else if (hashes_differ(differ, change.from, change.to)) {
+		change.kind = CHANGE_REHASHED;
+	} else if (change.license_changed) {
+		change.kind = CHANGE_RELICENSED;
+	} else {
+		differ->changes.unchanged++;
+		return;
+	}
+	record(differ, change);
+}
+
+/* The first @parts dotted parts of a version. */
+static struct str series(const char *version, int parts)
+{
+	size_t len = strcspn(version, ".");
+
+	while (--parts > 0 && version[len])
+		len += 1 + strcspn(version + len + 1, ".");
+	return (struct str){ version, len };
+}
+
+/* Each round pairs what the closer ones before it left over. */
+enum closeness {
+	SAME_VERSION,
+	SAME_MINOR,
+	SAME_MAJOR,
+	SAME_NAME
+};
+
+static bool is_close(const struct candidate *a, const struct candidate *b, enum closeness closeness)
+{
+	int parts = closeness == SAME_MINOR ? 2 : 1;
+
+	if (closeness == SAME_VERSION)
+		return is_same_version(a, b);
+	return closeness == SAME_NAME ||
+	       str_eq(series(a->version, parts), series(b->version, parts));
+}
+
+/* Walks both sorted lists from the end, so that the newest versions find each other first. */
+static void pair_round(struct differ *differ, const struct candidates *from,
+		       const struct candidates *to, enum closeness closeness)
+{
+	for (size_t i = from->len, j = to->len; i && j;) {
+		struct candidate *a = &from->items[i - 1], *b = &to->items[j - 1];
+
+		if (a->taken || b->taken) {
+			i -= a->taken;
+			j -= b->taken;
+		} else if (streq(a->key, b->key) && is_close(a, b, closeness)) {
+			pair(differ, a, b);
+		} else if (compare_candidates(a, b) > 0) {
+			i--;
+		} else {
+			j--;
+		}
+	}
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct package_change *a = left, *b = right;
+	const struct component *x = a->to ?: a->from, *y = b->to ?: b->from;
+	int order = COMPARE(a->kind, b->kind) ?: strcmp(x->ecosystem, y->ecosystem);
+
+	return order ?: strcmp(x->name, y->name) ?: strcmp(x->purl, y->purl);
+}
+
+struct package_changes inventory_diff(struct arena *arena, const struct inventory *from,
+				      const struct inventory *to)
+{
+	AUTO(arena) scratch = { 0 };
+	struct candidates before = list_candidates(&scratch, from),
+			  after = list_candidates(&scratch, to);
+	struct differ differ = { arena, from, to };
+
+	for (enum closeness closeness = SAME_VERSION; closeness <= SAME_NAME; closeness++)
+		pair_round(&differ, &before, &after, closeness);
+	vec_each (candidate, &before)
+		if (!candidate->taken)
+			record(&differ, (struct package_change){ CHANGE_REMOVED,
+								 .from = candidate->component });
+	vec_each (candidate, &after)
+		if (!candidate->taken)
+			record(&differ,
+			       (struct package_change){ CHANGE_ADDED, .to = candidate->component });
+	vec_sort(&differ.changes, compare_changes);
+	return differ.changes;
+}
