@@ -1,0 +1,217 @@
+#include "runtime/bundle.h"
+
+#include "base/map.h"
+#include "runtime/seccomp_profile.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#define CPU_PERIOD_US 100000
+#define SMALLEST_TMPFS (4 * KIB) /* a size of zero would mean no limit */
+
+#define TEXTS(...) json_strings(&STRINGS(__VA_ARGS__))
+
+static cJSON *mount_json(const char *destination, const char *type, const char *source,
+			 cJSON *options)
+{
+	return JSON_OBJECT({ "destination", json_string(destination) },
+			   { "type", json_string(type) }, { "source", json_string(source) },
+			   { "options", options });
+}
+
+static cJSON *system_mounts(void)
+{
+	return JSON_ARRAY(
+		mount_json("/proc", "proc", "proc", TEXTS("nosuid", "noexec", "nodev")),
+		mount_json("/dev", "tmpfs", "tmpfs", TEXTS("nosuid", "mode=755", "size=64k")),
+		mount_json("/dev/pts", "devpts", "devpts",
+			   TEXTS("nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620")),
+		mount_json("/dev/shm", "tmpfs", "shm",
+			   TEXTS("nosuid", "noexec", "nodev", "mode=1777", "size=65536k")),
+		mount_json("/sys", "sysfs", "sysfs", TEXTS("nosuid", "noexec", "nodev", "ro")));
+}
+
+struct tree_entry bundle_scratch_folder(const struct tree *tree, const char *path,
+					const struct identity *user)
+{
+	const struct tree_entry *found = tree_follow(tree, path);
+	struct tree_entry folder = { path, .mode = found ? found->mode : S_IFDIR | 01777 };
+
+	if (!(folder.mode & S_IWOTH))
+		return (struct tree_entry){ path, NULL, folder.mode | S_IRWXU, user->uid,
+					    user->gid };
+	return found ? *found : folder;
+}
+
+static cJSON *scratch_mount(const struct bundle *bundle, const char *path,
+			    const struct identity *user)
+{
+	const struct tree_entry folder = bundle_scratch_folder(bundle->tree, path, user);
+	const struct limits *limits = &bundle->contract->limits;
+	size_t shares = bundle->contract->writable.len;
+	cJSON *options = TEXTS("nosuid", "nodev", "tmpcopyup");
+
+	json_append(options, json_stringf("mode=%o", folder.mode & 07777));
+	json_append(options, json_stringf("uid=%u", folder.uid));
+	json_append(options, json_stringf("gid=%u", folder.gid));
+	if (limits->disk)
+		json_append(options, json_stringf("size=%" PRIu64,
+						  MAX(limits->disk / shares, SMALLEST_TMPFS)));
+	if (limits->inodes) /* the folder itself takes one */
+		json_append(options,
+			    json_stringf("nr_inodes=%" PRIu64, limits->inodes / shares + 1));
+	return mount_json(path, "tmpfs", "tmpfs", options);
+}
+
+static cJSON *mounts_json(struct arena *arena, const struct bundle *bundle,
+			  const struct identity *user)
+{
+	struct strings paths = { 0 };
+	struct map sources = { 0 };
+	cJSON *mounts = system_mounts();
+
+	strings_extend(arena, &paths, &bundle->contract->writable);
+	vec_each (bind, &bundle->binds) {
+		strings_push(arena, &paths, bind->destination);
+		map_put(arena, &sources, bind->destination, bind->source);
+	}
+	strings_sort_unique(&paths); /* a folder comes before those within it */
+	vec_each (path, &paths) {
+		const char *source = map_get(&sources, *path);
+
+		json_append(mounts, source ? mount_json(*path, "bind", source,
+							TEXTS("bind", "rw", "nosuid", "nodev"))
+					   : scratch_mount(bundle, *path, user));
+	}
+	return mounts;
+}
+
+static cJSON *user_json(const struct identity *user)
+{
+	cJSON *groups = cJSON_CreateArray();
+
+	vec_each (group, &user->groups)
+		json_append(groups, json_int(*group));
+	return JSON_OBJECT({ "uid", json_int(user->uid) }, { "gid", json_int(user->gid) },
+			   { "additionalGids", json_unless_empty(groups) });
+}
+
+static cJSON *rlimit_json(const char *type, uint64_t value)
+{
+	return JSON_OBJECT({ "type", json_string(type) }, { "hard", json_int((int64_t)value) },
+			   { "soft", json_int((int64_t)value) });
+}
+
+static cJSON *environment_json(struct arena *arena, const struct bundle *bundle,
+			       const struct identity *user)
+{
+	struct strings env = { 0 };
+
+	strings_push(arena, &env, "PATH=" DEFAULT_PATH);
+	strings_pushf(arena, &env, "HOME=%s", user->home);
+	vec_each (pair, &bundle->manifest->config.env)
+		pairs_set(arena, &env, *pair);
+	vec_each (pair, &bundle->env)
+		pairs_set(arena, &env, *pair);
+	return json_strings(&env);
+}
+
+static cJSON *process_json(struct arena *arena, const struct bundle *bundle,
+			   const struct strings *argv, const struct identity *user)
+{
+	uint64_t open_files = bundle->contract->limits.open_files;
+
+	return JSON_OBJECT(
+		{ "terminal", json_bool(false) }, { "user", user_json(user) },
+		{ "args", json_strings(argv) }, { "env", environment_json(arena, bundle, user) },
+		{ "cwd", json_string(bundle->manifest->config.workdir ?: "/") },
+		{ "capabilities", JSON_OBJECT({ "bounding", cJSON_CreateArray() },
+					      { "effective", cJSON_CreateArray() },
+					      { "permitted", cJSON_CreateArray() }) },
+		{ "rlimits",
+		  JSON_ARRAY(rlimit_json("RLIMIT_CORE", 0),
+			     open_files ? rlimit_json("RLIMIT_NOFILE", open_files) : NULL) },
+		{ "noNewPrivileges", json_bool(true) });
+}
+
+static cJSON *resources_json(const struct bundle *bundle)
+{
+	const struct limits *limits = &bundle->contract->limits;
+	cJSON *resources = cJSON_CreateObject();
+
+	if (!bundle->is_rootless) /* the runtime then allows the few that every program expects */
+		json_add(resources, "devices",
+			 JSON_ARRAY(JSON_OBJECT({ "allow", json_bool(false) },
+						{ "access", json_string("rwm") })));
+	if (bundle->without_cgroup)
+		return json_unless_empty(resources);
+	if (limits->memory) /* "swap" counts both, so this allows none */
+		json_add(resources, "memory",
+			 JSON_OBJECT({ "limit", json_int((int64_t)limits->memory) },
+				     { "swap", json_int((int64_t)limits->memory) }));
+	if (limits->millicpus)
+		json_add(resources, "cpu",
+			 JSON_OBJECT({ "quota", json_int((int64_t)limits->millicpus *
+							 (CPU_PERIOD_US / 1000)) },
+				     { "period", json_int(CPU_PERIOD_US) }));
+	if (limits->processes)
+		json_add(resources, "pids",
+			 JSON_OBJECT({ "limit", json_int((int64_t)limits->processes) }));
+	return json_unless_empty(resources);
+}
+
+static cJSON *linux_json(const struct bundle *bundle)
+{
+	const struct strings kinds = STRINGS("pid", "network", "ipc", "uts", "mount");
+	cJSON *namespaces = cJSON_CreateArray();
+
+	vec_each (kind, &kinds)
+		json_append(namespaces, JSON_OBJECT({ "type", json_string(*kind) }));
+	return JSON_OBJECT(
+		{ "namespaces", namespaces }, { "cgroupsPath", json_string(bundle->cgroup_path) },
+		{ "resources", resources_json(bundle) }, { "seccomp", seccomp_profile() },
+		{ "maskedPaths",
+		  TEXTS("/proc/acpi", "/proc/asound", "/proc/kallsyms", "/proc/kcore", "/proc/keys",
+			"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi",
+			"/proc/timer_list", "/sys/devices/virtual/powercap", "/sys/firmware") },
+		{ "readonlyPaths", TEXTS("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys",
+					 "/proc/sysrq-trigger") });
+}
+
+static cJSON *annotations_json(struct arena *arena, const struct bundle *bundle)
+{
+	const struct manifest *manifest = bundle->manifest;
+	AUTO_JSON contract = contract_to_json(bundle->contract);
+
+	return JSON_OBJECT({ "imgbuild.manifest", json_digest(&manifest->descriptor.blob.digest) },
+			   { CONTRACT_LABEL, json_string(json_print(arena, contract).ptr) },
+			   { "org.opencontainers.image.stopSignal",
+			     json_string(manifest->config.stop_signal) });
+}
+
+bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out, struct error *err)
+{
+	const struct image_config *config = &bundle->manifest->config;
+	struct strings argv = { 0 };
+	struct identity user;
+
+	strings_extend(arena, &argv, &config->entrypoint);
+	strings_extend(arena, &argv, bundle->command.len ? &bundle->command : &config->cmd);
+	if (!argv.len) {
+		fail(err, FAULT_INPUT, "the image has no command to run");
+		return fail_hint(err,
+				 "set cmd or entrypoint in its recipe's [image], or give `run` "
+				 "one after --");
+	}
+	if (!accounts_resolve(arena, bundle->tree, bundle->store, config->user, &user, err))
+		return false;
+	*out = JSON_OBJECT({ "ociVersion", json_string("1.0.2") },
+			   { "root", JSON_OBJECT({ "path", json_string(bundle->root ?: "rootfs") },
+						 { "readonly", json_bool(true) }) },
+			   { "process", process_json(arena, bundle, &argv, &user) },
+			   { "hostname", json_string("sandbox") },
+			   { "mounts", mounts_json(arena, bundle, &user) },
+			   { "annotations", annotations_json(arena, bundle) },
+			   { "linux", linux_json(bundle) });
+	return true;
+}

@@ -1,0 +1,46 @@
+/* The config.json of an OCI runtime bundle that holds an image to its contract (runtime-spec 1.0).
+ */
+#pragma once
+
+#include "oci/accounts.h"
+#include "oci/image.h"
+#include "runtime/contract.h"
+
+/* A folder of the host, mounted in the container. */
+struct bind {
+	const char *source, *destination;
+};
+
+struct binds {
+	VEC_OF(struct bind);
+};
+
+struct bundle {
+	const struct manifest *manifest;
+	const struct tree *tree;
+	const struct store *store;
+	const struct contract *contract;
+
+	/* The rest is optional. */
+	const char *root;	/* "rootfs" */
+	struct strings command; /* replaces the image's command, and keeps its entrypoint */
+	struct strings env;	/* over the image's */
+	struct binds binds;	/* a writable folder that is not among them gets a tmpfs */
+	bool is_rootless;	/* run from a user namespace, which cannot set device rules */
+	bool without_cgroup;	/* the caller applies cpus, memory and processes itself */
+	const char *cgroup_path;
+};
+
+/*
+ * A read-only root, no network, no capabilities, a seccomp profile and the contract's limits.
+ * No runtime enforces `timeout` or `output`: those are in the annotation CONTRACT_LABEL, for
+ * whoever starts the bundle. A tmpfs gets an equal share of `disk` and `inodes`.
+ *
+ * Fails with FAULT_INPUT if there is no command, or if the image lacks its user.
+ */
+MUST_CHECK bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out,
+			      struct error *err);
+
+/* The owner and mode of a writable folder: the image's if anyone may write, or else @user's own. */
+struct tree_entry bundle_scratch_folder(const struct tree *tree, const char *path,
+					const struct identity *user);
