@@ -1,32 +1,127 @@
 #include "cli/image_operand.h"
 
+#include "base/file.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "oci/layout.h"
 
+#define PREFIX_LAYOUT "oci:"
+#define PREFIX_REGISTRY "docker://"
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static void add_beneath(struct arena *arena, struct strings *paths, const char *folder,
+			const char *name)
+{
+	if (folder)
+		strings_push(arena, paths, path_join(arena, folder, name));
+}
+
+const struct registry_settings *image_operand_registry_settings(struct app *app)
+{
+	struct arena *arena = &app->arena;
+	struct registry_settings *settings = arena_new(arena, struct registry_settings);
+	const char *home = variable("HOME");
+	const char *docker =
+		variable("DOCKER_CONFIG") ?: home ? path_join(arena, home, ".docker") : NULL;
+
+	*settings = (struct registry_settings){
+		.route = { .proxy = variable("HTTPS_PROXY") ?: variable("https_proxy"),
+			   .no_proxy = variable("NO_PROXY") ?: variable("no_proxy"),
+			   .ca_file = variable("SSL_CERT_FILE") },
+		.plain_http = app->plain_http,
+		.offline = app->offline,
+		.reporter = app->reporter,
+	};
+	if (app->plain_http)
+		settings->route.proxy = variable("HTTP_PROXY") ?: variable("http_proxy");
+	if (variable("REGISTRY_AUTH_FILE"))
+		strings_push(arena, &settings->login_files, variable("REGISTRY_AUTH_FILE"));
+	add_beneath(arena, &settings->login_files, docker, "config.json");
+	add_beneath(arena, &settings->login_files, variable("XDG_RUNTIME_DIR"),
+		    "containers/auth.json");
+	add_beneath(arena, &settings->trust_folders, docker, "certs.d");
+	strings_push(arena, &settings->trust_folders, "/etc/docker/certs.d");
+	strings_push(arena, &settings->trust_folders, "/etc/containers/certs.d");
+	return settings;
+}
+
+bool image_operand_open_registry(struct app *app, const char *operand, struct reference *reference,
+				 struct repository **out, struct error *err)
+{
+	return reference_parse(&app->arena, operand, reference, err) &&
+	       registry_open(&app->arena, image_operand_registry_settings(app), reference, out, err);
+}
+
 /* An output folder stands for its evidence layout, which holds the image too. */
-static const char *find_layout(struct arena *arena, const char *path)
+static const char *layout_in(struct arena *arena, const char *path)
 {
 	const char *evidence = path_join(arena, path, "evidence");
 
 	return layout_exists(path) ? path : layout_exists(evidence) ? evidence : NULL;
 }
 
-bool image_operand_read(struct app *app, const char *operand, struct image *out, struct error *err)
+/* Reads PATH, PATH:TAG or PATH@DIGEST. NULL if there is no layout there. */
+static const char *find_layout(struct arena *arena, const char *path, const char **reference)
 {
-	struct arena *arena = &app->arena;
-	const char *path = starts_with(operand, "oci:") ? operand + strlen("oci:") : operand;
-	const char *layout = find_layout(arena, path), *reference = NULL;
+	const char *layout = layout_in(arena, path);
 	const char *separator = strrchr(path, '@') ?: strrchr(path, ':');
 
-	if (!layout && separator) {
-		layout = find_layout(arena, arena_copy(arena, path, separator - path));
-		reference = separator + 1;
+	*reference = NULL;
+	if (layout || !separator)
+		return layout;
+	*reference = separator + 1;
+	return layout_in(arena, arena_copy(arena, path, separator - path));
+}
+
+bool image_operand_is_remote(struct app *app, const char *operand)
+{
+	const char *reference;
+
+	if (starts_with(operand, PREFIX_LAYOUT))
+		return false;
+	return strstr(operand, "://") || (reference_names_host(operand) && !file_exists(operand) &&
+					  !find_layout(&app->arena, operand, &reference));
+}
+
+static bool read_local(struct app *app, const char *operand, struct image *out, struct error *err)
+{
+	struct arena *arena = &app->arena;
+	bool is_forced = starts_with(operand, PREFIX_LAYOUT);
+	const char *path = is_forced ? operand + strlen(PREFIX_LAYOUT) : operand, *reference;
+	const char *layout = find_layout(arena, path, &reference);
+	AUTO(error) not_a_reference = { 0 };
+	struct reference remote;
+
+	if (!is_forced && reference_parse(arena, operand, &remote, &not_a_reference)) {
+		fail(err, FAULT_USAGE, "%s could be a local folder or an image in a registry",
+		     operand);
+		return fail_hint(err, "write " PREFIX_LAYOUT "%s or " PREFIX_REGISTRY "%s", operand,
+				 operand);
 	}
 	if (!layout) {
 		fail(err, FAULT_INPUT, "%s is not an image", operand);
-		return fail_hint(err, "name a build's output folder or an OCI layout");
+		return fail_hint(err, "name a build's output folder, an OCI layout, or a reference "
+				      "with its registry, as in registry.example.com/team/app:1.0");
 	}
 	return image_read(arena, layout_open(arena, layout), reference, out, err);
+}
+
+bool image_operand_read(struct app *app, const char *operand, struct image *out, struct error *err)
+{
+	struct repository *repository;
+	struct reference reference;
+
+	if (!image_operand_is_remote(app, operand))
+		return read_local(app, operand, out, err);
+	return image_operand_open_registry(app, operand, &reference, &repository, err) &&
+	       image_read(&app->arena, repository, reference_target(&app->arena, &reference), out,
+			  err);
 }
 
 bool image_operand_select(const struct image *image, const char *platform_flag,
@@ -36,4 +131,43 @@ bool image_operand_select(const struct image *image, const char *platform_flag,
 
 	return (!platform_flag || platform_parse(platform_flag, &platform, err)) &&
 	       image_select(image, platform, out, err);
+}
+
+bool image_operand_push(struct app *app, const struct image *image, const char *destination,
+			struct pushed *out, struct error *err)
+{
+	struct transfer transfer = { image->repository, NULL, &app->store, app->reporter };
+	const char *own_tag = pairs_get(&image->root.annotations, ANNOTATION_TAG);
+	struct reference reference;
+
+	if (!app_open_store(app, err) ||
+	    !image_operand_open_registry(app, destination, &reference, &transfer.to, err))
+		return false;
+	*out = (struct pushed){ transfer.to->name, reference.tag };
+	if (!digest_is_set(&reference.digest))
+		out->tag = out->tag ?: own_tag && reference_is_tag(own_tag) ? own_tag : DEFAULT_TAG;
+	else if (!digest_expect(&reference.digest, &image->root.blob.digest, err))
+		return fail_within(err, "%s names another image", destination);
+	if (!transfer_image(&transfer, &image->root, out->tag, &out->totals, err))
+		return false;
+	report(app->reporter, REPORT_NOTE, "pushed %s%s%s: %s", out->repository,
+	       out->tag ? ":" : "", out->tag ?: "", transfer_totals_text(&app->arena, &out->totals));
+	return true;
+}
+
+const char *transfer_totals_text(struct arena *arena, const struct transfer_totals *totals)
+{
+	return arena_printf(arena,
+			    "%zu blob%s copied (%s), %zu already there, %zu record%s of evidence",
+			    totals->copied, totals->copied == 1 ? "" : "s",
+			    size_format(totals->copied_size).text, totals->present, totals->records,
+			    totals->records == 1 ? "" : "s");
+}
+
+cJSON *transfer_totals_json(const struct transfer_totals *totals)
+{
+	return JSON_OBJECT({ "blobs", json_int(totals->copied) },
+			   { "bytes", json_int(totals->copied_size) },
+			   { "present", json_int(totals->present) },
+			   { "records", json_int(totals->records) });
 }

@@ -96,6 +96,7 @@ static bool resolve(struct arena *arena, struct repository *layout, const char *
 	}
 	fail(err, FAULT_INPUT, "%s holds %s%s%s", layout->name,
 	     found ? "several images" : "no image", reference ? " named " : "", reference ?: "");
+	err->reason = found ? NULL : REASON_NO_SUCH_IMAGE;
 	return tags.len && fail_hint(err, "name one as oci:%s:TAG; its tags are %s", layout->name,
 				     strings_join(arena, &tags, ", "));
 }
@@ -136,6 +137,15 @@ static bool list_referrers(struct arena *arena, struct repository *layout,
 		    digest_eq(&claimed, subject))
 			vec_push(arena, out, *entry);
 	}
+	return true;
+}
+
+static bool holds(struct repository *layout, const struct repository *origin UNUSED,
+		  const struct descriptor *what, bool *out, struct error *err UNUSED)
+{
+	AUTO(arena) scratch = { 0 };
+
+	*out = file_exists(blob_path(&scratch, layout, &what->blob.digest));
 	return true;
 }
 
@@ -204,6 +214,7 @@ static const struct repository_ops layout_ops = {
 	.resolve = resolve,
 	.read = read_blob,
 	.referrers = list_referrers,
+	.holds = holds,
 	.write = write_blob,
 	.tag = set_tag,
 	.attach = attach,

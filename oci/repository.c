@@ -4,6 +4,18 @@
 
 #include <inttypes.h>
 
+bool repository_look_up(struct arena *arena, struct repository *repository, const char *reference,
+			struct descriptor *out, struct error *err)
+{
+	if (repository->ops->resolve(arena, repository, reference, out, err))
+		return true;
+	if (!streq(err->reason, REASON_NO_SUCH_IMAGE))
+		return false;
+	error_release(err);
+	*out = (struct descriptor){ 0 };
+	return true;
+}
+
 struct checked_stream {
 	const struct blob *expected;
 	struct sink output;

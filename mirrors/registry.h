@@ -1,0 +1,30 @@
+/* A repository in a registry, reached by the OCI distribution protocol (distribution-spec 1.1). */
+#pragma once
+
+#include "mirrors/fetch.h"
+#include "oci/reference.h"
+#include "oci/repository.h"
+
+/* How this machine reaches the registries that its user names. */
+struct registry_settings {
+	struct strings login_files;   /* in the format of Docker's config.json; earlier ones win */
+	struct strings trust_folders; /* each may hold HOST/ca.crt, which replaces the route's */
+	struct http_route route;
+	bool plain_http; /* without this, only loopback is spoken to in the clear */
+	bool offline;
+	struct reporter *reporter;
+};
+
+/* Opens the repository of @reference, whatever its tag. It lives as long as @arena. */
+MUST_CHECK bool registry_open(struct arena *arena, const struct registry_settings *settings,
+			      const struct reference *reference, struct repository **out,
+			      struct error *err);
+
+/*
+ * Opens the repository @path at @base, one of the URLs of @mirror, for reading. Every request,
+ * to a token service or after a redirect too, must be one that the mirror approves, and only
+ * the mirror's own credentials are used.
+ */
+MUST_CHECK bool registry_open_mirror(struct arena *arena, const struct fetcher *fetcher,
+				     const struct mirror *mirror, const struct url *base,
+				     const char *path, struct repository **out, struct error *err);

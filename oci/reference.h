@@ -1,0 +1,30 @@
+/* The names of images in registries: HOST[:PORT]/PATH[:TAG][@sha256:HEX]. */
+#pragma once
+
+#include "base/digest.h"
+
+#define DEFAULT_TAG "latest"
+
+struct reference {
+	const char *host;     /* lower case, with its port; NULL from reference_parse_path() */
+	const char *path;     /* "platform/debian" */
+	const char *tag;      /* or NULL */
+	struct digest digest; /* or unset */
+};
+
+/* True if the first component of @text has a dot or a port, or is "localhost". */
+bool reference_names_host(const char *text);
+
+/* "docker://" may come first. No registry is implied, so a missing host is FAULT_INPUT. */
+MUST_CHECK bool reference_parse(struct arena *arena, const char *text, struct reference *out,
+				struct error *err);
+/* The same for PATH[:TAG][@sha256:HEX], where something else says which registry. */
+MUST_CHECK bool reference_parse_path(struct arena *arena, const char *text, struct reference *out,
+				     struct error *err);
+
+bool reference_is_tag(const char *text);
+
+/* "HOST/PATH" */
+const char *reference_repository(struct arena *arena, const struct reference *reference);
+/* What to ask the repository for: the digest, or else the tag, or else DEFAULT_TAG. */
+const char *reference_target(struct arena *arena, const struct reference *reference);
