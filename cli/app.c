@@ -27,6 +27,7 @@ void app_release(struct app *app)
 {
 	console_release(&app->console);
 	store_release(&app->store);
+	fetch_log_release(&app->fetch_log);
 	arena_release(&app->mirrors_arena);
 	arena_release(&app->arena);
 }
@@ -81,8 +82,9 @@ bool app_open_fetcher(struct app *app, struct error *err)
 		return true;
 	app->fetcher = (struct fetcher){ .store = &app->store,
 					 .reporter = app->reporter,
-					 .offline = app->offline };
+					 .offline = app->offline, .log = &app->fetch_log };
 	return app_open_store(app, err) &&
+	       (!app->fetch_log_path || fetch_log_open(&app->fetch_log, app->fetch_log_path, err)) &&
 	       mirrors_open(&app->mirrors_arena, app_mirrors_file(app), getenv, app->reporter,
 			    &app->fetcher.mirrors, err);
 }

@@ -18,6 +18,7 @@ struct app {
 	/* Opened on demand. */
 	struct store store;
 	struct arena mirrors_arena;
+	struct fetch_log fetch_log;
 	struct fetcher fetcher;
 };
 

@@ -3,6 +3,12 @@
 #include "base/file.h"
 #include "base/process.h"
 
+struct adoption {
+	struct arena *arena;
+	variable_lookup *variable;
+	struct mirror *mirror;
+};
+
 /* Runs in the root folder, where no project's settings apply. Failure reads as no answer. */
 static struct str ask(struct arena *arena, struct strings argv)
 {
@@ -15,39 +21,69 @@ static struct str ask(struct arena *arena, struct strings argv)
 	return str_trim(output);
 }
 
-static void add_url(struct arena *arena, struct mirror *mirror, struct str text)
+static struct str read_if_there(struct arena *arena, const char *path)
+{
+	AUTO(error) ignored = { 0 };
+	struct str text;
+
+	return file_read(arena, path, MIB, &text, &ignored) ? text : str_from("");
+}
+
+/* From lines of KEY=VALUE, which may be in quotes. NULL for a missing or empty one. */
+static const char *setting(struct arena *arena, struct str lines, const char *key)
+{
+	for (struct str line, name, value; str_next_line(&lines, &line);) {
+		if (!str_cut(line, '=', &name, &value) || !str_is(name, key))
+			continue;
+		if (str_eat_prefix(&value, "'") || str_eat_prefix(&value, "\""))
+			value.len -= value.len > 0;
+		return value.len && !str_is(value, "null") ? str_dup(arena, value) : NULL;
+	}
+	return NULL;
+}
+
+static const char *variable(const struct adoption *adoption, const char *name)
+{
+	const char *value = adoption->variable(name);
+
+	return value && *value ? value : NULL;
+}
+
+static void add_url(const struct adoption *adoption, const char *text)
 {
 	AUTO(error) ignored = { 0 };
 	struct url url;
 
-	if (!url_parse(arena, str_dup(arena, text), &url, &ignored))
+	if (!text || !url_parse(adoption->arena, text, &url, &ignored))
 		return;
-	vec_each (known, &mirror->urls)
+	url.user = url.password = NULL;
+	vec_each (known, &adoption->mirror->urls)
 		if (streq(known->text, url.text))
 			return;
-	vec_push(arena, &mirror->urls, url);
+	vec_push(adoption->arena, &adoption->mirror->urls, url);
 }
 
-/* The codename of this machine's release, if it runs Debian. */
-static struct str debian_codename(struct arena *arena)
+/* A "mirror+file:" source names a list of URLs, one to a line, as in apt-transport-mirror(1). */
+static void add_apt_source(const struct adoption *adoption, struct str uri)
 {
-	AUTO(error) ignored = { 0 };
-	struct str text, codename = { 0 };
-	bool is_debian = false;
+	struct arena *arena = adoption->arena;
 
-	if (!file_read(arena, "/etc/os-release", MIB, &text, &ignored))
-		return codename;
-	for (struct str line; str_next_line(&text, &line);) {
-		is_debian |= str_is(line, "ID=debian");
-		if (str_eat_prefix(&line, "VERSION_CODENAME="))
-			codename = line;
+	if (!str_eat_prefix(&uri, "mirror+file:")) {
+		add_url(adoption, str_dup(arena, uri));
+		return;
 	}
-	return is_debian ? codename : (struct str){ 0 };
+	str_eat_suffix(&uri, "/");
+	struct str list = read_if_there(arena, str_dup(arena, uri));
+
+	for (struct str line; str_next_line(&list, &line);)
+		if (str_next_word(&line, &uri) && *uri.ptr != '#')
+			add_url(adoption, str_dup(arena, uri));
 }
 
-static void adopt_from_apt(struct arena *arena, struct mirror *mirror)
+static void find_apt_sources(const struct adoption *adoption)
 {
-	bool security = streq(mirror->name, "debian-security");
+	struct arena *arena = adoption->arena;
+	bool security = streq(adoption->mirror->name, "debian-security");
 	struct str uri, line;
 	struct str targets =
 		ask(arena, STRINGS("apt-get", "indextargets", "--format", "$(REPO_URI) $(LABEL)"));
@@ -55,60 +91,130 @@ static void adopt_from_apt(struct arena *arena, struct mirror *mirror)
 	while (str_next_line(&targets, &line))
 		if (str_cut(line, ' ', &uri, &line) &&
 		    str_is(line, security ? "Debian-Security" : "Debian"))
-			add_url(arena, mirror, uri);
-	if (mirror->urls.len)
+			add_apt_source(adoption, uri);
+	struct str system = read_if_there(arena, "/etc/os-release");
+	const char *codename = setting(arena, system, "VERSION_CODENAME");
+
+	if (adoption->mirror->urls.len || !codename ||
+	    !streq(setting(arena, system, "ID"), "debian"))
 		return;
 
 	/* Before its first update apt knows no labels, only the suites that it was given. */
-	struct str codename = debian_codename(arena);
-
 	targets = ask(arena, STRINGS("apt-get", "indextargets", "--no-release-info", "--format",
 				     "$(REPO_URI) $(RELEASE)"));
-	while (codename.len && str_next_line(&targets, &line))
+	while (str_next_line(&targets, &line))
 		if (str_cut(line, ' ', &uri, &line) &&
-		    (!security || str_eat_suffix(&line, "-security")) && str_eq(line, codename))
-			add_url(arena, mirror, uri);
+		    (!security || str_eat_suffix(&line, "-security")) && str_is(line, codename))
+			add_apt_source(adoption, uri);
 }
 
-static void adopt_from_pip(struct arena *arena, struct mirror *mirror)
+static void adopt_from_apt(const struct adoption *adoption)
+{
+	struct arena *arena = adoption->arena;
+	struct mirror *mirror = adoption->mirror;
+
+	find_apt_sources(adoption);
+	if (!mirror->urls.len)
+		return;
+	const char *host = mirror->urls.items[0].host;
+	/* Of two answers for one name, the first is taken. */
+	struct str answers = ask(
+		arena,
+		STRINGS("apt-config", "shell", "http",
+			arena_printf(arena, "Acquire::http::Proxy::%s", host), "http",
+			"Acquire::http::Proxy", "https",
+			arena_printf(arena, "Acquire::https::Proxy::%s", host), "https",
+			"Acquire::https::Proxy", "ca",
+			arena_printf(arena, "Acquire::https::%s::CaInfo", host), "ca",
+			"Acquire::https::CaInfo"));
+	const char *http = setting(arena, answers, "http");
+	const char *https = setting(arena, answers, "https") ?: http;
+
+	mirror->http_proxy = streq(http, "DIRECT") ? "" : http;
+	mirror->route.proxy = streq(https, "DIRECT") ? "" : https;
+	mirror->route.ca_file = setting(arena, answers, "ca");
+}
+
+static void adopt_from_pip(const struct adoption *adoption)
 {
 	/* pip has no command that prints a default, so ask its own option parser. */
 	static const char script[] = "from pip._internal.commands import create_command\n"
-				     "print(create_command('install').parse_args([])[0].index_url)";
+				     "options = create_command('install').parse_args([])[0]\n"
+				     "for key in 'index_url', 'proxy', 'cert', 'client_cert':\n"
+				     "    print(key, getattr(options, key) or '', sep='=')";
+	struct arena *arena = adoption->arena;
+	struct str answers = ask(arena, STRINGS("python3", "-c", script));
+	struct http_route *route = &adoption->mirror->route;
 
-	add_url(arena, mirror, ask(arena, STRINGS("python3", "-c", script)));
+	add_url(adoption, setting(arena, answers, "index_url"));
+	route->proxy = adoption->mirror->http_proxy = setting(arena, answers, "proxy");
+	route->client_cert = setting(arena, answers, "client_cert");
+	route->ca_file = setting(arena, answers, "cert")
+				 ?: variable(adoption, "REQUESTS_CA_BUNDLE")
+					    ?: variable(adoption, "CURL_CA_BUNDLE");
 }
 
-static void adopt_from_npm(struct arena *arena, struct mirror *mirror)
+static void adopt_from_npm(const struct adoption *adoption)
 {
-	add_url(arena, mirror, ask(arena, STRINGS("npm", "config", "get", "registry")));
+	struct arena *arena = adoption->arena;
+	struct mirror *mirror = adoption->mirror;
+	struct str answers = ask(arena, STRINGS("npm", "config", "get", "registry", "cafile"));
+	/* Asked apart, since npm refuses the whole question if a proxy has a password. */
+	struct str proxies =
+		ask(arena, STRINGS("npm", "config", "get", "proxy", "https-proxy", "noproxy"));
+
+	add_url(adoption, setting(arena, answers, "registry"));
+	mirror->route.ca_file =
+		setting(arena, answers, "cafile") ?: variable(adoption, "NODE_EXTRA_CA_CERTS");
+	mirror->route.proxy = mirror->http_proxy =
+		setting(arena, proxies, "https-proxy") ?: setting(arena, proxies, "proxy");
+	mirror->route.no_proxy = setting(arena, proxies, "noproxy");
 }
 
-bool adopt_mirror(struct arena *arena, variable_lookup *variable, struct mirror *mirror)
+/* What the tool's own settings leave open comes from the variables that all tools honour. */
+static void adopt_from_environment(const struct adoption *adoption)
 {
-	static const struct {
-		const char *name, *tool;
-		void (*adopt)(struct arena *arena, struct mirror *mirror);
-	} adoptable[] = {
-		{ "debian", "apt", adopt_from_apt },
-		{ "debian-security", "apt", adopt_from_apt },
-		{ "pypi", "pip", adopt_from_pip },
-		{ "npm", "npm", adopt_from_npm },
-	};
+	struct mirror *mirror = adoption->mirror;
+	struct http_route *route = &mirror->route;
+
+	if (!mirror->http_proxy)
+		mirror->http_proxy =
+			variable(adoption, "http_proxy") ?: variable(adoption, "HTTP_PROXY");
+	if (!route->proxy)
+		route->proxy =
+			variable(adoption, "https_proxy") ?: variable(adoption, "HTTPS_PROXY");
+	if (!route->no_proxy)
+		route->no_proxy = variable(adoption, "no_proxy") ?: variable(adoption, "NO_PROXY");
+	if (!route->ca_file)
+		route->ca_file = variable(adoption, "SSL_CERT_FILE");
+}
+
+static const struct {
+	const char *name, *tool;
+	void (*adopt)(const struct adoption *adoption);
+} adoptable[] = {
+	{ "debian", "apt", adopt_from_apt },
+	{ "debian-security", "apt", adopt_from_apt },
+	{ "pypi", "pip", adopt_from_pip },
+	{ "npm", "npm", adopt_from_npm },
+};
+
+const char *adoptable_name(size_t index)
+{
+	return index < ARRAY_LEN(adoptable) ? adoptable[index].name : NULL;
+}
+
+bool adopt_mirror(struct arena *arena, variable_lookup *lookup, struct mirror *mirror)
+{
+	const struct adoption adoption = { arena, lookup, mirror };
 
 	for (size_t i = 0; i < ARRAY_LEN(adoptable); i++) {
 		if (!streq(mirror->name, adoptable[i].name))
 			continue;
 		mirror->source = adoptable[i].tool;
-		adoptable[i].adopt(arena, mirror);
+		mirror->follows_links = true;
+		adoptable[i].adopt(&adoption);
+		adopt_from_environment(&adoption);
 	}
-	if (!mirror->urls.len)
-		return false;
-	bool secure = streq(mirror->urls.items[0].scheme, "https");
-
-	mirror->follows_links = true;
-	mirror->route.proxy = secure ? variable("https_proxy") ?: variable("HTTPS_PROXY")
-				     : variable("http_proxy");
-	mirror->route.no_proxy = variable("no_proxy") ?: variable("NO_PROXY");
-	return true;
+	return mirror->urls.len;
 }

@@ -1,7 +1,13 @@
-/* Finding the mirrors that this machine's own apt, pip and npm use. */
+/* Finding the mirrors that this machine's own apt, pip and npm use, and how they reach them. */
 #pragma once
 
 #include "mirrors/mirrors.h"
 
-/* Fills in @mirror, whose name is set. False if the machine has no such mirror. */
-bool adopt_mirror(struct arena *arena, variable_lookup *variable, struct mirror *mirror);
+/* The names that can be adopted, then NULL. */
+const char *adoptable_name(size_t index);
+
+/*
+ * Fills in @mirror, whose name is set. False if the machine has no such mirror. No credential is
+ * adopted: one in a URL is dropped.
+ */
+bool adopt_mirror(struct arena *arena, variable_lookup *lookup, struct mirror *mirror);

@@ -1,184 +1,137 @@
 #include "mirrors/fetch.h"
 
 #include "base/encoding.h"
-#include "base/file.h"
 #include "base/path.h"
+#include "mirrors/transfer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
+struct download {
+	struct store_writer writer;
+	const struct digest *expected; /* or NULL */
+	struct blob blob;
+};
 
-#define MAX_REDIRECTS 10
-
-static bool is_own(struct arena *arena, const struct mirror *mirror, const struct url *url)
+static void download_release(struct download *download)
 {
-	vec_each (base, &mirror->urls) {
-		struct str prefix = str_from(base->path);
+	store_writer_release(&download->writer);
+}
 
-		str_eat_suffix(&prefix, "/");
-		if (url_same_server(base, url) && path_is_within(url->path, str_dup(arena, prefix)))
-			return true;
+static bool download_write(void *context, const void *bytes, size_t len, struct error *err)
+{
+	return store_write(&((struct download *)context)->writer, bytes, len, err);
+}
+
+static void download_rewind(void *context)
+{
+	download_release(context);
+}
+
+static bool download_finish(void *context, struct error *err)
+{
+	struct download *download = context;
+
+	return store_commit(&download->writer, download->expected, &download->blob, err);
+}
+
+static void add_sources(struct arena *arena, struct transfer *transfer, const struct fetch *wanted)
+{
+	const char *path = wanted->path, *by_hash = NULL;
+
+	if (transfer->is_pinned) {
+		by_hash = path_join(arena, VENDOR_FILES, digest_hex(&wanted->expected.digest).text);
+		vec_each (vendor, &transfer->mirror->vendors)
+			vec_push(arena, &transfer->sources,
+				 { url_join(arena, vendor->text, by_hash) });
 	}
+	if (wanted->link)
+		vec_push(arena, &transfer->sources, { wanted->link });
+	if (path)
+		path = percent_encode(arena, path + (*path == '/'), "/@:");
+	transfer_add_urls(arena, transfer, path, by_hash);
+}
+
+static const char *describe(struct arena *arena, const struct fetch *wanted)
+{
+	struct str link = str_from(wanted->link);
+
+	if (wanted->path)
+		return wanted->path;
+	return link.len ? path_name(str_dup(arena, str_take_until(&link, "?#")))
+			: arena_strdup(arena, digest_name(&wanted->expected.digest).text);
+}
+
+static bool download(struct arena *arena, const struct fetcher *fetcher, const struct mirror *mirror,
+		     const struct fetch *wanted, struct fetched *out, struct error *err)
+{
+	bool is_pinned = digest_is_set(&wanted->expected.digest);
+	AUTO(download) download = { { fetcher->store }, is_pinned ? &wanted->expected.digest : NULL };
+	uint64_t size = wanted->expected.size ?: wanted->max_size ?: mirror->max_size;
+	struct transfer transfer = {
+		fetcher,
+		mirror,
+		.request = { .sink = { download_write, &download },
+			     .max_size = size < mirror->max_size ? size : mirror->max_size,
+			     /* An index page, unlike an archive, is the same however it is sent. */
+			     .allows_compression = wanted->accept && !is_pinned },
+		.rewind = download_rewind,
+		.finish = download_finish,
+		.is_pinned = is_pinned,
+	};
+	struct transferred result;
+
+	if (wanted->accept)
+		strings_pushf(arena, &transfer.request.headers, "Accept: %s", wanted->accept);
+	add_sources(arena, &transfer, wanted);
+	if (!transfer_run(arena, &transfer, &result, err))
+		return false;
+	if (result.response.status / 100 == 2) {
+		*out = (struct fetched){ download.blob, result.url,
+					 http_header(&result.response, "content-type") };
+		return true;
+	}
+	if (wanted->optional && status_is_missing(result.response.status))
+		return true;
+	fail_status(mirror, &result.response, err);
+	error_set_detail(err, "%s", result.history);
 	return false;
 }
 
-static bool approve(struct arena *arena, const struct mirror *mirror, const struct url *url,
-		    struct error *err)
+bool fetch(struct arena *arena, const struct fetcher *fetcher, const struct fetch *wanted,
+	   struct fetched *out, struct error *err)
 {
-	if (is_own(arena, mirror, url) ||
-	    (streq(url->scheme, "https") &&
-	     (mirror->follows_links || strings_contain(&mirror->hosts, url->host))))
+	bool is_pinned = digest_is_set(&wanted->expected.digest);
+	const struct mirror *mirror;
+
+	*out = (struct fetched){ 0 };
+	if (is_pinned && store_has(fetcher->store, &wanted->expected.digest)) {
+		out->blob = wanted->expected;
 		return true;
-	fail(err, FAULT_REJECTED, "%s is not approved", url->text);
-	return fail_hint(err, "if you trust it, add \"%s\" to the hosts of the mirror \"%s\"",
-			 url->host, mirror->name);
-}
-
-static bool read_local(struct arena *arena, const struct url *url,
-		       const struct http_request *request, struct http_response *out,
-		       struct error *err)
-{
-	const char *path = percent_decode(arena, str_from(url->path)) ?: "";
-	AUTO_FD fd = open(file_is_folder(path) ? path_join(arena, path, "index.html") : path,
-			  O_RDONLY | O_CLOEXEC);
-	struct stat info;
-
-	*out = (struct http_response){ .status = fd < 0 ? 404 : 200 };
-	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
-		return true;
-	if (fd < 0 || fstat(fd, &info) != 0)
-		return fail_errno(err, "cannot open %s", path);
-	if (!request->sink.write)
-		return fd_read_all(arena, fd, request->max_size ?: 16 * MIB, &out->body, err);
-	return fd_stream(fd, 0, info.st_size, request->sink, err);
-}
-
-static bool send_hop(struct arena *arena, const struct fetcher *fetcher,
-		     const struct mirror *mirror, const struct url *url,
-		     const struct http_request *request, struct http_response *out,
-		     struct error *err)
-{
-	struct http_request hop = *request;
-	const char *authorization = NULL;
-
-	if (streq(url->scheme, "file"))
-		return read_local(arena, url, request, out, err);
-	if (fetcher->offline) {
-		fail(err, FAULT_UNAVAILABLE,
-		     "not in the cache, and --offline forbids downloading it");
-		return fail_hint(
-			err,
-			"build once without --offline, or use a vendor folder as a file: mirror");
 	}
-	if (is_own(arena, mirror, url) &&
-	    !mirrors_authorization(arena, fetcher->mirrors, mirror, &authorization, err))
+	if (!(is_pinned ? mirrors_find_pinned : mirrors_find)(fetcher->mirrors, wanted->mirror,
+							      &mirror, err))
 		return false;
-	hop.url = url->text;
-	hop.route = &mirror->route;
-	hop.headers = (struct strings){ 0 };
-	strings_extend(arena, &hop.headers, &request->headers);
-	if (authorization)
-		strings_pushf(arena, &hop.headers, "Authorization: %s", authorization);
-	report(fetcher->reporter, REPORT_DETAIL, "%s %s", hop.method ?: "GET", hop.url);
-	return http_send(arena, &hop, out, err);
+	if (download(arena, fetcher, mirror, wanted, out, err))
+		return true;
+
+	/* A guess by hash alone means nothing to most servers, whatever they make of it. */
+	if (wanted->optional && !wanted->path && !wanted->link && err->fault != FAULT_SYSTEM &&
+	    mirror->urls.len) {
+		error_release(err);
+		return true;
+	}
+	return fail_within(err, "mirror \"%s\": %s", mirror->name, describe(arena, wanted));
 }
 
 bool fetch_send(struct arena *arena, const struct fetcher *fetcher, const struct mirror *mirror,
 		const struct http_request *request, struct http_response *out,
 		const char **final_url, struct error *err)
 {
-	const char *next = request->url;
+	struct transfer transfer = { fetcher, mirror, .request = *request };
+	struct transferred result;
 
-	for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-		struct url url;
+	vec_push(arena, &transfer.sources, { request->url });
+	bool answered = transfer_run(arena, &transfer, &result, err);
 
-		if (!url_parse(arena, next, &url, err) || !approve(arena, mirror, &url, err) ||
-		    !send_hop(arena, fetcher, mirror, &url, request, out, err))
-			return false;
-		*final_url = url.text;
-		if (!out->redirect)
-			return true;
-		next = out->redirect;
-	}
-	return fail(err, FAULT_UNAVAILABLE, "more than %d redirects", MAX_REDIRECTS);
-}
-
-/* Leaves the digest in @out unset if the server has no such file. */
-static bool try_url(struct arena *arena, const struct fetcher *fetcher, const struct mirror *mirror,
-		    const struct fetch *wanted, const char *url, struct fetched *out,
-		    struct error *err)
-{
-	AUTO(store_writer) writer = { .store = fetcher->store };
-	struct http_request request = { .url = url,
-					.sink = store_sink(&writer),
-					.max_size = wanted->expected.size ?: mirror->max_size };
-	const struct digest *expected = &wanted->expected.digest;
-	struct http_response response;
-	struct blob blob;
-
-	if (wanted->accept)
-		strings_pushf(arena, &request.headers, "Accept: %s", wanted->accept);
-	if (!fetch_send(arena, fetcher, mirror, &request, &response, &out->url, err))
-		return false;
-	if (response.status == 404 || response.status == 410)
-		return true;
-	if (response.status != 200)
-		return fail(err, FAULT_UNAVAILABLE, "the server answered %ld", response.status);
-	out->content_type = http_header(&response, "content-type");
-	if (!store_commit(&writer, digest_is_set(expected) ? expected : NULL, &blob, err))
-		return false;
-	out->blob = blob;
-	return true;
-}
-
-static struct strings candidate_urls(struct arena *arena, const struct mirror *mirror,
-				     const struct fetch *wanted)
-{
-	const char *by_hash =
-		arena_printf(arena, "by-hash/sha256/%s", digest_hex(&wanted->expected.digest).text);
-	struct strings urls = { 0 };
-
-	if (wanted->link)
-		strings_push(arena, &urls, wanted->link);
-	vec_each (base, &mirror->urls) {
-		if (wanted->path)
-			strings_push(arena, &urls, url_join(arena, base->text, wanted->path));
-		if (digest_is_set(&wanted->expected.digest))
-			strings_push(arena, &urls, url_join(arena, base->text, by_hash));
-	}
-	return urls;
-}
-
-bool fetch(struct arena *arena, const struct fetcher *fetcher, const struct fetch *wanted,
-	   struct fetched *out, struct error *err)
-{
-	AUTO(error) first = { 0 };
-	const struct mirror *mirror;
-
-	*out = (struct fetched){ 0 };
-	if (digest_is_set(&wanted->expected.digest) &&
-	    store_has(fetcher->store, &wanted->expected.digest)) {
-		out->blob = wanted->expected;
-		return true;
-	}
-	if (!mirrors_find(fetcher->mirrors, wanted->mirror, &mirror, err))
-		return false;
-	struct strings urls = candidate_urls(arena, mirror, wanted);
-
-	vec_each (url, &urls) {
-		AUTO(error) attempt = { 0 };
-
-		if (!try_url(arena, fetcher, mirror, wanted, *url, out, &attempt) && !first.fault)
-			error_move(&first, &attempt);
-		if (digest_is_set(&out->blob.digest))
-			return true;
-	}
-	if (!first.fault && wanted->optional)
-		return true;
-	if (first.fault)
-		error_move(err, &first);
-	else
-		fail(err, FAULT_UNAVAILABLE, "not found");
-	return fail_within(err, "mirror \"%s\": %s", mirror->name,
-			   wanted->path ?: path_name(wanted->link ?: ""));
+	*out = result.response;
+	*final_url = result.url;
+	return answered;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/store.h"
+#include "mirrors/fetch_log.h"
 #include "mirrors/mirrors.h"
 
 /* How many downloads run at once. They wait on the network, so this is not the core count. */
@@ -12,6 +13,7 @@ struct fetcher {
 	const struct store *store;
 	struct reporter *reporter;
 	bool offline; /* only the store and file: mirrors */
+	const struct fetch_log *log; /* or NULL */
 };
 
 struct fetch {
@@ -22,6 +24,7 @@ struct fetch {
 	/* If its digest is set, only this content is taken, and the store is asked first. */
 	struct blob expected;
 	bool optional; /* a file that no URL has is no error; its digest is then unset */
+	uint64_t max_size; /* for content of unknown size, where less than the mirror's will do */
 };
 
 struct fetched {
@@ -31,8 +34,9 @@ struct fetched {
 };
 
 /*
- * Tries the mirror's URLs in order. Expected content is also looked for under
- * by-hash/sha256/HEX, as a vendor folder keeps it. Fails with FAULT_REJECTED on other content
+ * Tries the mirror's URLs in order, with retries. Expected content is also looked for under
+ * by-hash/sha256/HEX, as a vendor folder keeps it, and only there if it has no path or link.
+ * Fails with FAULT_REJECTED on other content
  * or an unapproved URL, and with FAULT_UNAVAILABLE if no URL answers.
  */
 MUST_CHECK bool fetch(struct arena *arena, const struct fetcher *fetcher,
@@ -41,6 +45,7 @@ MUST_CHECK bool fetch(struct arena *arena, const struct fetcher *fetcher,
 /*
  * Sends one request of a protocol that lives on a mirror, such as git's, under the same rules:
  * the URL and each redirect must be approved, and the mirror's route and credentials are added.
+ * It is retried until the sink has had a byte, and after that only resumed.
  * Any final status is success. *@final_url is the URL that answered.
  */
 MUST_CHECK bool fetch_send(struct arena *arena, const struct fetcher *fetcher,

@@ -8,20 +8,22 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#define DEFAULT_MAX_SIZE (16 * MIB)
 #define MAX_ERROR_BODY (64 * KIB)
 #define MAX_HEADERS 1000
-#define CONNECT_SECONDS 30L
-#define STALL_SECONDS 60L
+#define DEFAULT_STALL_TIMEOUT 60000
+/* Less than this within the timeout is a stall, so a server cannot hold us by dripping. */
+#define LEAST_PROGRESS KIB
 
 struct exchange {
 	struct arena *arena;
 	const struct http_request *request;
 	struct http_response *response;
 	CURL *handle;
-	struct curl_slist *headers;
+	struct curl_slist *headers, *addresses;
 	struct buf kept;
-	uint64_t sent, received;
+	uint64_t sent;
+	uint64_t stall_timeout, progress;
+	double progressed_at;
 	struct error failure; /* from a callback */
 };
 
@@ -29,6 +31,7 @@ static void exchange_release(struct exchange *exchange)
 {
 	curl_easy_reset(exchange->handle);
 	curl_slist_free_all(exchange->headers);
+	curl_slist_free_all(exchange->addresses);
 	buf_release(&exchange->kept);
 	error_release(&exchange->failure);
 }
@@ -72,16 +75,16 @@ static size_t on_body(char *bytes, size_t size UNUSED, size_t len, void *context
 {
 	struct exchange *exchange = context;
 	const struct http_request *request = exchange->request;
-	uint64_t max_size = request->max_size ?: DEFAULT_MAX_SIZE;
-	long status = 0;
+	struct http_response *response = exchange->response;
+	uint64_t max_size = request->max_size ?: HTTP_DEFAULT_MAX_SIZE;
 
-	curl_easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &status);
-	exchange->received += len;
-	if (status / 100 != 2) {
+	curl_easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &response->status);
+	response->size += len;
+	if (response->status / 100 != 2) {
 		buf_append(&exchange->kept, bytes, len);
-		return exchange->received > MAX_ERROR_BODY ? 0 : len;
+		return response->size > MAX_ERROR_BODY ? 0 : len;
 	}
-	if (exchange->received > max_size) {
+	if (response->size > max_size) {
 		fail(&exchange->failure, FAULT_REJECTED, "the server sent more than %s",
 		     size_format(max_size).text);
 		return 0;
@@ -107,14 +110,43 @@ static size_t on_upload(char *bytes, size_t size UNUSED, size_t room, void *cont
 	return count;
 }
 
-static void set_route(CURL *handle, const struct http_route *route)
+static int on_progress(void *context, curl_off_t to_get UNUSED, curl_off_t got,
+		       curl_off_t to_put UNUSED, curl_off_t put)
 {
+	struct exchange *exchange = context;
+	double now = monotonic_seconds();
+
+	if ((uint64_t)(got + put) >= exchange->progress + LEAST_PROGRESS) {
+		exchange->progress = got + put;
+		exchange->progressed_at = now;
+	}
+	if ((now - exchange->progressed_at) * 1000 < (double)exchange->stall_timeout)
+		return 0;
+	fail(&exchange->failure, FAULT_UNAVAILABLE, "the server stalled for %s",
+	     duration_format(exchange->stall_timeout).text);
+	return 1;
+}
+
+static void set_route(struct exchange *exchange, const struct http_route *route)
+{
+	CURL *handle = exchange->handle;
+
+	exchange->stall_timeout = route->stall_timeout ?: DEFAULT_STALL_TIMEOUT;
+	exchange->progressed_at = monotonic_seconds();
 	curl_easy_setopt(handle, CURLOPT_PROXY, route->proxy ?: "");
 	curl_easy_setopt(handle, CURLOPT_NOPROXY, route->no_proxy ?: "");
-	if (route->ca_file)
+	curl_easy_setopt(handle, CURLOPT_SSLCERT, route->client_cert);
+	curl_easy_setopt(handle, CURLOPT_SSLKEY, route->client_key);
+	if (route->ca_file) {
 		curl_easy_setopt(handle, CURLOPT_CAINFO, route->ca_file);
-	if (route->client_cert)
-		curl_easy_setopt(handle, CURLOPT_SSLCERT, route->client_cert);
+		curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, route->ca_file);
+	}
+	if (route->addresses) {
+		/* With "+" the entry expires from the handle's cache as a resolver's would. */
+		exchange->addresses = curl_slist_append(
+			NULL, arena_printf(exchange->arena, "+%s", route->addresses));
+		curl_easy_setopt(handle, CURLOPT_RESOLVE, exchange->addresses);
+	}
 }
 
 static void set_method(struct exchange *exchange)
@@ -155,15 +187,28 @@ static void configure(struct exchange *exchange)
 	curl_easy_setopt(handle, CURLOPT_USERAGENT, "imgbuild/" IMGBUILD_VERSION);
 	curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L * 1024);
-	curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, STALL_SECONDS);
+	curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, request->allows_compression ? "" : NULL);
+	curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
+	curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
+	curl_easy_setopt(handle, CURLOPT_XFERINFODATA, exchange);
 	curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, on_header);
 	curl_easy_setopt(handle, CURLOPT_HEADERDATA, exchange);
 	curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
 	curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
-	set_route(handle, request->route ?: &(struct http_route){ 0 });
+	set_route(exchange, request->route ?: &(struct http_route){ 0 });
 	set_method(exchange);
+}
+
+static bool explain(CURLcode code, const char *explanation, struct error *err)
+{
+	fail(err, FAULT_UNAVAILABLE, "%s", *explanation ? explanation : curl_easy_strerror(code));
+	if (code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE &&
+	    code != CURLE_SSL_CERTPROBLEM)
+		return false;
+	err->reason = REASON_TLS;
+	return fail_hint(err, code == CURLE_SSL_CERTPROBLEM
+				      ? "client_cert must be PEM, with its key there or in client_key"
+				      : "for a private CA, name its PEM file as the mirror's ca_file");
 }
 
 bool http_send(struct arena *arena, const struct http_request *request, struct http_response *out,
@@ -187,8 +232,7 @@ bool http_send(struct arena *arena, const struct http_request *request, struct h
 		return false;
 	}
 	return code == CURLE_OK || (code == CURLE_WRITE_ERROR && out->status / 100 != 2) ||
-	       fail(err, FAULT_UNAVAILABLE, "%s",
-		    *explanation ? explanation : curl_easy_strerror(code));
+	       explain(code, explanation, err);
 }
 
 const char *http_header(const struct http_response *response, const char *name)

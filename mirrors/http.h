@@ -6,12 +6,17 @@
 
 #include "base/archive.h"
 
-/* How to reach a server. Any member may be NULL. */
+#define HTTP_DEFAULT_MAX_SIZE (16 * MIB)
+
+/* How to reach a server. Any member may be unset. */
 struct http_route {
 	const char *proxy;
 	const char *no_proxy; /* hosts that bypass it, in curl's syntax */
 	const char *ca_file;
-	const char *client_cert; /* PEM, with its key */
+	const char *client_cert; /* PEM, with its key unless that is in client_key */
+	const char *client_key;
+	const char *addresses;	/* "HOST:PORT:ADDRESS,…": connect to these, asking no resolver */
+	uint64_t stall_timeout; /* milliseconds without progress; zero means a minute */
 };
 
 struct http_request {
@@ -23,6 +28,7 @@ struct http_request {
 	const struct extent *file; /* or this, for a large one */
 	struct sink sink;	   /* gets the body of a 2xx answer; unset, it is kept as `body` */
 	uint64_t max_size;	   /* of that body; zero means 16 MiB */
+	bool allows_compression;   /* for text; the limit holds for what is decompressed */
 };
 
 struct http_response {
@@ -30,9 +36,16 @@ struct http_response {
 	struct strings headers; /* "name=value", names in lower case */
 	const char *redirect;	/* the absolute URL of a 3xx answer, or NULL */
 	struct str body;	/* unless the sink had it; an error's is cut at 64 KiB */
+	uint64_t size;		/* of the body that came, even if it broke off */
 };
 
-/* Any status is success. Fails with FAULT_UNAVAILABLE if no whole answer came. */
+/* The reason of a failure that trying again will not mend, such as an untrusted certificate. */
+#define REASON_TLS "tls"
+
+/*
+ * Any status is success. Fails with FAULT_UNAVAILABLE if no whole answer came. @out has its status
+ * and headers before the sink is first called.
+ */
 MUST_CHECK bool http_send(struct arena *arena, const struct http_request *request,
 			  struct http_response *out, struct error *err);
 

@@ -1,13 +1,12 @@
 #include "mirrors/mirrors.h"
 
 #include "base/encoding.h"
+#include "base/file.h"
 #include "base/path.h"
-#include "base/toml.h"
 #include "mirrors/adopt.h"
+#include "mirrors/mirrors_file.h"
 
 #include <pthread.h>
-
-#define DEFAULT_MAX_SIZE (8 * GIB)
 
 struct mirrors {
 	const char *path;
@@ -15,93 +14,38 @@ struct mirrors {
 	struct reporter *reporter;
 	pthread_mutex_t mutex;
 	struct arena *arena; /* used only under the mutex */
-	VEC(struct mirror *) known;
+	struct mirrors_file file;
+	bool is_vendor_folder;
 };
 
-static struct mirror *new_mirror(struct arena *arena, const char *name)
+static bool open_vendor_folder(struct mirrors *mirrors, struct error *err)
 {
-	struct mirror *mirror = arena_new(arena, struct mirror);
+	struct url url;
 
-	*mirror = (struct mirror){ arena_strdup(arena, name), .check_valid_until = true,
-				   .max_size = DEFAULT_MAX_SIZE };
-	return mirror;
-}
-
-static bool read_local_path(struct arena *arena, const struct toml *value, void *out,
-			    struct error *err)
-{
-	if (!toml_read_text(arena, value, out, err))
-		return false;
-	*(const char **)out = path_join(arena, path_parent(arena, value->file), value->string);
-	return true;
-}
-
-static bool parse_mirror(struct arena *arena, const struct toml *table, struct mirror *mirror,
-			 struct error *err)
-{
-	struct strings urls = { 0 };
-	const struct toml_field fields[] = {
-		{ "urls", TOML_TEXTS(&urls), .required = true },
-		{ "hosts", TOML_TEXTS(&mirror->hosts) },
-		{ "keyring", read_local_path, &mirror->keyring },
-		{ "check_valid_until", TOML_FLAG(&mirror->check_valid_until) },
-		{ "token_env", TOML_TEXT(&mirror->token_env) },
-		{ "username", TOML_TEXT(&mirror->username) },
-		{ "password_env", TOML_TEXT(&mirror->password_env) },
-		{ "ca_file", read_local_path, &mirror->route.ca_file },
-		{ "client_cert", read_local_path, &mirror->route.client_cert },
-		{ "max_size", TOML_SIZE(&mirror->max_size) },
-		{ 0 },
-	};
-
-	if (!toml_read(arena, table, fields, err))
-		return false;
-	vec_each (text, &urls) {
-		struct url url;
-
-		if (!url_parse(arena, *text, &url, err))
-			return toml_fail_within(toml_get(table, "urls"), err);
-		if (url.user) {
-			toml_fail(toml_get(table, "urls"), err, "a URL may not hold credentials");
-			return fail_hint(err, "use username with password_env, or token_env");
-		}
-		vec_push(arena, &mirror->urls, url);
+	if (!file_is_folder(path_join(mirrors->arena, mirrors->path, VENDOR_FILES))) {
+		fail(err, FAULT_INPUT, "%s is a folder, but `imgbuild vendor` did not write it",
+		     mirrors->path);
+		return fail_hint(err, "name a mirrors file or a vendor folder");
 	}
-	return urls.len || toml_fail(table, err, "the mirror \"%s\" has no URL", mirror->name);
-}
-
-static bool load_file(struct arena *arena, struct mirrors *mirrors, struct error *err)
-{
-	const struct toml *tables = &(struct toml){ 0 };
-	const char *proxy = NULL;
-	struct toml document;
-	const struct toml_field fields[] = {
-		{ "proxy", TOML_TEXT(&proxy) },
-		{ "mirror", TOML_SUBTABLE(&tables) },
-		{ 0 },
-	};
-
-	if (!toml_load(arena, mirrors->path, &document, err) ||
-	    !toml_read(arena, &document, fields, err))
+	if (!url_parse_location(mirrors->arena, ".", mirrors->path, &url, err))
 		return false;
-	vec_each (table, tables) {
-		struct mirror *mirror = new_mirror(arena, table->key);
-
-		mirror->source = mirrors->path;
-		mirror->route.proxy = proxy;
-		if (!parse_mirror(arena, table, mirror, err))
-			return false;
-		vec_push(arena, &mirrors->known, mirror);
-	}
+	vec_push(mirrors->arena, &mirrors->file.shared.vendors, url);
+	mirrors->is_vendor_folder = true;
 	return true;
 }
 
 bool mirrors_open(struct arena *arena, const char *path, variable_lookup *variable,
 		  struct reporter *reporter, struct mirrors **out, struct error *err)
 {
-	*out = arena_new(arena, struct mirrors);
-	**out = (struct mirrors){ path, variable, reporter, PTHREAD_MUTEX_INITIALIZER, arena };
-	return !path || load_file(arena, *out, err);
+	struct mirrors *mirrors = arena_new(arena, struct mirrors);
+
+	*mirrors = (struct mirrors){ path, variable, reporter, PTHREAD_MUTEX_INITIALIZER, arena };
+	mirrors->file.shared = mirror_defaults();
+	if (path && !(file_is_folder(path) ? open_vendor_folder(mirrors, err)
+					   : mirrors_file_load(arena, path, &mirrors->file, err)))
+		return false;
+	*out = mirrors;
+	return true;
 }
 
 bool mirrors_are_adopted(const struct mirrors *mirrors)
@@ -109,31 +53,39 @@ bool mirrors_are_adopted(const struct mirrors *mirrors)
 	return !mirrors->path;
 }
 
-static const struct mirror *find_or_adopt(struct mirrors *mirrors, const char *name)
+const char *mirrors_variable(const struct mirrors *mirrors, const char *name)
 {
-	vec_each (mirror, &mirrors->known)
+	const char *value = mirrors->variable(name);
+
+	return value && *value ? value : NULL;
+}
+
+static const struct mirror *find_or_adopt(struct mirrors *mirrors, const char *name,
+					  struct reporter *reporter)
+{
+	vec_each (mirror, &mirrors->file.mirrors)
 		if (streq((*mirror)->name, name))
 			return *mirror;
 	if (mirrors->path)
 		return NULL;
-	struct mirror *mirror = new_mirror(mirrors->arena, name);
+	struct mirror *mirror = mirror_new(mirrors->arena, &mirrors->file.shared, name);
 
 	if (!adopt_mirror(mirrors->arena, mirrors->variable, mirror))
 		return NULL;
-	report(mirrors->reporter, REPORT_NOTE, "no mirrors file, so \"%s\" is adopted from %s: %s",
-	       name, mirror->source, mirror->urls.items[0].text);
-	vec_push(mirrors->arena, &mirrors->known, mirror);
+	report(reporter, REPORT_NOTE, "no mirrors file, so \"%s\" is adopted from %s: %s", name,
+	       mirror->source, mirror->urls.items[0].shown);
+	vec_push(mirrors->arena, &mirrors->file.mirrors, mirror);
 	return mirror;
 }
 
-bool mirrors_find(struct mirrors *mirrors, const char *name, const struct mirror **out,
-		  struct error *err)
+static bool fail_unapproved(const struct mirrors *mirrors, const char *name, struct error *err)
 {
-	pthread_mutex_lock(&mirrors->mutex);
-	*out = find_or_adopt(mirrors, name);
-	pthread_mutex_unlock(&mirrors->mutex);
-	if (*out)
-		return true;
+	if (mirrors->is_vendor_folder) {
+		fail(err, FAULT_INPUT, "this needs the mirror \"%s\", and %s is a vendor folder",
+		     name, mirrors->path);
+		return fail_hint(err, "it holds no index: lock where the mirrors can be reached, "
+				      "then run `imgbuild vendor` again");
+	}
 	if (mirrors->path)
 		fail(err, FAULT_INPUT, "the mirror \"%s\" is not approved in %s", name,
 		     mirrors->path);
@@ -145,16 +97,52 @@ bool mirrors_find(struct mirrors *mirrors, const char *name, const struct mirror
 			 name, name);
 }
 
+bool mirrors_find(struct mirrors *mirrors, const char *name, const struct mirror **out,
+		  struct error *err)
+{
+	pthread_mutex_lock(&mirrors->mutex);
+	*out = find_or_adopt(mirrors, name, mirrors->reporter);
+	pthread_mutex_unlock(&mirrors->mutex);
+	return *out || fail_unapproved(mirrors, name, err);
+}
+
+bool mirrors_find_pinned(struct mirrors *mirrors, const char *name, const struct mirror **out,
+			 struct error *err)
+{
+	pthread_mutex_lock(&mirrors->mutex);
+	*out = find_or_adopt(mirrors, name, mirrors->reporter);
+	if (!*out && mirrors->file.shared.vendors.len)
+		*out = mirror_new(mirrors->arena, &mirrors->file.shared, name);
+	pthread_mutex_unlock(&mirrors->mutex);
+	return *out || fail_unapproved(mirrors, name, err);
+}
+
+struct mirror_list mirrors_list(struct mirrors *mirrors)
+{
+	pthread_mutex_lock(&mirrors->mutex);
+	for (size_t i = 0; adoptable_name(i); i++)
+		find_or_adopt(mirrors, adoptable_name(i), NULL);
+	struct mirror_list list = mirrors->file.mirrors;
+
+	pthread_mutex_unlock(&mirrors->mutex);
+	return list;
+}
+
+const struct urls *mirrors_vendors(const struct mirrors *mirrors)
+{
+	return &mirrors->file.shared.vendors;
+}
+
 bool mirrors_authorization(struct arena *arena, const struct mirrors *mirrors,
 			   const struct mirror *mirror, const char **out, struct error *err)
 {
 	const char *name = mirror->token_env ?: mirror->password_env;
-	const char *secret = name ? mirrors->variable(name) : NULL;
+	const char *secret = name ? mirrors_variable(mirrors, name) : NULL;
 
 	*out = NULL;
 	if (!name)
 		return true;
-	if (!secret || !*secret || strpbrk(secret, "\r\n")) {
+	if (!secret || strpbrk(secret, "\r\n")) {
 		fail(err, FAULT_INPUT, "the mirror \"%s\" needs a secret in the variable %s",
 		     mirror->name, name);
 		return fail_hint(err, "set %s, on one line", name);

@@ -5,17 +5,33 @@
 #include "mirrors/http.h"
 #include "mirrors/url.h"
 
+/* Where a vendor folder keeps each file, under the hex of its digest. */
+#define VENDOR_FILES "by-hash/sha256"
+
+struct urls {
+	VEC_OF(struct url);
+};
+
 struct mirror {
 	const char *name;
 	const char *source; /* the mirrors file, or the tool that it was adopted from */
-	VEC(struct url) urls;
-	struct strings hosts; /* where links and redirects may also lead */
-	bool follows_links;   /* adopted: the index's own links are trusted too */
-	const char *keyring;  /* or NULL */
+	struct urls urls;
+	struct urls vendors; /* asked first, and only for content whose digest is known */
+	struct urls hosts;   /* where links and redirects may also lead; "*.name" is a wildcard */
+	bool follows_links;  /* adopted: the index's own links are trusted too */
+	const char *keyring; /* or NULL */
 	bool check_valid_until;
-	uint64_t max_size;
+	uint64_t max_size, retries;
 	const char *token_env, *username, *password_env;
-	struct http_route route;
+	struct http_route route; /* its proxy is for https: URLs */
+	const char *http_proxy;
+
+	/* A bit for each URL that has been failing, and so is tried last. */
+	_Atomic uint64_t *failing;
+};
+
+struct mirror_list {
+	VEC_OF(const struct mirror *);
 };
 
 struct mirrors;
@@ -23,16 +39,26 @@ struct mirrors;
 /* Looks up a variable of the environment, which only the command line may read directly. */
 typedef char *variable_lookup(const char *name);
 
-/* With a NULL @path, each mirror is adopted when first asked for. @arena must serve nothing else.
+/*
+ * @path is a mirrors file, or a vendor folder, which then stands for every mirror. If it is NULL,
+ * each mirror is adopted when first asked for. @arena must serve nothing else.
  */
 MUST_CHECK bool mirrors_open(struct arena *arena, const char *path, variable_lookup *variable,
 			     struct reporter *reporter, struct mirrors **out, struct error *err);
 
 bool mirrors_are_adopted(const struct mirrors *mirrors);
+const char *mirrors_variable(const struct mirrors *mirrors, const char *name);
 
 /* Thread-safe. A mirror that is not approved is FAULT_INPUT, with the line that approves it. */
 MUST_CHECK bool mirrors_find(struct mirrors *mirrors, const char *name, const struct mirror **out,
 			     struct error *err);
+/* The same for content whose digest is known, for which a vendor folder alone will do. */
+MUST_CHECK bool mirrors_find_pinned(struct mirrors *mirrors, const char *name,
+				    const struct mirror **out, struct error *err);
+
+/* Every approved mirror, adopting all that can be; and the vendor folders that they share. */
+struct mirror_list mirrors_list(struct mirrors *mirrors);
+const struct urls *mirrors_vendors(const struct mirrors *mirrors);
 
 /* The value of the Authorization header for the mirror's own servers, or NULL. */
 MUST_CHECK bool mirrors_authorization(struct arena *arena, const struct mirrors *mirrors,

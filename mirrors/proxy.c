@@ -1,0 +1,266 @@
+#include "mirrors/proxy.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "mirrors/disguise.h"
+#include "mirrors/loopback.h"
+#include "mirrors/transfer.h"
+#include "oci/descriptor.h"
+
+#include <fcntl.h>
+#include <openssl/crypto.h>
+#include <pthread.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define MAX_PAGE_SIZE (512 * MIB)
+/* The program's own patience must outlast our retries. */
+#define CLIENT_TIMEOUT_SECONDS 3600
+
+struct proxy_state {
+	const struct fetcher *fetcher;
+	const struct mirror *mirror;
+	/* The Proxy-Authorization that keeps the machine's other users from our credentials. */
+	const char *ticket;
+	struct loopback server;
+	pthread_mutex_t mutex;
+	struct error failure; /* the first */
+};
+
+/* An answer is held whole before any is passed on, so that the program never sees a retry. */
+static bool spool_open(struct arena *arena, const struct store *store, int *fd, struct error *err)
+{
+	char *path = arena_printf(arena, "%s/XXXXXX", store->work_path);
+
+	*fd = mkostemp(path, O_CLOEXEC);
+	return (*fd >= 0 && unlink(path) == 0) || fail_errno(err, "cannot write to %s", store->path);
+}
+
+static void spool_rewind(void *fd)
+{
+	(void)!ftruncate(*(int *)fd, 0);
+	lseek(*(int *)fd, 0, SEEK_SET);
+}
+
+/* Copies headers from "name=value" to "name: value". */
+static void pass_on(struct arena *arena, const struct strings *from, struct strings names,
+		    struct strings *to)
+{
+	vec_each (name, &names)
+		if (pairs_get(from, *name))
+			strings_pushf(arena, to, "%s: %s", *name, pairs_get(from, *name));
+}
+
+static bool is_page(const char *media_type)
+{
+	return media_type && (strstr(media_type, "html") || strstr(media_type, "json"));
+}
+
+static bool relay_page(struct arena *arena, const struct loopback_request *request, const char *url,
+		       const struct transferred *result, int spool, struct error *err)
+{
+	struct strings headers = { 0 };
+	AUTO(buf) disguised = { 0 };
+	struct str page;
+
+	/* Its relative links start from where it was found, so the program must ask there. */
+	if (!streq(result->url, url)) {
+		strings_pushf(arena, &headers, "Location: %s", disguise_url(arena, result->url));
+		loopback_begin(request, 302, &headers, 0);
+		return true;
+	}
+	lseek(spool, 0, SEEK_SET);
+	if (!fd_read_all(arena, spool, MAX_PAGE_SIZE, &page, err))
+		return false;
+	disguise_page(&disguised, page);
+	pass_on(arena, &result->response.headers, STRINGS("content-type"), &headers);
+	loopback_answer(request, 200, &headers, buf_str(&disguised));
+	return true;
+}
+
+static void relay_file(struct arena *arena, const struct loopback_request *request,
+		       const struct http_response *response, int spool)
+{
+	uint64_t spooled = lseek(spool, 0, SEEK_END), length = spooled;
+	struct strings headers = { 0 };
+	AUTO(error) ignored = { 0 };
+
+	if (streq(request->method, "HEAD"))
+		str_to_uint(str_from(http_header(response, "content-length")), 10, &length);
+	pass_on(arena, &response->headers, STRINGS("content-type", "accept-ranges"), &headers);
+	if (response->status == 206)
+		pass_on(arena, &response->headers, STRINGS("content-range"), &headers);
+	if (loopback_begin(request, response->status, &headers, length))
+		(void)!fd_copy(spool, 0, spooled, request->client, &ignored);
+}
+
+/* What lies beneath the mirror's first URL is looked for beneath the others too. */
+static void add_sources(struct arena *arena, struct transfer *transfer, const struct url *url)
+{
+	const char *path = url_beneath(&transfer->mirror->urls.items[0], url);
+
+	if (path && streq(url->text, url->shown))
+		transfer_add_urls(arena, transfer, path, NULL);
+	else
+		vec_push(arena, &transfer->sources, { url->text });
+}
+
+static bool relay(struct arena *arena, const struct proxy_state *state,
+		  const struct loopback_request *request, const struct url *url, struct error *err)
+{
+	const char *accept = pairs_get(&request->headers, "accept");
+	const char *range = pairs_get(&request->headers, "range");
+	bool is_head = streq(request->method, "HEAD");
+	AUTO_FD spool = -1;
+	struct transfer transfer = {
+		state->fetcher,
+		state->mirror,
+		.request = { request->method, .sink = fd_sink(&spool),
+			     .max_size = state->mirror->max_size,
+			     .allows_compression = is_page(accept) && !range && !is_head },
+		.rewind = spool_rewind,
+	};
+	struct transferred result;
+
+	if (accept)
+		strings_pushf(arena, &transfer.request.headers, "Accept: %s", accept);
+	if (range)
+		strings_pushf(arena, &transfer.request.headers, "Range: %s", range);
+	add_sources(arena, &transfer, url);
+	if (!spool_open(arena, state->fetcher->store, &spool, err) ||
+	    !transfer_run(arena, &transfer, &result, err))
+		return false;
+	long status = result.response.status;
+
+	if (status == 200 && !is_head && is_page(http_header(&result.response, "content-type")))
+		return relay_page(arena, request, url->text, &result, spool, err);
+
+	/* Resolvers probe with HEAD and ranges, and have another way if they are turned down. */
+	if (status / 100 != 2 && !status_is_missing(status) && !is_head && !range)
+		return fail_status(state->mirror, &result.response, err);
+	relay_file(arena, request, &result.response, spool);
+	return true;
+}
+
+static bool serve_request(struct arena *arena, const struct proxy_state *state,
+			  const struct loopback_request *request, struct error *err)
+{
+	bool is_tunnel = streq(request->method, "CONNECT");
+	const char *target = is_tunnel ? arena_printf(arena, "https://%s", request->target)
+				       : disguise_remove(arena, state->mirror, request->target);
+	struct url url;
+
+	if (!url_parse(arena, target, &url, err))
+		return false;
+	if (relay(arena, state, request, &url, err))
+		return true;
+	return err->fault == FAULT_REJECTED ? false : fail_within(err, "%s", url.path);
+}
+
+static bool holds_ticket(const struct proxy_state *state, const struct loopback_request *request)
+{
+	struct str shown = str_from(pairs_get(&request->headers, "proxy-authorization"));
+
+	return shown.len == strlen(state->ticket) &&
+	       CRYPTO_memcmp(shown.ptr, state->ticket, shown.len) == 0;
+}
+
+static void handle(void *context, struct arena *arena, const struct loopback_request *request)
+{
+	struct proxy_state *state = context;
+	AUTO(error) err = { 0 };
+
+	if (!holds_ticket(state, request)) {
+		loopback_begin(request, 407, &STRINGS("Proxy-Authenticate: Basic"), 0);
+		return;
+	}
+	if (serve_request(arena, state, request, &err))
+		return;
+	const char *message = arena_strdup(arena, err.message);
+
+	pthread_mutex_lock(&state->mutex);
+	if (!state->failure.fault)
+		error_move(&state->failure, &err);
+	pthread_mutex_unlock(&state->mutex);
+	/* A status that no resolver retries, since we already have. */
+	loopback_answer(request, 403, NULL, str_from(message));
+}
+
+static void describe_environment(struct arena *arena, const char *address, struct proxy *proxy)
+{
+	static const char *const proxy_variables[] = {
+		"http_proxy", "https_proxy", "all_proxy",	 "HTTP_PROXY",
+		"HTTPS_PROXY", "ALL_PROXY",  "npm_config_proxy", "npm_config_https_proxy",
+	};
+	const char *path = mirrors_variable(proxy->state->fetcher->mirrors, "PATH");
+	struct strings *env = &proxy->env;
+
+	for (size_t i = 0; i < ARRAY_LEN(proxy_variables); i++)
+		strings_pushf(arena, env, "%s=%s", proxy_variables[i], address);
+	strings_pushf(arena, env, "PATH=%s", path ?: "/usr/bin:/bin");
+	strings_pushf(arena, env, "HOME=%s", proxy->folder);
+	strings_pushf(arena, env, "TMPDIR=%s", proxy->folder);
+	strings_pushf(arena, env, "UV_DEFAULT_INDEX=%s", proxy->index_url);
+	strings_pushf(arena, env, "UV_HTTP_TIMEOUT=%d", CLIENT_TIMEOUT_SECONDS);
+	strings_pushf(arena, env, "npm_config_registry=%s", proxy->index_url);
+	strings_pushf(arena, env, "npm_config_fetch_timeout=%d", CLIENT_TIMEOUT_SECONDS * 1000);
+	strings_pushf(arena, env, "npm_config_globalconfig=%s/no-global-npmrc", proxy->folder);
+	strings_extend(arena, env,
+		       &STRINGS("LC_ALL=C.UTF-8", "UV_NO_CONFIG=1", "UV_PYTHON_DOWNLOADS=never",
+				"npm_config_update_notifier=false", "npm_config_audit=false",
+				"npm_config_fund=false", "npm_config_fetch_retries=0",
+				/* A resolver that turns to git must not leave by ssh or git: either. */
+				"GIT_ALLOW_PROTOCOL=none", "GIT_CONFIG_NOSYSTEM=1"));
+}
+
+bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
+		 struct proxy *out, struct error *err)
+{
+	struct proxy_state *state = heap_alloc(sizeof(*state));
+	char noise[16];
+
+	*state = (struct proxy_state){ fetcher, .mutex = PTHREAD_MUTEX_INITIALIZER };
+	*out = (struct proxy){ .state = state };
+	if (getrandom(noise, sizeof(noise), 0) != sizeof(noise))
+		return fail_errno(err, "cannot get random bytes");
+	const char *login = arena_printf(arena, "imgbuild:%s",
+					 hex_encode(arena, (struct str){ noise, sizeof(noise) }));
+
+	state->ticket = arena_printf(arena, "Basic %s", base64_encode(arena, str_from(login)));
+	if (!mirrors_find(fetcher->mirrors, mirror, &state->mirror, err) ||
+	    !store_scratch_folder(arena, fetcher->store, &out->folder, err) ||
+	    !loopback_start(&state->server, handle, state, err))
+		return false;
+	out->index_url = disguise_url(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
+	describe_environment(
+		arena, arena_printf(arena, "http://%s@127.0.0.1:%u", login, state->server.port), out);
+	return true;
+}
+
+bool proxy_check(const struct proxy *proxy, struct error *err)
+{
+	struct proxy_state *state = proxy->state;
+
+	pthread_mutex_lock(&state->mutex);
+	bool has_failed = state->failure.fault;
+
+	if (has_failed)
+		error_move(err, &state->failure);
+	pthread_mutex_unlock(&state->mutex);
+	return !has_failed || fail_within(err, "mirror \"%s\"", state->mirror->name);
+}
+
+const char *proxy_real_url(struct arena *arena, const struct proxy *proxy, const char *seen)
+{
+	return disguise_remove(arena, proxy->state->mirror, seen);
+}
+
+void proxy_release(struct proxy *proxy)
+{
+	if (!proxy->state)
+		return;
+	loopback_release(&proxy->state->server);
+	error_release(&proxy->state->failure);
+	free(proxy->state);
+	proxy->state = NULL;
+}

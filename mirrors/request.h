@@ -1,0 +1,15 @@
+/*
+ * One try at one URL of a mirror. Every request for a mirror passes through here, where it is
+ * approved, routed, given credentials and logged, and so is each redirect after it.
+ */
+#pragma once
+
+#include "mirrors/fetch.h"
+
+/* The reason of a failure for which --offline is to blame. */
+#define REASON_OFFLINE "offline"
+
+/* Any final status is success. *@final_url is the last URL that was asked. */
+MUST_CHECK bool request_send(struct arena *arena, const struct fetcher *fetcher,
+			     const struct mirror *mirror, const struct http_request *request,
+			     struct http_response *out, const char **final_url, struct error *err);

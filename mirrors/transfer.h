@@ -1,0 +1,47 @@
+/*
+ * Getting one thing from a mirror in spite of faults. Its sources are tried in order; those that
+ * failed in a way that may pass are tried again in further rounds, after a growing pause or the
+ * one that Retry-After asks for. A download that breaks off goes on from where it stopped.
+ */
+#pragma once
+
+#include "mirrors/fetch.h"
+
+struct source {
+	const char *url;
+	const char *fallback; /* the same file elsewhere on that server, or NULL */
+	uint64_t bit;	      /* its server's in the mirror's `failing`, or zero */
+};
+
+struct transfer {
+	const struct fetcher *fetcher;
+	const struct mirror *mirror;
+	VEC(struct source) sources;
+	struct http_request request; /* but for its URL */
+	/* Both get the sink's context. Without rewind(), a sink that was written to is final. */
+	void (*rewind)(void *context);
+	bool (*finish)(void *context, struct error *err); /* optional: judges the whole body */
+	bool is_pinned; /* finish() would notice a file that changed between two parts */
+};
+
+struct transferred {
+	struct http_response response;
+	const char *url;     /* that gave it, after redirects */
+	const char *history; /* a line for each URL that was tried in vain */
+};
+
+/* Adds @path and @fallback, each percent-encoded or NULL, beneath each of the mirror's URLs. */
+void transfer_add_urls(struct arena *arena, struct transfer *transfer, const char *path,
+		       const char *fallback);
+
+/*
+ * Gives the first 2xx answer that finish() accepts. Failing that, it gives the most telling of
+ * the outcomes: a refusal, another error, another status, and last of all "not found".
+ */
+MUST_CHECK bool transfer_run(struct arena *arena, const struct transfer *transfer,
+			     struct transferred *out, struct error *err);
+
+bool status_is_missing(long status);
+/* Fails with FAULT_UNAVAILABLE, saying what the status of @response means for the user. */
+bool fail_status(const struct mirror *mirror, const struct http_response *response,
+		 struct error *err);
