@@ -119,3 +119,15 @@ struct contact component_supplier(struct arena *arena, const struct component *c
 	return (struct contact){ name.len ? str_dup(arena, name) : NULL,
 				 str_contains(address, "@") ? str_dup(arena, address) : NULL };
 }
+
+const char *component_homepage(const struct component *component)
+{
+	struct str rest = str_from(component->homepage);
+
+	if (!str_eat_prefix(&rest, "https://") && !str_eat_prefix(&rest, "http://"))
+		return NULL;
+	bool has_host = str_contains(str_take(&rest, LETTERS DIGITS ".-"), ".");
+
+	str_take(&rest, LETTERS DIGITS "-._~:/?#@!$&'()*+,;=%");
+	return has_host && !rest.len ? component->homepage : NULL;
+}

@@ -6,6 +6,10 @@
 #include "base/vec.h"
 #include "oci/tree.h"
 
+/* Facts that neither format has a field for, as CycloneDX properties and SPDX comment lines. */
+#define FACT_ORIGIN "imgbuild:origin"
+#define FACT_SIZE "imgbuild:size"
+
 /* Strings are NULL where the package does not say. */
 struct component {
 	const char *ecosystem; /* the purl type: "deb", "pypi", "npm" or "generic" */
@@ -30,8 +34,12 @@ struct inventory {
 	int64_t created;
 	const char *os_name, *os_version; /* ID and VERSION_ID of os-release, or NULL */
 	VEC(struct component) components;
-	uint64_t size;	      /* of all the image's files; zero if unknown */
-	struct entries files; /* from tree_list(), for a file-level SBOM; otherwise empty */
+	uint64_t size;	    /* of all the image's files; zero if unknown */
+	const char *vendor; /* who supplies the image, or NULL */
+
+	/* For a file-level SBOM, from inventory_list_files(); otherwise empty. */
+	struct entries files;
+	const char **file_sha1s;
 
 	/* Only of one that was read, whose other strings may be NULL too. */
 	const char *format; /* "SPDX 2.3", "CycloneDX 1.6", "lock" */
@@ -58,3 +66,5 @@ struct contact {
 };
 
 struct contact component_supplier(struct arena *arena, const struct component *component);
+/* NULL unless it is a web address that both formats' validators take. */
+const char *component_homepage(const struct component *component);

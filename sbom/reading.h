@@ -4,10 +4,6 @@
 #include "base/json.h"
 #include "sbom/inventory.h"
 
-/* Facts that neither format has a field for, as CycloneDX properties and SPDX comment lines. */
-#define FACT_ORIGIN "imgbuild:origin"
-#define FACT_SIZE "imgbuild:size"
-
 struct reading {
 	struct arena *arena;
 	struct inventory *inventory;
