@@ -67,7 +67,7 @@ void pool_start(struct pool *pool, unsigned threads, size_t count, pool_task *ta
 
 static bool copy_failure(const struct error *failure, struct error *err)
 {
-	fail(err, failure->fault, "%s", failure->message);
+	fail(err, failure->fault ?: FAULT_SYSTEM, "%s", failure->message ?: "cancelled");
 	if (failure->hint)
 		error_set_hint(err, "%s", failure->hint);
 	if (failure->detail)
@@ -95,7 +95,7 @@ bool pool_wait(struct pool *pool, size_t first, size_t end, struct error *err)
 	return finished;
 }
 
-void pool_release(struct pool *pool)
+void pool_cancel(struct pool *pool)
 {
 	struct pool_state *state = pool->state;
 
@@ -103,7 +103,17 @@ void pool_release(struct pool *pool)
 		return;
 	pthread_mutex_lock(&state->mutex);
 	state->stopping = true;
+	pthread_cond_broadcast(&state->progressed);
 	pthread_mutex_unlock(&state->mutex);
+}
+
+void pool_release(struct pool *pool)
+{
+	struct pool_state *state = pool->state;
+
+	if (!state)
+		return;
+	pool_cancel(pool);
 	for (unsigned i = 0; i < state->thread_count; i++)
 		pthread_join(state->threads[i], NULL);
 	error_release(&state->failure);

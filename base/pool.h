@@ -20,6 +20,8 @@ struct pool {
 void pool_start(struct pool *pool, unsigned threads, size_t count, pool_task *task, void *context);
 /* Waits for the tasks from @first up to @end. Safe from several threads. */
 MUST_CHECK bool pool_wait(struct pool *pool, size_t first, size_t end, struct error *err);
+/* Starts no more tasks, so that waiting for one of them fails. */
+void pool_cancel(struct pool *pool);
 void pool_release(struct pool *pool);
 
 /* The processors that this process may use. */

@@ -1,7 +1,6 @@
 #include "builder/input.h"
 
-extern const struct input user_input, file_input;
-extern const struct input apt_input __attribute__((weak));
+extern const struct input apt_input, user_input, file_input;
 extern const struct input base_input __attribute__((weak)), python_input __attribute__((weak)),
 	npm_input __attribute__((weak)), download_input __attribute__((weak)),
 	git_input __attribute__((weak)), run_input __attribute__((weak)),

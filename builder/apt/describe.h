@@ -1,0 +1,12 @@
+/* The Debian packages of an image, for its inventory. */
+#pragma once
+
+#include "builder/assembly.h"
+
+/*
+ * Reads the tree's os-release and dpkg database, and replaces the inventory's Debian components
+ * with what they list. A package without a pin is the base image's, and has no file's hash.
+ * @requested holds the names that the recipe asks for, and may be NULL.
+ */
+MUST_CHECK bool apt_describe(struct assembly *assembly, const struct strings *requested,
+			     struct error *err);

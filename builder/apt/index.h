@@ -1,0 +1,15 @@
+/* The packages that a recipe's suites offer, each vouched for by its signed Release file. */
+#pragma once
+
+#include "builder/apt/config.h"
+#include "builder/apt/package.h"
+#include "mirrors/fetch.h"
+
+struct apt_index {
+	struct deb_packages packages; /* in the order of the sources */
+	int64_t date;		      /* of the base suite */
+};
+
+MUST_CHECK bool apt_index_load(struct arena *arena, const struct fetcher *fetcher,
+			       const struct apt_config *config, const struct platform *platform,
+			       struct apt_index *out, struct error *err);
