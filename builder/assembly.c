@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "builder/input.h"
+#include "builder/secrets.h"
 #include "oci/accounts.h"
 #include "oci/descriptor.h"
 #include "oci/listing.h"
@@ -118,7 +119,8 @@ bool assembly_run(struct assembly *assembly, struct error *err)
 	if (!apply_sections(assembly, false, false, err))
 		return false;
 	apply_removals(assembly);
-	return settle_startup(assembly, err) && apply_sections(assembly, false, true, err);
+	return secrets_check(assembly, err) && settle_startup(assembly, err) &&
+	       apply_sections(assembly, false, true, err);
 }
 
 struct pins assembly_pins(const struct assembly *assembly, const char *ecosystem)

@@ -4,6 +4,7 @@
 #include "builder/split.h"
 #include "oci/compose.h"
 #include "provenance/source.h"
+#include "sbom/files.h"
 
 #include <time.h>
 
@@ -31,8 +32,11 @@ static bool build_platform(struct arena *arena, const struct workshop *workshop,
 	assembly->inventory.digest =
 		build->image.manifests.items[build->built.len].descriptor.blob.digest;
 	inventory_settle(arena, &assembly->inventory);
+	inventory_measure(&assembly->inventory, &built->entries);
 	vec_push(arena, &build->built, built);
-	return true;
+	return !build->recipe->sbom_files ||
+	       inventory_list_files(arena, &assembly->inventory, workshop->store, &built->entries,
+				    err);
 }
 
 static void add_pins(struct arena *arena, const struct build *build, struct materials *materials)

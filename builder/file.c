@@ -41,7 +41,7 @@ static bool parse_file(struct arena *arena, const struct toml *table, struct fil
 		{ "link", TOML_TEXT(&file->link) },
 		{ "directory", TOML_FLAG(&file->directory) },
 		{ "mode", TOML_MODE(&file->mode) },
-		{ "owner", TOML_TEXT(&file->owner) },
+		{ "owner", TOML_USER(&file->owner) },
 		{ "exclude", TOML_TEXTS(&file->exclude) },
 		{ 0 },
 	};

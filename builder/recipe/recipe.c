@@ -81,7 +81,7 @@ static bool read_codec(struct arena *arena UNUSED, const struct toml *value, voi
 	       toml_fail(value, err, "\"compression\" must be \"zstd\" or \"gzip\"");
 }
 
-static bool read_user(struct arena *arena, const struct toml *value, void *out, struct error *err)
+bool toml_read_user(struct arena *arena, const struct toml *value, void *out, struct error *err)
 {
 	if (value->type != TOML_INTEGER)
 		return toml_read_text(arena, value, out, err);
@@ -142,7 +142,7 @@ static bool parse_image(struct arena *arena, const struct toml *table, struct re
 		{ "name", TOML_TEXT(&recipe->name), .required = true },
 		{ "version", TOML_TEXT(&recipe->version) },
 		{ "platforms", TOML_PLATFORMS(&recipe->platforms) },
-		{ "user", read_user, &config->user },
+		{ "user", TOML_USER(&config->user) },
 		{ "workdir", TOML_IMAGE_PATH(&config->workdir) },
 		{ "entrypoint", TOML_COMMAND(&config->entrypoint) },
 		{ "cmd", TOML_COMMAND(&config->cmd) },
@@ -152,6 +152,8 @@ static bool parse_image(struct arena *arena, const struct toml *table, struct re
 		{ "compression", read_codec, &recipe->codec },
 		{ "layers", TOML_UINT(&recipe->max_layers) },
 		{ "remove", read_patterns, &recipe->remove },
+		{ "allow_secrets", read_patterns, &recipe->allow_secrets },
+		{ "sbom_files", TOML_FLAG(&recipe->sbom_files) },
 		{ 0 },
 	};
 

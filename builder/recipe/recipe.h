@@ -26,7 +26,8 @@ struct recipe {
 	bool sets_entrypoint, sets_cmd;
 	enum codec codec;
 	uint64_t max_layers;
-	struct strings remove;
+	struct strings remove, allow_secrets; /* patterns */
+	bool sbom_files;
 	struct limits limits;
 	VEC(struct section) sections; /* in the order that they apply */
 };
@@ -52,5 +53,7 @@ MUST_CHECK bool recipe_find_local(struct arena *arena, const struct recipe *reci
 #define TOML_COMMAND(out) TOML_INTO(toml_read_command, struct strings, out)
 /* A table, or a list of "NAME=value". */
 #define TOML_ENVIRONMENT(out) TOML_INTO(toml_read_environment, struct strings, out)
+/* A name or a number, with or without ":GROUP". */
+#define TOML_USER(out) TOML_INTO(toml_read_user, const char *, out)
 
-toml_reader toml_read_platforms, toml_read_command, toml_read_environment;
+toml_reader toml_read_user, toml_read_platforms, toml_read_command, toml_read_environment;

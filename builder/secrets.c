@@ -1,0 +1,179 @@
+#include "builder/secrets.h"
+
+#include "base/path.h"
+#include "oci/content.h"
+
+#define BASE62 LETTERS DIGITS
+#define BASE64URL BASE62 "_-"
+#define OVERLAP 1024 /* more than any pattern needs, so that none is cut by a chunk's end */
+#define MOST_SHOWN 20
+
+/* A prefix and a run of these characters, whose length sets it apart from ordinary words. */
+static const struct token {
+	const char *prefix, *characters;
+	size_t least, most;
+	const char *kind;
+} tokens[] = {
+	{ "AKIA", "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 16, 16, "an AWS access key" },
+	{ "ASIA", "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 16, 16, "an AWS access key" },
+	{ "AIza", BASE64URL, 35, 35, "a Google API key" },
+	{ "ghp_", BASE62, 36, 255, "a GitHub token" },
+	{ "gho_", BASE62, 36, 255, "a GitHub token" },
+	{ "ghs_", BASE62, 36, 255, "a GitHub token" },
+	{ "ghu_", BASE62, 36, 255, "a GitHub token" },
+	{ "github_pat_", BASE62 "_", 82, 255, "a GitHub token" },
+	{ "glpat-", BASE64URL, 20, 255, "a GitLab token" },
+	{ "hf_", LETTERS, 34, 34, "a Hugging Face token" },
+	{ "npm_", BASE62, 36, 36, "an npm token" },
+	{ "pypi-AgE", BASE64URL, 50, SIZE_MAX, "a PyPI token" },
+	{ "sk-ant-", BASE64URL, 80, SIZE_MAX, "an Anthropic API key" },
+	{ "sk-proj-", BASE64URL, 80, SIZE_MAX, "an OpenAI API key" },
+	{ "sk_live_", BASE62, 24, 255, "a Stripe key" },
+	{ "xoxb-", BASE62 "-", 40, 255, "a Slack token" },
+	{ "xoxp-", BASE62 "-", 40, 255, "a Slack token" },
+	{ "AGE-SECRET-KEY-1", BASE62, 58, 58, "a private key" },
+};
+
+/* Moves @rest past the next @needle. */
+static bool seek(struct str *rest, const char *needle)
+{
+	const char *at = rest->len ? memmem(rest->ptr, rest->len, needle, strlen(needle)) : NULL;
+
+	if (at)
+		*rest = str_skip(*rest, at - rest->ptr + strlen(needle));
+	return at != NULL;
+}
+
+/* Code that handles keys names the armour too, so a line of base64 must follow it. */
+static bool has_private_key(struct str rest)
+{
+	while (seek(&rest, " PRIVATE KEY")) {
+		struct str body = rest;
+
+		str_eat_prefix(&body, " BLOCK");
+		if (!str_eat_prefix(&body, "-----"))
+			continue;
+		body.len = body.len < 256 ? body.len : 256;
+		while (str_take_until(&body, BASE62 "+/").len)
+			if (str_take(&body, BASE62 "+/").len >= 60)
+				return true;
+	}
+	return false;
+}
+
+static bool has_token(struct str text, const struct token *token)
+{
+	for (struct str rest = text; seek(&rest, token->prefix);) {
+		const char *start = rest.ptr - strlen(token->prefix);
+		struct str body = str_take(&rest, token->characters), after = rest;
+		bool stands_alone =
+			(start == text.ptr || !start[-1] || !strchr(BASE62 "+/", start[-1])) &&
+			!str_take(&after, BASE62).len;
+
+		/* AWS's own documentation uses keys that end so. */
+		if (stands_alone && body.len >= token->least && body.len <= token->most &&
+		    !str_eat_suffix(&body, "EXAMPLE"))
+			return true;
+	}
+	return false;
+}
+
+const char *secret_find(struct str text)
+{
+	for (size_t i = 0; i < ARRAY_LEN(tokens); i++)
+		if (has_token(text, &tokens[i]))
+			return tokens[i].kind;
+	return has_private_key(text) ? "a private key" : NULL;
+}
+
+struct search {
+	struct buf window;
+	const char *kind;
+};
+
+static void search_release(struct search *search)
+{
+	buf_release(&search->window);
+}
+
+static bool search_chunk(void *context, const void *bytes, size_t len, struct error *err UNUSED)
+{
+	struct search *search = context;
+	struct buf *window = &search->window;
+
+	buf_append(window, bytes, len);
+	search->kind = search->kind ?: secret_find(buf_str(window));
+	if (window->len > OVERLAP) {
+		memmove(window->data, window->data + window->len - OVERLAP, OVERLAP);
+		buf_truncate(window, OVERLAP);
+	}
+	return true;
+}
+
+static bool is_searched(const struct recipe *recipe, const struct tree_entry *entry)
+{
+	if (!S_ISREG(entry->mode) ||
+	    !(starts_with(entry->origin, "file:") || starts_with(entry->origin, "run:")))
+		return false;
+	vec_each (pattern, &recipe->allow_secrets)
+		if (path_matches(*pattern, entry->path) || path_is_within(entry->path, *pattern))
+			return false;
+	return true;
+}
+
+struct searching {
+	const struct store *store;
+	struct entries files;
+	const char **kinds;
+};
+
+/* Large files that were clean are remembered, so that a rebuild does not read them again. */
+static bool search_file(void *context, size_t index, struct error *err)
+{
+	const struct searching *job = context;
+	const struct tree_entry *file = job->files.items[index];
+	bool is_large = file->content.size >= MIB;
+	AUTO(search) search = { 0 };
+	AUTO(arena) scratch = { 0 };
+	struct digest key = digest_of(str_from(
+		arena_printf(&scratch, "no secrets 1 %s", digest_hex(&file->content.digest).text)));
+
+	if (is_large && store_load_record(&scratch, job->store, &key, &(struct str){ 0 }))
+		return true;
+	if (!content_stream(job->store, file, (struct sink){ search_chunk, &search }, err))
+		return false;
+	job->kinds[index] = search.kind;
+	return search.kind || !is_large || store_save_record(job->store, &key, str_from(""), err);
+}
+
+bool secrets_check(const struct assembly *assembly, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct entries entries = tree_list(&scratch, assembly->tree);
+	struct searching job = { assembly->workshop->store,
+				 .kinds = arena_array(&scratch, const char *, entries.len) };
+	struct strings findings = { 0 };
+
+	vec_each (entry, &entries)
+		if (is_searched(assembly->recipe, *entry))
+			vec_push(&scratch, &job.files, *entry);
+	if (!pool_run(assembly->workshop->jobs, job.files.len, search_file, &job, err))
+		return false;
+	for (size_t i = 0; i < job.files.len && findings.len < MOST_SHOWN; i++)
+		if (job.kinds[i])
+			strings_pushf(&scratch, &findings, "%s, from %s, holds %s",
+				      job.files.items[i]->path, job.files.items[i]->origin,
+				      job.kinds[i]);
+	if (!findings.len)
+		return true;
+	fail(err, FAULT_REJECTED, "%s", findings.items[0]);
+	err->reason = "secret";
+	if (findings.len > 1)
+		error_set_detail(
+			err, "%s",
+			strings_join(&scratch,
+				     &(struct strings){ findings.items + 1, findings.len - 1 },
+				     "\n"));
+	return fail_hint(err, "give secrets to the container when it runs; if this one is meant to "
+			      "be public, list its path in allow_secrets in [image]");
+}

@@ -1,0 +1,13 @@
+/* Keeps private keys and well-known tokens out of images. */
+#pragma once
+
+#include "builder/assembly.h"
+
+/* What kind of secret @text holds, such as "a private key", or NULL. */
+const char *secret_find(struct str text);
+
+/*
+ * Searches what the recipe's own files and steps put in the tree. Fails with FAULT_REJECTED,
+ * naming the paths but not the secrets, unless the recipe allows each of them.
+ */
+MUST_CHECK bool secrets_check(const struct assembly *assembly, struct error *err);
