@@ -9,6 +9,8 @@ from support.machine import ROOT
 from support.project import Project
 from support.server import Server
 
+pytest_plugins = ["support.registry", "support.registry_front", "support.unprivileged"]
+
 
 @pytest.fixture
 def project(tmp_path):
