@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-cJSON *disk_predicate(const struct disk_claim *claim)
+static cJSON *predicate_of(const struct disk_claim *claim)
 {
 	return JSON_OBJECT({ "format", json_string(claim->format) },
 			   { "digest", json_digest(&claim->disk.digest) },
@@ -15,6 +15,23 @@ cJSON *disk_predicate(const struct disk_claim *claim)
 			   { "platform", json_string(claim->platform) },
 			   { "manifest", json_digest(&claim->manifest) },
 			   { "maker", json_string(claim->maker) });
+}
+
+bool disk_attest(const struct image *image, const struct store *store,
+		 const struct disk_claim *claim, const struct key *key, struct error *err)
+{
+	const char *name =
+		pairs_get(&image->manifests.items->annotations, ANNOTATION_TITLE) ?: "image";
+	AUTO(arena) scratch = { 0 };
+	struct subject both[] = {
+		{ name, image->root.blob.digest },
+		{ arena_printf(&scratch, "%s.%s", name, claim->format), claim->disk.digest },
+	};
+	AUTO_JSON predicate = predicate_of(claim);
+	AUTO_JSON statement = statement_document(&(struct subjects){ both, ARRAY_LEN(both) },
+						 PREDICATE_DISK, predicate);
+
+	return evidence_attach(image->repository, store, &image->root, statement, key, err);
 }
 
 static bool measure(const char *path, struct digest *out, struct error *err)
@@ -47,12 +64,7 @@ static bool measure(const char *path, struct digest *out, struct error *err)
 static const char *describe_match(struct arena *arena, const struct record *record,
 				  const char *digest)
 {
-	AUTO_JSON statement = NULL;
-	AUTO(error) unreadable = { 0 };
-
-	if (!json_parse(record->statement, &statement, &unreadable))
-		return NULL;
-	const cJSON *predicate = json_get(statement, "predicate");
+	AUTO_JSON predicate = record_predicate(record);
 	const char *format = json_text(predicate, "format"),
 		   *platform = json_text(predicate, "platform");
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "oci/image.h"
 #include "provenance/evidence.h"
 
 #define PREDICATE_DISK "urn:imgbuild:disk:v1"
@@ -16,7 +17,10 @@ struct disk_claim {
 	struct digest manifest; /* that platform's, which may be a child of the subject */
 };
 
-cJSON *disk_predicate(const struct disk_claim *claim);
+/* Signs @claim and attaches it to the root of @image. */
+MUST_CHECK bool disk_attest(const struct image *image, const struct store *store,
+			    const struct disk_claim *claim, const struct key *key,
+			    struct error *err);
 
 /*
  * Hashes the file or block device at @path and looks for it in @trusted: the image's records
