@@ -131,21 +131,51 @@ static bool read_holder(void *context, size_t index, struct error *err)
 	       fail_within(err, "evidence %.19s", digest_name(&holder->manifest.blob.digest).text);
 }
 
-/* cosign 2 files records under a tag, whose absence is FAULT_INPUT and no fault. */
-static bool add_tagged(struct arena *arena, struct repository *repository,
-		       const struct digest *subject, const char *suffix, struct descriptors *out,
-		       struct error *err)
+/* The three places where evidence may be filed, which are asked at once. */
+static const char *const cosign_2_suffixes[] = { NULL, "att", "sig" };
+
+struct search {
+	struct repository *repository;
+	const struct digest *subject;
+	struct arena arenas[ARRAY_LEN(cosign_2_suffixes)];
+	struct descriptors found[ARRAY_LEN(cosign_2_suffixes)];
+};
+
+static bool search_place(void *context, size_t index, struct error *err)
 {
-	const char *tag = arena_printf(arena, "sha256-%s.%s", digest_hex(subject).text, suffix);
+	struct search *search = context;
+	struct repository *repository = search->repository;
+	struct arena *arena = &search->arenas[index];
 	struct descriptor manifest;
 
-	if (repository->ops->resolve(arena, repository, tag, &manifest, err))
-		vec_push(arena, out, manifest);
-	else if (err->fault == FAULT_INPUT)
-		error_release(err);
-	else
+	if (!cosign_2_suffixes[index])
+		return repository->ops->referrers(arena, repository, search->subject,
+						  &search->found[index], err);
+	const char *tag = arena_printf(arena, "sha256-%s.%s", digest_hex(search->subject).text,
+				       cosign_2_suffixes[index]);
+
+	if (!repository_look_up(arena, repository, tag, &manifest, err))
 		return false;
+	if (digest_is_set(&manifest.blob.digest))
+		vec_push(arena, &search->found[index], manifest);
 	return true;
+}
+
+static bool find_holders(struct arena *arena, const struct digest *subject, struct reading *reading,
+			 struct error *err)
+{
+	struct search search = { reading->repository, subject };
+	bool searched = pool_run(reading->repository->is_remote ? READERS : 1,
+				 ARRAY_LEN(search.found), search_place, &search, err);
+
+	for (size_t i = 0; i < ARRAY_LEN(search.found); i++) {
+		arena_adopt(arena, &search.arenas[i]);
+		vec_each (manifest, &search.found[i])
+			vec_push(arena, &reading->holders, { *manifest });
+	}
+	return searched && (reading->holders.len <= MAX_REFERRERS ||
+			    fail(err, FAULT_INPUT, "%s has more than %d referrers",
+				 digest_name(subject).text, MAX_REFERRERS));
 }
 
 static int compare_records(const void *left, const void *right)
@@ -161,18 +191,10 @@ bool evidence_list(struct arena *arena, struct repository *repository, const str
 		   struct records *out, struct error *err)
 {
 	struct reading reading = { repository };
-	struct descriptors manifests = { 0 };
 
 	*out = (struct records){ 0 };
-	if (!repository->ops->referrers(arena, repository, subject, &manifests, err) ||
-	    !add_tagged(arena, repository, subject, "att", &manifests, err) ||
-	    !add_tagged(arena, repository, subject, "sig", &manifests, err))
+	if (!find_holders(arena, subject, &reading, err))
 		return false;
-	if (manifests.len > MAX_REFERRERS)
-		return fail(err, FAULT_INPUT, "%s has more than %d referrers",
-			    digest_name(subject).text, MAX_REFERRERS);
-	vec_each (manifest, &manifests)
-		vec_push(arena, &reading.holders, { *manifest });
 	bool all_read = pool_run(READERS, reading.holders.len, read_holder, &reading, err);
 
 	vec_each (holder, &reading.holders) {

@@ -25,6 +25,12 @@ static void context_release(EVP_MD_CTX **context)
 	EVP_MD_CTX_free(*context);
 }
 
+struct key key_share(const struct key *key)
+{
+	EVP_PKEY_up_ref(key->pair);
+	return *key;
+}
+
 void key_release(struct key *key)
 {
 	EVP_PKEY_free(key->pair);

@@ -33,4 +33,6 @@ MUST_CHECK bool key_sign(struct arena *arena, const struct key *key, struct str 
 			 struct str *signature, struct error *err);
 bool key_verify(const struct key *key, struct str message, struct str signature);
 
+/* Another handle on the same key, to be released by itself. */
+struct key key_share(const struct key *key);
 void key_release(struct key *key);

@@ -75,3 +75,51 @@ cJSON *slsa_predicate(const struct build_facts *facts)
 		{ "buildDefinition", build_definition(facts) },
 		{ "runDetails", JSON_OBJECT({ "builder", builder }, { "metadata", metadata }) });
 }
+
+/* Build types differ in where they put the source: ours, GitHub's workflows, then the rest. */
+static const char *source_repository(const cJSON *external)
+{
+	const cJSON *source = json_get(external, "source");
+	const char *const places[] = {
+		json_text(source, "repository"),
+		json_text(json_get(external, "workflow"), "repository"),
+		json_text(external, "source"),
+		json_text(source, "uri"),
+		json_text(json_get(external, "configSource"), "uri"),
+		json_text(external, "repository"),
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(places); i++)
+		if (places[i])
+			return places[i];
+	return NULL;
+}
+
+struct build_claims slsa_read(struct arena *arena, const struct record *record)
+{
+	AUTO_JSON predicate = record_predicate(record);
+	const cJSON *definition = json_get(predicate, "buildDefinition");
+	const cJSON *external = json_get(definition, "externalParameters");
+	const cJSON *internal = json_get(definition, "internalParameters");
+	const cJSON *run = json_get(predicate, "runDetails");
+	struct build_claims claims = {
+		.build_type = arena_strdup(arena, json_text(definition, "buildType")),
+		.builder_id = arena_strdup(arena, json_text(json_get(run, "builder"), "id")),
+		.image_name = arena_strdup(arena, json_text(external, "image")),
+		.repository = arena_strdup(arena, source_repository(external)),
+		.commit = arena_strdup(arena, json_text(json_get(external, "source"), "commit")),
+		.is_clean = cJSON_IsFalse(json_get(json_get(external, "source"), "dirty")),
+		.used_approved_mirrors = streq(json_text(internal, "mirrors"), "approved"),
+		.isolation = arena_strdup(arena, json_text(internal, "isolation")),
+		.compressor = arena_strdup(arena, json_text(internal, "compressor")),
+		.recipe = resource_digest(json_get(external, "recipe")),
+		.lock = resource_digest(json_get(external, "lock")),
+	};
+
+	time_parse(json_text(json_get(run, "metadata"), "finishedOn") ?: "", &claims.finished);
+	json_each (item, json_get(definition, "resolvedDependencies"))
+		vec_push(arena, &claims.materials,
+			 { arena_strdup(arena, json_text(item, "name")),
+			   .digest = resource_digest(item) });
+	return claims;
+}

@@ -1,7 +1,7 @@
 /* The SLSA v1 provenance predicate of a build. docs/provenance.md defines its build type. */
 #pragma once
 
-#include "base/json.h"
+#include "provenance/evidence.h"
 
 #define BUILD_TYPE "urn:imgbuild:build:v1"
 #define DEFAULT_BUILDER_ID "urn:imgbuild:builder:local"
@@ -43,3 +43,17 @@ struct build_facts {
 };
 
 cJSON *slsa_predicate(const struct build_facts *facts);
+
+/* What a provenance record says, whichever tool wrote it. Where it is silent, all is zero. */
+struct build_claims {
+	const char *build_type, *builder_id;
+	const char *image_name;
+	const char *repository, *commit;
+	bool is_clean, used_approved_mirrors;
+	const char *isolation, *compressor;
+	struct digest recipe, lock;
+	struct materials materials;
+	int64_t finished;
+};
+
+struct build_claims slsa_read(struct arena *arena, const struct record *record);

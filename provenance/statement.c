@@ -18,6 +18,16 @@ cJSON *statement_document(const struct subjects *subjects, const char *predicate
 			   { "predicate", cJSON_CreateObjectReference(predicate->child) });
 }
 
+struct digest resource_digest(const cJSON *resource)
+{
+	struct digest digest;
+
+	return digest_parse_hex(str_from(json_text(json_get(resource, "digest"), "sha256")),
+				&digest)
+		       ? digest
+		       : (struct digest){ 0 };
+}
+
 bool statement_parse(struct arena *arena, const cJSON *statement, struct subjects *subjects,
 		     const char **predicate_type, struct error *err)
 {
@@ -31,10 +41,10 @@ bool statement_parse(struct arena *arena, const cJSON *statement, struct subject
 	if (!streq(version, STATEMENT_V1) && !streq(version, STATEMENT_V0))
 		return fail(err, FAULT_INPUT, "\"%.80s\" is no known kind of statement", version);
 	json_each (item, list) {
-		struct subject subject = { arena_strdup(arena, json_text(item, "name")) };
+		struct subject subject = { arena_strdup(arena, json_text(item, "name")),
+					   resource_digest(item) };
 
-		if (digest_parse_hex(str_from(json_text(json_get(item, "digest"), "sha256")),
-				     &subject.digest))
+		if (digest_is_set(&subject.digest))
 			vec_push(arena, subjects, subject);
 	}
 	*predicate_type = arena_strdup(arena, type);

@@ -24,6 +24,9 @@ struct subjects {
 cJSON *statement_document(const struct subjects *subjects, const char *predicate_type,
 			  const cJSON *predicate);
 
+/* The SHA-256 of a resource descriptor, such as a subject; unset if it has none. */
+struct digest resource_digest(const cJSON *resource);
+
 /* Takes v1, and the v0.1 that cosign writes. Subjects without a SHA-256 are left out. */
 MUST_CHECK bool statement_parse(struct arena *arena, const cJSON *statement,
 				struct subjects *subjects, const char **predicate_type,

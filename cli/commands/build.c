@@ -3,14 +3,16 @@
 #include "base/staging.h"
 #include "base/units.h"
 #include "builder/output.h"
+#include "builder/reproduce.h"
 #include "cli/command.h"
+#include "cli/image_operand.h"
 #include "cli/key_flag.h"
 #include "cli/lock_session.h"
 
 struct build_args {
-	const char *output, *context, *isolation, *key, *builder_id;
+	const char *output, *context, *isolation, *key, *builder_id, *push;
 	struct strings platforms;
-	bool locked;
+	bool locked, check_reproducible;
 };
 
 /* One recipe of the command line. */
@@ -30,10 +32,11 @@ static bool get_lock(struct app *app, const struct build_args *args,
 	if (!lock_session_open(app, &job->recipe, &args->platforms, session, err))
 		return false;
 	bool existed = session->text.len;
+	/* What is signed or published must come from the lock that people reviewed. */
+	bool is_locked = args->locked || (existed && (args->key || args->push));
 
-	if (args->locked || (existed && args->key)
-		    ? !lock_session_require_fresh(app, session, err)
-		    : !lock_session_refresh(app, workshop, session, err))
+	if (is_locked ? !lock_session_require_fresh(app, session, err)
+		      : !lock_session_refresh(app, workshop, session, err))
 		return false;
 	vec_each (change, &session->changes)
 		if (existed)
@@ -60,6 +63,20 @@ static uint64_t compressed_size(const struct image *image)
 	return size;
 }
 
+static bool push(struct app *app, const char *folder, const char *destination,
+		 const char **pushed_as, struct error *err)
+{
+	struct pushed pushed;
+	struct image image;
+
+	if (!image_operand_read(app, arena_printf(&app->arena, "oci:%s", folder), &image, err) ||
+	    !image_operand_push(app, &image, destination, &pushed, err))
+		return fail_within(err, "%s is built, but not pushed", folder);
+	*pushed_as = arena_printf(&app->arena, "%s@%s", pushed.repository,
+				  digest_name(&image.root.blob.digest).text);
+	return true;
+}
+
 /* What a build holds is freed before the next one starts, so @result is all that remains. */
 static bool build_one(struct app *app, const struct build_args *args,
 		      const struct workshop *workshop, struct job *job, cJSON **result,
@@ -67,9 +84,11 @@ static bool build_one(struct app *app, const struct build_args *args,
 {
 	const struct build *build = &job->build;
 	AUTO(arena) arena = { 0 };
+	const char *pushed_as = NULL;
 
 	if (!staging_check_target(job->output, err) || !get_lock(app, args, workshop, job, err) ||
 	    !build_run(&arena, workshop, &job->build, err) ||
+	    (args->check_reproducible && !reproduce_check(workshop, build, err)) ||
 	    !output_write(workshop, build, job->key, job->output, err))
 		return false;
 	const struct digest *digest = &build->image.root.blob.digest;
@@ -79,15 +98,18 @@ static bool build_one(struct app *app, const struct build_args *args,
 	       build->built.items[0]->assembly.inventory.components.len,
 	       size_format(compressed_size(&build->image)).text,
 	       build->image.manifests.items[0].layers.len, job->key ? "signed" : "unsigned");
+	if (args->push && !push(app, job->output, args->push, &pushed_as, err))
+		return false;
 	if (!app->json)
 		app_print(app, "%s@%s", job->recipe.name, digest_name(digest).text);
-	*result = JSON_OBJECT({ "recipe", json_string(job->recipe.path) },
-			      { "name", json_string(job->recipe.name) },
-			      { "version", json_string(job->recipe.version) },
-			      { "digest", json_digest(digest) },
-			      { "output", json_string(job->output) },
-			      { "platforms", json_strings(&build->facts.platforms) },
-			      { "cached_stages", json_strings(&build->facts.cached_stages) });
+	*result = JSON_OBJECT(
+		{ "recipe", json_string(job->recipe.path) },
+		{ "name", json_string(job->recipe.name) },
+		{ "version", json_string(job->recipe.version) }, { "digest", json_digest(digest) },
+		{ "output", json_string(job->output) }, { "signed", json_bool(job->key) },
+		{ "pushed", json_string(pushed_as) },
+		{ "platforms", json_strings(&build->facts.platforms) },
+		{ "cached_stages", json_strings(&build->facts.cached_stages) });
 	return true;
 }
 
@@ -137,6 +159,23 @@ static void build_several(struct app *app, const struct build_args *args,
 		app_print_json(app, JSON_OBJECT({ "results", cJSON_Duplicate(results, true) }));
 }
 
+/* Before the build, so that a typing mistake does not cost one. */
+static bool check_flags(struct app *app, const struct build_args *args, struct error *err)
+{
+	struct reference reference;
+
+	if (args->builder_id && !strchr(args->builder_id, ':'))
+		return fail(err, FAULT_USAGE,
+			    "--builder-id must be a URI, such as "
+			    "https://ci.example.com/images");
+	if (args->push && app->operands.len > 1)
+		return fail(err, FAULT_USAGE, "--push names one image, so it takes one recipe");
+	if (args->push && app->offline)
+		return fail(err, FAULT_USAGE, "--push needs the network, which --offline forbids");
+	return !args->push || reference_parse(&app->arena, args->push, &reference, err) ||
+	       fail_within(err, "--push");
+}
+
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct build_args *args = arguments;
@@ -146,7 +185,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	AUTO(key) key = { 0 };
 	cJSON *result = NULL;
 
-	if (args->key && !key_flag_load_private(app, args->key, &key, err))
+	if (!check_flags(app, args, err) ||
+	    (args->key && !key_flag_load_private(app, args->key, &key, err)))
 		return false;
 	for (size_t i = 0; i < app->operands.len; i++) {
 		jobs[i].key = args->key ? &key : NULL;
@@ -157,14 +197,14 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		error_move(err, &jobs->failure);
 		return false;
 	}
-	/* The store is opened inside the namespaces, so that it can remove what their users leave.
-	 */
+	/* The store opens inside the namespaces, so that it can remove what their users leave. */
 	enum isolation isolation = ISOLATION_NONE;
 
 	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
 	    !app_open_workshop(app, &workshop, err))
 		return false;
 	workshop.isolation = isolation;
+	workshop.ignore_cache = args->check_reproducible;
 	if (app->operands.len > 1)
 		build_several(app, args, &workshop, jobs);
 	else if (!build_one(app, args, &workshop, jobs, &result, err))
@@ -183,6 +223,9 @@ static const struct flag flags[] = {
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
 	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "who builds, for the provenance" },
+	{ "push", FLAG_TEXT, ARG(push), "REF", "then copy it, with its evidence, to a registry" },
+	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
+	  "build twice without the stage cache, and compare" },
 	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
 	  "the folder that local files must lie beneath" },
@@ -200,8 +243,9 @@ const struct command build_command = {
 	.details = "Prints NAME@DIGEST. A missing lock is written and an outdated one is extended, "
 		   "but no pin\n"
 		   "moves unasked. Several recipes share downloads and stages, and each gets "
-		   "DIR/NAME.",
-	.uses = USES_CACHE | USES_MIRRORS,
+		   "DIR/NAME.\n"
+		   "Once there is a lock, --key and --push imply --locked.",
+	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct build_args),
 	.run = run,

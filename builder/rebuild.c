@@ -1,0 +1,167 @@
+#include "builder/rebuild.h"
+
+#include "base/path.h"
+#include "builder/reproduce.h"
+#include "provenance/drift.h"
+
+struct source_file {
+	const char *name;
+	struct str text;
+};
+
+static bool take_file(struct arena *arena, const cJSON *json, const struct digest *expected,
+		      struct source_file *out)
+{
+	struct digest digest = digest_of(str_from(json_text(json, "text")));
+
+	*out = (struct source_file){ arena_strdup(arena, path_name(json_text(json, "name") ?: "")),
+				     str_from(arena_strdup(arena, json_text(json, "text"))) };
+	return digest_eq(&digest, expected);
+}
+
+/* Two recipes can give one image, so the record must be the one that this provenance names. */
+static bool find_sources(const struct rebuild *rebuild, struct source_file *recipe,
+			 struct source_file *lock, struct error *err)
+{
+	const struct dossier *dossier = rebuild->hearing->root;
+	struct arena *arena = rebuild->hearing->arena;
+	struct exhibits trusted = dossier_trusted(arena, dossier, PREDICATE_SOURCES, ROLE_BUILDER);
+
+	vec_each (exhibit, &trusted) {
+		AUTO_JSON sources = record_predicate(exhibit->record);
+
+		if (take_file(arena, json_get(sources, "recipe"), &rebuild->claims.recipe,
+			      recipe) &&
+		    take_file(arena, json_get(sources, "lock"), &rebuild->claims.lock, lock))
+			return true;
+	}
+	return fail(err, FAULT_REJECTED, "%s",
+		    trusted.len
+			    ? "the attached recipe and lock are not those that the provenance names"
+			    : dossier_explain_absence(arena, dossier, PREDICATE_SOURCES,
+						      ROLE_BUILDER, "recipe"));
+}
+
+static bool hint_at_source(struct error *err)
+{
+	if (err->fault != FAULT_INPUT || !strstr(err->message, "cannot find"))
+		return false;
+	return fail_hint(err,
+			 "local files are not attached; name the recipe's folder with --source");
+}
+
+bool rebuild_prepare(struct rebuild *rebuild, struct error *err)
+{
+	const struct hearing *hearing = rebuild->hearing;
+	struct arena *arena = hearing->arena;
+	struct source_file recipe, lock;
+
+	if (hearing->provenance)
+		rebuild->claims = slsa_read(arena, hearing->provenance);
+	if (!streq(rebuild->claims.build_type, BUILD_TYPE))
+		return fail(err, FAULT_INPUT,
+			    "imgbuild did not build this image, so it has no recipe");
+	if (!find_sources(rebuild, &recipe, &lock, err))
+		return false;
+	rebuild->lock_text = lock.text;
+	return lock_parse(arena, lock.name, lock.text, &rebuild->lock, err) &&
+	       (recipe_parse(arena, path_join(arena, rebuild->source, recipe.name),
+			     rebuild->context, recipe.text, &rebuild->recipe, err) ||
+		hint_at_source(err));
+}
+
+/* When the result differs, an edited local file is the likeliest cause. */
+static void warn_of_edits(const struct rebuild *rebuild, const struct ruling *ruling,
+			  const struct assembly *assembly)
+{
+	struct map attested = { 0 };
+
+	vec_each (material, &rebuild->claims.materials)
+		if (material->name)
+			map_put(ruling->arena, &attested, material->name, &material->digest);
+	vec_each (file, &assembly->local_files) {
+		const struct digest *digest = map_get(&attested, file->name);
+
+		if (!digest || !digest_eq(digest, &file->digest))
+			ruling_warn(ruling,
+				    "the local file %s is not one that the image was built from",
+				    file->name);
+	}
+}
+
+static bool list_differences(const struct rebuild *rebuild, const struct ruling *ruling,
+			     const struct manifest *wanted, const struct manifest *made,
+			     const struct assembly *assembly, struct error *err)
+{
+	const struct hearing *hearing = rebuild->hearing;
+	const struct workshop *workshop = assembly->workshop;
+	struct map origins = drift_origins(hearing, wanted);
+	struct tree *tree;
+
+	if (!image_read_tree(ruling->arena, hearing->image->repository, wanted, workshop->store,
+			     workshop->jobs, NULL, &tree, err))
+		return false;
+	ruling_fail(ruling, "it came out as another image, %.19s",
+		    digest_name(&made->descriptor.blob.digest).text)
+		->items = reproduce_differences(
+		ruling->arena, &(struct original){ wanted, tree, &origins }, made, assembly->tree);
+	warn_of_edits(rebuild, ruling, assembly);
+	return true;
+}
+
+/*
+ * An equal config promises equal content, but only if the layers really are what it lists.
+ * Reading the tree checks that, as a runtime would.
+ */
+static bool check_recompressed(const struct rebuild *rebuild, const struct ruling *ruling,
+			       const struct manifest *wanted, const struct build *build,
+			       const struct workshop *workshop, struct error *err)
+{
+	struct tree *tree;
+
+	if (!image_read_tree(ruling->arena, rebuild->hearing->image->repository, wanted,
+			     workshop->store, workshop->jobs, NULL, &tree, err))
+		return ruling_absorb(ruling, err);
+	ruling_pass(ruling, "same content, other compressor: %s then, %s now",
+		    rebuild->claims.compressor ?: "unknown", build->facts.compressor);
+	return true;
+}
+
+static bool rebuild_platform(const struct rebuild *rebuild, const struct workshop *workshop,
+			     const struct manifest *wanted, struct error *err)
+{
+	const struct hearing *hearing = rebuild->hearing;
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "rebuild",
+				       descriptor_is_index(&hearing->image->root) ? wanted->platform
+										  : NULL };
+	struct build build = { &rebuild->recipe, &rebuild->lock, rebuild->lock_text };
+	const struct platform *platform;
+
+	if (!platform_parse(wanted->platform, &platform, err))
+		return false;
+	platforms_add(hearing->arena, &build.platforms, platform);
+	if (!build_run(hearing->arena, workshop, &build, err))
+		return hint_at_source(err);
+	const struct manifest *made = build.image.manifests.items;
+
+	if (digest_eq(&made->descriptor.blob.digest, &wanted->descriptor.blob.digest)) {
+		ruling_pass(&ruling, "building %s again gave the same digest",
+			    rebuild->recipe.name);
+		return true;
+	}
+	if (digest_eq(&made->config_blob.blob.digest, &wanted->config_blob.blob.digest))
+		return check_recompressed(rebuild, &ruling, wanted, &build, workshop, err);
+	return list_differences(rebuild, &ruling, wanted, made, &build.built.items[0]->assembly,
+				err);
+}
+
+bool rebuild_run(const struct rebuild *rebuild, const struct workshop *workshop, struct error *err)
+{
+	struct workshop uncached = *workshop;
+
+	uncached.ignore_cache = true;
+	vec_each (manifest, &rebuild->hearing->image->manifests)
+		if (!rebuild_platform(rebuild, &uncached, manifest, err))
+			return false;
+	return true;
+}

@@ -1,0 +1,24 @@
+/* Building a verified image again from the recipe and lock that are attached to it. */
+#pragma once
+
+#include "builder/build.h"
+#include "provenance/verify.h"
+
+struct rebuild {
+	const struct hearing *hearing; /* whose verdict accepted the image; it gets the result */
+	const char *source;	       /* the folder that the recipe's local paths start from */
+	const char *context;	       /* that they must stay beneath, or NULL */
+
+	/* Filled by rebuild_prepare(). */
+	struct build_claims claims;
+	struct recipe recipe;
+	struct lock lock;
+	struct str lock_text;
+};
+
+/* Reads the recipe and lock that the accepted provenance names. It runs nothing. */
+MUST_CHECK bool rebuild_prepare(struct rebuild *rebuild, struct error *err);
+
+/* Builds without the stage cache, and adds a check for each platform. */
+MUST_CHECK bool rebuild_run(const struct rebuild *rebuild, const struct workshop *workshop,
+			    struct error *err);

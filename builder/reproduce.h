@@ -1,0 +1,23 @@
+/* Building an image again, from nothing but its inputs, and naming what came out differently. */
+#pragma once
+
+#include "base/map.h"
+#include "builder/build.h"
+
+/* One platform of the image that a build should reproduce. */
+struct original {
+	const struct manifest *manifest;
+	const struct tree *tree;
+	const struct map *origins; /* from path to origin; NULL if the tree knows them itself */
+};
+
+/* A line for each file that differs, with its origin, and one if the settings do. */
+struct strings reproduce_differences(struct arena *arena, const struct original *original,
+				     const struct manifest *manifest, const struct tree *tree);
+
+/*
+ * Repeats the finished build @first, and fails with FAULT_REJECTED, listing the differences,
+ * unless the digest is the same. For a true test, neither may use the stage cache.
+ */
+MUST_CHECK bool reproduce_check(const struct workshop *workshop, const struct build *first,
+				struct error *err);

@@ -1,0 +1,83 @@
+#include "builder/rebuild.h"
+#include "cli/command.h"
+#include "cli/gate.h"
+
+struct rebuild_args {
+	const char *key, *policy, *platform, *source, *context, *isolation;
+};
+
+/* @no_sandbox is why none can be had, which matters only if the recipe needs one. */
+static bool build_again(struct app *app, const struct rebuild_args *args,
+			const struct hearing *hearing, enum isolation isolation,
+			struct error *no_sandbox, struct error *err)
+{
+	struct rebuild rebuild = { hearing, args->source ?: ".", args->context };
+	struct workshop workshop;
+
+	if (!rebuild_prepare(&rebuild, err))
+		return ruling_absorb(&(struct ruling){ &app->arena, hearing->verdict, "rebuild" },
+				     err);
+	if (no_sandbox->fault && (args->isolation || recipe_needs_sandbox(&rebuild.recipe))) {
+		error_move(err, no_sandbox);
+		return false;
+	}
+	if (!app_open_workshop(app, &workshop, err))
+		return false;
+	workshop.isolation = no_sandbox->fault ? ISOLATION_NONE : isolation;
+	return rebuild_run(&rebuild, &workshop, err);
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct rebuild_args *args = arguments;
+	AUTO(error) no_sandbox = { 0 };
+	AUTO(policy) policy = { 0 };
+	struct verdict verdict = { 0 };
+	enum isolation isolation;
+	struct image image;
+
+	if (!gate_load_policy(app, args->key, args->policy, &policy, err))
+		return false;
+	/* Namespaces must be entered before the first thread, and so before the recipe is known. */
+	if (!app_isolate(app, args->isolation, false, &isolation, &no_sandbox))
+		report(app->reporter, REPORT_DETAIL, "%s", no_sandbox.message);
+	const struct verification verification = gate_verification(app, &policy);
+	struct hearing hearing = { &app->arena, &verification, &image, &verdict };
+
+	if (!gate_read_image(app, args->platform, &image, &verdict, err) ||
+	    (image.manifests.len && !hearing_run(&hearing, err)) ||
+	    (verdict_accepted(&verdict) &&
+	     !build_again(app, args, &hearing, isolation, &no_sandbox, err)))
+		return false;
+	gate_show_verdict(app, &verdict);
+	return true;
+}
+
+#define ARG(member) offsetof(struct rebuild_args, member)
+
+static const struct flag flags[] = {
+	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key in every role" },
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the keys to trust and what to demand" },
+	{ "source", FLAG_TEXT, ARG(source), "DIR",
+	  "where the recipe's local files are (default: .)" },
+	{ "context", FLAG_TEXT, ARG(context), "DIR",
+	  "the folder that local files must lie beneath" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "rebuild only this image of an index" },
+	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
+	  "namespaces (the default), or the weaker chroot" },
+	{ 0 },
+};
+
+const struct command rebuild_command = {
+	.name = "rebuild",
+	.operands = "IMAGE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Build an image again from its own evidence, and compare",
+	.details =
+		"Nothing runs unless the image passes `verify` first. The stage cache is not used.",
+	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
+	.flags = flags,
+	.args_size = sizeof(struct rebuild_args),
+	.run = run,
+};

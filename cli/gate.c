@@ -1,0 +1,103 @@
+#include "cli/gate.h"
+
+#include "base/text.h"
+#include "cli/image_operand.h"
+#include "cli/key_flag.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_ITEMS_SHOWN 40
+
+bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,
+		      struct policy *out, struct error *err)
+{
+	AUTO(key) key = { 0 };
+
+	if (!key_flag == !policy_flag) {
+		fail(err, FAULT_USAGE, "give either --key PUB or --policy FILE");
+		return fail_hint(err, "one key serves every role; a policy names keys for each");
+	}
+	if (policy_flag)
+		return policy_load(&app->arena, policy_flag, out, err);
+	if (!key_flag_load_public(app, key_flag, &key, err))
+		return false;
+	policy_of_key(&app->arena, &key, out);
+	return true;
+}
+
+struct verification gate_verification(struct app *app, const struct policy *policy)
+{
+	return (struct verification){ policy, time(NULL), app->jobs,
+				      image_operand_registry_settings(app) };
+}
+
+bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,
+		     struct verdict *verdict, struct error *err)
+{
+	const struct manifest *manifest;
+
+	*out = (struct image){ 0 };
+	if (!image_operand_read(app, app->operands.items[0], out, err)) {
+		out->manifests.len = 0;
+		verdict->digest = out->root.blob.digest;
+		return ruling_absorb(&(struct ruling){ &app->arena, verdict, "digests" }, err);
+	}
+	if (!platform_flag)
+		return true;
+	if (!image_operand_select(out, platform_flag, &manifest, err))
+		return false;
+	out->manifests.items[0] = *manifest;
+	out->manifests.len = 1;
+	return true;
+}
+
+static void print_marked(struct app *app, bool is_good, const char *mark, const char *text)
+{
+	const char *color = is_good ? "\033[32m" : "\033[1;31m";
+	bool has_color = console_wants_color(STDOUT_FILENO);
+
+	printf("%s%s%s%s\n", has_color ? color : "", mark, has_color ? "\033[0m" : "",
+	       text_printable(&app->arena, text));
+}
+
+static void show_check(struct app *app, const struct check *check, int width)
+{
+	size_t shown = app->verbose || check->items.len <= MOST_ITEMS_SHOWN ? check->items.len
+									    : MOST_ITEMS_SHOWN;
+
+	print_marked(app, check->passed, check->passed ? "ok  " : "FAIL",
+		     arena_printf(&app->arena, "  %-*s  %s", width, check_title(&app->arena, check),
+				  check->detail));
+	for (size_t i = 0; i < shown; i++)
+		app_print(app, "        %s", check->items.items[i]);
+	if (shown < check->items.len)
+		app_print(app, "        and %zu more; --verbose lists all",
+			  check->items.len - shown);
+}
+
+void gate_show_verdict(struct app *app, const struct verdict *verdict)
+{
+	bool accepted = verdict_accepted(verdict);
+	size_t width = 0;
+
+	app->status = accepted ? 0 : FAULT_REJECTED;
+	console_clear_progress(&app->console);
+	vec_each (warning, &verdict->warnings)
+		report(app->reporter, REPORT_WARNING, "%s", *warning);
+	if (app->json) {
+		app_print_json(app, verdict_to_json(verdict));
+		return;
+	}
+	vec_each (check, &verdict->checks)
+		if (strlen(check_title(&app->arena, check)) > width)
+			width = strlen(check_title(&app->arena, check));
+	vec_each (check, &verdict->checks)
+		if (!check->passed || !app->quiet)
+			show_check(app, check, (int)width);
+	print_marked(app, accepted, accepted ? "accepted" : "rejected",
+		     digest_is_set(&verdict->digest)
+			     ? arena_printf(&app->arena, " %s", digest_name(&verdict->digest).text)
+			     : "");
+}

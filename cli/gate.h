@@ -1,0 +1,21 @@
+/* What `verify` and `rebuild` share: whom to trust, and how a verdict is shown. */
+#pragma once
+
+#include "cli/app.h"
+#include "provenance/verify.h"
+
+/* Takes exactly one of --key and --policy. Start @out as `AUTO(policy) policy = { 0 };`. */
+MUST_CHECK bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,
+				 struct policy *out, struct error *err);
+
+struct verification gate_verification(struct app *app, const struct policy *policy);
+
+/*
+ * Reads the IMAGE operand, keeping only @platform_flag's manifest if that is not NULL. An image
+ * that does not match its own digests is a failed check in @verdict, and is left without manifests.
+ */
+MUST_CHECK bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,
+				struct verdict *verdict, struct error *err);
+
+/* Prints each check and the conclusion, and sets the exit status. */
+void gate_show_verdict(struct app *app, const struct verdict *verdict);

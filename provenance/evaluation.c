@@ -1,0 +1,239 @@
+#include "provenance/evaluation.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "provenance/slsa.h"
+#include "runtime/contract.h"
+
+#include <inttypes.h>
+
+#define MAX_REPORT_SIZE GIB
+#define MAX_LIMITS_SIZE MIB
+#define NANOSECOND_DIGITS 9
+
+bool evaluation_set_harness(struct arena *arena, struct evaluation *evaluation, const char *spec,
+			    struct error *err)
+{
+	const char *at = strrchr(spec, '@');
+
+	if (!at || at == spec || !at[1]) {
+		fail(err, FAULT_USAGE, "the harness \"%s\" needs a name and a version", spec);
+		return fail_hint(err, "write it as NAME@VERSION, such as terminal-bench@2.0");
+	}
+	evaluation->harness = arena_copy(arena, spec, at - spec);
+	evaluation->version = at + 1;
+	return true;
+}
+
+bool evaluation_is_by(const struct evaluation *evaluation, const char *spec)
+{
+	struct str rest = str_from(spec);
+
+	return evaluation->harness && str_eat_prefix(&rest, evaluation->harness) &&
+	       (!rest.len || (str_eat_prefix(&rest, "@") && streq(rest.ptr, evaluation->version)));
+}
+
+static bool decide(struct evaluation *evaluation, const char *result, struct error *err)
+{
+	const struct junit *tests = &evaluation->tests;
+
+	if (!tests->is_junit && !result) {
+		fail(err, FAULT_USAGE, "this is not JUnit XML, so its result is unknown");
+		return fail_hint(err, "add --result passed or --result failed");
+	}
+	evaluation->passed = !streq(result, "failed") && !tests->failed;
+	if (tests->failed && streq(result, "passed")) {
+		fail(err, FAULT_INPUT, "%" PRIu64 " of its tests failed", tests->failed);
+		return fail_hint(err, "--result passed cannot overrule a JUnit report");
+	}
+	if (tests->is_junit && evaluation->passed && !tests->passed) {
+		fail(err, FAULT_INPUT, "no test ran, so nothing passed");
+		return fail_hint(err, "to record that as a failure, add --result failed");
+	}
+	return true;
+}
+
+bool evaluation_read_report(struct arena *arena, struct evaluation *evaluation, const char *path,
+			    const char *result, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str text;
+
+	if (result && !streq(result, "passed") && !streq(result, "failed"))
+		return fail(err, FAULT_USAGE, "--result must be passed or failed, not \"%s\"",
+			    result);
+	if (!file_read_input(&scratch, path, MAX_REPORT_SIZE, &text, err))
+		return false;
+	evaluation->report_name = path_name(path);
+	evaluation->report = digest_of(text);
+	return (junit_parse(arena, text, &evaluation->tests, err) &&
+		decide(evaluation, result, err)) ||
+	       fail_within(err, "%s", path);
+}
+
+static bool read_run_report(struct arena *arena, struct evaluation *evaluation, const cJSON *report,
+			    const struct image *image, const struct manifest **ran_on,
+			    struct error *err)
+{
+	const cJSON *runtime = json_get(report, "runtime");
+	struct digest digest;
+
+	if (!json_need_digest(report, "manifest", &digest, err) ||
+	    !limits_from_json(json_get(report, "limits"), &evaluation->limits, err))
+		return false;
+	evaluation->runtime = arena_printf(arena, "%s %s", json_text(runtime, "name") ?: "unknown",
+					   json_text(runtime, "version") ?: "unknown");
+	vec_each (manifest, &image->manifests) {
+		*ran_on = manifest;
+		if (digest_eq(&manifest->descriptor.blob.digest, &digest))
+			return true;
+	}
+	return fail(err, FAULT_REJECTED, "it reports a run of another image, %s",
+		    digest_name(&digest).text);
+}
+
+/* A flat JSON object's members are TOML's too, so one reader checks both. */
+static struct str as_toml(struct arena *arena, const cJSON *object)
+{
+	AUTO(buf) text = { 0 };
+
+	json_each (member, object) {
+		toml_write_string(&text, member->string);
+		buf_printf(&text, " = %s\n", json_print(arena, member).ptr);
+	}
+	return buf_keep(arena, &text);
+}
+
+bool evaluation_read_limits(struct arena *arena, struct evaluation *evaluation, const char *path,
+			    const struct image *image, const struct manifest **ran_on,
+			    struct error *err)
+{
+	AUTO_JSON json = NULL;
+	struct contract contract;
+	struct toml document;
+	struct str text;
+
+	evaluation->has_limits = true;
+	if (!text_read_file(arena, path, MAX_LIMITS_SIZE, &text, err))
+		return false;
+	if (starts_with(str_trim(text).ptr, "{") && !json_parse(text, &json, err))
+		return fail_within(err, "%s", path);
+	if (json_get(json, "runtime"))
+		return read_run_report(arena, evaluation, json, image, ran_on, err) ||
+		       fail_within(err, "%s", path);
+	if (!toml_parse(arena, path, json ? as_toml(arena, json) : text, &document, err) ||
+	    !contract_parse(arena, toml_get(&document, "contract") ?: &document, &contract, err))
+		return false;
+	evaluation->limits = contract.limits;
+	return true;
+}
+
+bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repository,
+			  const struct manifest *manifest, struct error *err)
+{
+	const struct digest *subject = &manifest->descriptor.blob.digest;
+	AUTO(arena) scratch = { 0 };
+	struct records records;
+	int64_t newest = 0;
+
+	if (!evidence_list(&scratch, repository, subject, &records, err))
+		return false;
+	vec_each (record, &records) {
+		if (!streq(record->predicate_type, PREDICATE_PROVENANCE) ||
+		    !record_is_about(record, subject))
+			continue;
+		const struct build_claims claims = slsa_read(&scratch, record);
+
+		if (digest_is_set(&claims.lock) && claims.finished >= newest) {
+			newest = claims.finished;
+			evaluation->lock = claims.lock;
+		}
+	}
+	return true;
+}
+
+static cJSON *resource(const char *name, const struct digest *digest)
+{
+	if (!digest_is_set(digest))
+		return NULL;
+	return JSON_OBJECT({ "name", json_string(name) },
+			   { "digest", JSON_OBJECT({ "sha256", json_hex(digest) }) });
+}
+
+cJSON *evaluation_to_json(const struct evaluation *evaluation)
+{
+	const struct junit *tests = &evaluation->tests;
+	cJSON *counts = tests->is_junit ? JSON_OBJECT({ "passed", json_int(tests->passed) },
+						      { "failed", json_int(tests->failed) },
+						      { "skipped", json_int(tests->skipped) })
+					: NULL;
+
+	return JSON_OBJECT(
+		{ "result", json_string(evaluation->passed ? "PASSED" : "FAILED") },
+		{ "configuration", JSON_ARRAY(resource("lock", &evaluation->lock)) },
+		{ "failedTests", json_unless_empty(json_strings(&tests->failed_names)) },
+		{ "harness", JSON_OBJECT({ "name", json_string(evaluation->harness) },
+					 { "version", json_string(evaluation->version) }) },
+		{ "attestedOn",
+		  json_stringf("%.19s.%09ldZ", time_format(evaluation->date.tv_sec).text,
+			       evaluation->date.tv_nsec) },
+		{ "platform", json_string(evaluation->platform) },
+		{ "report", resource(evaluation->report_name, &evaluation->report) },
+		{ "counts", counts },
+		{ "limits", evaluation->has_limits ? limits_to_json(&evaluation->limits) : NULL },
+		{ "runtime", json_string(evaluation->runtime) });
+}
+
+static bool parse_date(const cJSON *predicate, struct timespec *out, struct error *err)
+{
+	const char *text;
+	int64_t seconds;
+
+	if (!json_need_text(predicate, "attestedOn", &text, err))
+		return false;
+	if (!time_parse(text, &seconds))
+		return fail(err, FAULT_INPUT, "\"attestedOn\" is not an RFC 3339 time");
+	struct str rest = str_skip(str_from(strchr(text, '.') ?: "."), 1);
+	struct str fraction = str_take(&rest, DIGITS);
+
+	*out = (struct timespec){ seconds };
+	for (size_t i = 0; i < NANOSECOND_DIGITS; i++)
+		out->tv_nsec = out->tv_nsec * 10 + (i < fraction.len ? fraction.ptr[i] - '0' : 0);
+	return true;
+}
+
+static bool parse_counts(const cJSON *counts, struct junit *out, struct error *err)
+{
+	out->is_junit = counts;
+	return !counts || (json_need_uint(counts, "passed", &out->passed, err) &&
+			   json_need_uint(counts, "failed", &out->failed, err) &&
+			   json_need_uint(counts, "skipped", &out->skipped, err));
+}
+
+bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evaluation *out,
+		      struct error *err)
+{
+	const cJSON *harness = json_get(predicate, "harness");
+	const char *result;
+
+	*out = (struct evaluation){
+		.harness = arena_strdup(arena, json_text(harness, "name")),
+		.version = arena_strdup(arena, json_text(harness, "version")),
+		.platform = arena_strdup(arena, json_text(predicate, "platform")),
+		.has_limits = json_get(predicate, "limits"),
+	};
+	if (!out->harness || !out->version)
+		return fail(err, FAULT_INPUT, "\"harness\" needs a name and a version");
+	if (!json_need_text(predicate, "result", &result, err))
+		return false;
+	out->passed = streq(result, "PASSED");
+	json_copy_strings(arena, json_get(predicate, "failedTests"), &out->tests.failed_names);
+	json_each (item, json_get(predicate, "configuration"))
+		if (streq(json_text(item, "name"), "lock"))
+			out->lock = resource_digest(item);
+	return parse_date(predicate, &out->date, err) &&
+	       parse_counts(json_get(predicate, "counts"), &out->tests, err) &&
+	       (!out->has_limits ||
+		limits_from_json(json_get(predicate, "limits"), &out->limits, err));
+}

@@ -1,0 +1,49 @@
+/* That a harness ran an image, and how it went: an in-toto test result (v0.1) with our fields. */
+#pragma once
+
+#include "oci/image.h"
+#include "provenance/junit.h"
+#include "runtime/limits.h"
+
+#include <time.h>
+
+struct evaluation {
+	const char *harness, *version;
+	bool passed;
+	struct timespec date; /* finer than seconds, so that quick reruns keep their order */
+	const char *platform;
+	const char *report_name;
+	struct digest report, lock; /* the lock is unset for another tool's image */
+	struct junit tests;
+
+	bool has_limits;
+	struct limits limits;
+	const char *runtime; /* "runc 1.1.5", if `imgbuild run` reported the limits */
+};
+
+/* Sets the harness and its version from "NAME@VERSION", or fails with FAULT_USAGE. */
+MUST_CHECK bool evaluation_set_harness(struct arena *arena, struct evaluation *evaluation,
+				       const char *spec, struct error *err);
+/* True if @spec is its "NAME@VERSION", or its bare name. */
+bool evaluation_is_by(const struct evaluation *evaluation, const char *spec);
+
+/* @result is "passed", "failed", or NULL if the report is JUnit XML and speaks for itself. */
+MUST_CHECK bool evaluation_read_report(struct arena *arena, struct evaluation *evaluation,
+				       const char *path, const char *result, struct error *err);
+
+/*
+ * Reads [contract]'s keys in TOML or JSON, or a report of `imgbuild run`. That must be about a
+ * manifest of @image, which is put in *@ran_on; any other file leaves *@ran_on alone.
+ */
+MUST_CHECK bool evaluation_read_limits(struct arena *arena, struct evaluation *evaluation,
+				       const char *path, const struct image *image,
+				       const struct manifest **ran_on, struct error *err);
+
+/* Takes the lock's digest from the newest provenance that @manifest has, if any. */
+MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repository,
+				     const struct manifest *manifest, struct error *err);
+
+cJSON *evaluation_to_json(const struct evaluation *evaluation);
+/* Fails with FAULT_INPUT unless all that a gate relies on is there. The harness is set first. */
+MUST_CHECK bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evaluation *out,
+				 struct error *err);
