@@ -1,5 +1,7 @@
 #include "runtime/jail.h"
 
+#include "runtime/emulator.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -109,6 +111,7 @@ static void furnish_namespaces(const struct jail_plan *plan)
 			mount(plan->root, plan->root, NULL, MS_BIND, NULL) == 0 &&
 			chdir(plan->root) == 0,
 		"mount the root");
+	require(!plan->emulator || emulator_register(plan->emulator) >= 0, "register the emulator");
 	mount_dev();
 	mount_proc();
 	require(syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0,
@@ -149,6 +152,10 @@ static void start_command(const struct jail_plan *plan)
 	if (plan->isolation == ISOLATION_CHROOT)
 		require(chroot(plan->root) == 0, "change root");
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	require(!plan->open_files ||
+			setrlimit(RLIMIT_NOFILE,
+				  &(struct rlimit){ plan->open_files, plan->open_files }) == 0,
+		"limit open files");
 	drop_privileges(plan->user);
 	require(chdir(plan->workdir) == 0, "enter the working folder");
 	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
@@ -170,9 +177,8 @@ static void kill_descendants(void)
 		uint64_t pid;
 
 		close(list);
-		if (len < 0)
-			kill(0,
-			     SIGKILL); /* without /proc, the process group is all that is known */
+		if (len < 0) /* without /proc, the process group is all that is known */
+			kill(0, SIGKILL);
 		for (struct str rest = { text, len > 0 ? len : 0 }, word, after;
 		     str_cut(rest, ' ', &word, &after); rest = after)
 			if (str_to_uint(word, 10, &pid))

@@ -29,6 +29,8 @@ struct jail_plan {
 	const char *workdir;
 	const struct identity *user;
 	struct str seccomp;
+	const char *emulator; /* from emulator_prepare() */
+	uint64_t open_files;  /* zero leaves the limit as it is */
 	int input, output;
 	int channel; /* brings one byte when the parent is ready, and takes a jail_report */
 };

@@ -26,6 +26,7 @@ struct limits {
 	}
 
 #define SMALLEST_MEMORY_LIMIT (4 * MIB)
+#define CPU_PERIOD_US 100000 /* in which `cpus` is measured */
 
 /* Refuses values, just read from @table, that can only be mistakes. */
 MUST_CHECK bool limits_check(const struct toml *table, const struct limits *limits,

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "runtime/emulator.h"
 #include "runtime/jail.h"
 
 #include <errno.h>
@@ -46,11 +47,29 @@ static uint64_t available_memory(struct arena *arena)
 	return least;
 }
 
-static bool fits_in_memory(const struct tree *tree)
+/* A tmpfs is faster, and only a tmpfs can have a quota. But its files count toward `memory`. */
+static bool belongs_in_memory(const struct sandbox_settings *settings, const struct tree *tree)
 {
+	const struct limits *limits = &settings->limits;
 	AUTO(arena) scratch = { 0 };
 
-	return tree_size(tree) + GROWTH_ALLOWANCE <= available_memory(&scratch) / 2;
+	if (settings->isolation != ISOLATION_NAMESPACES)
+		return false;
+	if (limits->disk || limits->inodes)
+		return tree_size(tree) <= available_memory(&scratch) / 2;
+	return !limits->memory &&
+	       tree_size(tree) + GROWTH_ALLOWANCE <= available_memory(&scratch) / 2;
+}
+
+static bool prepare_emulator(struct sandbox *sandbox, struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+
+	return emulator_prepare(&sandbox->arena, settings->platform,
+				settings->isolation == ISOLATION_NAMESPACES, &sandbox->emulator,
+				err) ||
+	       fail_hint(err, "%s; [apt] scripts = false needs no emulator",
+			 arena_strdup(&sandbox->arena, err->hint));
 }
 
 /* Without a mount table of its own, a chroot gets real device nodes. */
@@ -87,10 +106,11 @@ bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settin
 	*sandbox = (struct sandbox){ .settings = settings, .tree = tree };
 	if (settings->isolation == ISOLATION_NONE)
 		return fail(err, FAULT_SYSTEM, "this step needs a sandbox, and none was prepared");
-	if (!store_scratch_folder(&sandbox->arena, settings->store, &sandbox->root, err))
+	if (!prepare_emulator(sandbox, err) ||
+	    !store_scratch_folder(&sandbox->arena, settings->store, &sandbox->root, err))
 		return false;
-	sandbox->in_memory = settings->isolation == ISOLATION_NAMESPACES && fits_in_memory(tree) &&
-			     mount("imgbuild", sandbox->root, "tmpfs", MS_NODEV, "size=90%") == 0;
+	sandbox->quota = arena_new(&sandbox->arena, struct shared_quota);
+	sandbox->in_memory = belongs_in_memory(settings, tree) && quota_mount(sandbox->root);
 	return (folder_lay(&sandbox->arena, sandbox->root, tree, &laying, &sandbox->stamps, err) &&
 		supply_folders(sandbox, err)) ||
 	       fail_within(err, "preparing the sandbox");

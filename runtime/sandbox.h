@@ -13,7 +13,7 @@
 #include "oci/folder.h"
 #include "oci/platform.h"
 #include "runtime/isolation.h"
-#include "runtime/limits.h"
+#include "runtime/quota.h"
 
 /* For a command's own inputs, such as .deb files. It is never captured. */
 #define SANDBOX_PRIVATE "/.imgbuild"
@@ -31,11 +31,12 @@ struct sandbox_settings {
 struct sandbox {
 	struct arena arena;
 	const struct sandbox_settings *settings;
-	const struct tree
-		*tree;	  /* as it was laid out; it must not change while the sandbox lives */
-	const char *root; /* on the host */
+	const struct tree *tree; /* as laid out; it must not change while the sandbox lives */
+	const char *root;	 /* on the host */
 	bool in_memory;
 	struct stamps stamps;
+	const char *emulator; /* from emulator_prepare() */
+	struct shared_quota *quota;
 };
 
 MUST_CHECK bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
@@ -63,7 +64,9 @@ struct sandbox_command {
 /*
  * Fails with FAULT_STEP if the command fails or hits a limit. The error's reason is then "exit"
  * or the limit's name, and its detail is the end of the output. No process outlives the call.
- * Several threads may run commands in one sandbox.
+ * A limit that this machine cannot enforce gets one warning.
+ * Several threads may run commands in one sandbox, and those that overlap share `disk` and
+ * `inodes`.
  */
 MUST_CHECK bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *command,
 			    struct error *err);

@@ -1,4 +1,4 @@
-/* The host's side of a sandboxed command: starting it, and watching its time and output. */
+/* The host's side of a sandboxed command: starting it, and holding it to its limits. */
 #include "runtime/sandbox.h"
 
 #include "base/file.h"
@@ -9,6 +9,7 @@
 #include "oci/config.h"
 #include "oci/descriptor.h"
 #include "runtime/jail.h"
+#include "runtime/meter.h"
 #include "runtime/seccomp.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -25,11 +27,14 @@
 
 #define KEPT_OUTPUT (16 * KIB)
 #define SHOWN_LINES 20
+#define SUPERVISORS 1 /* jail_main() shares the cgroup with its command */
 
 struct running {
 	const struct sandbox_settings *settings;
 	pid_t pid; /* zero once it has been waited for */
 	int output, channel;
+	struct meter meter;
+	struct shared_quota *quota; /* once it is joined */
 	struct buf recent;
 	size_t reported; /* how much of it the reporter has seen */
 };
@@ -50,6 +55,9 @@ static void running_release(struct running *running)
 	fd_release(&running->output);
 	fd_release(&running->channel);
 	buf_release(&running->recent);
+	meter_release(&running->meter);
+	if (running->quota)
+		shared_quota_leave(running->quota);
 }
 
 static bool step_failed(const char *reason, struct error *err)
@@ -111,10 +119,55 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.env = strings_terminated(arena, &env),
 		.workdir = command->workdir ?: "/",
 		.user = user,
+		.emulator = sandbox->emulator,
 	};
 	return find_program(arena, sandbox, plan->argv[0], pairs_get(&env, "PATH"), &plan->program,
 			    err) &&
 	       seccomp_compile(arena, settings->isolation, &plan->seccomp, err);
+}
+
+/* A build runs many commands, and the machine stays the same. */
+static void warn_once(const struct running *running, enum limit limit)
+{
+	static atomic_bool warned[LIMIT_COUNT];
+	AUTO(arena) scratch = { 0 };
+	const char *warning =
+		meter_warning(&scratch, &running->meter, &running->settings->limits, limit);
+
+	if (warning && !atomic_exchange(&warned[limit], true))
+		report(running->settings->reporter, REPORT_WARNING, "%s", warning);
+}
+
+static bool impose_limits(struct running *running, const struct sandbox *sandbox, struct error *err)
+{
+	struct meter *meter = &running->meter;
+
+	meter_open(meter, &running->settings->limits, SUPERVISORS);
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+		if ((limit == LIMIT_DISK || limit == LIMIT_INODES) && !sandbox->in_memory)
+			meter_waive(meter, limit,
+				    "a quota needs --isolation namespaces, and memory for twice "
+				    "the image");
+		warn_once(running, limit);
+	}
+	if (!meter->limits.disk && !meter->limits.inodes)
+		return true;
+	running->quota = sandbox->quota;
+	return shared_quota_join(running->quota, sandbox->root, &meter->limits, &meter->quota, err);
+}
+
+static bool within_limits(const struct running *running, enum limit hit, struct error *err)
+{
+	if (hit == LIMIT_NONE)
+		return true;
+	fail(err, FAULT_STEP, "hit the limit %s = %s", limit_name(hit),
+	     limits_format(&running->meter.limits, hit).text);
+	error_set_hint(
+		err, "raise it in the recipe's [limits]%s",
+		hit == LIMIT_MEMORY && running->quota
+			? "; under disk or inodes, the files that a step writes count as memory"
+			: "");
+	return step_failed(limit_name(hit), err);
 }
 
 static bool start(struct running *running, struct jail_plan *plan, struct str input_text,
@@ -136,6 +189,7 @@ static bool start(struct running *running, struct jail_plan *plan, struct str in
 	if (!fd_write_all(input, input_text.ptr, input_text.len, err))
 		return false;
 	lseek(input, 0, SEEK_SET);
+	plan->open_files = running->meter.limits.open_files;
 	plan->input = input;
 	plan->output = their_output;
 	plan->channel = their_channel;
@@ -146,6 +200,7 @@ static bool start(struct running *running, struct jail_plan *plan, struct str in
 	if (running->pid < 0)
 		return fail_errno(err, "cannot start the sandbox");
 	return (!in_namespaces || isolation_share_ids(running->pid, err)) &&
+	       cgroup_add(&running->meter.cgroup, running->pid, err) &&
 	       fd_write_all(running->channel, "", 1, err);
 }
 
@@ -171,32 +226,21 @@ static void remember(struct running *running, const char *bytes, size_t len)
 /* The supervisor holds the pipe open, so its end means that the whole sandbox has ended. */
 static bool watch(struct running *running, struct sink sink, struct error *err)
 {
-	const struct limits *limits = &running->settings->limits;
-	double started = monotonic_seconds();
 	char chunk[16 * KIB];
 
-	for (uint64_t printed = 0;;) {
-		if (limits->timeout &&
-		    (monotonic_seconds() - started) * 1000 > (double)limits->timeout) {
-			fail(err, FAULT_STEP, "hit the limit timeout = %s",
-			     duration_format(limits->timeout).text);
-			return step_failed("timeout", err);
-		}
-		if (poll(&(struct pollfd){ running->output, POLLIN }, 1, 100) <= 0)
+	while (within_limits(running, meter_poll(&running->meter), err)) {
+		if (poll(&(struct pollfd){ running->output, POLLIN }, 1, METER_INTERVAL_MS) <= 0)
 			continue;
 		ssize_t len = read(running->output, chunk, sizeof(chunk));
 
 		if (len <= 0)
 			return true;
+		running->meter.printed += len;
 		remember(running, chunk, len);
-		if (limits->output && (printed += len) > limits->output) {
-			fail(err, FAULT_STEP, "hit the limit output = %s",
-			     size_format(limits->output).text);
-			return step_failed("output", err);
-		}
 		if (sink.write && !sink_write(sink, chunk, len, err))
 			return false;
 	}
+	return false;
 }
 
 static bool judge(struct running *running, const struct jail_plan *plan, struct error *err)
@@ -205,6 +249,8 @@ static bool judge(struct running *running, const struct jail_plan *plan, struct 
 	struct jail_report setup;
 
 	running->pid = 0;
+	if (!within_limits(running, meter_verdict(&running->meter), err))
+		return false;
 	if (recv(running->channel, &setup, sizeof(setup), MSG_DONTWAIT) == sizeof(setup)) {
 		const char *subject = streq(setup.action, "start the program") ? plan->program
 				      : streq(setup.action, "enter the working folder")
@@ -231,7 +277,7 @@ bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *co
 	struct jail_plan plan;
 
 	if (!make_plan(&scratch, sandbox, command, &plan, err) ||
-	    !start(&running, &plan, command->input, err))
+	    !impose_limits(&running, sandbox, err) || !start(&running, &plan, command->input, err))
 		return false;
 	if (watch(&running, command->output, err) && judge(&running, &plan, err))
 		return true;
