@@ -6,6 +6,7 @@
 #include "oci/accounts.h"
 #include "oci/content.h"
 #include "oci/descriptor.h"
+#include "runtime/bundle.h"
 
 #include <fnmatch.h>
 
@@ -41,20 +42,6 @@ static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const
 	declaration->table = table;
 	*config = declaration;
 	return contract_parse(arena, table, &declaration->contract, err);
-}
-
-static const char *find_command(const struct assembly *assembly, const char *name)
-{
-	struct str rest = str_from(pairs_get(&assembly->config.env, "PATH")), folder;
-
-	while (str_next(&rest, ':', &folder)) {
-		const char *path = arena_printf(assembly->arena, "%.*s/%s", STR_ARG(folder), name);
-		const struct tree_entry *file = tree_follow(assembly->tree, path);
-
-		if (file && S_ISREG(file->mode) && file->mode & 0111)
-			return path;
-	}
-	return NULL;
 }
 
 static const struct component *find_provider(const struct inventory *inventory, const char *origin,
@@ -93,7 +80,9 @@ static void find_languages(const struct assembly *assembly, struct contract *con
 
 	for (size_t i = 0; i < ARRAY_LEN(known_languages); i++) {
 		const struct known_language *known = &known_languages[i];
-		const char *command = find_command(assembly, known->command);
+		const char *command = bundle_find_program(assembly->arena, assembly->tree,
+							  pairs_get(&assembly->config.env, "PATH"),
+							  known->command);
 
 		if (!command || streq(known->name, previous))
 			continue;

@@ -1,12 +1,12 @@
 #include "runtime/bundle.h"
 
+#include "base/file.h"
 #include "base/map.h"
 #include "runtime/seccomp_profile.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-#define CPU_PERIOD_US 100000
 #define SMALLEST_TMPFS (4 * KIB) /* a size of zero would mean no limit */
 
 #define TEXTS(...) json_strings(&STRINGS(__VA_ARGS__))
@@ -102,36 +102,46 @@ static cJSON *rlimit_json(const char *type, uint64_t value)
 			   { "soft", json_int((int64_t)value) });
 }
 
-static cJSON *environment_json(struct arena *arena, const struct bundle *bundle,
-			       const struct identity *user)
+static cJSON *rlimits_json(const struct bundle *bundle)
+{
+	const struct limits *limits = bundle->enforced ?: &bundle->contract->limits;
+	cJSON *rlimits = JSON_ARRAY(rlimit_json("RLIMIT_CORE", 0));
+
+	if (limits->open_files)
+		json_append(rlimits, rlimit_json("RLIMIT_NOFILE", limits->open_files));
+	/* On the host's kernel this would count the same user's processes in every container. */
+	if (limits->processes && bundle->has_own_kernel)
+		json_append(rlimits, rlimit_json("RLIMIT_NPROC", limits->processes));
+	return rlimits;
+}
+
+static struct strings environment(struct arena *arena, const struct bundle *bundle,
+				  const char *home)
 {
 	struct strings env = { 0 };
 
 	strings_push(arena, &env, "PATH=" DEFAULT_PATH);
-	strings_pushf(arena, &env, "HOME=%s", user->home);
+	strings_pushf(arena, &env, "HOME=%s", home);
 	vec_each (pair, &bundle->manifest->config.env)
 		pairs_set(arena, &env, *pair);
 	vec_each (pair, &bundle->env)
 		pairs_set(arena, &env, *pair);
-	return json_strings(&env);
+	return env;
 }
 
 static cJSON *process_json(struct arena *arena, const struct bundle *bundle,
 			   const struct strings *argv, const struct identity *user)
 {
-	uint64_t open_files = bundle->contract->limits.open_files;
+	const struct strings env = environment(arena, bundle, user->home);
 
-	return JSON_OBJECT(
-		{ "terminal", json_bool(false) }, { "user", user_json(user) },
-		{ "args", json_strings(argv) }, { "env", environment_json(arena, bundle, user) },
-		{ "cwd", json_string(bundle->manifest->config.workdir ?: "/") },
-		{ "capabilities", JSON_OBJECT({ "bounding", cJSON_CreateArray() },
-					      { "effective", cJSON_CreateArray() },
-					      { "permitted", cJSON_CreateArray() }) },
-		{ "rlimits",
-		  JSON_ARRAY(rlimit_json("RLIMIT_CORE", 0),
-			     open_files ? rlimit_json("RLIMIT_NOFILE", open_files) : NULL) },
-		{ "noNewPrivileges", json_bool(true) });
+	return JSON_OBJECT({ "terminal", json_bool(false) }, { "user", user_json(user) },
+			   { "args", json_strings(argv) }, { "env", json_strings(&env) },
+			   { "cwd", json_string(bundle->manifest->config.workdir ?: "/") },
+			   { "capabilities", JSON_OBJECT({ "bounding", cJSON_CreateArray() },
+							 { "effective", cJSON_CreateArray() },
+							 { "permitted", cJSON_CreateArray() }) },
+			   { "rlimits", rlimits_json(bundle) },
+			   { "noNewPrivileges", json_bool(true) });
 }
 
 static cJSON *resources_json(const struct bundle *bundle)
@@ -143,8 +153,6 @@ static cJSON *resources_json(const struct bundle *bundle)
 		json_add(resources, "devices",
 			 JSON_ARRAY(JSON_OBJECT({ "allow", json_bool(false) },
 						{ "access", json_string("rwm") })));
-	if (bundle->without_cgroup)
-		return json_unless_empty(resources);
 	if (limits->memory) /* "swap" counts both, so this allows none */
 		json_add(resources, "memory",
 			 JSON_OBJECT({ "limit", json_int((int64_t)limits->memory) },
@@ -157,19 +165,43 @@ static cJSON *resources_json(const struct bundle *bundle)
 	if (limits->processes)
 		json_add(resources, "pids",
 			 JSON_OBJECT({ "limit", json_int((int64_t)limits->processes) }));
-	return json_unless_empty(resources);
+	return resources;
 }
 
-static cJSON *linux_json(const struct bundle *bundle)
+static cJSON *id_mappings_json(struct arena *arena, const char *path)
+{
+	AUTO(error) ignored = { 0 };
+	cJSON *mappings = cJSON_CreateArray();
+	struct str rest, inner, outer, count;
+
+	if (!file_read(arena, path, MIB, &rest, &ignored))
+		return mappings; /* which the runtime refuses */
+	while (str_next_word(&rest, &inner) && str_next_word(&rest, &outer) &&
+	       str_next_word(&rest, &count))
+		json_append(mappings,
+			    JSON_OBJECT({ "containerID", json_verbatim(str_dup(arena, inner)) },
+					{ "hostID", json_verbatim(str_dup(arena, outer)) },
+					{ "size", json_verbatim(str_dup(arena, count)) }));
+	return mappings;
+}
+
+static cJSON *linux_json(struct arena *arena, const struct bundle *bundle)
 {
 	const struct strings kinds = STRINGS("pid", "network", "ipc", "uts", "mount");
 	cJSON *namespaces = cJSON_CreateArray();
 
 	vec_each (kind, &kinds)
 		json_append(namespaces, JSON_OBJECT({ "type", json_string(*kind) }));
+	if (bundle->is_rootless)
+		json_append(namespaces, JSON_OBJECT({ "type", json_string("user") }));
 	return JSON_OBJECT(
-		{ "namespaces", namespaces }, { "cgroupsPath", json_string(bundle->cgroup_path) },
-		{ "resources", resources_json(bundle) }, { "seccomp", seccomp_profile() },
+		{ "namespaces", namespaces },
+		{ "uidMappings",
+		  bundle->is_rootless ? id_mappings_json(arena, "/proc/self/uid_map") : NULL },
+		{ "gidMappings",
+		  bundle->is_rootless ? id_mappings_json(arena, "/proc/self/gid_map") : NULL },
+		{ "resources", bundle->enforced ? NULL : resources_json(bundle) },
+		{ "seccomp", seccomp_profile() },
 		{ "maskedPaths",
 		  TEXTS("/proc/acpi", "/proc/asound", "/proc/kallsyms", "/proc/kcore", "/proc/keys",
 			"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi",
@@ -189,21 +221,52 @@ static cJSON *annotations_json(struct arena *arena, const struct bundle *bundle)
 			     json_string(manifest->config.stop_signal) });
 }
 
-bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out, struct error *err)
+const char *bundle_find_program(struct arena *arena, const struct tree *tree,
+				const char *search_path, const char *name)
+{
+	for (struct str rest = str_from(search_path), folder; str_next(&rest, ':', &folder);) {
+		const char *path = arena_printf(arena, "%.*s/%s", STR_ARG(folder), name);
+		const struct tree_entry *file = *path == '/' ? tree_follow(tree, path) : NULL;
+
+		if (file && S_ISREG(file->mode) && file->mode & 0111)
+			return path;
+	}
+	return NULL;
+}
+
+bool bundle_command(struct arena *arena, const struct bundle *bundle, struct strings *argv,
+		    struct error *err)
 {
 	const struct image_config *config = &bundle->manifest->config;
-	struct strings argv = { 0 };
-	struct identity user;
+	const struct strings env = environment(arena, bundle, "/");
 
-	strings_extend(arena, &argv, &config->entrypoint);
-	strings_extend(arena, &argv, bundle->command.len ? &bundle->command : &config->cmd);
-	if (!argv.len) {
+	*argv = (struct strings){ 0 };
+	strings_extend(arena, argv, &config->entrypoint);
+	strings_extend(arena, argv, bundle->command.len ? &bundle->command : &config->cmd);
+	if (!argv->len) {
 		fail(err, FAULT_INPUT, "the image has no command to run");
 		return fail_hint(err,
 				 "set cmd or entrypoint in its recipe's [image], or give `run` "
 				 "one after --");
 	}
-	if (!accounts_resolve(arena, bundle->tree, bundle->store, config->user, &user, err))
+	const char *program = argv->items[0];
+
+	if (strchr(program, '/') ||
+	    bundle_find_program(arena, bundle->tree, pairs_get(&env, "PATH"), program))
+		return true;
+	fail(err, FAULT_INPUT, "the image has no program \"%s\" in its PATH", program);
+	return strchr(program, ' ') &&
+	       fail_hint(err, "for a line of shell, use: sh -c '%s'", program);
+}
+
+bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out, struct error *err)
+{
+	struct identity user;
+	struct strings argv;
+
+	if (!bundle_command(arena, bundle, &argv, err) ||
+	    !accounts_resolve(arena, bundle->tree, bundle->store, bundle->manifest->config.user,
+			      &user, err))
 		return false;
 	*out = JSON_OBJECT({ "ociVersion", json_string("1.0.2") },
 			   { "root", JSON_OBJECT({ "path", json_string(bundle->root ?: "rootfs") },
@@ -212,6 +275,6 @@ bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out
 			   { "hostname", json_string("sandbox") },
 			   { "mounts", mounts_json(arena, bundle, &user) },
 			   { "annotations", annotations_json(arena, bundle) },
-			   { "linux", linux_json(bundle) });
+			   { "linux", linux_json(arena, bundle) });
 	return true;
 }

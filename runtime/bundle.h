@@ -26,9 +26,10 @@ struct bundle {
 	struct strings command; /* replaces the image's command, and keeps its entrypoint */
 	struct strings env;	/* over the image's */
 	struct binds binds;	/* a writable folder that is not among them gets a tmpfs */
-	bool is_rootless;	/* run from a user namespace, which cannot set device rules */
-	bool without_cgroup;	/* the caller applies cpus, memory and processes itself */
-	const char *cgroup_path;
+	bool is_rootless; /* give the container a user namespace with the ids of this process's */
+	/* Set by a caller that applies cpus, memory and processes itself: the limits in force. */
+	const struct limits *enforced;
+	bool has_own_kernel; /* the runtime's; see struct engine */
 };
 
 /*
@@ -44,3 +45,11 @@ MUST_CHECK bool bundle_config(struct arena *arena, const struct bundle *bundle, 
 /* The owner and mode of a writable folder: the image's if anyone may write, or else @user's own. */
 struct tree_entry bundle_scratch_folder(const struct tree *tree, const char *path,
 					const struct identity *user);
+
+/* The entrypoint and the command. Fails with FAULT_INPUT if the image has no such program. */
+MUST_CHECK bool bundle_command(struct arena *arena, const struct bundle *bundle,
+			       struct strings *argv, struct error *err);
+
+/* The first executable file called @name in the folders of @search_path, or NULL. */
+const char *bundle_find_program(struct arena *arena, const struct tree *tree,
+				const char *search_path, const char *name);
