@@ -126,7 +126,7 @@ static const char *parse_parts(struct arena *arena, struct str rest, struct purl
 	return parse_qualifiers(arena, qualifiers, &out->qualifiers);
 }
 
-static void apply_type_rules(struct arena *arena, struct purl *purl)
+void purl_normalize(struct arena *arena, struct purl *purl)
 {
 	if (!strings_contain(&STRINGS("apk", "bitbucket", "deb", "github", "oci", "pypi"),
 			     purl->type))
@@ -147,7 +147,7 @@ bool purl_parse(struct arena *arena, const char *text, struct purl *out, struct 
 
 	if (problem)
 		return fail(err, FAULT_INPUT, "\"%s\" is not a package URL: %s", text, problem);
-	apply_type_rules(arena, out);
+	purl_normalize(arena, out);
 	return true;
 }
 

@@ -15,10 +15,10 @@ struct purl {
 
 const char *purl_format(struct arena *arena, const struct purl *purl);
 
-/*
- * Decodes @text and applies its type's rules of spelling, so that purl_format() then gives the
- * canonical form. Fails with FAULT_INPUT. Read the qualifiers with pairs_get().
- */
+/* Applies its type's rules of spelling, so that purl_format() gives the canonical form. */
+void purl_normalize(struct arena *arena, struct purl *purl);
+
+/* Decodes and normalises @text. Fails with FAULT_INPUT. Read the qualifiers with pairs_get(). */
 MUST_CHECK bool purl_parse(struct arena *arena, const char *text, struct purl *out,
 			   struct error *err);
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-cJSON *finding_to_json(const struct finding *finding)
+static cJSON *finding_to_json(const struct finding *finding)
 {
 	return JSON_OBJECT(
 		{ "id", json_string(finding->id) }, { "aliases", json_strings(&finding->aliases) },
@@ -20,7 +20,7 @@ cJSON *finding_to_json(const struct finding *finding)
 		{ "reason", json_string(finding->suppressed) });
 }
 
-static cJSON *findings_to_json(const struct findings *findings)
+cJSON *findings_to_json(const struct findings *findings)
 {
 	cJSON *list = cJSON_CreateArray();
 
@@ -29,21 +29,24 @@ static cJSON *findings_to_json(const struct findings *findings)
 	return list;
 }
 
+cJSON *database_facts_to_json(const struct database_facts *database)
+{
+	return JSON_OBJECT({ "digest", json_digest(&database->digest) },
+			   { "date", json_string(time_format(database->date).text) },
+			   { "records", json_int(database->records) });
+}
+
 cJSON *scan_result_to_json(const struct scan_result *result)
 {
-	return JSON_OBJECT(
-		{ "scanner", json_string("imgbuild@" IMGBUILD_VERSION) },
-		{ "scanned_at", json_string(time_format(result->scanned_at).text) },
-		{ "database",
-		  JSON_OBJECT({ "digest", json_digest(&result->database.digest) },
-			      { "date", json_string(time_format(result->database.date).text) },
-			      { "records", json_int(result->database.records) }) },
-		{ "inventory", json_digest(&result->inventory) },
-		{ "packages", json_int(result->packages) },
-		{ "waived", json_strings(&result->waived) },
-		{ "unscanned", json_strings(&result->unscanned) },
-		{ "findings", findings_to_json(&result->findings) },
-		{ "suppressed", findings_to_json(&result->suppressed) });
+	return JSON_OBJECT({ "scanner", json_string("imgbuild@" IMGBUILD_VERSION) },
+			   { "scanned_at", json_string(time_format(result->scanned_at).text) },
+			   { "database", database_facts_to_json(&result->database) },
+			   { "inventory", json_digest(&result->inventory) },
+			   { "packages", json_int(result->packages) },
+			   { "waived", json_strings(&result->waived) },
+			   { "unscanned", json_strings(&result->unscanned) },
+			   { "findings", findings_to_json(&result->findings) },
+			   { "suppressed", findings_to_json(&result->suppressed) });
 }
 
 static bool parse_finding(struct arena *arena, const cJSON *json, struct finding *out,
@@ -125,4 +128,18 @@ struct findings findings_reaching(struct arena *arena, const struct findings *fi
 		if (finding->severity >= threshold && (finding->fixed || !ignore_unfixed))
 			vec_push(arena, &reaching, *finding);
 	return reaching;
+}
+
+const char *findings_summary(struct arena *arena, const struct findings *findings)
+{
+	size_t counts[SEVERITIES] = { 0 };
+	struct strings parts = { 0 };
+
+	vec_each (finding, findings)
+		counts[finding->severity]++;
+	for (int severity = SEVERITY_CRITICAL; severity >= 0; severity--)
+		if (counts[severity])
+			strings_pushf(arena, &parts, "%zu %s", counts[severity],
+				      severity_name(severity));
+	return parts.len ? strings_join(arena, &parts, ", ") : "no findings";
 }

@@ -41,7 +41,8 @@ struct scan_result {
 	struct findings suppressed; /* by VEX statements */
 };
 
-cJSON *finding_to_json(const struct finding *finding);
+cJSON *findings_to_json(const struct findings *findings);
+cJSON *database_facts_to_json(const struct database_facts *database);
 cJSON *scan_result_to_json(const struct scan_result *result);
 /* Fails with FAULT_INPUT unless all that a gate relies on is there. */
 MUST_CHECK bool scan_result_parse(struct arena *arena, const cJSON *predicate,
@@ -50,3 +51,5 @@ MUST_CHECK bool scan_result_parse(struct arena *arena, const cJSON *predicate,
 /* The findings at or above @threshold, leaving out those without a fix if @ignore_unfixed. */
 struct findings findings_reaching(struct arena *arena, const struct findings *findings,
 				  enum severity threshold, bool ignore_unfixed);
+/* "1 critical, 3 unknown", or "no findings". */
+const char *findings_summary(struct arena *arena, const struct findings *findings);

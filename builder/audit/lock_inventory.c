@@ -1,0 +1,57 @@
+#include "base/path.h"
+#include "builder/audit/snapshot.h"
+#include "builder/audit/survey.h"
+
+/* A base image's blobs and the tools that build a source distribution are pinned, but no packages.
+ */
+static bool is_package(const struct pin *pin)
+{
+	return !pin_get(pin, "build_for") &&
+	       !(streq(pin->ecosystem, "base") && strchr(pin->name, '#'));
+}
+
+/* Named as the SBOM of the built image names it. */
+static struct component component_of_pin(struct arena *arena, const struct pin *pin)
+{
+	struct component component = { pin->ecosystem, pin->name, pin->version,
+				       .artifact = pin->file };
+
+	if (streq(pin->ecosystem, "deb")) {
+		component.source_name = pin_get(pin, "source") ?: pin->name;
+		component.source_version = pin_get(pin, "source_version") ?: pin->version;
+	} else if (streq(pin->ecosystem, "base")) {
+		component.ecosystem = "oci";
+		component.name = path_name(pin->name);
+		component.version = arena_strdup(arena, digest_name(&pin->file.digest).text);
+	} else if (streq(pin->ecosystem, "download") || streq(pin->ecosystem, "git")) {
+		component.ecosystem = "generic";
+	}
+	component.purl = plain_purl(arena, &component);
+	return component;
+}
+
+static const char *locked_suite(const struct lock *lock)
+{
+	const struct request *request = lock_request(lock, "apt");
+
+	if (request)
+		vec_each (line, &request->lines)
+			if (starts_with(*line, "suite "))
+				return *line + strlen("suite ");
+	return NULL;
+}
+
+struct inventory lock_inventory(struct arena *arena, const struct lock *lock,
+				const struct platform *platform)
+{
+	struct inventory inventory = { .architecture = platform ? platform->architecture : NULL,
+				       .os_name = locked_suite(lock) ? "debian" : NULL,
+				       .os_version = locked_suite(lock),
+				       .format = "lock" };
+
+	vec_each (pin, &lock->pins)
+		if (is_package(pin) && platforms_contain(&pin->platforms, platform))
+			vec_push(arena, &inventory.components, component_of_pin(arena, pin));
+	inventory_settle(arena, &inventory);
+	return inventory;
+}

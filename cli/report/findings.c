@@ -1,0 +1,54 @@
+#include "cli/report/findings.h"
+
+#include "sbom/aliases.h"
+
+#define MOST_CVES_SHOWN 3
+
+static const char *severity_cell(struct arena *arena, const struct finding *finding)
+{
+	const char *name = severity_name(finding->severity);
+
+	return finding->score ? arena_printf(arena, "%s %d.%d", name, finding->score / 10,
+					     finding->score % 10)
+			      : name;
+}
+
+/* People look a vulnerability up by its CVE id, whichever database reported it. */
+static const char *cve_cell(struct arena *arena, const struct finding *finding)
+{
+	struct strings cves = finding_cves(arena, finding);
+
+	if (cves.len == 1 && ends_with(finding->id, cves.items[0]))
+		return NULL;
+	return cves.len > MOST_CVES_SHOWN
+		       ? arena_printf(arena, "%s and %zu more", cves.items[0], cves.len - 1)
+		       : strings_join(arena, &cves, ", ");
+}
+
+struct table findings_table(struct arena *arena, const char *title, const struct findings *findings,
+			    bool are_gone)
+{
+	static const enum tone tones[SEVERITIES] = { [SEVERITY_MEDIUM] = TONE_CAUTION,
+						     [SEVERITY_HIGH] = TONE_BAD,
+						     [SEVERITY_CRITICAL] = TONE_ALARM };
+	struct table table = { title, findings->len ? findings_summary(arena, findings) : "none" };
+	bool are_suppressed = findings->len && findings->items[0].suppressed;
+
+	table_name_columns(arena, &table,
+			   &STRINGS("Severity", "Advisory", "Also", "Package", "Version",
+				    "Fixed in", are_suppressed ? "Reason" : "Summary"));
+	vec_each (finding, findings)
+		table_add(arena, &table, are_gone ? TONE_GOOD : tones[finding->severity],
+			  &STRINGS(severity_cell(arena, finding), finding->id,
+				   cve_cell(arena, finding), finding->package, finding->version,
+				   finding->fixed ?: "no fix",
+				   finding->suppressed ?: finding->summary));
+	return table;
+}
+
+const char *database_text(struct arena *arena, const struct database_facts *database)
+{
+	return arena_printf(arena, "%s up to %s (%s)",
+			    cell_count(arena, database->records, "record"),
+			    cell_day(arena, database->date), cell_digest(arena, &database->digest));
+}

@@ -1,0 +1,11 @@
+/* Findings as a table, for `scan` and `diff`. */
+#pragma once
+
+#include "cli/report/table.h"
+#include "sbom/scan_result.h"
+
+/* The rows are in the tone of their severity, or all good if @are_gone. */
+struct table findings_table(struct arena *arena, const char *title, const struct findings *findings,
+			    bool are_gone);
+/* "1200 records up to 2026-03-09 (sha256:…)" */
+const char *database_text(struct arena *arena, const struct database_facts *database);
