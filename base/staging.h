@@ -1,8 +1,7 @@
 /* Writing a folder under a temporary name, then putting it in place in one step. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
+#include "base/temporary.h"
 
 /* The file that marks a folder as imgbuild's own, and so as safe to replace. */
 #define OUTPUT_MARKER ".imgbuild-output"
@@ -11,6 +10,7 @@ struct staging {
 	struct arena arena;
 	const char *target;
 	const char *path; /* write here */
+	struct temporary folder;
 };
 
 /* Fails with FAULT_SYSTEM unless @target is absent, empty, or a folder that imgbuild wrote. */

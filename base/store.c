@@ -26,7 +26,14 @@ static time_t seal_for(uint64_t size)
 
 static void seal(int fd, uint64_t size)
 {
-	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_NOW }, { .tv_sec = seal_for(size) } });
+	futimens(fd,
+		 (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, { .tv_sec = seal_for(size) } });
+}
+
+static bool is_sealed(const struct stat *info)
+{
+	return S_ISREG(info->st_mode) && info->st_mode & S_IRUSR &&
+	       info->st_mtime == seal_for(info->st_size);
 }
 
 static void mark_used(int folder, const char *name)
@@ -43,38 +50,41 @@ static bool open_folder(const char *path, int *fd, struct error *err)
 	return *fd >= 0 || fail_errno(err, "cannot open %s", path);
 }
 
-/* A work folder that nobody holds locked belongs to a process that was killed. */
-static void sweep_abandoned(int parent)
+static bool fail_to_write(const struct store *store, struct error *err)
 {
-	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
-	struct strings names;
+	bool is_full = errno == ENOSPC || errno == EDQUOT;
 
-	if (!folder_list(&scratch, parent, &names, &ignored))
-		return;
-	vec_each (name, &names) {
-		AUTO_FD folder = openat(parent, *name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-		if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0)
-			file_remove_all(parent, *name);
-	}
+	fail_errno(err, "cannot write to %s", store->path);
+	return is_full ? fail_hint(err, "make room with `imgbuild cache gc`, or choose another "
+					"folder with --cache")
+		       : false;
 }
 
 static bool claim_work_folder(struct store *store, struct error *err)
 {
-	char *path = path_join(&store->arena, store->path, "work/XXXXXX");
-	AUTO_FD parent = -1;
-
-	if (!open_folder(path_parent(&store->arena, path), &parent, err))
+	if (!temporary_create(&store->work, path_join(&store->arena, store->path, "work/run"),
+			      err))
 		return false;
-	/* Held until ours is locked, so that no other process takes it for abandoned. */
-	flock(parent, LOCK_EX);
-	sweep_abandoned(parent);
-	if (!mkdtemp(path))
-		return fail_errno(err, "cannot write to %s", store->path);
-	store->work_path = path;
-	return open_folder(path, &store->work, err) &&
-	       (flock(store->work, LOCK_EX) == 0 || fail_errno(err, "cannot lock %s", path));
+	store->work_path = store->work.path;
+	/* It will hold images' setuid programs, and resolvers' settings. */
+	fchmod(store->work.fd, 0700);
+	return file_create(path_join(&store->arena, store->work_path, STORE_STARTED), str_from(""),
+			   0600, err);
+}
+
+/* Backup programs skip a folder with this tag, so it goes only into one that we make. */
+static bool create_root(struct arena *arena, const char *path, struct error *err)
+{
+	AUTO(error) ignored = { 0 };
+
+	if (file_is_folder(path))
+		return true;
+	if (!folder_create(path, err))
+		return false;
+	(void)!file_create(path_join(arena, path, "CACHEDIR.TAG"),
+			   str_from("Signature: 8a477f597d28d172789f06886806bc55\n"), 0666,
+			   &ignored);
+	return true;
 }
 
 bool store_open(struct store *store, const char *path, struct error *err)
@@ -82,8 +92,8 @@ bool store_open(struct store *store, const char *path, struct error *err)
 	struct arena *arena = &store->arena;
 	char *absolute = NULL;
 
-	*store = (struct store){ .blobs = -1, .records = -1, .work = -1 };
-	if (folder_create(path, err) &&
+	*store = (struct store){ .blobs = -1, .records = -1 };
+	if (create_root(arena, path, err) &&
 	    ((absolute = realpath(path, NULL)) || fail_errno(err, "cannot open %s", path))) {
 		store->path = arena_strdup(arena, absolute);
 		free(absolute);
@@ -99,11 +109,9 @@ void store_release(struct store *store)
 {
 	if (!store->path)
 		return;
-	if (store->work_path)
-		file_remove_all(AT_FDCWD, store->work_path);
+	temporary_release(&store->work);
 	fd_release(&store->blobs);
 	fd_release(&store->records);
-	fd_release(&store->work);
 	arena_release(&store->arena);
 	*store = (struct store){ 0 };
 }
@@ -112,39 +120,107 @@ bool store_scratch_folder(struct arena *arena, const struct store *store, const 
 			  struct error *err)
 {
 	*path = mkdtemp(path_join(arena, store->work_path, "XXXXXX"));
-	return *path || fail_errno(err, "cannot write to %s", store->path);
+	return *path || fail_to_write(store, err);
 }
 
-static bool rehash(const struct store *store, const struct digest *digest, uint64_t size)
+/*
+ * Held shared while a use is noted, and exclusively while a file is judged unused and removed.
+ * Each holder opens the folder anew, since threads would share the lock of one descriptor.
+ */
+struct use_lock {
+	int fd;
+};
+
+static struct use_lock use_lock_take(int folder, int operation)
+{
+	int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	TEMP_FAILURE_RETRY(flock(fd, operation));
+	return (struct use_lock){ fd };
+}
+
+static void use_lock_release(struct use_lock *lock)
+{
+	flock(lock->fd, LOCK_UN); /* a child that another thread is starting may hold a copy */
+	fd_release(&lock->fd);
+}
+
+static bool note_use(int folder, const char *name, struct stat *info)
+{
+	AUTO(use_lock) lock = use_lock_take(folder, LOCK_SH);
+
+	mark_used(folder, name);
+	return fstatat(folder, name, info, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool store_evict(int folder, const char *name, struct timespec time)
+{
+	AUTO(use_lock) lock = use_lock_take(folder, LOCK_EX);
+	struct stat info;
+
+	return fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (COMPARE(info.st_atim.tv_sec, time.tv_sec)
+			?: COMPARE(info.st_atim.tv_nsec, time.tv_nsec)) < 0 &&
+	       file_remove_all(folder, name);
+}
+
+/* Whatever has been put there, this neither blocks nor leaves the store. */
+static int open_unseen(int folder, const char *name)
+{
+	int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+	int fd = openat(folder, name, flags | O_NOATIME);
+
+	return fd < 0 && errno == EPERM ? openat(folder, name, flags) : fd;
+}
+
+/* Unless another process has put a good file in its place meanwhile. */
+static void drop(int folder, const char *name, const struct stat *damaged)
+{
+	AUTO(use_lock) lock = use_lock_take(folder, LOCK_EX);
+	struct stat info;
+
+	if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    info.st_ino == damaged->st_ino && info.st_mtime == damaged->st_mtime)
+		file_remove_all(folder, name);
+}
+
+static bool hashes_to(int fd, uint64_t size, const struct digest *digest)
 {
 	AUTO(error) ignored = { 0 };
 	AUTO(hasher) hasher = { 0 };
-	AUTO_FD fd = -1;
 
-	if (!store_open_blob(store, digest, &fd, &ignored) ||
-	    !fd_stream(fd, 0, size, hasher_sink(&hasher), &ignored))
+	if (!fd_stream(fd, 0, size, hasher_sink(&hasher), &ignored))
 		return false;
 	struct digest found = hasher_finish(&hasher);
 
-	if (!digest_eq(&found, digest))
-		return false;
-	seal(fd, size);
-	return true;
+	return digest_eq(&found, digest);
 }
 
-bool store_has(const struct store *store, const struct digest *digest)
+enum store_health store_check_blob(const struct store *store, const struct digest *digest)
 {
 	struct digest_text name = digest_hex(digest);
 	struct stat info;
 
-	mark_used(store->blobs, name.text);
 	if (fstatat(store->blobs, name.text, &info, AT_SYMLINK_NOFOLLOW) != 0)
-		return false;
-	if (S_ISREG(info.st_mode) &&
-	    (info.st_mtime == seal_for(info.st_size) || rehash(store, digest, info.st_size)))
-		return true;
-	file_remove_all(store->blobs, name.text);
-	return false;
+		return STORE_ABSENT;
+	AUTO_FD fd = open_unseen(store->blobs, name.text);
+
+	if (fd < 0 && (errno == ENOENT || errno == EMFILE || errno == ENFILE))
+		return STORE_ABSENT;
+	if (fd >= 0 && S_ISREG(info.st_mode) && hashes_to(fd, info.st_size, digest)) {
+		seal(fd, info.st_size);
+		return STORE_WHOLE;
+	}
+	drop(store->blobs, name.text, &info);
+	return is_sealed(&info) ? STORE_DAMAGED_UNSEEN : STORE_DAMAGED;
+}
+
+bool store_has(const struct store *store, const struct digest *digest)
+{
+	struct stat info;
+
+	return note_use(store->blobs, digest_hex(digest).text, &info) &&
+	       (is_sealed(&info) || store_check_blob(store, digest) == STORE_WHOLE);
 }
 
 bool store_open_blob(const struct store *store, const struct digest *digest, int *fd,
@@ -199,12 +275,12 @@ static bool ensure_file(struct store_writer *writer, struct error *err)
 	if (*writer->name)
 		return true;
 	snprintf(writer->name, sizeof(writer->name), "%lu", serial++);
-	writer->fd = openat(writer->store->work, writer->name,
+	writer->fd = openat(writer->store->work.fd, writer->name,
 			    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
 	if (writer->fd >= 0)
 		return true;
 	*writer->name = '\0';
-	return fail_errno(err, "cannot write to %s", writer->store->path);
+	return fail_to_write(writer->store, err);
 }
 
 bool store_write(struct store_writer *writer, const void *bytes, size_t len, struct error *err)
@@ -212,7 +288,7 @@ bool store_write(struct store_writer *writer, const void *bytes, size_t len, str
 	if (!ensure_file(writer, err))
 		return false;
 	if (!fd_write_all(writer->fd, bytes, len, err))
-		return fail_within(err, "%s", writer->store->path);
+		return fail_to_write(writer->store, err);
 	hasher_update(&writer->hasher, bytes, len);
 	writer->size += len;
 	return true;
@@ -232,9 +308,10 @@ static bool publish(struct store_writer *writer, int folder, const struct digest
 		    struct error *err)
 {
 	const struct store *store = writer->store;
+	AUTO(use_lock) lock = use_lock_take(folder, LOCK_SH);
 
-	if (renameat(store->work, writer->name, folder, digest_hex(name).text) != 0)
-		return fail_errno(err, "cannot write to %s", store->path);
+	if (renameat(store->work.fd, writer->name, folder, digest_hex(name).text) != 0)
+		return fail_to_write(store, err);
 	store_writer_release(writer);
 	return true;
 }
@@ -259,7 +336,7 @@ bool store_commit(struct store_writer *writer, const struct digest *expected, st
 void store_writer_release(struct store_writer *writer)
 {
 	if (*writer->name) {
-		unlinkat(writer->store->work, writer->name, 0);
+		unlinkat(writer->store->work.fd, writer->name, 0);
 		close(writer->fd);
 	}
 	hasher_release(&writer->hasher);
@@ -296,26 +373,44 @@ bool store_save_record(const struct store *store, const struct digest *key, stru
 	       publish(&writer, store->records, key, err);
 }
 
-bool store_load_record(struct arena *arena, const struct store *store, const struct digest *key,
-		       struct str *body)
+static enum store_health read_record(struct arena *arena, const struct store *store,
+				     const struct digest *key, struct str *body)
 {
 	struct digest_text name = digest_hex(key);
-	AUTO_FD fd = openat(store->records, name.text, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO(error) ignored = { 0 };
+	struct stat info;
 
-	if (fd < 0)
-		return false;
-	if (fd_read_all(arena, fd, MAX_RECORD_SIZE, body, &ignored) && body->len >= sizeof(*key)) {
+	if (fstatat(store->records, name.text, &info, AT_SYMLINK_NOFOLLOW) != 0)
+		return STORE_ABSENT;
+	AUTO_FD fd = open_unseen(store->records, name.text);
+
+	if (fd < 0 && errno == ENOENT)
+		return STORE_ABSENT;
+	if (fd >= 0 && fd_read_all(arena, fd, MAX_RECORD_SIZE, body, &ignored) &&
+	    body->len >= sizeof(*key)) {
 		body->len -= sizeof(*key);
 		struct digest checksum = record_checksum(key, *body);
 
-		if (memcmp(body->ptr + body->len, checksum.bytes, sizeof(checksum)) == 0) {
-			mark_used(store->records, name.text);
-			return true;
-		}
+		if (memcmp(body->ptr + body->len, checksum.bytes, sizeof(checksum)) == 0)
+			return STORE_WHOLE;
 	}
-	file_remove_all(store->records, name.text);
-	return false;
+	drop(store->records, name.text, &info);
+	return STORE_DAMAGED;
+}
+
+bool store_load_record(struct arena *arena, const struct store *store, const struct digest *key,
+		       struct str *body)
+{
+	mark_used(store->records, digest_hex(key).text);
+	return read_record(arena, store, key, body) == STORE_WHOLE;
+}
+
+enum store_health store_check_record(const struct store *store, const struct digest *key)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str body;
+
+	return read_record(&scratch, store, key, &body);
 }
 
 bool store_save_result(const struct store *store, const struct digest *key,

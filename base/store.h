@@ -11,12 +11,19 @@
 #pragma once
 
 #include "base/digest.h"
+#include "base/temporary.h"
+
+#include <time.h>
+
+/* An empty file in each work folder, as old as the process. */
+#define STORE_STARTED "started"
 
 struct store {
 	struct arena arena;
 	const char *path;      /* absolute */
 	const char *work_path; /* this process's folder, removed on release */
-	int blobs, records, work;
+	int blobs, records;
+	struct temporary work;
 };
 
 MUST_CHECK bool store_open(struct store *store, const char *path, struct error *err);
@@ -26,8 +33,25 @@ void store_release(struct store *store);
 MUST_CHECK bool store_scratch_folder(struct arena *arena, const struct store *store,
 				     const char **path, struct error *err);
 
-/* True if the blob is here and whole. It is hashed again only if its size or mtime changed. */
+/*
+ * True if the blob is here and whole; no garbage collection then takes it while the store is open.
+ * It is hashed again only if its size or mtime changed.
+ */
 bool store_has(const struct store *store, const struct digest *digest);
+
+/* These read all of it, drop it if it is damaged, and do not count as a use. */
+enum store_health {
+	STORE_WHOLE,
+	STORE_ABSENT,
+	STORE_DAMAGED,
+	STORE_DAMAGED_UNSEEN, /* so that store_has() would have vouched for it */
+};
+
+enum store_health store_check_blob(const struct store *store, const struct digest *digest);
+enum store_health store_check_record(const struct store *store, const struct digest *key);
+
+/* Removes a file of `blobs` or `records`, unless it has been used at or after @time. */
+bool store_evict(int folder, const char *name, struct timespec time);
 
 /* These expect a blob that was just written, or that store_has() vouched for. */
 MUST_CHECK bool store_open_blob(const struct store *store, const struct digest *digest, int *fd,

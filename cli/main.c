@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/interrupt.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -36,6 +37,7 @@ static bool dispatch(struct app *app, struct strings words, struct invocation *i
 
 int main(int argc, char **argv)
 {
+	const struct strings words = { (const char **)argv + 1, argc > 0 ? argc - 1 : 0 };
 	double started = monotonic_seconds();
 	struct invocation invocation = { 0 };
 	AUTO(error) err = { 0 };
@@ -43,8 +45,10 @@ int main(int argc, char **argv)
 
 	occupy_standard_streams();
 	signal(SIGPIPE, SIG_IGN);
-	bool succeeded = dispatch(&app, (struct strings){ (const char **)argv + 1, argc - 1 },
-				  &invocation, &err) &&
+	signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+	interrupt_finish_if_asked(words);
+	interrupt_install();
+	bool succeeded = dispatch(&app, words, &invocation, &err) &&
 			 (fflush(stdout) == 0 || fail_errno(&err, "cannot write the result"));
 
 	if (app.timings)
