@@ -76,17 +76,21 @@ const char *app_mirrors_file(struct app *app)
 	return own && file_exists(own) ? own : file_exists(SYSTEM_MIRRORS) ? SYSTEM_MIRRORS : NULL;
 }
 
-bool app_open_fetcher(struct app *app, struct error *err)
+bool app_open_mirrors(struct app *app, struct error *err)
 {
-	if (app->fetcher.mirrors)
-		return true;
-	app->fetcher = (struct fetcher){ .store = &app->store,
-					 .reporter = app->reporter,
-					 .offline = app->offline, .log = &app->fetch_log };
-	return app_open_store(app, err) &&
-	       (!app->fetch_log_path || fetch_log_open(&app->fetch_log, app->fetch_log_path, err)) &&
+	return app->fetcher.mirrors ||
 	       mirrors_open(&app->mirrors_arena, app_mirrors_file(app), getenv, app->reporter,
 			    &app->fetcher.mirrors, err);
+}
+
+bool app_open_fetcher(struct app *app, struct error *err)
+{
+	app->fetcher = (struct fetcher){ app->fetcher.mirrors, &app->store, app->reporter,
+					 app->offline, &app->fetch_log };
+	if (app->fetch_log_path && !app->fetch_log.path &&
+	    !fetch_log_open(&app->fetch_log, app->fetch_log_path, err))
+		return false;
+	return app_open_store(app, err) && app_open_mirrors(app, err);
 }
 
 bool app_open_workshop(struct app *app, struct workshop *out, struct error *err)

@@ -28,6 +28,7 @@ void app_release(struct app *app);
 
 /* Each opens its member of @app, if that is not open yet. */
 MUST_CHECK bool app_open_store(struct app *app, struct error *err);
+MUST_CHECK bool app_open_mirrors(struct app *app, struct error *err); /* fetcher.mirrors alone */
 MUST_CHECK bool app_open_fetcher(struct app *app, struct error *err);
 
 /* The mirrors file in force, or NULL; and where the user's own would be. */

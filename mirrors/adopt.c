@@ -118,15 +118,14 @@ static void adopt_from_apt(const struct adoption *adoption)
 		return;
 	const char *host = mirror->urls.items[0].host;
 	/* Of two answers for one name, the first is taken. */
-	struct str answers = ask(
-		arena,
-		STRINGS("apt-config", "shell", "http",
-			arena_printf(arena, "Acquire::http::Proxy::%s", host), "http",
-			"Acquire::http::Proxy", "https",
-			arena_printf(arena, "Acquire::https::Proxy::%s", host), "https",
-			"Acquire::https::Proxy", "ca",
-			arena_printf(arena, "Acquire::https::%s::CaInfo", host), "ca",
-			"Acquire::https::CaInfo"));
+	struct str answers =
+		ask(arena, STRINGS("apt-config", "shell", "http",
+				   arena_printf(arena, "Acquire::http::Proxy::%s", host), "http",
+				   "Acquire::http::Proxy", "https",
+				   arena_printf(arena, "Acquire::https::Proxy::%s", host), "https",
+				   "Acquire::https::Proxy", "ca",
+				   arena_printf(arena, "Acquire::https::%s::CaInfo", host), "ca",
+				   "Acquire::https::CaInfo"));
 	const char *http = setting(arena, answers, "http");
 	const char *https = setting(arena, answers, "https") ?: http;
 

@@ -59,11 +59,13 @@ static const char *describe(struct arena *arena, const struct fetch *wanted)
 			: arena_strdup(arena, digest_name(&wanted->expected.digest).text);
 }
 
-static bool download(struct arena *arena, const struct fetcher *fetcher, const struct mirror *mirror,
-		     const struct fetch *wanted, struct fetched *out, struct error *err)
+static bool download(struct arena *arena, const struct fetcher *fetcher,
+		     const struct mirror *mirror, const struct fetch *wanted, struct fetched *out,
+		     struct error *err)
 {
 	bool is_pinned = digest_is_set(&wanted->expected.digest);
-	AUTO(download) download = { { fetcher->store }, is_pinned ? &wanted->expected.digest : NULL };
+	AUTO(download) download = { { fetcher->store },
+				    is_pinned ? &wanted->expected.digest : NULL };
 	uint64_t size = wanted->expected.size ?: wanted->max_size ?: mirror->max_size;
 	struct transfer transfer = {
 		fetcher,

@@ -12,7 +12,7 @@ struct fetcher {
 	struct mirrors *mirrors;
 	const struct store *store;
 	struct reporter *reporter;
-	bool offline; /* only the store and file: mirrors */
+	bool offline;		     /* only the store and file: mirrors */
 	const struct fetch_log *log; /* or NULL */
 };
 
@@ -23,7 +23,7 @@ struct fetch {
 	const char *accept; /* the Accept header, or NULL */
 	/* If its digest is set, only this content is taken, and the store is asked first. */
 	struct blob expected;
-	bool optional; /* a file that no URL has is no error; its digest is then unset */
+	bool optional;	   /* a file that no URL has is no error; its digest is then unset */
 	uint64_t max_size; /* for content of unknown size, where less than the mirror's will do */
 };
 

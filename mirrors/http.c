@@ -206,9 +206,10 @@ static bool explain(CURLcode code, const char *explanation, struct error *err)
 	    code != CURLE_SSL_CERTPROBLEM)
 		return false;
 	err->reason = REASON_TLS;
-	return fail_hint(err, code == CURLE_SSL_CERTPROBLEM
-				      ? "client_cert must be PEM, with its key there or in client_key"
-				      : "for a private CA, name its PEM file as the mirror's ca_file");
+	return fail_hint(err,
+			 code == CURLE_SSL_CERTPROBLEM
+				 ? "client_cert must be PEM, with its key there or in client_key"
+				 : "for a private CA, name its PEM file as the mirror's ca_file");
 }
 
 bool http_send(struct arena *arena, const struct http_request *request, struct http_response *out,

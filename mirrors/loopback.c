@@ -113,7 +113,8 @@ bool loopback_start(struct loopback *server, loopback_handler *handler, void *co
 		return fail_errno(err, "cannot listen on 127.0.0.1");
 	server->port = ntohs(address.sin_port);
 	while (state->thread_count < THREADS &&
-	       (errno = pthread_create(&state->threads[state->thread_count], NULL, serve, state)) == 0)
+	       (errno = pthread_create(&state->threads[state->thread_count], NULL, serve, state)) ==
+		       0)
 		state->thread_count++;
 	return state->thread_count || fail_errno(err, "cannot start a thread");
 }

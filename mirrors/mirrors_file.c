@@ -144,7 +144,8 @@ static bool check_mirror(const struct toml *table, const struct mirror *mirror, 
 	if (!mirror->urls.len)
 		return toml_fail(table, err, "the mirror \"%s\" has no URL", mirror->name);
 	if (mirror->token_env && (mirror->username || mirror->password_env))
-		return toml_fail(table, err, "give token_env or username with password_env, not both");
+		return toml_fail(table, err,
+				 "give token_env or username with password_env, not both");
 	if (!mirror->username != !mirror->password_env)
 		return toml_fail(table, err, "username and password_env go together");
 	if (mirror->route.client_key && !mirror->route.client_cert)
@@ -237,7 +238,8 @@ static bool write_mirror(struct buf *out, const struct mirror_addition *addition
 	char keyring[PATH_MAX];
 
 	if (!consists_of(addition->name, NAME_CHARACTERS))
-		return fail(err, FAULT_INPUT, "a mirror's name is made of letters, digits, - and _");
+		return fail(err, FAULT_INPUT,
+			    "a mirror's name is made of letters, digits, - and _");
 	buf_printf(out, "[mirror.%s]\n", addition->name);
 	if (!write_urls(out, "urls", &addition->urls, parse_location, err) ||
 	    !write_urls(out, "hosts", &addition->hosts, parse_host, err))
@@ -263,7 +265,8 @@ bool mirrors_file_add(const char *path, const struct mirror_addition *addition, 
 	/* A linked file is edited where it lies. */
 	if (realpath(path, real))
 		path = real;
-	if (!write_mirror(&table, addition, err) || !folder_create(path_parent(&scratch, path), err))
+	if (!write_mirror(&table, addition, err) ||
+	    !folder_create(path_parent(&scratch, path), err))
 		return false;
 	AUTO_FD folder = open(path_parent(&scratch, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 

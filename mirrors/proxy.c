@@ -33,7 +33,8 @@ static bool spool_open(struct arena *arena, const struct store *store, int *fd, 
 	char *path = arena_printf(arena, "%s/XXXXXX", store->work_path);
 
 	*fd = mkostemp(path, O_CLOEXEC);
-	return (*fd >= 0 && unlink(path) == 0) || fail_errno(err, "cannot write to %s", store->path);
+	return (*fd >= 0 && unlink(path) == 0) ||
+	       fail_errno(err, "cannot write to %s", store->path);
 }
 
 static void spool_rewind(void *fd)
@@ -189,8 +190,8 @@ static void handle(void *context, struct arena *arena, const struct loopback_req
 static void describe_environment(struct arena *arena, const char *address, struct proxy *proxy)
 {
 	static const char *const proxy_variables[] = {
-		"http_proxy", "https_proxy", "all_proxy",	 "HTTP_PROXY",
-		"HTTPS_PROXY", "ALL_PROXY",  "npm_config_proxy", "npm_config_https_proxy",
+		"http_proxy",  "https_proxy", "all_proxy",	  "HTTP_PROXY",
+		"HTTPS_PROXY", "ALL_PROXY",   "npm_config_proxy", "npm_config_https_proxy",
 	};
 	const char *path = mirrors_variable(proxy->state->fetcher->mirrors, "PATH");
 	struct strings *env = &proxy->env;
@@ -205,12 +206,13 @@ static void describe_environment(struct arena *arena, const char *address, struc
 	strings_pushf(arena, env, "npm_config_registry=%s", proxy->index_url);
 	strings_pushf(arena, env, "npm_config_fetch_timeout=%d", CLIENT_TIMEOUT_SECONDS * 1000);
 	strings_pushf(arena, env, "npm_config_globalconfig=%s/no-global-npmrc", proxy->folder);
-	strings_extend(arena, env,
-		       &STRINGS("LC_ALL=C.UTF-8", "UV_NO_CONFIG=1", "UV_PYTHON_DOWNLOADS=never",
-				"npm_config_update_notifier=false", "npm_config_audit=false",
-				"npm_config_fund=false", "npm_config_fetch_retries=0",
-				/* A resolver that turns to git must not leave by ssh or git: either. */
-				"GIT_ALLOW_PROTOCOL=none", "GIT_CONFIG_NOSYSTEM=1"));
+	strings_extend(
+		arena, env,
+		&STRINGS("LC_ALL=C.UTF-8", "UV_NO_CONFIG=1", "UV_PYTHON_DOWNLOADS=never",
+			 "npm_config_update_notifier=false", "npm_config_audit=false",
+			 "npm_config_fund=false", "npm_config_fetch_retries=0",
+			 /* A resolver that turns to git must not leave by ssh or git: either. */
+			 "GIT_ALLOW_PROTOCOL=none", "GIT_CONFIG_NOSYSTEM=1"));
 }
 
 bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
@@ -231,9 +233,11 @@ bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char 
 	    !store_scratch_folder(arena, fetcher->store, &out->folder, err) ||
 	    !loopback_start(&state->server, handle, state, err))
 		return false;
-	out->index_url = disguise_url(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
+	out->index_url =
+		disguise_url(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
 	describe_environment(
-		arena, arena_printf(arena, "http://%s@127.0.0.1:%u", login, state->server.port), out);
+		arena, arena_printf(arena, "http://%s@127.0.0.1:%u", login, state->server.port),
+		out);
 	return true;
 }
 

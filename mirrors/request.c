@@ -70,14 +70,16 @@ static bool read_local(const struct hop *hop, struct http_response *out, struct 
 				   : fd_read_all(hop->arena, fd, max_size, &out->body, err);
 }
 
-/* The connection is held to the addresses that were judged, so DNS cannot answer otherwise later. */
+/* The connection is held to the addresses that were judged, so DNS cannot answer otherwise later.
+ */
 static bool hold_to_public_addresses(struct hop *hop, struct error *err)
 {
 	const struct url *url = hop->url;
 	const char *addresses;
 
 	if (!address_resolve_public(hop->arena, url, &addresses, err))
-		return fail_hint(err, "if you trust it, name \"%s\" in the hosts of the mirror \"%s\"",
+		return fail_hint(err,
+				 "if you trust it, name \"%s\" in the hosts of the mirror \"%s\"",
 				 url_origin(hop->arena, url), hop->mirror->name);
 	if (!addresses) {
 		hop->route.no_proxy = NULL; /* a name that only the proxy can resolve */
@@ -128,7 +130,8 @@ static bool prepare(struct hop *hop, struct error *err)
 {
 	enum approval approval;
 
-	if (!approval_check(hop->mirror, hop->original->method, hop->from, hop->url, &approval, err))
+	if (!approval_check(hop->mirror, hop->original->method, hop->from, hop->url, &approval,
+			    err))
 		return false;
 	if (url_is_file(hop->url))
 		return true;
@@ -174,8 +177,10 @@ bool request_send(struct arena *arena, const struct fetcher *fetcher, const stru
 
 	*out = (struct http_response){ 0 };
 	for (size_t i = 0; i < ARRAY_LEN(trail); i++) {
-		struct hop hop = { arena, fetcher, mirror, request, .first = trail,
-				   .from = i ? &trail[i - 1] : NULL, .url = &trail[i] };
+		struct hop hop = { arena,	    fetcher,
+				   mirror,	    request,
+				   .first = trail,  .from = i ? &trail[i - 1] : NULL,
+				   .url = &trail[i] };
 
 		if (!url_parse(arena, next, &trail[i], err)) {
 			err->fault = i ? FAULT_REJECTED : err->fault;

@@ -220,9 +220,9 @@ static void try_url(struct run *run, struct attempt *attempt, bool is_first_roun
 		attempt->outcome = fault == FAULT_REJECTED ? OUTCOME_REJECTED : OUTCOME_FAILED;
 
 	/* Wrong bytes get a second chance, in case they were damaged on the way. */
-	attempt->may_pass = !starts_with(attempt->url, "file:") &&
-			    (is_whole ? is_first_round
-				      : fault == FAULT_UNAVAILABLE && !attempt->error.reason);
+	attempt->may_pass =
+		!starts_with(attempt->url, "file:") &&
+		(is_whole ? is_first_round : fault == FAULT_UNAVAILABLE && !attempt->error.reason);
 }
 
 static void remember(struct run *run, struct attempt *attempt)
@@ -230,7 +230,8 @@ static void remember(struct run *run, struct attempt *attempt)
 	AUTO(error) ignored = { 0 };
 	struct url parsed;
 
-	if (attempt->outcome != OUTCOME_DONE && url_parse(run->arena, attempt->url, &parsed, &ignored)) {
+	if (attempt->outcome != OUTCOME_DONE &&
+	    url_parse(run->arena, attempt->url, &parsed, &ignored)) {
 		const char *line =
 			arena_printf(run->arena, "%s: %s", parsed.shown, attempt->error.message);
 
@@ -317,8 +318,8 @@ static struct sources order_sources(struct arena *arena, const struct transfer *
 	return order;
 }
 
-bool transfer_run(struct arena *arena, const struct transfer *transfer,
-		  struct transferred *out, struct error *err)
+bool transfer_run(struct arena *arena, const struct transfer *transfer, struct transferred *out,
+		  struct error *err)
 {
 	AUTO(run) run = { arena, transfer, .best.response.status = 404 };
 	struct sources pending = order_sources(arena, transfer);

@@ -48,8 +48,7 @@ bool url_resolve(struct arena *arena, const char *base, const char *link, struct
 	out->text = get_part(arena, handle, CURLUPART_URL, 0);
 	curl_url_set(handle, CURLUPART_QUERY, NULL, 0);
 	out->shown = get_part(arena, handle, CURLUPART_URL, 0);
-	return streq(out->scheme, "https") || streq(out->scheme, "http") ||
-	       url_is_file(out) ||
+	return streq(out->scheme, "https") || streq(out->scheme, "http") || url_is_file(out) ||
 	       fail(err, FAULT_INPUT, "%s is not an https:, http: or file: URL", out->shown);
 }
 
@@ -109,6 +108,7 @@ bool url_parse_location(struct arena *arena, const char *folder, const char *tex
 		return fail_errno(err, "cannot find the current folder");
 	const char *path = path_join(arena, path_join(arena, current, folder), text);
 
-	return url_parse(arena, arena_printf(arena, "file://%s", percent_encode(arena, path, "/@:")),
-			 out, err);
+	return url_parse(arena,
+			 arena_printf(arena, "file://%s", percent_encode(arena, path, "/@:")), out,
+			 err);
 }
