@@ -17,15 +17,11 @@ bool registry_is_loopback(const struct url *url)
 		ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
 }
 
-/* A registry may send us to storage or a token service, but never from TLS into the clear. */
-static bool check_scheme(const struct registry *registry, const struct url *url, struct error *err)
+bool registry_may_reach(const struct registry *registry, const struct url *url)
 {
-	if (streq(url->scheme, "https") ||
-	    (streq(url->scheme, "http") && streq(registry->api.scheme, "http") &&
-	     (registry->settings.plain_http || registry_is_loopback(url))))
-		return true;
-	return fail(err, FAULT_REJECTED, "the registry leads to %s://%s, which is not HTTPS",
-		    url->scheme, url->host);
+	return streq(url->scheme, "https") ||
+	       (streq(url->scheme, "http") && streq(registry->api.scheme, "http") &&
+		(registry->settings.plain_http || registry_is_loopback(url)));
 }
 
 bool registry_exchange(struct arena *arena, const struct registry *registry, const struct url *url,
@@ -36,8 +32,9 @@ bool registry_exchange(struct arena *arena, const struct registry *registry, con
 	struct http_request hop = *request;
 
 	*out = (struct http_response){ 0 };
-	if (!check_scheme(registry, url, err))
-		return false;
+	if (!registry_may_reach(registry, url))
+		return fail(err, FAULT_REJECTED, "the registry leads to %s://%s, which is not HTTPS",
+			    url->scheme, url->host);
 	hop.url = url->text;
 	hop.headers = (struct strings){ 0 };
 	strings_extend(arena, &hop.headers, &request->headers);

@@ -59,6 +59,8 @@ MUST_CHECK bool registry_refuse(struct registry *registry, const struct http_res
 				const char *action, struct error *err);
 
 bool registry_is_loopback(const struct url *url);
+/* A registry may send us to storage or a token service, but never from TLS into the clear. */
+bool registry_may_reach(const struct registry *registry, const struct url *url);
 
 /* registry_access.c */
 
