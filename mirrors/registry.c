@@ -235,7 +235,7 @@ static const struct repository_ops registry_ops = {
 	.attach = registry_attach,
 };
 
-static struct registry *registry_new(struct arena *arena, const char *host, const char *path)
+struct registry *registry_new(struct arena *arena, const char *host, const char *path)
 {
 	struct registry *registry = arena_new(arena, struct registry);
 

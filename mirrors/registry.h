@@ -20,11 +20,21 @@ MUST_CHECK bool registry_open(struct arena *arena, const struct registry_setting
 			      const struct reference *reference, struct repository **out,
 			      struct error *err);
 
+/* A repository on an approved mirror, which is only ever read. */
+struct mirrored_repository {
+	const struct fetcher *fetcher;
+	const char *mirror; /* its name */
+	const char *path;
+};
+
 /*
- * Opens the repository @path at @base, one of the URLs of @mirror, for reading. Every request,
- * to a token service or after a redirect too, must be one that the mirror approves, and only
- * the mirror's own credentials are used.
+ * Both try the mirror's URLs in order: registries, or folders of OCI layouts. Every request, to a
+ * token service or after a redirect too, must be one that the mirror approves, and only the
+ * mirror's own credentials are used. Both are thread-safe.
  */
-MUST_CHECK bool registry_open_mirror(struct arena *arena, const struct fetcher *fetcher,
-				     const struct mirror *mirror, const struct url *base,
-				     const char *path, struct repository **out, struct error *err);
+MUST_CHECK bool registry_mirror_resolve(struct arena *arena, const struct mirrored_repository *from,
+					const char *reference, struct descriptor *out,
+					struct error *err);
+/* Puts a blob or manifest in the store. Vendor folders are asked first. */
+MUST_CHECK bool registry_mirror_fetch(const struct mirrored_repository *from,
+				      const struct descriptor *what, struct error *err);

@@ -40,6 +40,8 @@ bool registry_exchange(struct arena *arena, const struct registry *registry, con
 	strings_extend(arena, &hop.headers, &request->headers);
 	if (authorization)
 		strings_pushf(arena, &hop.headers, "Authorization: %s", authorization);
+	if (registry->mirror)
+		return registry_mirror_send(arena, registry, url, &hop, out, err);
 	if (registry_is_loopback(url))
 		route.proxy = NULL;
 	hop.route = &route;
@@ -95,7 +97,7 @@ bool registry_should_retry(const struct registry *registry, unsigned attempt, un
 {
 	uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1), asked;
 
-	if (attempt >= attempts || !is_passing(response, err))
+	if (registry->mirror || attempt >= attempts || !is_passing(response, err))
 		return false;
 	if (str_to_uint(str_from(http_header(response, "retry-after")), 10, &asked))
 		pause_ms = 1000 * (asked < MAX_PAUSE_SECONDS ? asked : MAX_PAUSE_SECONDS);

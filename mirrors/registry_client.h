@@ -73,7 +73,17 @@ MUST_CHECK bool registry_log_in(struct registry *registry, const struct http_res
 /* Marks @err as a refused login, and says which one was used or how to supply one. */
 void registry_explain_denial(struct registry *registry, struct error *err);
 
+/* registry_mirror.c */
+
+/* Sends @request by the rules of the registry's mirror, which follow redirects and retry. */
+MUST_CHECK bool registry_mirror_send(struct arena *arena, const struct registry *registry,
+				     const struct url *url, const struct http_request *request,
+				     struct http_response *out, struct error *err);
+
 /* registry.c */
+
+/* The caller sets `api`. */
+struct registry *registry_new(struct arena *arena, const char *host, const char *path);
 
 /* @reference is a tag or digest. Leaves the digest in @out unset if there is no such manifest. */
 MUST_CHECK bool registry_get_manifest(struct arena *arena, struct registry *registry,

@@ -55,30 +55,77 @@ static bool read_manifest(struct arena *arena, struct image *image,
 	return true;
 }
 
-bool image_read(struct arena *arena, struct repository *repository, const char *reference,
-		struct image *out, struct error *err)
+/* The manifests of @image: its root, or what that lists. */
+static bool list_manifests(struct arena *arena, const struct image *image, struct descriptors *out,
+			   struct error *err)
 {
+	const char *name = image->repository->name;
 	struct descriptors children = { 0 };
 	AUTO_JSON index = NULL;
 
-	*out = (struct image){ .repository = repository };
-	if (!repository->ops->resolve(arena, repository, reference, &out->root, err))
-		return false;
-	if (!descriptor_is_index(&out->root))
-		return read_manifest(arena, out, &out->root, err);
-	if (!repository_read_json(repository, &out->root, &index, err) ||
+	if (!descriptor_is_index(&image->root)) {
+		vec_push(arena, out, image->root);
+		return true;
+	}
+	if (!repository_read_json(image->repository, &image->root, &index, err) ||
 	    !descriptors_parse(arena, index, "manifests", &children, err))
 		return false;
 	if (children.len > MAX_MANIFESTS)
-		return fail(err, FAULT_INPUT, "%s: the index has more than %d entries",
-			    repository->name, MAX_MANIFESTS);
+		return fail(err, FAULT_INPUT, "%s: the index has more than %d entries", name,
+			    MAX_MANIFESTS);
 	/* BuildKit files its attestations in the index, under a platform that cannot run. */
 	vec_each (child, &children)
-		if (!streq(child->platform, "unknown/unknown") &&
-		    !read_manifest(arena, out, child, err))
+		if (!streq(child->platform, "unknown/unknown"))
+			vec_push(arena, out, *child);
+	return out->len || fail(err, FAULT_INPUT, "%s: the index holds no image", name);
+}
+
+bool image_read(struct arena *arena, struct repository *repository, const char *reference,
+		struct image *out, struct error *err)
+{
+	struct descriptors manifests = { 0 };
+
+	*out = (struct image){ .repository = repository };
+	if (!repository->ops->resolve(arena, repository, reference, &out->root, err) ||
+	    !list_manifests(arena, out, &manifests, err))
+		return false;
+	vec_each (manifest, &manifests)
+		if (!read_manifest(arena, out, manifest, err))
 			return false;
-	return out->manifests.len ||
-	       fail(err, FAULT_INPUT, "%s: the index holds no image", repository->name);
+	return true;
+}
+
+static bool lacks_platform(const char *wanted, const struct strings *offered, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	fail(err, FAULT_INPUT, "the image is not built for %s", wanted);
+	return fail_hint(err, "its platforms are %s", strings_join(&scratch, offered, ", "));
+}
+
+bool image_read_platform(struct arena *arena, struct repository *repository,
+			 const struct descriptor *root, const struct platform *platform,
+			 struct manifest *out, struct error *err)
+{
+	struct image image = { repository, *root };
+	struct descriptors manifests = { 0 };
+	struct strings offered = { 0 };
+
+	if (!list_manifests(arena, &image, &manifests, err))
+		return false;
+	vec_each (manifest, &manifests) {
+		if (manifest->platform && !streq(manifest->platform, platform->name)) {
+			strings_push(arena, &offered, manifest->platform);
+			continue;
+		}
+		if (!read_manifest(arena, &image, manifest, err))
+			return false;
+		*out = image.manifests.items[image.manifests.len - 1];
+		if (streq(out->platform, platform->name))
+			return true;
+		strings_push(arena, &offered, out->platform);
+	}
+	return lacks_platform(platform->name, &offered, err);
 }
 
 bool image_select(const struct image *image, const struct platform *platform,
@@ -94,8 +141,7 @@ bool image_select(const struct image *image, const struct platform *platform,
 			return true;
 		strings_push(&scratch, &offered, manifest->platform);
 	}
-	fail(err, FAULT_INPUT, "the image is not built for %s", wanted);
-	return fail_hint(err, "its platforms are %s", strings_join(&scratch, &offered, ", "));
+	return lacks_platform(wanted, &offered, err);
 }
 
 struct layer_reading {

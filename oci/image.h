@@ -31,6 +31,11 @@ struct image {
 MUST_CHECK bool image_read(struct arena *arena, struct repository *repository,
 			   const char *reference, struct image *out, struct error *err);
 
+/* Reads the manifest and config for @platform under @root, and no other platform's. */
+MUST_CHECK bool image_read_platform(struct arena *arena, struct repository *repository,
+				    const struct descriptor *root, const struct platform *platform,
+				    struct manifest *out, struct error *err);
+
 /* With a NULL @platform: the only manifest, or else the host's. */
 MUST_CHECK bool image_select(const struct image *image, const struct platform *platform,
 			     const struct manifest **out, struct error *err);

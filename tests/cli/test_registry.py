@@ -337,7 +337,7 @@ def test_altered_content_is_rejected_and_nothing_is_written(project, registry, i
     for part in (image.layers[0], image.manifest["config"], image.root):
         path = registry.blob_path(part["digest"])
         original = path.read_bytes()
-        altered = original.replace(b"app", b"App") if part is image.root else original[::-1]
+        altered = original.replace(b'"app"', b'"App"') if part is image.root else original[::-1]
         path.write_bytes(altered)
         said = pull(project, f"{registry.host}/app@{image.digest}", status=1).stderr
         assert part["digest"] in said and hashlib.sha256(altered).hexdigest() in said
