@@ -168,8 +168,9 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 	kept = kept ?: find_root(arena, base, &of_other_platforms);
 	if (kept)
 		root = descriptor_of_pin(kept);
-	if (!(kept || registry_mirror_resolve(arena, &source.from,
-					      reference_target(arena, &base->reference), &root, err)) ||
+	if (!(kept ||
+	      registry_mirror_resolve(arena, &source.from,
+				      reference_target(arena, &base->reference), &root, err)) ||
 	    !image_read_platform(arena, &source.repository, &root, resolution->platform, &manifest,
 				 err))
 		return fail_within(err, "[base]");
@@ -227,7 +228,8 @@ static bool verify(const void *config, struct resolution *resolution, struct str
 		error_release(err);
 		return true;
 	}
-	const struct digest *locked = &pins_find(&resolution->old, base->reference.path)->file.digest;
+	const struct digest *locked =
+		&pins_find(&resolution->old, base->reference.path)->file.digest;
 
 	if (!digest_eq(locked, &current.blob.digest))
 		strings_pushf(arena, problems, "%s is superseded: it names %s, not %s", base->image,
@@ -243,8 +245,9 @@ static bool fetch_blob(const struct fetcher *fetcher, const struct pin *pin, str
 	struct reference checked;
 
 	return reference_parse_path(&scratch, path, &checked, err) &&
-	       registry_mirror_fetch(&(struct mirrored_repository){ fetcher, pin->mirror, checked.path },
-				     &what, err);
+	       registry_mirror_fetch(
+		       &(struct mirrored_repository){ fetcher, pin->mirror, checked.path }, &what,
+		       err);
 }
 
 static bool flatten(struct assembly *assembly, struct source *source, const struct pins *pins,
@@ -289,7 +292,8 @@ static bool apply(const void *config, struct assembly *assembly, struct error *e
 	struct pins pins = assembly_pins(assembly, ECOSYSTEM);
 	struct manifest manifest;
 
-	if (!read_locked(assembly->arena, base, &source, &pins, assembly->platform, &manifest, err) ||
+	if (!read_locked(assembly->arena, base, &source, &pins, assembly->platform, &manifest,
+			 err) ||
 	    !flatten(assembly, &source, &pins, &manifest, origin, err))
 		return fail_within(err, "[base]");
 	assembly->config = manifest.config;

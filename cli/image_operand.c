@@ -27,8 +27,9 @@ const struct registry_settings *image_operand_registry_settings(struct app *app)
 	struct arena *arena = &app->arena;
 	struct registry_settings *settings = arena_new(arena, struct registry_settings);
 	const char *home = variable("HOME");
-	const char *docker =
-		variable("DOCKER_CONFIG") ?: home ? path_join(arena, home, ".docker") : NULL;
+	const char *docker = variable("DOCKER_CONFIG")
+				     ?: home ? path_join(arena, home, ".docker")
+					     : NULL;
 
 	*settings = (struct registry_settings){
 		.route = { .proxy = variable("HTTPS_PROXY") ?: variable("https_proxy"),
@@ -55,7 +56,8 @@ bool image_operand_open_registry(struct app *app, const char *operand, struct re
 				 struct repository **out, struct error *err)
 {
 	return reference_parse(&app->arena, operand, reference, err) &&
-	       registry_open(&app->arena, image_operand_registry_settings(app), reference, out, err);
+	       registry_open(&app->arena, image_operand_registry_settings(app), reference, out,
+			     err);
 }
 
 /* An output folder stands for its evidence layout, which holds the image too. */
@@ -151,7 +153,8 @@ bool image_operand_push(struct app *app, const struct image *image, const char *
 	if (!transfer_image(&transfer, &image->root, out->tag, &out->totals, err))
 		return false;
 	report(app->reporter, REPORT_NOTE, "pushed %s%s%s: %s", out->repository,
-	       out->tag ? ":" : "", out->tag ?: "", transfer_totals_text(&app->arena, &out->totals));
+	       out->tag ? ":" : "", out->tag ?: "",
+	       transfer_totals_text(&app->arena, &out->totals));
 	return true;
 }
 
@@ -166,8 +169,7 @@ const char *transfer_totals_text(struct arena *arena, const struct transfer_tota
 
 cJSON *transfer_totals_json(const struct transfer_totals *totals)
 {
-	return JSON_OBJECT({ "blobs", json_int(totals->copied) },
-			   { "bytes", json_int(totals->copied_size) },
-			   { "present", json_int(totals->present) },
-			   { "records", json_int(totals->records) });
+	return JSON_OBJECT(
+		{ "blobs", json_int(totals->copied) }, { "bytes", json_int(totals->copied_size) },
+		{ "present", json_int(totals->present) }, { "records", json_int(totals->records) });
 }

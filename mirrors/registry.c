@@ -2,9 +2,9 @@
 #include "base/path.h"
 #include "mirrors/registry_client.h"
 
-#define ACCEPT_MANIFESTS                                                        \
-	"Accept: " MEDIA_INDEX ", " MEDIA_MANIFEST ", " MEDIA_DOCKER_INDEX ", " \
-	MEDIA_DOCKER_MANIFEST
+#define ACCEPT_MANIFESTS                                                   \
+	"Accept: " MEDIA_INDEX ", " MEDIA_MANIFEST ", " MEDIA_DOCKER_INDEX \
+	", " MEDIA_DOCKER_MANIFEST
 
 static bool is_document(const struct descriptor *what)
 {
@@ -240,7 +240,8 @@ struct registry *registry_new(struct arena *arena, const char *host, const char 
 	struct registry *registry = arena_new(arena, struct registry);
 
 	registry->repository =
-		(struct repository){ &registry_ops, arena_printf(arena, "%s/%s", host, path), true };
+		(struct repository){ &registry_ops, arena_printf(arena, "%s/%s", host, path),
+				     true };
 	registry->host = host;
 	registry->path = path;
 	registry->access.mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -250,10 +251,10 @@ struct registry *registry_new(struct arena *arena, const char *host, const char 
 static bool set_scheme(struct arena *arena, struct registry *registry, const char *scheme,
 		       struct error *err)
 {
-	return url_parse(arena,
-			 arena_printf(arena, "%s://%s/v2/%s/", scheme, registry->host,
-				      registry->path),
-			 &registry->api, err);
+	return url_parse(
+		arena,
+		arena_printf(arena, "%s://%s/v2/%s/", scheme, registry->host, registry->path),
+		&registry->api, err);
 }
 
 /* A server that wants TLS answers a plain request with 400, or hangs up. */
@@ -276,7 +277,8 @@ bool registry_open(struct arena *arena, const struct registry_settings *settings
 
 	*out = &registry->repository;
 	if (settings->offline)
-		return fail(err, FAULT_UNAVAILABLE, "--offline forbids reaching %s", registry->host);
+		return fail(err, FAULT_UNAVAILABLE, "--offline forbids reaching %s",
+			    registry->host);
 	registry->settings = *settings;
 	vec_each (folder, &settings->trust_folders) {
 		const char *file = arena_printf(arena, "%s/%s/ca.crt", *folder, registry->host);

@@ -54,8 +54,8 @@ static struct strings widen_scopes(struct arena *arena, struct registry *registr
 				   const char *asked)
 {
 	char *kept = registry->access.scopes;
-	const char *all = arena_printf(arena, "repository:%s:pull %s %s", registry->path, kept,
-				       asked ?: "");
+	const char *all =
+		arena_printf(arena, "repository:%s:pull %s %s", registry->path, kept, asked ?: "");
 	struct strings scopes = { 0 };
 
 	for (struct str rest = str_from(all), scope; str_next_word(&rest, &scope);)
@@ -83,11 +83,10 @@ static struct http_request token_request(struct arena *arena,
 	if (!refresh_token) {
 		vec_each (scope, scopes)
 			add_parameter(arena, &form, "scope", *scope);
-		return (struct http_request){
-			.url = arena_printf(arena, "%s%c%s", challenge->realm,
-					    strchr(challenge->realm, '?') ? '&' : '?',
-					    strings_join(arena, &form, "&"))
-		};
+		return (struct http_request){ .url = arena_printf(
+						      arena, "%s%c%s", challenge->realm,
+						      strchr(challenge->realm, '?') ? '&' : '?',
+						      strings_join(arena, &form, "&")) };
 	}
 	add_parameter(arena, &form, "scope", strings_join(arena, scopes, " "));
 	add_parameter(arena, &form, "client_id", "imgbuild");
@@ -102,7 +101,8 @@ static bool fetch_token(struct arena *arena, struct registry *registry,
 			const struct registry_login *login, const char **out, struct error *err)
 {
 	struct strings scopes = widen_scopes(arena, registry, challenge->scope);
-	struct http_request request = token_request(arena, challenge, &scopes, login->refresh_token);
+	struct http_request request =
+		token_request(arena, challenge, &scopes, login->refresh_token);
 	struct http_response response;
 	AUTO_JSON answer = NULL;
 	struct url url;
@@ -113,9 +113,10 @@ static bool fetch_token(struct arena *arena, struct registry *registry,
 		return fail_within(err, "the registry's token service");
 	if (response.status != 200)
 		return registry_refuse(registry, &response, "log in", err);
-	const char *token = json_parse(response.body, &answer, err)
-				    ? json_text(answer, "token") ?: json_text(answer, "access_token")
-				    : NULL;
+	const char *token =
+		json_parse(response.body, &answer, err)
+			? json_text(answer, "token") ?: json_text(answer, "access_token")
+			: NULL;
 
 	if (!token || !consists_of(token, TOKEN_CHARACTERS))
 		return fail(err, FAULT_INPUT, "the token service at %s sent no usable token",

@@ -33,8 +33,9 @@ bool registry_exchange(struct arena *arena, const struct registry *registry, con
 
 	*out = (struct http_response){ 0 };
 	if (!registry_may_reach(registry, url))
-		return fail(err, FAULT_REJECTED, "the registry leads to %s://%s, which is not HTTPS",
-			    url->scheme, url->host);
+		return fail(err, FAULT_REJECTED,
+			    "the registry leads to %s://%s, which is not HTTPS", url->scheme,
+			    url->host);
 	hop.url = url->text;
 	hop.headers = (struct strings){ 0 };
 	strings_extend(arena, &hop.headers, &request->headers);
@@ -80,7 +81,8 @@ static bool send_logged_in(struct arena *arena, struct registry *registry,
 			return true;
 		}
 	}
-	return fail(err, FAULT_REJECTED, "the registry redirects more than %d times", MAX_REDIRECTS);
+	return fail(err, FAULT_REJECTED, "the registry redirects more than %d times",
+		    MAX_REDIRECTS);
 }
 
 static bool is_passing(const struct http_response *response, const struct error *err)
@@ -103,8 +105,9 @@ bool registry_should_retry(const struct registry *registry, unsigned attempt, un
 		pause_ms = 1000 * (asked < MAX_PAUSE_SECONDS ? asked : MAX_PAUSE_SECONDS);
 	report(registry->settings.reporter, REPORT_DETAIL, "%s: attempt %u failed; trying again",
 	       registry->host, attempt);
-	nanosleep(&(struct timespec){ (time_t)(pause_ms / 1000), (long)(pause_ms % 1000) * 1000000 },
-		  NULL);
+	nanosleep(
+		&(struct timespec){ (time_t)(pause_ms / 1000), (long)(pause_ms % 1000) * 1000000 },
+		NULL);
 	return true;
 }
 

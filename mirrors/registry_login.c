@@ -89,8 +89,8 @@ static bool read_entry(struct arena *arena, const cJSON *entry, struct registry_
 	out->refresh_token = arena_strdup(arena, nonempty_text(entry, "identitytoken"));
 	if (token && strpbrk(token, "\r\n"))
 		return fail(err, FAULT_INPUT, "\"registrytoken\" must be one line");
-	if (encoded && !(base64_decode(arena, str_trim(str_from(encoded)), &pair) &&
-			 str_contains(pair, ":")))
+	if (encoded &&
+	    !(base64_decode(arena, str_trim(str_from(encoded)), &pair) && str_contains(pair, ":")))
 		return fail(err, FAULT_INPUT, "\"auth\" must be USER:PASSWORD in base64");
 	if (token)
 		out->authorization = arena_printf(arena, "Bearer %s", token);

@@ -12,7 +12,8 @@ bool registry_mirror_send(struct arena *arena, const struct registry *registry,
 	struct mirror rules = *registry->mirror;
 	const char *final_url;
 
-	/* The request has its login already, which may be a token that the mirror's was traded for. */
+	/* The request has its login already, which may be a token that the mirror's was traded for.
+	 */
 	rules.token_env = rules.password_env = NULL;
 	rules.urls = (struct urls){ 0 };
 	vec_push(arena, &rules.urls, registry->api);
@@ -27,7 +28,8 @@ static bool open_registry(struct arena *arena, const struct mirrored_repository 
 			  const struct mirror *mirror, const struct url *base,
 			  struct repository **out, struct error *err)
 {
-	const char *namespace = base->path + (path_is_within(base->path, "/v2") ? strlen("/v2") : 0);
+	const char *namespace =
+		base->path + (path_is_within(base->path, "/v2") ? strlen("/v2") : 0);
 	const char *path;
 
 	if (!path_normalize(arena, arena_printf(arena, "%s/%s", namespace, from->path), &path, err))
@@ -54,11 +56,13 @@ static bool open_sources(struct arena *arena, const struct mirrored_repository *
 	if (!mirrors_find(from->fetcher->mirrors, from->mirror, &mirror, err))
 		return false;
 	if (wanted_size > mirror->max_size)
-		return fail(err, FAULT_REJECTED, "%s is more than the max_size of the mirror \"%s\"",
+		return fail(err, FAULT_REJECTED,
+			    "%s is more than the max_size of the mirror \"%s\"",
 			    size_format(wanted_size).text, mirror->name);
 	vec_each (base, &mirror->urls) {
 		const char *folder = percent_decode(arena, str_from(base->path)) ?: "";
-		struct repository *source = layout_open(arena, path_join(arena, folder, from->path));
+		struct repository *source =
+			layout_open(arena, path_join(arena, folder, from->path));
 
 		if (url_is_file(base) && !layout_exists(source->name))
 			continue;
@@ -66,8 +70,8 @@ static bool open_sources(struct arena *arena, const struct mirrored_repository *
 			return false;
 		vec_push(arena, out, source);
 	}
-	return out->len || fail(err, FAULT_UNAVAILABLE, "mirror \"%s\": %s: not found", mirror->name,
-				from->path);
+	return out->len || fail(err, FAULT_UNAVAILABLE, "mirror \"%s\": %s: not found",
+				mirror->name, from->path);
 }
 
 bool registry_mirror_resolve(struct arena *arena, const struct mirrored_repository *from,

@@ -105,7 +105,8 @@ static bool add_index(struct referrers *referrers, struct str text, struct error
 	if (!json_parse(text, &index, err) ||
 	    (!cJSON_IsNull(json_get(index, "manifests")) &&
 	     !descriptors_parse(referrers->arena, index, "manifests", &listed, err)))
-		return fail_within(err, "the referrers of %s", digest_name(referrers->subject).text);
+		return fail_within(err, "the referrers of %s",
+				   digest_name(referrers->subject).text);
 	vec_each (referrer, &listed)
 		if (!add(referrers, referrer, err))
 			return false;
@@ -137,9 +138,9 @@ static bool add_tagged_record(struct referrers *referrers, const char *tag, stru
 		return true;
 	if (!json_parse(text, &manifest, err))
 		return false;
-	record.artifact_type =
-		arena_strdup(arena, json_text(manifest, "artifactType")
-					    ?: json_text(json_get(manifest, "config"), "mediaType"));
+	record.artifact_type = arena_strdup(
+		arena, json_text(manifest, "artifactType")
+			       ?: json_text(json_get(manifest, "config"), "mediaType"));
 	pairs_from_json(arena, json_get(manifest, "annotations"), &record.annotations);
 	return add(referrers, &record, err);
 }
@@ -218,7 +219,8 @@ static bool complete_index(struct registry *registry, const struct descriptor *a
 		AUTO_JSON index = descriptors_to_index(&referrers.found);
 
 		if (!registry_put_manifest(&scratch, registry, index_tag(&scratch, subject),
-					   MEDIA_INDEX, json_print(&scratch, index), &response, err))
+					   MEDIA_INDEX, json_print(&scratch, index), &response,
+					   err))
 			return false;
 	}
 	return true;

@@ -35,9 +35,9 @@ static void plan_release(struct plan *plan)
 
 static bool is_new(struct plan *plan, const char *kind, const struct descriptor *what)
 {
-	return map_add(&plan->arena, &plan->seen,
-		       arena_printf(&plan->arena, "%s %s", kind,
-				    digest_hex(&what->blob.digest).text));
+	return map_add(
+		&plan->arena, &plan->seen,
+		arena_printf(&plan->arena, "%s %s", kind, digest_hex(&what->blob.digest).text));
 }
 
 static bool read_document(struct plan *plan, const struct descriptor *what, cJSON **out,
@@ -215,7 +215,8 @@ bool transfer_to_folder(const struct transfer *transfer, const struct descriptor
 	struct transfer_totals again;
 
 	if (!staging_begin(&staging, folder, err) ||
-	    !layout_create(&scratch, path_join(&scratch, staging.path, "evidence"), &whole.to, err) ||
+	    !layout_create(&scratch, path_join(&scratch, staging.path, "evidence"), &whole.to,
+			   err) ||
 	    !layout_create(&scratch, path_join(&scratch, staging.path, "image"), &bare.to, err))
 		return false;
 	bare.from = whole.to;

@@ -12,10 +12,11 @@ static bool run(struct app *app, const void *arguments UNUSED, struct error *err
 	const struct digest *digest = &image.root.blob.digest;
 
 	if (app->json)
-		app_print_json(app, JSON_OBJECT({ "repository", json_string(pushed.repository) },
-						{ "tag", json_string(pushed.tag) },
-						{ "digest", json_digest(digest) },
-						{ "copied", transfer_totals_json(&pushed.totals) }));
+		app_print_json(app,
+			       JSON_OBJECT({ "repository", json_string(pushed.repository) },
+					   { "tag", json_string(pushed.tag) },
+					   { "digest", json_digest(digest) },
+					   { "copied", transfer_totals_json(&pushed.totals) }));
 	else
 		app_print(app, "%s@%s", pushed.repository, digest_name(digest).text);
 	return true;

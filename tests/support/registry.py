@@ -115,7 +115,9 @@ class Registry:
         return json.loads(body)
 
     def tags(self, repository):
-        return sorted(json.loads(self.request("GET", f"{repository}/tags/list")[2]).get("tags") or [])
+        return sorted(
+            json.loads(self.request("GET", f"{repository}/tags/list")[2]).get("tags") or []
+        )
 
     def put_manifest(self, repository, reference, document):
         """Takes bytes or a dict, and returns its descriptor."""
@@ -129,7 +131,9 @@ class Registry:
 
     def move_tag(self, repository, tag, digest):
         """Moves a tag by hand."""
-        self.put_manifest(repository, tag, self.request("GET", f"{repository}/manifests/{digest}")[2])
+        self.put_manifest(
+            repository, tag, self.request("GET", f"{repository}/manifests/{digest}")[2]
+        )
 
     def remove_tag(self, repository, tag):
         shutil.rmtree(self._storage / "repositories" / repository / "_manifests" / "tags" / tag)

@@ -112,7 +112,9 @@ class Handler(BaseHTTPRequestHandler):
             return {}
         subject = manifest["subject"]["digest"]
         digest = "sha256:" + hashlib.sha256(self.body).hexdigest()
-        kept = {k: manifest[k] for k in ("mediaType", "artifactType", "annotations") if k in manifest}
+        kept = {
+            k: manifest[k] for k in ("mediaType", "artifactType", "annotations") if k in manifest
+        }
         with self.server.mutex:
             listed = self.server.referrers.setdefault((repository, subject), {})
             listed[digest] = {**kept, "digest": digest, "size": len(self.body)}
