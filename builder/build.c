@@ -33,6 +33,8 @@ static bool build_platform(struct arena *arena, const struct workshop *workshop,
 		build->image.manifests.items[build->built.len].descriptor.blob.digest;
 	inventory_settle(arena, &assembly->inventory);
 	inventory_measure(&assembly->inventory, &built->entries);
+	assembly->inventory.vendor =
+		pairs_get(&assembly->config.labels, "org.opencontainers.image.vendor");
 	vec_push(arena, &build->built, built);
 	return !build->recipe->sbom_files ||
 	       inventory_list_files(arena, &assembly->inventory, workshop->store, &built->entries,
