@@ -29,12 +29,13 @@ struct folder_scanning {
 	unsigned jobs;
 	const char *origin;	     /* for whatever @known does not explain */
 	struct strings skipped;	     /* paths left out, with all beneath them */
+	bool keep_devices;	     /* list device nodes too, which no image holds */
 	const struct tree *known;    /* a file with the same content keeps its origin; or NULL */
 	const struct stamps *stamps; /* from folder_lay(), or NULL */
 };
 
 /*
- * Reads a folder that nothing is changing. Devices and sockets are left out, and of the xattrs
+ * Reads a folder that nothing is changing. Sockets are left out, and of the xattrs
  * only capabilities, ACLs and the user's own are kept.
  */
 MUST_CHECK bool folder_scan(struct arena *arena, const char *path,

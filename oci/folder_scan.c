@@ -129,7 +129,8 @@ static bool scan_entry(struct scan *scan, int parent, const char *name, const ch
 
 	if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
 		return fail_errno(err, "cannot examine %s", path);
-	if (S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode) || S_ISSOCK(info.st_mode))
+	if (S_ISSOCK(info.st_mode) ||
+	    ((S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)) && !scan->options->keep_devices))
 		return true;
 	struct found *found = arena_new(scan->arena, struct found);
 

@@ -25,7 +25,11 @@ struct file_changes tree_diff(struct arena *arena, const struct tree *from, cons
 
 static const char *type_name(uint32_t mode)
 {
-	return S_ISDIR(mode) ? "folder" : S_ISLNK(mode) ? "link" : S_ISREG(mode) ? "file" : "pipe";
+	return S_ISDIR(mode)	? "folder"
+	       : S_ISLNK(mode)	? "link"
+	       : S_ISREG(mode)	? "file"
+	       : S_ISFIFO(mode) ? "pipe"
+				: "device";
 }
 
 const char *file_change_text(struct arena *arena, const struct file_change *change)

@@ -131,9 +131,14 @@ static bool write_info_files(const struct recording *recording, const struct deb
 		if (!tree_add(recording->tree, &file, err))
 			return false;
 	}
-	vec_each (entry, &deb->data.entries) {
-		buf_puts(&list, (*entry)->path);
-		buf_puts(&list, streq((*entry)->path, "/") ? ".\n" : "\n");
+	/* dpkg makes a package's symlinks last, and lists them so. */
+	for (int links = 0; links < 2; links++) {
+		vec_each (entry, &deb->data.entries) {
+			if (S_ISLNK((*entry)->mode) != links)
+				continue;
+			buf_puts(&list, (*entry)->path);
+			buf_puts(&list, streq((*entry)->path, "/") ? ".\n" : "\n");
+		}
 	}
 	return tree_write_file(recording->tree, recording->store,
 			       arena_printf(recording->arena, "%s.list", stem), 0644, DPKG_ORIGIN,
