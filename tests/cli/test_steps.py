@@ -1,0 +1,113 @@
+"""[[run]], [[check]] and the search for secrets."""
+
+import pytest
+
+from support.debian import recipe
+from support.machine import ARCH, needs_root, sh, tool
+
+pytestmark = needs_root
+
+AGENT = '[[user]]\nname = "agent"\nuid = 1000\ngroups = ["users"]\n'
+
+
+def step(kind, name, command, *lines):
+    return f"[[{kind}]]\nname = \"{name}\"\ncommand = '''{command}'''\n" + "".join(
+        f"{line}\n" for line in lines
+    )
+
+
+def test_a_runs_changes_enter_the_image(project, archive):
+    steps = step(
+        "run",
+        "root",
+        "rm /etc/debian_version; echo 1 >> /etc/group; mkfifo /pipe; echo a > /a; ln /a /b",
+    ) + step(
+        "run",
+        "user",
+        "echo $(id -u) $(id -G) $PWD $HOME $A $B > seen",
+        'user = "agent"',
+        'workdir = "/home/agent"',
+        'env = { B = "own" }',
+    )
+    files = project.build(
+        recipe(image='env = { A = "image", B = "image" }\nremove = ["/a"]', rest=steps + AGENT)
+    ).files
+    assert "/etc/debian_version" not in files and "/a" not in files
+    assert files["/etc/group"].text.endswith("\n1\n")
+    assert (files["/pipe"].kind, files["/b"].text) == ("pipe", "a\n")
+    assert files["/home/agent/seen"].text == "1000 1000 100 /home/agent /home/agent image own\n"
+    assert files["/home/agent/seen"].uid == 1000
+
+
+def test_an_edit_that_hides_its_size_and_time_is_still_seen(project, archive):
+    command = "cp -p /etc/debian_version /tmp/old; echo 13.0 > /etc/debian_version; touch -r /tmp/old /etc/debian_version"
+    assert (
+        project.build(recipe(rest=step("run", "sly", command))).files["/etc/debian_version"].text
+        == "13.0\n"
+    )
+
+
+def test_a_check_sees_the_finished_image_and_changes_nothing(project, archive):
+    settings = 'user = "agent"\nworkdir = "/work"\nremove = ["/etc/debian_version"]'
+    command = 'test "$(id -un) $PWD" = "agent /work" && test ! -e /etc/debian_version -a ! -e note && touch note'
+    checked = project.build(
+        recipe(
+            image=settings,
+            rest=AGENT + step("check", "one", command) + step("check", "two", command),
+        )
+    )
+    assert checked.digest == project.build(recipe(image=settings, rest=AGENT)).digest
+
+
+@pytest.mark.parametrize(
+    "table, words",
+    [
+        (
+            step("check", "broken", "echo the reason; exit 3"),
+            ['[[check]] "broken"', "status 3", "the reason"],
+        ),
+        ('[[run]]\nname = "typo"\ncommand = ["pyhton"]\n', ['no program "pyhton"']),
+        (step("run", "lost", "true", 'workdir = "/nowhere"'), ["working folder /nowhere"]),
+    ],
+)
+def test_a_failing_step_stops_the_build(project, archive, table, words):
+    for _ in range(2):  # a failure is never cached
+        said = project.refuse(recipe(rest=table), 6)
+        assert all(word in said for word in words), said
+    assert project.json("recipe.toml", status=6)["error"]["reason"] == "exit"
+
+
+def test_a_step_reruns_only_if_what_it_sees_changed(project, archive):
+    def cached(text, second):
+        tables = (
+            f'[[file]]\npath = "/in"\ntext = "{text}"\n'
+            + step("run", "a", "cp /in /a")
+            + step("run", "b", second)
+        )
+        image = project.build(recipe(rest=tables))
+        assert image.files["/a"].text == text
+        return [stage.removeprefix(f"linux/{ARCH} ") for stage in image.cached_stages]
+
+    assert cached("1", "true") == []
+    assert cached("1", "true") == ["apt", "run a", "run b"]
+    assert cached("1", ":") == ["apt", "run a"]
+    assert cached("2", ":") == ["apt"]
+
+
+def test_a_private_key_in_a_file_stops_the_build_unless_allowed(project):
+    key = sh(tool("openssl"), "genpkey", "-algorithm", "ed25519").stdout
+    project.write("conf/padding", "x" * 131_000 + "\n" + key)  # across the end of a chunk
+    project.write("conf/parser.py", f'MARK = "{key.splitlines()[0]}"\n')
+    text = '[image]\nname = "test"\n%s\n[[file]]\npath = "/conf"\nsource = "conf"\n'
+    said = project.refuse(text % "", 1)
+    assert "/conf/padding, from file:/conf, holds a private key" in said
+    assert key.splitlines()[1] not in said and "parser.py" not in said
+    assert "/conf/padding" in project.build(text % 'allow_secrets = ["/conf/pad*"]').files
+
+
+def test_a_token_that_a_step_writes_stops_the_build(project, archive):
+    table = step("run", "login", "echo token=ghp_$(seq -s '' 10 27) > /root/.config")
+    for _ in range(2):  # also when the step comes from the cache
+        said = project.refuse(recipe(rest=table), 1)
+        assert "/root/.config, from run:login, holds a GitHub token" in said and "ghp_" not in said
+    project.build(recipe(image='remove = ["/root/.config"]', rest=table))
