@@ -1,0 +1,162 @@
+#include "base/file.h"
+#include "oci/content.h"
+#include "oci/layer.h"
+#include "oci/listing.h"
+#include "oci/tree_diff.h"
+#include "oci/unpack.h"
+#include "tests/unit/unit.h"
+
+#include <fcntl.h>
+
+static void add(struct tree *tree, const char *path, uint32_t mode, const char *link)
+{
+	AUTO(error) err = { 0 };
+
+	assert_succeeds(
+		tree_add(tree, &(struct tree_entry){ path, "test:", mode, .link = link }, &err),
+		&err);
+}
+
+TEST(links_resolve_inside_the_tree)
+{
+	AUTO(arena) arena = { 0 };
+	struct tree *tree = tree_new(&arena);
+
+	add(tree, "usr/lib", S_IFDIR | 0755, NULL);
+	add(tree, "lib", S_IFLNK, "usr/lib");
+	add(tree, "out", S_IFLNK, "../../../lib/..");
+	add(tree, "/lib", S_IFDIR | 0700, NULL);
+	add(tree, "./lib//libc.so", S_IFREG | 0644, NULL);
+	add(tree, "out/etc/passwd", S_IFREG | 0644, NULL);
+
+	assert_string_equal(tree_find(tree, "/lib")->link, "usr/lib");
+	assert_string_equal(tree_find(tree, "/lib/libc.so")->path, "/usr/lib/libc.so");
+	assert_non_null(tree_find(tree, "/usr/etc/passwd"));
+	assert_true(tree_remove(tree, "/usr/lib"));
+	assert_null(tree_find(tree, "/usr/lib/libc.so"));
+	assert_null(tree_follow(tree, "/lib"));
+}
+
+TEST(impossible_paths_are_refused_and_change_nothing)
+{
+	static const char *const cases[][2] = {
+		{ "usr/../../x", "contains \"..\"" },
+		{ "loop/x", "form a loop" },
+		{ "file/x", "is a file" },
+		{ "usr", "a folder is already there" },
+		{ "new/.wh.x", "whiteout" },
+		{ "trick/x", "whiteout" },
+	};
+	AUTO(arena) arena = { 0 };
+	AUTO(error) err = { 0 };
+	struct tree *tree = tree_new(&arena);
+
+	add(tree, "loop", S_IFLNK, "loop");
+	add(tree, "trick", S_IFLNK, ".wh.etc");
+	add(tree, "file", S_IFREG, NULL);
+	add(tree, "usr", S_IFDIR, NULL);
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		assert_false(
+			tree_add(tree, &(struct tree_entry){ cases[i][0], .mode = S_IFREG }, &err));
+		assert_error(&err, FAULT_INPUT, cases[i][1]);
+		assert_int_equal(tree_list(&arena, tree).len, 4);
+	}
+}
+
+static const char *random_path(struct arena *arena, unsigned *seed, int serial)
+{
+	const char *path = "";
+
+	for (int depth = rand_r(seed) % 4; depth > 0; depth--)
+		path = arena_printf(arena, "%s/é%0*d", path, 1 + rand_r(seed) % 2 * 70,
+				    rand_r(seed) % 2);
+	return arena_printf(arena, "%s/entry %d", path, serial);
+}
+
+static struct tree *random_tree(struct arena *arena, const struct store *store, unsigned seed)
+{
+	static const uint32_t types[] = { S_IFREG, S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO };
+	struct xattr xattr = { "user.note", { "a\0b", 3 } };
+	struct tree *tree = tree_new(arena);
+	AUTO(error) err = { 0 };
+
+	for (int i = 0; i < 60; i++) {
+		struct tree_entry entry = { random_path(arena, &seed, i),
+					    arena_printf(arena, "test:%d", i % 3),
+					    types[i % 5] | rand_r(&seed) % 010000, rand_r(&seed),
+					    rand_r(&seed) % 70000 };
+
+		entry.xattrs = (struct xattrs){ &xattr, i % 7 == 0 };
+		entry.link = S_ISLNK(entry.mode) ? random_path(arena, &seed, -1) : NULL;
+		if (S_ISREG(entry.mode))
+			assert_succeeds(
+				content_set(store, &entry,
+					    str_from(arena_printf(arena, "%*s",
+								  rand_r(&seed) % 3 * 256, "")),
+					    &err),
+				&err);
+		entry.hardlink = i % 10 == 0 ? entry.path : NULL;
+		assert_succeeds(tree_add(tree, &entry, &err), &err);
+		entry.path = random_path(arena, &seed, 100 + i);
+		if (entry.hardlink)
+			assert_succeeds(tree_add(tree, &entry, &err), &err);
+	}
+	return tree;
+}
+
+static struct tree *through_layers(struct arena *arena, const struct layer_options *options,
+				   const struct tree *tree)
+{
+	struct entries entries = tree_list(arena, tree);
+	struct layer parts[3] = { 0 };
+	struct layers layers = { parts, ARRAY_LEN(parts) };
+	struct tree *again = tree_new(arena);
+	AUTO(error) err = { 0 };
+
+	vec_each (entry, &entries)
+		vec_push(arena, &parts[(*entry)->origin[strlen("test:")] - '0'].entries, *entry);
+	assert_succeeds(layers_write(options, tree, &layers, &err), &err);
+	vec_each (layer, &layers) {
+		const struct unpack_source source = { layer->blob.digest, .size = layer->blob.size,
+						      .is_layer = true };
+		struct unpacked unpacked = { 0 };
+
+		assert_succeeds(unpack(arena, options->store, &source, &unpacked, &err) &&
+					layer_apply(again, &unpacked.entries, "", &err),
+				&err);
+		assert_true(digest_eq(&unpacked.tar.digest, &layer->diff_id));
+	}
+	return again;
+}
+
+TEST(random_trees_survive_layers_and_the_cache)
+{
+	char folder[] = "/tmp/imgbuild-test-XXXXXX";
+	AUTO(store) store = { 0 };
+	AUTO(error) err = { 0 };
+
+	assert_succeeds(store_open(&store, mkdtemp(folder), &err), &err);
+	for (unsigned seed = 1; seed <= 30; seed++) {
+		AUTO(arena) arena = { 0 };
+		const struct tree *tree = random_tree(&arena, &store, seed);
+		const struct tree *again = through_layers(
+			&arena, &(struct layer_options){ &store, seed % 2, 2 }, tree);
+		struct entries before = tree_list(&arena, tree), after = tree_list(&arena, again);
+		struct digest key = tree_digest(tree);
+
+		assert_int_equal(tree_diff(&arena, tree, again).len, 0);
+		for (size_t i = 0; i < before.len; i++)
+			assert_true(streq(before.items[i]->hardlink, after.items[i]->hardlink));
+
+		assert_null(tree_load(&arena, &store, &key));
+		assert_succeeds(tree_save(&store, &key, tree, &err), &err);
+		struct digest loaded = tree_digest(tree_load(&arena, &store, &key));
+
+		assert_true(digest_eq(&key, &loaded));
+	}
+	assert_true(file_remove_all(AT_FDCWD, folder));
+}
+
+RUN_TESTS(cmocka_unit_test(links_resolve_inside_the_tree),
+	  cmocka_unit_test(impossible_paths_are_refused_and_change_nothing),
+	  cmocka_unit_test(random_trees_survive_layers_and_the_cache))
