@@ -1,0 +1,18 @@
+/* What the installed wheels say of themselves: for the SBOMs, and about what they still lack. */
+#pragma once
+
+#include "builder/assembly.h"
+#include "builder/python/settings.h"
+#include "builder/python/wheel.h"
+
+/*
+ * Adds a component for each, with the dependencies that apply to the image as its edges. An unmet
+ * one is a warning, since an imported lock may override it; for a built wheel it is FAULT_INPUT.
+ */
+MUST_CHECK bool wheels_describe(struct assembly *assembly, const struct python_settings *settings,
+				const struct python_target *target, const struct wheels *wheels,
+				struct error *err);
+
+/* Warns of shared libraries that a wheel links to and that are nowhere in the image. */
+MUST_CHECK bool wheels_check_libraries(const struct assembly *assembly, const struct wheels *wheels,
+				       struct error *err);

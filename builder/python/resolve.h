@@ -1,0 +1,14 @@
+/* From the [python] table to pins: one file for each package, and what builds each sdist. */
+#pragma once
+
+#include "builder/input.h"
+#include "builder/python/settings.h"
+
+/* A pin with this attribute serves only to build the sdist that it names. */
+#define PIN_BUILD_FOR "build_for"
+
+MUST_CHECK bool python_resolve(const struct python_settings *settings,
+			       struct resolution *resolution, struct error *err);
+
+/* The pins that build the sdist of the project @build_for or, for NULL, those of the image. */
+struct pins python_pins_for(struct arena *arena, const struct pins *pins, const char *build_for);
