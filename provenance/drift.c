@@ -169,7 +169,7 @@ static bool read_rootfs(const struct drift *drift, const struct hearing *hearing
 {
 	const struct folder_scanning scanning = { .jobs = hearing->verification->jobs,
 						  .origin = ORIGIN_FOUND,
-						  .skipped = *exempt };
+						  .skipped = *exempt, .keep_devices = true };
 
 	*out = tree_new(hearing->arena);
 	return (file_is_folder(drift->path)

@@ -1,0 +1,142 @@
+"""What `attest` records, and what it refuses to."""
+
+import hashlib
+import json
+
+import pytest
+
+from support.gate import EVALUATION, FAILING, KEYS, PASSING, Gate, files_recipe
+
+CONTRACT = '[contract]\nmemory = "512MiB"\ntimeout = "5m"\n'
+SAME_LIMITS = KEYS + "[evaluation]\ncontract_limits = true"
+NESTED = """<?xml version="1.0" encoding="utf-8"?>
+    <testsuites><testsuite tests="3"><testsuite tests="3">
+      <testcase classname="m" name="a"><flakyFailure/></testcase>
+      <testcase classname="m" name="b"><error/></testcase>
+      <testcase classname="m" name="c"><skipped/></testcase>
+    </testsuite></testsuite></testsuites>"""
+
+
+@pytest.fixture
+def gate(project):
+    gate = Gate(project)
+    gate.image = gate.build(files_recipe(rest=CONTRACT))
+    return gate
+
+
+def sha256(path):
+    return {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+
+
+def run_report(manifest, **limits):
+    runtime = {"name": "runc", "version": "1.1.5"}
+    return json.dumps({"manifest": manifest, "runtime": runtime, "limits": limits, "ended": "exit"})
+
+
+def test_an_evaluation_binds_image_harness_report_lock_and_limits(gate):
+    gate.project.write("limits.toml", 'memory = "1GiB"\ncpus = 2')
+    said = gate.evaluate("--limits", "limits.toml", "--harness", "@lab/bench@2.0").stdout
+    statement = gate.evidence().statement(EVALUATION)
+    predicate = statement["predicate"]
+    assert "attested that @lab/bench@2.0 passed" in said
+    assert statement["subject"] == [{"name": "app", "digest": {"sha256": gate.image.digest[7:]}}]
+    assert predicate["result"] == "PASSED"
+    assert predicate["harness"] == {"name": "@lab/bench", "version": "2.0"}
+    assert predicate["report"] == {"name": "report.xml", "digest": sha256(gate.path / "report.xml")}
+    assert predicate["configuration"] == [
+        {"name": "lock", "digest": sha256(gate.path / "recipe.lock")}
+    ]
+    assert predicate["limits"] == {"memory_bytes": 1 << 30, "cpus": 2}
+
+
+@pytest.mark.parametrize(
+    ("report", "result", "counts"),
+    [
+        (PASSING, "PASSED", (2, 0, 0)),
+        (PASSING.encode("utf-16"), "PASSED", (2, 0, 0)),
+        (PASSING.encode("utf-8-sig"), "PASSED", (2, 0, 0)),
+        (FAILING, "FAILED", (1, 1, 0)),
+        (NESTED, "FAILED", (1, 1, 1)),
+        ('<testsuite tests="5" failures="0" skipped="1"/>', "PASSED", (4, 0, 1)),
+        (
+            '<testsuites errors="1"><testsuite><testcase/></testsuite></testsuites>',
+            "FAILED",
+            (0, 1, 0),
+        ),
+        ("<testsuite><testcase/><testcase/><error/></testsuite>", "FAILED", (1, 1, 0)),
+    ],
+)
+def test_junit_supplies_its_own_result_and_counts(gate, report, result, counts):
+    gate.evaluate(report=report)
+    predicate = gate.evidence().statement(EVALUATION)["predicate"]
+    assert predicate["result"] == result
+    assert predicate["counts"] == dict(zip(("passed", "failed", "skipped"), counts, strict=True))
+
+
+@pytest.mark.parametrize("report", ['{"score": 0.9}', "<html/>", b"\xff\x00", PASSING])
+@pytest.mark.parametrize("result", ["passed", "failed"])
+def test_any_report_takes_a_stated_result(gate, report, result):
+    gate.evaluate("--result", result, report=report)
+    gate.verdict("out", accepted=result == "passed")
+
+
+@pytest.mark.parametrize(
+    ("report", "flags", "status", "words"),
+    [
+        ('{"score": 0.9}', "", 2, "add --result passed or --result failed"),
+        (PASSING[:-20], "--result passed", 3, "malformed on line 1"),
+        (FAILING, "--result passed", 3, "cannot overrule"),
+        ("<testsuites/>", "", 3, "no test ran"),
+        ("<testsuite><testcase><skipped/></testcase></testsuite>", "", 3, "no test ran"),
+        (PASSING, "--result ok", 2, "passed or failed"),
+        (PASSING, "--harness bench", 2, "NAME@VERSION"),
+        (PASSING, "--platform linux/mips", 3, "mips"),
+        (PASSING, "--limits policy.toml", 3, "unknown key"),
+        (PASSING, "--predicate report.xml", 2, "either --evaluation"),
+    ],
+)
+def test_a_doubtful_evaluation_is_not_attached(gate, report, flags, status, words):
+    assert words in gate.evaluate(*flags.split(), report=report, status=status).stderr
+    assert not gate.evidence().records(EVALUATION)
+
+
+@pytest.mark.parametrize(
+    ("limits", "problem"),
+    [
+        (CONTRACT, None),
+        ('memory = "512m"\ntimeout = "300s"', None),
+        ('{"memory": "512MiB", "timeout": "5m", "writable": ["/tmp"]}', None),
+        ('memory = "1GiB"\ntimeout = "5m"', "memory is 1"),
+        ('memory = "512MiB"', "timeout is unlimited, not 5m"),
+        (None, "does not state its limits"),
+    ],
+)
+def test_a_policy_can_require_the_contracts_limits(gate, limits, problem):
+    gate.evaluate(*(["--limits", gate.project.write("limits", limits)] if limits else []))
+    if problem:
+        assert problem in gate.rejects("out", policy=SAME_LIMITS)
+    else:
+        gate.accepts("out", policy=SAME_LIMITS)
+
+
+def test_limits_come_from_the_report_of_a_run_of_this_image(gate):
+    write, digest = gate.project.write, gate.image.digest
+    gate.evaluate("--limits", write("run.json", run_report(digest, timeout_ms=300000)))
+    assert "memory is unlimited" in gate.rejects("out", policy=SAME_LIMITS)
+    write("run.json", run_report(digest, timeout_ms=300000, memory_bytes=512 << 20))
+    gate.evaluate("--limits", "run.json")
+    gate.accepts("out")
+    write("run.json", run_report("sha256:" + "1" * 64))
+    assert "a run of another image" in gate.evaluate("--limits", "run.json", status=1).stderr
+
+
+def test_any_predicate_can_be_attested(gate):
+    kind = "https://example.com/review/v1"
+    words = ["attest", "out", "--key", "eval.key", "--predicate", "p.json", "--type"]
+    predicate = {"approved": True, "score": 0.1, "ticket": 9007199254740991, "notes": ["é"]}
+    gate.project.write("p.json", json.dumps(predicate))
+    assert gate.project.json(*words, kind) == {"digest": gate.image.digest, "type": kind}
+    assert gate.evidence().statement(kind)["predicate"] == predicate
+    assert "--type URI" in gate.project.run(*words, "review", status=2).stderr
+    gate.project.write("p.json", "[]")
+    assert "must be a JSON object" in gate.project.run(*words, kind, status=3).stderr

@@ -1,0 +1,272 @@
+"""verify --deployed and --rootfs: is what runs what was evaluated?"""
+
+import json
+import os
+import shutil
+import stat
+import tempfile
+
+import pytest
+
+from support.debian import Deb, recipe
+from support.gate import KEYS, Gate, files_recipe, pod, pods
+from support.machine import needs_root, sh, tool
+
+OTHER = "sha256:" + "1" * 64
+TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
+WITH_CONTRACT = files_recipe(
+    rest='[[file]]\npath = "/bin/sh"\nlink = "busybox"\n'
+    '[[file]]\npath = "/bin/busybox"\ntext = "x"\n'
+    '[contract]\nwritable = ["/work"]'
+)
+
+
+@pytest.fixture
+def gate(project):
+    return Gate(project)
+
+
+def released(gate, *arguments, **options):
+    image = gate.build(*arguments, **options)
+    gate.evaluate(image=options.get("output", "out"))
+    return image
+
+
+def piped(text):
+    return {"input": text if isinstance(text, str) else json.dumps(text)}
+
+
+def test_every_spelling_of_the_running_image_matches(gate):
+    image = gate.build(TWO_PLATFORMS)
+    for platform in ("amd64", "arm64"):
+        gate.evaluate("--platform", platform)
+    index, child = image.digest, image.document(image.root)["manifests"][0]["digest"]
+    config = image.manifest["config"]["digest"]
+    for running in [
+        pods(pod(f"app@{index}", f"docker-pullable://app@{child}", config, f"docker://{config}")),
+        pod(index, kind="initContainer"),
+        pod("", image=f"app:1@{index}"),
+        [{"Name": "/web", "Image": config, "Config": {"Image": "app:1"}}],
+        [{"Name": "web", "Image": config[7:], "ImageDigest": index, "ImageName": "app:1"}],
+        [f"app@{index}"],
+        f"# running now\r\napp@{index} app:1@{child}\r\n",
+    ]:
+        assert "deployed: this image runs in" in gate.accepts(
+            "out", "--deployed", "-", **piped(running)
+        )
+
+
+@pytest.mark.parametrize(
+    "running",
+    [
+        pod(""),
+        pod("app:latest"),
+        {"kind": "Pod", "spec": {"containers": [{"image": "app:1"}]}},
+        "app:1",
+    ],
+)
+def test_a_tag_alone_is_unknown(gate, running):
+    released(gate)
+    assert "runs an unknown image" in gate.rejects("out", "--deployed", "-", **piped(running))
+
+
+def test_an_evaluation_counts_only_for_its_platform(gate):
+    image = gate.build(TWO_PLATFORMS)
+    amd64, arm64 = (child["digest"] for child in image.document(image.root)["manifests"])
+    gate.evaluate("--platform", "amd64")
+    words, unevaluated = (
+        ["out", "--deployed", "-"],
+        "evaluation (linux/arm64): no evaluation is attached",
+    )
+    gate.accepts(*words, **piped(pod(amd64)))
+    assert gate.rejects(*words, **piped(pod(amd64, arm64))) == unevaluated
+    assert gate.rejects(*words, **piped(pod(image.digest))) == unevaluated
+    gate.accepts(*words, "--platform", "amd64", **piped(pod(image.digest)))
+    assert "another image" in gate.rejects(*words, "--platform", "amd64", **piped(pod(arm64)))
+
+
+def test_deployed_requires_an_evaluation_unless_waived(gate):
+    words = ["out", "--key", "build.pub", "--deployed", "-"]
+    running = piped(pod(gate.build().digest))
+    assert gate.rejects(*words, **running) == "evaluation: no evaluation is attached"
+    gate.accepts(*words, "--no-evaluation", **running)
+
+
+def test_ignore_exempts_only_what_it_names(gate):
+    running = piped(pods(pod(released(gate).digest), pod(OTHER, name="mesh", image="proxy:2")))
+    words = ["out", "--deployed", "-", "--ignore"]
+    for pattern in ("proxy", "proxy:*", "prod/mesh/*"):
+        assert "1 container (1 more ignored)" in gate.accepts(*words, pattern, **running)
+    assert "prod/mesh/c0 runs another image" in gate.rejects(*words, "prox", **running)
+
+
+@pytest.mark.parametrize(
+    ("running", "words"),
+    [
+        ('{"kind": "List", "items": [{"kind": "Deployment"}]}', "a Deployment is not a pod"),
+        ('{"kind": "Pod", "metadata": {"name": "web"}}', "the pod web lists no container"),
+        ('{"items": [], "items": []}', "duplicate key"),
+        ('{"kind": "List", "items": [', "invalid JSON"),
+        ("apiVersion: v1\nkind: List", "-o json"),
+    ],
+)
+def test_a_list_that_cannot_be_read_is_an_error(gate, running, words):
+    flags = ["--key", "build.pub", "--deployed", "-"]
+    assert words in gate.project.run("verify", *flags, input=running, status=3).stderr
+
+
+def test_without_an_image_each_digest_is_verified_from_its_registry(gate, registry):
+    name = f"{registry.host}/app"
+    good, bad = released(gate), gate.build(files_recipe("unevaluated"), output="bad")
+    gate.project.run("push", "out", f"{name}:1")
+    gate.project.run("push", "bad", f"{name}:2")
+    words, config = ["--deployed", "-"], good.manifest["config"]["digest"]
+
+    replicas = [pod(f"{name}@{good.digest}", name=f"web-{n}") for n in range(3)]
+    assert "prod/web-0/c0, and 2 more, runs" in gate.accepts(*words, **piped(pods(*replicas)))
+    said = gate.rejects(*words, **piped(pods(*replicas, pod(f"{name}@{bad.digest}"))))
+    assert said.endswith("which fails the policy\nevaluation: no evaluation is attached")
+    assert "cannot be found" in gate.rejects(*words, **piped(f"{name}@{OTHER}"))
+    assert "no container was found" in gate.rejects(*words, **piped(""))
+
+    docker = piped([{"Name": "/web", "Image": config, "Config": {"Image": f"{name}:1"}}])
+    gate.accepts(*words, **docker)
+    registry.move_tag("app", "1", bad.digest)
+    assert "now names another image" in gate.rejects(*words, **docker)
+
+
+def write(path, text="planted"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def relink(path, target):
+    path.unlink(missing_ok=True)
+    path.symlink_to(target)
+
+
+@pytest.fixture(params=["folder", "tar", "tar.gz"])
+def check_rootfs(request, gate):
+    """Call it with an edit of the extracted image to get the differences that verify lists."""
+
+    def check(edit, *flags, accepted=False):
+        root = gate.build(WITH_CONTRACT).extract(gate.path / "folder")
+        edit(root)
+        if request.param != "folder":
+            sh("tar", "-caf", f"root.{request.param}", "--xattrs", "-C", root, ".", cwd=gate.path)
+        path = "folder" if request.param == "folder" else f"root.{request.param}"
+        verdict = gate.verdict("out", "--rootfs", path, *flags, accepted=accepted, policy=KEYS)
+        assert verdict["checks"][-1]["name"] == "rootfs"
+        return verdict["checks"][-1].get("items")
+
+    return check
+
+
+@needs_root
+def test_writable_paths_and_what_runtimes_inject_are_ignored(check_rootfs):
+    def run(root):
+        for path in ("work/a/b", "etc/hosts", "etc/resolv.conf", ".dockerenv", "dev/console"):
+            write(root / path)
+        write(root / "run/.containerenv")
+        relink(root / "etc/mtab", "/proc/mounts")
+
+    check_rootfs(run, accepted=True)
+
+
+@needs_root
+def test_every_other_difference_is_listed_with_its_origin(check_rootfs):
+    def meddle(root):
+        write(root / "etc/motd", "HELLO")
+        (root / "bin/busybox").chmod(0o4755)
+        relink(root / "bin/sh", "/work/sh")
+        (root / "etc/imgbuild/contract.json").unlink()
+        for path in ("workshop", "etc/hosts/x", "tmp/x", "etc/mtab"):
+            write(root / path)
+        os.mknod(root / "bin/disk", stat.S_IFCHR | 0o600, os.makedev(1, 3))
+
+    lines = check_rootfs(meddle)
+    assert lines.pop(5).startswith("/etc/imgbuild/contract.json: removed (contract:")
+    assert lines == [
+        "/bin/busybox: mode 0644 -> 4755 (file:/bin/busybox)",
+        "/bin/disk: added",
+        "/bin/sh: target busybox -> /work/sh (file:/bin/sh)",
+        "/etc/hosts: added",
+        "/etc/hosts/x: added",
+        "/etc/motd: content (file:/etc/motd)",
+        "/etc/mtab: added",
+        "/tmp/x: added",
+        "/workshop: added",
+    ]
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [[], ["--ignore-owners"]])
+def test_owners_count_unless_waived(check_rootfs, flags):
+    lines = check_rootfs(
+        lambda root: os.chown(root / "etc/motd", 7, 7), *flags, accepted=bool(flags)
+    )
+    assert flags or lines == ["/etc/motd: owner 0:0 -> 7:7 (file:/etc/motd)"]
+
+
+@pytest.mark.parametrize("path", ["absent", "policy.toml"])
+def test_a_rootfs_that_cannot_be_read_is_an_error(gate, path):
+    gate.build()
+    said = gate.project.run(
+        "verify", "out", "--key", "build.pub", "--rootfs", path, status=3
+    ).stderr
+    assert f"{path}: " in said
+
+
+@pytest.fixture
+def podman():
+    """One with storage of its own, in a folder whose name is short enough for it."""
+    folder = tempfile.mkdtemp()
+    command = [tool("podman"), f"--root={folder}/root", f"--runroot={folder}/run"]
+    command += [f"--tmpdir={folder}/tmp", "--storage-driver=vfs", "--runtime", tool("runc")]
+    command += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
+    yield lambda *words: sh(*command, *words).stdout
+    sh(*command, "rm", "--all", "--force", "--time=0")
+    shutil.rmtree(folder)
+
+
+@needs_root
+def test_a_real_container_from_evaluation_to_drift(gate, archive, registry, podman):
+    tag = f"{registry.host}/agent:prod"
+
+    def release(version, output):
+        archive.publish(Deb("solver", version, files={"/usr/share/solver/rules": version}))
+        rest = '[contract]\nwritable = ["/tmp"]'
+        gate.build(recipe("solver", rest=rest), "--push", tag, output=output)
+
+    def deploy(name):
+        podman("pull", "--tls-verify=false", tag)
+        limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
+        podman("run", "-d", "--network=none", *limits, f"--name={name}", tag, "sleep", "3600")
+        return {"input": podman("inspect", name)}
+
+    def exported(name):
+        podman("export", "-o", gate.path / "root.tar", name)
+        return ["a", "--rootfs", "root.tar"]
+
+    release("1.0", "a")
+    running = deploy("first")
+    assert podman("exec", "first", "cat", "/usr/share/solver/rules") == "1.0"
+    for place in ("a", tag):
+        gate.evaluate(image=place)
+    gate.accepts("a", "--deployed", "-", **running)
+    gate.accepts("--deployed", "-", **running)
+
+    release("1.1", "b")
+    running = deploy("second")
+    said = gate.rejects("a", "--deployed", "-", **running)
+    assert said.startswith("deployed: second runs another image")
+    assert said.endswith("1 upgraded\n~ solver 1.0 -> 1.1")
+    assert "no evaluation is attached" in gate.rejects("--deployed", "-", **running)
+
+    podman("exec", "first", "sh", "-c", "echo scratch > /tmp/notes")
+    gate.accepts(*exported("first"))
+    podman("exec", "first", "sh", "-c", "echo 6.6 > /usr/share/solver/rules")
+    assert gate.rejects(*exported("first")).splitlines() == [
+        "rootfs: root.tar differs from the image: 1 changed, 0 added, 0 removed",
+        "/usr/share/solver/rules: content (deb:solver)",
+    ]
