@@ -64,12 +64,26 @@ static const char *describe_source(struct arena *arena, const struct build_claim
 			    claims->commit && !claims->is_clean ? " with local changes" : "");
 }
 
+/* The version of SLSA that the image's builder used; ours, if there is no telling. */
+static const char *provenance_type(const struct docket *docket)
+{
+	struct arena *arena = docket->hearing->arena;
+	const struct dossier *dossier = docket->dossier;
+
+	return !dossier_trusted(arena, dossier, PREDICATE_PROVENANCE, ROLE_BUILDER).len &&
+			       dossier_trusted(arena, dossier, PREDICATE_OLD_PROVENANCE,
+					       ROLE_BUILDER)
+				       .len
+		       ? PREDICATE_OLD_PROVENANCE
+		       : PREDICATE_PROVENANCE;
+}
+
 /* One digest may have been built many times. Any build that meets the policy vouches for it. */
 static const struct record *check_provenance(const struct docket *docket)
 {
 	const struct ruling ruling = docket_ruling(docket, "provenance");
 	struct exhibits trusted =
-		docket_demand(docket, &ruling, PREDICATE_PROVENANCE, ROLE_BUILDER, "provenance");
+		docket_demand(docket, &ruling, provenance_type(docket), ROLE_BUILDER, "provenance");
 	struct arena *arena = ruling.arena;
 	struct strings fewest = { 0 };
 
@@ -110,11 +124,11 @@ static void check_signature(const struct docket *docket)
 	struct exhibits trusted = { 0 };
 
 	if (!is_own_build(docket))
-		trusted = dossier_trusted(ruling.arena, docket->dossier, PREDICATE_PROVENANCE,
+		trusted = dossier_trusted(ruling.arena, docket->dossier, provenance_type(docket),
 					  ROLE_BUILDER);
 	if (!trusted.len)
 		trusted = docket_demand(docket, &ruling, PREDICATE_SIGNATURE, ROLE_BUILDER,
-					"signature record");
+					"image signature");
 	if (trusted.len)
 		ruling_pass(&ruling, "signed by %s", trusted.items->signers[ROLE_BUILDER]->name);
 }

@@ -26,7 +26,10 @@ const struct record *check_build(const struct docket *docket);
 bool is_own_build(const struct docket *docket);
 
 void check_sboms(const struct docket *docket);
-MUST_CHECK bool check_output_folder(const struct hearing *hearing, struct error *err);
 void check_evaluation(const struct docket *docket);
 void check_vulnerabilities(const struct docket *docket);
 void check_packages(const struct docket *docket);
+
+void check_deprecation(const struct hearing *hearing);
+MUST_CHECK bool check_channel(const struct hearing *hearing, struct error *err);
+MUST_CHECK bool check_output_folder(const struct hearing *hearing, struct error *err);

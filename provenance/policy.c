@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/toml.h"
+#include "oci/reference.h"
 
 static const struct provenance_rules default_provenance = { .required = true,
 							    .allow_adopted_mirrors = true };
@@ -136,11 +137,21 @@ static bool read_packages(struct arena *arena, const struct toml *table, void *o
 	return toml_read(arena, table, fields, err);
 }
 
+static bool read_channel(struct arena *arena, const struct toml *value, void *out,
+			 struct error *err)
+{
+	struct reference reference;
+
+	return toml_read_text(arena, value, out, err) &&
+	       (reference_parse(arena, value->string, &reference, err) ||
+		toml_fail_within(value, err));
+}
+
 static bool read_release(struct arena *arena, const struct toml *table, void *out,
 			 struct error *err)
 {
 	const struct toml_field fields[] = {
-		{ "channel", toml_read_text, out, .required = true },
+		{ "channel", read_channel, out, .required = true },
 		{ 0 },
 	};
 

@@ -95,9 +95,18 @@ static const char *source_repository(const cJSON *external)
 	return NULL;
 }
 
-struct build_claims slsa_read(struct arena *arena, const struct record *record)
+static struct build_claims read_v0_2(struct arena *arena, const cJSON *predicate)
 {
-	AUTO_JSON predicate = record_predicate(record);
+	return (struct build_claims){
+		.build_type = arena_strdup(arena, json_text(predicate, "buildType")),
+		.builder_id = arena_strdup(arena, json_text(json_get(predicate, "builder"), "id")),
+		.repository =
+			arena_strdup(arena, source_repository(json_get(predicate, "invocation"))),
+	};
+}
+
+static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
+{
 	const cJSON *definition = json_get(predicate, "buildDefinition");
 	const cJSON *external = json_get(definition, "externalParameters");
 	const cJSON *internal = json_get(definition, "internalParameters");
@@ -122,4 +131,12 @@ struct build_claims slsa_read(struct arena *arena, const struct record *record)
 			 { arena_strdup(arena, json_text(item, "name")),
 			   .digest = resource_digest(item) });
 	return claims;
+}
+
+struct build_claims slsa_read(struct arena *arena, const struct record *record)
+{
+	AUTO_JSON predicate = record_predicate(record);
+
+	return streq(record->predicate_type, PREDICATE_OLD_PROVENANCE) ? read_v0_2(arena, predicate)
+								       : read_v1(arena, predicate);
 }

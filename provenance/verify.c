@@ -21,8 +21,9 @@ struct exhibits docket_demand(const struct docket *docket, const struct ruling *
 	struct exhibits trusted = dossier_trusted(ruling->arena, docket->dossier, type, role);
 
 	if (!trusted.len)
-		ruling_fail(ruling, "%s",
-			    dossier_explain_absence(ruling->arena, docket->dossier, type, role, noun));
+		ruling_fail(
+			ruling, "%s",
+			dossier_explain_absence(ruling->arena, docket->dossier, type, role, noun));
 	return trusted;
 }
 
@@ -101,7 +102,9 @@ bool hearing_run(struct hearing *hearing, struct error *err)
 		check_platform(&(struct docket){ hearing, &hearing->children[i],
 						 &image->manifests.items[i] },
 			       is_own);
-	return !hearing->provenance || check_output_folder(hearing, err);
+	check_deprecation(hearing);
+	return check_channel(hearing, err) &&
+	       (!hearing->provenance || check_output_folder(hearing, err));
 }
 
 bool verify_image(struct arena *arena, const struct verification *verification,

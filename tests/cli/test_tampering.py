@@ -165,7 +165,7 @@ def unsigned_build(gate, evidence):
     gate.evaluate()
 
 
-@rejected_with("signature: the signature record is signed by a key that is not trusted")
+@rejected_with("signature: the image signature is signed by a key that is not trusted")
 def wrong_key(gate, evidence):
     gate.build(key="stranger")
     gate.evaluate()
@@ -229,7 +229,7 @@ def duplicate_key_in_a_bundle(gate, evidence):
     evidence.replace(PROVENANCE, text.encode())
 
 
-@rejected_with("signature: no signature record is attached")
+@rejected_with("signature: no image signature is attached")
 def missing_signature(gate, evidence):
     evidence.remove(SIGNATURE)
 

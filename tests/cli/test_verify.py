@@ -276,3 +276,26 @@ def test_a_scan_of_another_package_list_does_not_count(with_sudo):
     scanned = evidence.statement(kind)["predicate"]["inventory"]
     evidence.rewrite(kind, scanned, "sha256:" + "1" * 64, key="eval")
     assert "other packages" in with_sudo.rejects("out", policy=SCANNED + 'fail_on = "high"')
+
+
+def test_a_deprecation_counts_only_from_a_release_key(gate, registry):
+    name, trusting = f"{registry.host}/app:1", KEYS + 'release = ["stranger.pub"]\n'
+    gate.build(None, "--push", name)
+    gate.project.write("release.toml", trusting)
+    signing = ["--policy", "release.toml", "--key", "stranger.key"]
+    gate.project.run("release", "deprecate", name, "--reason", "leaks", *signing)
+    assert gate.rejects(name, policy=trusting).startswith("deprecation: the image is deprecated")
+    (warning,) = gate.verdict(name, accepted=True, policy=KEYS)["warnings"]
+    assert "no trusted release key" in warning
+
+
+def test_a_policy_can_require_a_channels_current_image(gate, registry):
+    channel = f"{registry.host}/app:prod"
+    policy = f'{KEYS}release = ["stranger.pub"]\n[release]\nchannel = "{channel}"'
+    gate.build()
+    gate.build(files_recipe("next"), output="next")
+    assert gate.rejects("out", policy=policy).startswith("channel: ")
+    signing = ["--policy", "policy.toml", "--key", "stranger.key"]
+    gate.project.run("release", "promote", "out", "--to", channel, *signing)
+    assert "channel: " in gate.accepts("out")
+    assert gate.rejects("next").startswith("channel: ")

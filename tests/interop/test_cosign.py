@@ -15,6 +15,7 @@ from support.gate import (
     SOURCES,
     SPDX,
     Gate,
+    files_recipe,
     openssl,
 )
 
@@ -83,7 +84,7 @@ def test_an_image_that_cosign_attested_is_gated(enclave, layout):
     )
     enclave.run("cosign", "generate-key-pair")
     signing = [*OFFLINE_SIGNING, layout, "--key", "cosign.key"]
-    assert "no signature record is attached" in gate.rejects(reference, "--key", "cosign.pub")
+    assert "no image signature is attached" in gate.rejects(reference, "--key", "cosign.pub")
 
     enclave.run("cosign", "sign", *signing, reference)
     assert gate.rejects(reference, "--key", "cosign.pub") == "provenance: no provenance is attached"
@@ -97,7 +98,33 @@ def test_an_image_that_cosign_attested_is_gated(enclave, layout):
         reference, policy=FOREIGN_POLICY
     )
     assert "not trusted" in gate.rejects(reference, "--key", "stranger.pub")
+    tags = enclave.run("oras", "repo", "tags", "--plain-http", name).stdout
+    assert (".att" in tags and ".sig" in tags) == layout.endswith("false")
 
     assert "no evaluation" in gate.rejects(reference, "--deployed", "-", input=reference)
     gate.evaluate(image=reference)
     gate.accepts("--deployed", "-", input=reference)
+
+
+def test_cosigns_older_provenance_on_an_index_covers_its_platforms(project):
+    with Enclave(project) as enclave:
+        gate, reference = Gate(project), f"{enclave.registry.host}/foreign:1"
+        gate.build(files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]'), key=None)
+        project.run("push", "out/image", reference)
+        provenance = {
+            "buildType": "https://ci.example.com/build/v0",
+            "builder": {"id": "https://ci.example.com/runner"},
+            "invocation": {
+                "configSource": {"uri": "git+https://git.example.com/team/app@refs/heads/main"}
+            },
+        }
+        project.write("provenance.json", json.dumps(provenance))
+        enclave.run("cosign", "generate-key-pair")
+        predicate = ["--type", "slsaprovenance02", "--predicate", "provenance.json"]
+        enclave.run(
+            "cosign", "attest", *OFFLINE_SIGNING, "--key", "cosign.key", *predicate, reference
+        )
+        gate.accepts(reference, policy=FOREIGN_POLICY)
+        assert "its source is" in gate.rejects(
+            reference, policy=FOREIGN_POLICY.replace("team", "x")
+        )

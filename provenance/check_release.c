@@ -1,0 +1,50 @@
+/* Where the image is in its life: deprecated or not, and a channel's current one or not. */
+#include "provenance/checks.h"
+
+#include "provenance/release.h"
+
+static const struct deprecation *earlier(const struct deprecation *a, const struct deprecation *b)
+{
+	return !a || (b && b->from < a->from) ? b : a;
+}
+
+static const struct deprecation *deprecation_in(struct arena *arena, const struct dossier *dossier)
+{
+	return deprecation_find(arena, dossier->policy, &dossier->records, &dossier->subject);
+}
+
+void check_deprecation(const struct hearing *hearing)
+{
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "deprecation" };
+	const struct deprecation *first = deprecation_in(hearing->arena, hearing->root);
+	int64_t now = hearing->verification->now;
+
+	for (size_t i = 0; i < hearing->image->manifests.len; i++)
+		first = earlier(first, deprecation_in(hearing->arena, &hearing->children[i]));
+	if (first && first->from <= now)
+		ruling_fail(&ruling, "the image is %s",
+			    deprecation_text(hearing->arena, first, now));
+	else if (first)
+		ruling_warn(&ruling, "the image is %s",
+			    deprecation_text(hearing->arena, first, now));
+	else if (evidence_find(&hearing->root->records, PREDICATE_DEPRECATION))
+		ruling_warn(&ruling,
+			    "a deprecation is attached, but no trusted release key signed it");
+}
+
+bool check_channel(const struct hearing *hearing, struct error *err)
+{
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "channel" };
+	const struct verification *verification = hearing->verification;
+	const struct policy *policy = verification->policy;
+	const char *detail;
+	bool passed;
+
+	if (!policy->channel || verification->ignore_channel)
+		return true;
+	if (!channel_judge(hearing->arena, verification->registries, policy->channel, policy,
+			   hearing->image, verification->now, &passed, &detail, err))
+		return ruling_absorb(&ruling, err);
+	(passed ? ruling_pass : ruling_fail)(&ruling, "%s", detail);
+	return true;
+}
