@@ -9,11 +9,12 @@ static bool download_one(void *context, size_t index, struct error *err)
 {
 	struct downloads *downloads = context;
 	const struct pin *pin = &downloads->pins.items[index];
+	bool was_cached = store_has(downloads->workshop->store, &pin->file.digest);
 
-	if (store_has(downloads->workshop->store, &pin->file.digest))
-		return true;
 	if (!input_fetch(downloads->workshop->fetcher, pin, err))
 		return false;
+	if (was_cached)
+		return true;
 	uint64_t count = ++downloads->done_count, size = downloads->done_size += pin->file.size;
 
 	report(downloads->workshop->reporter, REPORT_PROGRESS,

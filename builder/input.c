@@ -1,5 +1,10 @@
 #include "builder/input.h"
 
+#include "base/file.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
 extern const struct input apt_input, user_input, file_input;
 extern const struct input base_input __attribute__((weak)), python_input __attribute__((weak)),
 	npm_input __attribute__((weak)), download_input __attribute__((weak)),
@@ -26,16 +31,30 @@ static bool fetch_file(const struct fetcher *fetcher, const struct pin *pin, str
 	return fetch(&scratch, fetcher, &wanted, &fetched, err);
 }
 
+/* Readers trust the pin's size, so an edited one would cut a cached file short. */
+static bool check_size(const struct store *store, const struct pin *pin, struct error *err)
+{
+	AUTO_FD fd = -1;
+
+	if (!store_open_blob(store, &pin->file.digest, &fd, err))
+		return false;
+	uint64_t size = lseek(fd, 0, SEEK_END);
+
+	return size == pin->file.size ||
+	       fail(err, FAULT_REJECTED,
+		    "the lock says %" PRIu64 " bytes, but the file has %" PRIu64, pin->file.size,
+		    size);
+}
+
 bool input_fetch(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	bool (*get)(const struct fetcher *, const struct pin *, struct error *) = fetch_file;
 
-	if (store_has(fetcher->store, &pin->file.digest))
-		return true;
 	for (size_t i = 0; i < input_count; i++)
 		if (inputs[i] && inputs[i]->fetch && streq(inputs[i]->ecosystem, pin->ecosystem))
 			get = inputs[i]->fetch;
-	if (get(fetcher, pin, err))
+	if ((store_has(fetcher->store, &pin->file.digest) || get(fetcher, pin, err)) &&
+	    check_size(fetcher->store, pin, err))
 		return true;
 	if (!err->hint && err->fault != FAULT_SYSTEM)
 		error_set_hint(

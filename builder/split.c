@@ -4,7 +4,8 @@
 
 #include <sys/param.h>
 
-#define OWN_LAYER_SIZE (4 * 1000 * 1000) /* of a source package's .deb files */
+#define OWN_LAYER_SIZE (3 * MIB) /* of a source package's .deb files */
+#define SLIVER_SIZE (64 * KIB)
 #define BUCKETS 4
 
 /* In the order of the layers: what changes least comes first. */
@@ -25,10 +26,10 @@ static const struct {
 	const char *name;
 	const char *kinds; /* of origin */
 } groups[GROUP_COUNT] = {
-	[BASE] = { "base", "base" },
+	[BASE] = { "base", "base deb" }, /* a package without a hint is the base image's */
 	[ESSENTIAL] = { "essential", "" },
 	[PACKAGES] = { "packages", "" },
-	[GENERATED] = { "generated", "deb dpkg scripts" },
+	[GENERATED] = { "generated", "dpkg scripts" },
 	[PYTHON] = { "python", "pypi python" },
 	[NPM] = { "npm", "npm node" },
 	[DOWNLOADS] = { "downloads", "download git" },
@@ -64,10 +65,16 @@ static void place_packages(struct split *split, const struct assembly *assembly)
 		map_put(split->arena, &split->by_origin, hint->origin, placement);
 		if (!hint->source)
 			continue;
-		if (!(placement->source = map_get(&sources, hint->source))) {
+		/* A sliver such as python3.11-venv would keep siblings from sharing its source's
+		 * layer. */
+		const char *key = hint->size < SLIVER_SIZE
+					  ? arena_printf(split->arena, "sliver of %s", hint->source)
+					  : hint->source;
+
+		if (!(placement->source = map_get(&sources, key))) {
 			placement->source = arena_new(split->arena, struct source);
 			placement->source->name = hint->source;
-			map_put(split->arena, &sources, hint->source, placement->source);
+			map_put(split->arena, &sources, key, placement->source);
 			vec_push(split->arena, &split->sources, placement->source);
 		}
 		placement->source->size += hint->size;
