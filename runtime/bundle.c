@@ -201,7 +201,7 @@ static cJSON *linux_json(struct arena *arena, const struct bundle *bundle)
 		{ "gidMappings",
 		  bundle->is_rootless ? id_mappings_json(arena, "/proc/self/gid_map") : NULL },
 		{ "resources", bundle->enforced ? NULL : resources_json(bundle) },
-		{ "seccomp", seccomp_profile() },
+		{ "seccomp", seccomp_profile(bundle->has_own_kernel) },
 		{ "maskedPaths",
 		  TEXTS("/proc/acpi", "/proc/asound", "/proc/kallsyms", "/proc/kcore", "/proc/keys",
 			"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi",
@@ -251,7 +251,7 @@ bool bundle_command(struct arena *arena, const struct bundle *bundle, struct str
 	}
 	const char *program = argv->items[0];
 
-	if (strchr(program, '/') ||
+	if (program[strcspn(program, "/ ")] == '/' ||
 	    bundle_find_program(arena, bundle->tree, pairs_get(&env, "PATH"), program))
 		return true;
 	fail(err, FAULT_INPUT, "the image has no program \"%s\" in its PATH", program);
@@ -272,7 +272,7 @@ bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out
 			   { "root", JSON_OBJECT({ "path", json_string(bundle->root ?: "rootfs") },
 						 { "readonly", json_bool(true) }) },
 			   { "process", process_json(arena, bundle, &argv, &user) },
-			   { "hostname", json_string("sandbox") },
+			   { "hostname", json_string(BUNDLE_HOSTNAME) },
 			   { "mounts", mounts_json(arena, bundle, &user) },
 			   { "annotations", annotations_json(arena, bundle) },
 			   { "linux", linux_json(arena, bundle) });

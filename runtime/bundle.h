@@ -6,6 +6,8 @@
 #include "oci/image.h"
 #include "runtime/contract.h"
 
+#define BUNDLE_HOSTNAME "sandbox"
+
 /* A folder of the host, mounted in the container. */
 struct bind {
 	const char *source, *destination;

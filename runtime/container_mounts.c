@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "oci/content.h"
 #include "oci/folder.h"
 #include "runtime/quota.h"
 
@@ -11,6 +12,8 @@
 #include <unistd.h>
 
 #define ORIGIN "contract:run"
+#define HOSTS_PATH "/etc/hosts"
+#define HOSTS "127.0.0.1 localhost " BUNDLE_HOSTNAME "\n::1 localhost\n"
 
 static bool add_points(struct tree *tree, const struct strings *paths, struct error *err)
 {
@@ -26,13 +29,22 @@ static bool add_points(struct tree *tree, const struct strings *paths, struct er
 	return true;
 }
 
-bool container_mounts_add_points(struct tree *tree, const struct manifest *manifest,
-				 const struct contract *contract, struct error *err)
+static bool add_hosts(struct tree *tree, const struct store *store, struct error *err)
 {
-	return add_points(tree, &STRINGS("/dev", "/proc", "/sys", manifest->config.workdir ?: "/"),
-			  err) &&
-	       add_points(tree, &contract->writable, err) &&
-	       add_points(tree, &contract->persistent, err);
+	const struct tree_entry *hosts = tree_follow(tree, HOSTS_PATH);
+
+	return (hosts && (!S_ISREG(hosts->mode) || hosts->content.size)) ||
+	       tree_write_file(tree, store, HOSTS_PATH, 0644, ORIGIN, str_from(HOSTS), err);
+}
+
+bool container_mounts_furnish(struct tree *tree, const struct bundle *bundle, struct error *err)
+{
+	const char *workdir = bundle->manifest->config.workdir ?: "/";
+
+	return add_points(tree, &STRINGS("/dev", "/proc", "/sys", workdir), err) &&
+	       add_points(tree, &bundle->contract->writable, err) &&
+	       add_points(tree, &bundle->contract->persistent, err) &&
+	       add_hosts(tree, bundle->store, err);
 }
 
 static bool is_bound(const struct binds *binds, const char *destination)

@@ -9,9 +9,9 @@ struct container_mounts {
 	struct binds binds;
 };
 
-/* Adds to @tree the mount points that an image from another tool may lack. */
-MUST_CHECK bool container_mounts_add_points(struct tree *tree, const struct manifest *manifest,
-					    const struct contract *contract, struct error *err);
+/* Adds what a container engine would: mount points, and an /etc/hosts that knows localhost. */
+MUST_CHECK bool container_mounts_furnish(struct tree *tree, const struct bundle *bundle,
+					 struct error *err);
 
 /* Each writable folder starts with what the image has there. */
 MUST_CHECK bool container_mounts_open(struct arena *arena, const struct container *container,

@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "runtime/guest_log.h"
 #include "runtime/relay.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -16,6 +18,7 @@
 enum event {
 	STREAM_COUNT = 3,
 	SIGNALLED = STREAM_COUNT,
+	LOGGED,
 	ENDED,
 	EVENT_COUNT
 };
@@ -23,6 +26,7 @@ enum event {
 struct watch {
 	struct meter *meter;
 	struct relay relays[STREAM_COUNT];
+	struct guest_log log;
 	int supervisor; /* zero once it has been waited for */
 	int ending, signals;
 	sigset_t old_mask;
@@ -44,6 +48,7 @@ static void watch_release(struct watch *watch)
 		reap(watch);
 	for (int i = 0; i < STREAM_COUNT; i++)
 		relay_release(&watch->relays[i]);
+	guest_log_release(&watch->log);
 	fd_release(&watch->ending);
 	if (watch->signals >= 0)
 		sigprocmask(SIG_SETMASK, &watch->old_mask, NULL);
@@ -62,6 +67,8 @@ static bool catch_signals(struct watch *watch, struct error *err)
 		if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&caught, numbers[i]);
 	watch->signals = signalfd(-1, &caught, SFD_CLOEXEC);
+	sigaddset(&caught,
+		  SIGTTIN); /* in the background, reading a terminal must not stop the clock */
 	return (watch->signals >= 0 && sigprocmask(SIG_BLOCK, &caught, &watch->old_mask) == 0) ||
 	       fail_errno(err, "cannot watch for signals");
 }
@@ -83,7 +90,9 @@ static bool connect_stream(struct relay *relay, int outer, bool is_input, int *i
 static bool start(struct watch *watch, const struct launch *outer, struct error *err)
 {
 	struct launch launch = *outer;
-	bool started = true;
+	AUTO(arena) scratch = { 0 };
+	bool started = !launch.engine->has_own_kernel || !watch->meter->limits.processes ||
+		       guest_log_open(&scratch, &watch->log, launch.bundle, &launch.flags, err);
 
 	for (int i = 0; i < STREAM_COUNT; i++) {
 		launch.streams[i] = -1;
@@ -101,25 +110,23 @@ static bool start(struct watch *watch, const struct launch *outer, struct error 
 
 static void pass_on(struct watch *watch, int stream)
 {
+	struct relay *relay = &watch->relays[stream];
 	struct meter *meter = watch->meter;
-	uint64_t limit = meter->limits.output;
+	uint64_t limit = meter->limits.output ?: UINT64_MAX;
 
-	if (stream == STDIN_FILENO || !limit) {
-		size_t len = relay_step(&watch->relays[stream], UINT64_MAX);
-
-		meter->printed += stream == STDIN_FILENO ? 0 : len;
-		return;
-	}
-	meter->printed += relay_step(&watch->relays[stream],
-				     limit > meter->printed ? limit - meter->printed : 0);
+	if (stream == STDIN_FILENO)
+		relay_step(relay, UINT64_MAX);
+	else
+		meter->printed +=
+			relay_step(relay, limit > meter->printed ? limit - meter->printed : 0);
 }
 
 /* Waits a moment and serves the streams. False once the container has ended or a signal came. */
 static bool serve(struct watch *watch)
 {
-	struct pollfd events[EVENT_COUNT] = {
-		[SIGNALLED] = { watch->signals, POLLIN }, [ENDED] = { watch->ending, POLLIN }
-	};
+	struct pollfd events[EVENT_COUNT] = { [SIGNALLED] = { watch->signals, POLLIN },
+					      [LOGGED] = { watch->log.fd, POLLIN },
+					      [ENDED] = { watch->ending, POLLIN } };
 	struct signalfd_siginfo signal;
 
 	for (int i = 0; i < STREAM_COUNT; i++)
@@ -129,6 +136,8 @@ static bool serve(struct watch *watch)
 	for (int i = 0; i < STREAM_COUNT; i++)
 		if (events[i].revents)
 			pass_on(watch, i);
+	if (events[LOGGED].revents)
+		watch->meter->refused_forks += guest_log_refused_forks(&watch->log);
 	if (events[SIGNALLED].revents && read(watch->signals, &signal, sizeof(signal)) > 0)
 		watch->interruption = (int)signal.ssi_signo;
 	return !watch->interruption && !events[ENDED].revents;
@@ -160,9 +169,11 @@ static void explain(const struct watch *watch, int status, struct outcome *out)
 bool container_watch(const struct launch *launch, struct meter *meter, struct outcome *out,
 		     struct error *err)
 {
-	AUTO(watch) watch = {
-		meter, { { -1, -1 }, { -1, -1 }, { -1, -1 } }, .ending = -1, .signals = -1
-	};
+	AUTO(watch) watch = { meter,
+			      { { -1, -1 }, { -1, -1 }, { -1, -1 } },
+			      .log.fd = -1,
+			      .ending = -1,
+			      .signals = -1 };
 
 	if (!catch_signals(&watch, err) || !start(&watch, launch, err))
 		return false;
@@ -178,5 +189,7 @@ bool container_watch(const struct launch *launch, struct meter *meter, struct ou
 	out->printed = meter->printed;
 	out->peak_memory = cgroup_peak_memory(&meter->cgroup);
 	explain(&watch, status, out);
-	return true;
+	errno = watch.relays[STDOUT_FILENO].error_number
+			?: watch.relays[STDERR_FILENO].error_number;
+	return !errno || fail_errno(err, "cannot pass on the command's output");
 }

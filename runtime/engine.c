@@ -16,7 +16,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define CONTAINER_ID "imgbuild"
 #define LOG_FILE "runtime.log"
 #define PID_FILE "container.pid"
 #define FAILED 125
@@ -64,7 +63,6 @@ bool engine_find(struct arena *arena, const char *name, struct engine *out, stru
 	return fail_hint(err, INSTALL_HINT);
 }
 
-/* Runs the runtime with @words. Only a command that makes the container gets its streams. */
 static pid_t call_runtime(struct arena *arena, const struct launch *launch, struct strings words)
 {
 	const struct engine *engine = launch->engine;
@@ -76,8 +74,10 @@ static pid_t call_runtime(struct arena *arena, const struct launch *launch, stru
 	strings_push(arena, &argv, "--log-format=json");
 	for (struct str rest = str_from(engine->flags), flag; str_next_word(&rest, &flag);)
 		strings_push(arena, &argv, str_dup(arena, flag));
+	strings_extend(arena, &argv, &launch->flags);
 	strings_extend(arena, &argv, &words);
-	strings_push(arena, &argv, CONTAINER_ID);
+	/* Runtimes name sockets and cgroups after the container, so no two may share a name. */
+	strings_pushf(arena, &argv, "run-%s", path_name(launch->bundle));
 	pid_t child = fork();
 
 	if (child != 0)

@@ -15,10 +15,10 @@ MUST_CHECK bool engine_find(struct arena *arena, const char *name, struct engine
 
 struct launch {
 	const struct engine *engine;
-	const char
-		*bundle; /* a folder with config.json, in which the runtime also keeps its state */
+	const char *bundle; /* a uniquely named folder with config.json; it takes the state too */
 	const struct cgroup *cgroup;
 	const char *emulator; /* from emulator_prepare() */
+	struct strings flags; /* for the runtime, beyond its usual ones */
 	int streams[3];
 };
 

@@ -61,7 +61,7 @@ enum limit meter_verdict(const struct meter *meter)
 
 	if (cgroup_memory_kills(&meter->cgroup))
 		return LIMIT_MEMORY;
-	if (cgroup_refused_forks(&meter->cgroup))
+	if (meter->refused_forks || cgroup_refused_forks(&meter->cgroup))
 		return LIMIT_PROCESSES;
 	if (full != LIMIT_NONE)
 		return full;

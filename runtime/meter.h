@@ -17,6 +17,7 @@ struct meter {
 	struct cgroup cgroup;		 /* add the command to it */
 	struct quota quota;		 /* the caller imposes it */
 	uint64_t printed;		 /* the caller counts */
+	uint64_t refused_forks;		 /* by a kernel other than the host's; the caller counts */
 	double started, polled;
 };
 

@@ -18,9 +18,11 @@ size_t relay_step(struct relay *relay, uint64_t allowed)
 	ssize_t moved = is_writing ? write(relay->to, relay->pending, relay->len)
 				   : read(relay->from, relay->pending, sizeof(relay->pending));
 
+	if (moved < 0 && (errno == EINTR || errno == EAGAIN))
+		return 0;
 	if (moved <= 0) {
-		if (moved == 0 || (errno != EINTR && errno != EAGAIN))
-			relay_release(relay);
+		relay->error_number = is_writing && errno != EPIPE ? errno : 0;
+		relay_release(relay);
 		return 0;
 	}
 	if (is_writing) {

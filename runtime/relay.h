@@ -7,7 +7,8 @@
 #include <poll.h>
 
 struct relay {
-	int from, to; /* both are owned, and are closed and -1 once either end is done */
+	int from, to;	  /* both are owned, and are closed and -1 once either end is done */
+	int error_number; /* of a failed write, unless the reader had merely left */
 	size_t len;
 	char pending[PIPE_BUF]; /* as much as a pipe that polls as writable takes at once */
 };

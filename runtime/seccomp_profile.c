@@ -90,14 +90,18 @@ static cJSON *allow_sockets(int family, cJSON *protocol)
 	return allow("socket", JSON_ARRAY(argument(0, "SCMP_CMP_EQ", family), protocol));
 }
 
-cJSON *seccomp_profile(void)
+cJSON *seccomp_profile(bool has_own_kernel)
 {
+	/* gVisor answers EPERM where ENOSYS is asked for, on which glibc gives up making threads.
+	 */
+	cJSON *threads = has_own_kernel ? allow("clone3", NULL) : NULL;
+
 	return JSON_OBJECT(
 		{ "defaultAction", json_string("SCMP_ACT_ERRNO") },
 		{ "defaultErrnoRet", json_int(ENOSYS) },
 		{ "syscalls",
 		  JSON_ARRAY(
-			  allow(allowed, NULL), rule(forbidden, "SCMP_ACT_ERRNO", NULL),
+			  allow(allowed, NULL), threads, rule(forbidden, "SCMP_ACT_ERRNO", NULL),
 			  allow("clone",
 				JSON_ARRAY(argument(0, "SCMP_CMP_MASKED_EQ", NAMESPACE_FLAGS))),
 			  allow_sockets(AF_UNIX, NULL), allow_sockets(AF_INET, NULL),

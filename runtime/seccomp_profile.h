@@ -3,5 +3,5 @@
 
 #include "base/json.h"
 
-/* The `linux.seccomp` member of a bundle's config.json. */
-cJSON *seccomp_profile(void);
+/* The `linux.seccomp` member of a bundle's config.json, for a runtime of that kind. */
+cJSON *seccomp_profile(bool has_own_kernel);
