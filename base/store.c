@@ -62,8 +62,7 @@ static bool fail_to_write(const struct store *store, struct error *err)
 
 static bool claim_work_folder(struct store *store, struct error *err)
 {
-	if (!temporary_create(&store->work, path_join(&store->arena, store->path, "work/run"),
-			      err))
+	if (!temporary_create(&store->work, path_join(&store->arena, store->path, "work/run"), err))
 		return false;
 	store->work_path = store->work.path;
 	/* It will hold images' setuid programs, and resolvers' settings. */

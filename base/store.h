@@ -3,6 +3,7 @@
  *
  *	blobs/HEX	bytes named by their SHA-256, read-only
  *	records/HEX	the result of some work, named by a hash of what it depends on
+ *	roots/HEX/	an image unpacked to be run, locked while it runs; its mtime is its last use
  *	work/NAME/	one running process's temporary files, locked while it lives
  *
  * Files arrive by rename, so none is ever half written. Anything here can be made again: a
@@ -15,6 +16,7 @@
 
 #include <time.h>
 
+#define STORE_ROOTS "roots"
 /* An empty file in each work folder, as old as the process. */
 #define STORE_STARTED "started"
 

@@ -9,7 +9,7 @@ struct tally {
 };
 
 struct store_usage {
-	struct tally blobs, records;
+	struct tally blobs, records, roots;
 	size_t other_processes; /* that have it open */
 };
 
@@ -21,8 +21,8 @@ struct store_trimming {
 };
 
 /*
- * Removes the least recently used files until at most @max_size bytes remain. It stops short at
- * the first file used since the oldest running process began, as that process may rely on it.
+ * Removes the least recently used files until at most @max_size bytes remain. It spares all
+ * that was used since the oldest running process began, as that process may rely on it.
  */
 MUST_CHECK bool store_trim(const struct store *store, uint64_t max_size, struct store_trimming *out,
 			   struct error *err);

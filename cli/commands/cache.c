@@ -1,6 +1,9 @@
+#include "base/file.h"
+#include "base/path.h"
 #include "base/store_upkeep.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "runtime/isolation.h"
 
 #include <inttypes.h>
 
@@ -17,24 +20,41 @@ static const char *tally_text(struct app *app, const struct tally *tally)
 			    tally->count == 1 ? "" : "s", size_format(tally->size).text);
 }
 
+/* An ordinary user's unpacked images belong to subordinate ids, and open only to their "root". */
+static bool open_whole_store(struct app *app, struct error *err)
+{
+	AUTO(error) ignored = { 0 };
+
+	if (!app_open_store(app, err))
+		return false;
+	if (file_exists(path_join(&app->arena, app->store.path, STORE_ROOTS)))
+		(void)!isolation_become_root(&ignored);
+	return true;
+}
+
 static bool show(struct app *app, const void *arguments UNUSED, struct error *err)
 {
 	struct store_usage usage;
 
-	if (!app_open_store(app, err) || !store_measure(&app->store, &usage, err))
+	if (!open_whole_store(app, err) || !store_measure(&app->store, &usage, err))
 		return false;
 	if (app->json) {
-		app_print_json(app, JSON_OBJECT({ "path", json_string(app->store.path) },
-						{ "bytes",
-						  json_int(usage.blobs.size + usage.records.size) },
-						{ "blobs", tally_json(&usage.blobs) },
-						{ "records", tally_json(&usage.records) },
-						{ "processes", json_int(usage.other_processes) }));
+		app_print_json(
+			app, JSON_OBJECT({ "path", json_string(app->store.path) },
+					 { "bytes", json_int(usage.blobs.size + usage.records.size +
+							     usage.roots.size) },
+					 { "blobs", tally_json(&usage.blobs) },
+					 { "records", tally_json(&usage.records) },
+					 { "roots", tally_json(&usage.roots) },
+					 { "processes", json_int(usage.other_processes) }));
 		return true;
 	}
 	app_print(app, "path     %s", app->store.path);
 	app_print(app, "blobs    %s", tally_text(app, &usage.blobs));
 	app_print(app, "records  %s", tally_text(app, &usage.records));
+	if (usage.roots.count)
+		app_print(app, "roots    %" PRIu64 " unpacked for `run`, %s", usage.roots.count,
+			  size_format(usage.roots.size).text);
 	if (usage.other_processes)
 		app_print(app, "in use   by %zu running command%s", usage.other_processes,
 			  usage.other_processes == 1 ? "" : "s");
@@ -63,7 +83,7 @@ static bool collect(struct app *app, const void *arguments, struct error *err)
 		err->fault = FAULT_USAGE;
 		return fail_within(err, "--max-size");
 	}
-	if (!app_open_store(app, err) || !store_trim(&app->store, max_size, &trimming, err))
+	if (!open_whole_store(app, err) || !store_trim(&app->store, max_size, &trimming, err))
 		return false;
 	if (trimming.kept.size > max_size)
 		report(app->reporter, REPORT_NOTE,
