@@ -1,0 +1,114 @@
+"""Ways for a loopback Server to misbehave. Each is an `intercept`, or makes one."""
+
+import ssl
+import threading
+from pathlib import Path
+
+from support.machine import sh, tool
+from support.server import Server
+
+
+def content(handler):
+    return Path(handler.translate_path(handler.path)).read_bytes()
+
+
+def begin(handler, status, length=None, **headers):
+    handler.send_response(status)
+    for name, value in {"content_length": length, **headers}.items():
+        if value is not None:
+            handler.send_header(name.replace("_", "-"), str(value))
+    handler.end_headers()
+
+
+def answer(status, body=b"", **headers):
+    def intercept(handler):
+        begin(handler, status, len(body), **headers)
+        handler.wfile.write(body)
+        return True
+
+    return intercept
+
+
+def redirect(base):
+    return lambda handler: answer(302, location=base + handler.path)(handler)
+
+
+def truncate(handler):
+    whole = content(handler)
+    begin(handler, 200, len(whole))
+    handler.wfile.write(whole[: len(whole) // 2])
+    handler.close_connection = True
+    return True
+
+
+def stall(handler):
+    """Sends the head, then nothing until the client gives up."""
+    begin(handler, 200, len(content(handler)))
+    handler.rfile.read(1)
+    handler.close_connection = True
+    return True
+
+
+def flip(handler):
+    damaged = bytearray(content(handler))
+    damaged[len(damaged) // 2] ^= 1
+    return answer(200, damaged)(handler)
+
+
+def endless(handler):
+    begin(handler, 200, connection="close")
+    while True:
+        handler.wfile.write(bytes(1 << 16))
+
+
+def hang_up(handler):
+    handler.close_connection = True
+    return True
+
+
+def on(word, fault, times=None):
+    """Applies `fault` to the paths that contain `word`, always or only the first few times."""
+    hits, lock = [], threading.Lock()
+
+    def intercept(handler):
+        with lock:
+            if word not in handler.path or len(hits) == times:
+                return False
+            hits.append(handler.path)
+        return fault(handler)
+
+    return intercept
+
+
+def record_header(name, seen):
+    """Serves as usual, and adds each request's header `name` to the list `seen`."""
+    return lambda handler: seen.append(handler.headers.get(name))
+
+
+def make_certificate(folder, name):
+    """A self-signed certificate for 127.0.0.1, which is its own CA; and its key."""
+    certificate, key = Path(folder) / f"{name}.pem", Path(folder) / f"{name}.key"
+    sh(
+        *(tool("openssl"), "req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN={name}"),
+        *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
+        *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
+    )
+    return certificate, key
+
+
+def use_tls(server: Server, certificate, key, client_ca=None):
+    """Turns a Server that has not been asked anything yet into an HTTPS one."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    if client_ca:
+        context.verify_mode = ssl.CERT_REQUIRED
+        context.load_verify_locations(client_ca)
+    accept = server.get_request
+
+    def accept_securely():
+        connection, address = accept()
+        return context.wrap_socket(connection, server_side=True), address
+
+    server.get_request = accept_securely
+    server.url = server.url.replace("http:", "https:")
+    return server
