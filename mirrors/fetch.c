@@ -5,19 +5,26 @@
 #include "mirrors/transfer.h"
 
 struct download {
+	const struct fetch *wanted;
 	struct store_writer writer;
-	const struct digest *expected; /* or NULL */
+	struct hasher sha512;
 	struct blob blob;
 };
 
 static void download_release(struct download *download)
 {
 	store_writer_release(&download->writer);
+	hasher_release(&download->sha512);
+	download->sha512 = (struct hasher){ HASH_SHA512 };
 }
 
 static bool download_write(void *context, const void *bytes, size_t len, struct error *err)
 {
-	return store_write(&((struct download *)context)->writer, bytes, len, err);
+	struct download *download = context;
+
+	if (download->wanted->sha512)
+		hasher_update(&download->sha512, bytes, len);
+	return store_write(&download->writer, bytes, len, err);
 }
 
 static void download_rewind(void *context)
@@ -25,18 +32,59 @@ static void download_rewind(void *context)
 	download_release(context);
 }
 
+/* Names the record of which blob has a SHA-512. */
+static struct digest sha512_key(const char *sha512)
+{
+	AUTO(hasher) hasher = { 0 };
+
+	hasher_add_text(&hasher, "blob by SHA-512");
+	hasher_add_text(&hasher, sha512);
+	return hasher_finish(&hasher);
+}
+
 static bool download_finish(void *context, struct error *err)
 {
 	struct download *download = context;
+	const struct digest *expected = &download->wanted->expected.digest;
+	const char *sha512 = download->wanted->sha512;
+	AUTO(arena) scratch = { 0 };
 
-	return store_commit(&download->writer, download->expected, &download->blob, err);
+	if (!sha512)
+		return store_commit(&download->writer, digest_is_set(expected) ? expected : NULL,
+				    &download->blob, err);
+	const char *found = hex_encode(&scratch, hasher_finish_raw(&scratch, &download->sha512));
+	struct digest key = sha512_key(sha512);
+
+	if (!str_is_nocase(str_from(found), sha512))
+		return fail(err, FAULT_REJECTED, "expected sha512:%s, got sha512:%s", sha512,
+			    found);
+	return store_commit(&download->writer, NULL, &download->blob, err) &&
+	       store_save_result(download->writer.store, &key, &download->blob, err);
+}
+
+static bool is_in_store(const struct store *store, const struct fetch *wanted, struct blob *out)
+{
+	if (digest_is_set(&wanted->expected.digest)) {
+		*out = wanted->expected;
+		return store_has(store, &out->digest);
+	}
+	if (!wanted->sha512)
+		return false;
+	struct digest key = sha512_key(wanted->sha512);
+
+	return store_load_result(store, &key, out);
+}
+
+static const char *encode_path(struct arena *arena, const char *path)
+{
+	return path ? percent_encode(arena, path + (*path == '/'), "/@:") : NULL;
 }
 
 static void add_sources(struct arena *arena, struct transfer *transfer, const struct fetch *wanted)
 {
-	const char *path = wanted->path, *by_hash = NULL;
+	const char *by_hash = NULL;
 
-	if (transfer->is_pinned) {
+	if (digest_is_set(&wanted->expected.digest)) {
 		by_hash = path_join(arena, VENDOR_FILES, digest_hex(&wanted->expected.digest).text);
 		vec_each (vendor, &transfer->mirror->vendors)
 			vec_push(arena, &transfer->sources,
@@ -44,9 +92,8 @@ static void add_sources(struct arena *arena, struct transfer *transfer, const st
 	}
 	if (wanted->link)
 		vec_push(arena, &transfer->sources, { wanted->link });
-	if (path)
-		path = percent_encode(arena, path + (*path == '/'), "/@:");
-	transfer_add_urls(arena, transfer, path, by_hash);
+	transfer_add_urls(arena, transfer, encode_path(arena, wanted->path),
+			  encode_path(arena, wanted->second_path) ?: by_hash);
 }
 
 static const char *describe(struct arena *arena, const struct fetch *wanted)
@@ -54,7 +101,7 @@ static const char *describe(struct arena *arena, const struct fetch *wanted)
 	struct str link = str_from(wanted->link);
 
 	if (wanted->path)
-		return wanted->path;
+		return wanted->second_path ?: wanted->path;
 	return link.len ? path_name(str_dup(arena, str_take_until(&link, "?#")))
 			: arena_strdup(arena, digest_name(&wanted->expected.digest).text);
 }
@@ -63,9 +110,8 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 		     const struct mirror *mirror, const struct fetch *wanted, struct fetched *out,
 		     struct error *err)
 {
-	bool is_pinned = digest_is_set(&wanted->expected.digest);
-	AUTO(download) download = { { fetcher->store },
-				    is_pinned ? &wanted->expected.digest : NULL };
+	bool is_pinned = digest_is_set(&wanted->expected.digest) || wanted->sha512;
+	AUTO(download) download = { wanted, { fetcher->store }, { HASH_SHA512 } };
 	uint64_t size = wanted->expected.size ?: wanted->max_size ?: mirror->max_size;
 	struct transfer transfer = {
 		fetcher,
@@ -74,6 +120,7 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 			     .max_size = size < mirror->max_size ? size : mirror->max_size,
 			     /* An index page, unlike an archive, is the same however it is sent. */
 			     .allows_compression = wanted->accept && !is_pinned },
+		.first_url = wanted->first_url,
 		.rewind = download_rewind,
 		.finish = download_finish,
 		.is_pinned = is_pinned,
@@ -104,10 +151,9 @@ bool fetch(struct arena *arena, const struct fetcher *fetcher, const struct fetc
 	const struct mirror *mirror;
 
 	*out = (struct fetched){ 0 };
-	if (is_pinned && store_has(fetcher->store, &wanted->expected.digest)) {
-		out->blob = wanted->expected;
+	if (is_in_store(fetcher->store, wanted, &out->blob))
 		return true;
-	}
+	out->blob = (struct blob){ 0 };
 	if (!(is_pinned ? mirrors_find_pinned : mirrors_find)(fetcher->mirrors, wanted->mirror,
 							      &mirror, err))
 		return false;

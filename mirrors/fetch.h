@@ -8,6 +8,9 @@
 /* How many downloads run at once. They wait on the network, so this is not the core count. */
 #define FETCH_THREADS 8
 
+/* The `reason` of a failure in which the server answered 401 or 403. */
+#define REASON_FORBIDDEN "forbidden"
+
 struct fetcher {
 	struct mirrors *mirrors;
 	const struct store *store;
@@ -23,8 +26,13 @@ struct fetch {
 	const char *accept; /* the Accept header, or NULL */
 	/* If its digest is set, only this content is taken, and the store is asked first. */
 	struct blob expected;
-	bool optional;	   /* a file that no URL has is no error; its digest is then unset */
-	uint64_t max_size; /* for content of unknown size, where less than the mirror's will do */
+	bool optional; /* a file that no URL has is no error; its digest is then unset */
+
+	/* Rarely needed. */
+	uint64_t max_size;  /* of content of unknown size, if less than the mirror's will do */
+	const char *sha512; /* in hex: where an index has only this, it stands for the digest */
+	const char *second_path; /* tried at each URL after `path`, in place of by-hash */
+	size_t first_url;	 /* the number of the URL to start with */
 };
 
 struct fetched {

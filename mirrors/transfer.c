@@ -73,6 +73,7 @@ bool fail_status(const struct mirror *mirror, const struct http_response *respon
 	fail(err, FAULT_UNAVAILABLE, "the server answered %ld", response->status);
 	if (response->status != 401 && response->status != 403)
 		return false;
+	err->reason = REASON_FORBIDDEN;
 	if (variable)
 		return fail_hint(err, "check the secret in %s", variable);
 	return fail_hint(err,
@@ -346,14 +347,15 @@ bool transfer_run(struct arena *arena, const struct transfer *transfer, struct t
 void transfer_add_urls(struct arena *arena, struct transfer *transfer, const char *path,
 		       const char *fallback)
 {
-	uint64_t bit = 1;
+	const struct urls *urls = &transfer->mirror->urls;
 
-	vec_each (base, &transfer->mirror->urls) {
-		const char *folder = url_join(arena, base->text, "");
+	for (size_t i = 0; i < urls->len; i++) {
+		size_t number = (transfer->first_url + i) % urls->len;
+		const char *folder = url_join(arena, urls->items[number].text, "");
 
 		vec_push(arena, &transfer->sources,
 			 { path ? arena_printf(arena, "%s%s", folder, path) : NULL,
-			   fallback ? arena_printf(arena, "%s%s", folder, fallback) : NULL, bit });
-		bit <<= 1;
+			   fallback ? arena_printf(arena, "%s%s", folder, fallback) : NULL,
+			   number < 64 ? (uint64_t)1 << number : 0 });
 	}
 }

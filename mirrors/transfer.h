@@ -17,6 +17,7 @@ struct transfer {
 	const struct fetcher *fetcher;
 	const struct mirror *mirror;
 	VEC(struct source) sources;
+	size_t first_url;	     /* of the mirror's, for transfer_add_urls() */
 	struct http_request request; /* but for its URL */
 	/* Both get the sink's context. Without rewind(), a sink that was written to is final. */
 	void (*rewind)(void *context);

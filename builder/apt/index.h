@@ -13,3 +13,10 @@ struct apt_index {
 MUST_CHECK bool apt_index_load(struct arena *arena, const struct fetcher *fetcher,
 			       const struct apt_config *config, const struct platform *platform,
 			       struct apt_index *out, struct error *err);
+
+/*
+ * Gives @package the SHA-256 that a lock needs. If its index has only SHA-512, the file is
+ * downloaded and checked against that; with weak hashes alone, it is FAULT_REJECTED.
+ */
+MUST_CHECK bool apt_index_complete(const struct fetcher *fetcher, struct deb_package *package,
+				   struct error *err);

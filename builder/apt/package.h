@@ -17,6 +17,7 @@ struct deb_package {
 	/* Where its file is. Unset if it is installed. */
 	const char *mirror, *suite, *path;
 	struct blob file;
+	const char *sha512; /* in hex, where its index has no SHA-256; see apt_index_complete() */
 
 	bool is_installed; /* in the base image */
 	bool is_pinned;

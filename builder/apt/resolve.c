@@ -247,9 +247,14 @@ bool apt_resolve(const void *config, struct resolution *resolution, struct error
 			return fail_pins_in_the_way(&resolver, &solution, err);
 		error_release(err);
 	}
-	vec_each (package, &solution)
+	vec_each (package, &solution) {
+		struct deb_package chosen = **package;
+
+		if (!apt_index_complete(resolution->workshop->fetcher, &chosen, err))
+			return false;
 		vec_push(resolution->arena, &resolution->pins,
-			 deb_package_to_pin(resolution->arena, *package));
+			 deb_package_to_pin(resolution->arena, &chosen));
+	}
 	return true;
 }
 
@@ -282,9 +287,14 @@ bool apt_verify(const void *config, struct resolution *resolution, struct string
 		if (!deb_package_from_pin(pin, &pinned, err))
 			return false;
 		vec_each (package, &versions) {
-			is_listed |= streq((*package)->version, pin->version);
-			matches |= streq((*package)->version, pin->version) &&
-				   is_same_pin(&scratch, &pinned, *package);
+			struct deb_package listed = **package;
+
+			if (!streq(listed.version, pin->version))
+				continue;
+			if (!apt_index_complete(resolution->workshop->fetcher, &listed, err))
+				return false;
+			is_listed = true;
+			matches |= is_same_pin(&scratch, &pinned, &listed);
 		}
 		if (!matches)
 			strings_pushf(resolution->arena, problems, "%s %s %s", pin->name,

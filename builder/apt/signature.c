@@ -1,5 +1,6 @@
 #include "builder/apt/signature.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -39,6 +40,45 @@ bool signature_split_cleartext(struct arena *arena, struct str message, struct s
 	return fail(err, FAULT_REJECTED, "it has no signature");
 }
 
+/* RFC 9580, section 6.2. Headers hold a colon, and a checksum follows the data after "=". */
+static bool decode_key_block(struct arena *arena, struct str *rest, struct buf *out)
+{
+	AUTO(buf) encoded = { 0 };
+	struct str line, packets;
+
+	while (str_next_line(rest, &line)) {
+		line = str_trim(line);
+		if (str_is(line, "-----END PGP PUBLIC KEY BLOCK-----")) {
+			if (!base64_decode(arena, buf_str(&encoded), &packets))
+				return false;
+			buf_put_str(out, packets);
+			return true;
+		}
+		if (!str_contains(line, ":") && !(line.len == 5 && *line.ptr == '='))
+			buf_put_str(&encoded, line);
+	}
+	return false;
+}
+
+/* gpgv reads only binary keyrings, and most repositories publish armoured ones. */
+static bool read_keyring(struct arena *arena, const char *path, struct str *out, struct error *err)
+{
+	AUTO(error) not_text = { 0 };
+	AUTO(buf) keys = { 0 };
+	struct str text;
+
+	if (!file_read_input(arena, path, MAX_KEYRING_SIZE, out, err))
+		return fail_hint(err, "install the package debian-archive-keyring, or set the "
+				      "mirror's keyring");
+	if (!text_decode(arena, *out, &text, &not_text))
+		return true;
+	while (skip_past(&text, "-----BEGIN PGP PUBLIC KEY BLOCK-----"))
+		if (!decode_key_block(arena, &text, &keys))
+			return fail(err, FAULT_INPUT, "%s: an armoured key is damaged", path);
+	*out = buf_keep(arena, &keys);
+	return out->len || fail(err, FAULT_INPUT, "%s holds no OpenPGP public key", path);
+}
+
 /* As for apt, one good signature is enough: archives also sign with keys that a host may lack. */
 static bool gpgv_accepts(struct str status)
 {
@@ -67,11 +107,8 @@ bool signature_verify(const struct store *store, const char *keyring, struct str
 	struct process_result result;
 	struct str keys;
 
-	if (!file_read_input(&scratch, keyring, MAX_KEYRING_SIZE, &keys, err))
-		return fail_hint(
-			err,
-			"install the package debian-archive-keyring, or set the mirror's keyring");
-	if (!store_scratch_folder(&scratch, store, &verifier.folder, err) ||
+	if (!read_keyring(&scratch, keyring, &keys, err) ||
+	    !store_scratch_folder(&scratch, store, &verifier.folder, err) ||
 	    !file_create(path_join(&scratch, verifier.folder, "keyring.gpg"), keys, 0600, err) ||
 	    !file_create(path_join(&scratch, verifier.folder, "text"), text, 0600, err) ||
 	    !file_create(path_join(&scratch, verifier.folder, "signature"), signature, 0600, err) ||

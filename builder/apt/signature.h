@@ -10,6 +10,6 @@
 MUST_CHECK bool signature_split_cleartext(struct arena *arena, struct str message, struct str *text,
 					  struct str *signature, struct error *err);
 
-/* Fails with FAULT_REJECTED unless a valid key of @keyring signed @text. */
+/* Fails with FAULT_REJECTED unless a valid key of @keyring, binary or armoured, signed @text. */
 MUST_CHECK bool signature_verify(const struct store *store, const char *keyring, struct str text,
 				 struct str signature, struct error *err);
