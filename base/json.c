@@ -23,22 +23,36 @@ void json_release(cJSON **document)
 	*document = NULL;
 }
 
+/* Returns the length of the character at @text. JSON is read in terminals too. */
+static size_t print_special(struct buf *out, const char *text)
+{
+	size_t len = utf8_sequence_len((struct str){ text, strnlen(text, 4) }) ?: 1;
+	unsigned point = (unsigned char)*text & (len == 1 ? 0xff : 0x7f >> len);
+
+	for (size_t i = 1; i < len; i++)
+		point = point << 6 | (text[i] & 0x3f);
+	if (*text == '"' || *text == '\\' || *text == '\n')
+		buf_printf(out, "\\%c", *text == '\n' ? 'n' : *text);
+	else if (text_steers_terminal(text, len))
+		buf_printf(out, "\\u%04x", point);
+	else
+		buf_append(out, text, len);
+	return len;
+}
+
 static void print_string(struct buf *out, const char *text)
 {
 	buf_putc(out, '"');
 	while (*text) {
 		size_t plain = 0;
 
-		while ((unsigned char)text[plain] >= 0x20 && text[plain] != '"' &&
+		while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' &&
 		       text[plain] != '\\')
 			plain++;
 		buf_append(out, text, plain);
 		text += plain;
-		if (*text == '"' || *text == '\\' || *text == '\n')
-			buf_printf(out, "\\%c", *text == '\n' ? 'n' : *text);
-		else if (*text)
-			buf_printf(out, "\\u%04x", *text);
-		text += *text != '\0';
+		if (*text)
+			text += print_special(out, text);
 	}
 	buf_putc(out, '"');
 }

@@ -115,8 +115,10 @@ bool text_read_file(struct arena *arena, const char *path, uint64_t max_size, st
 	return text_decode(arena, saved, out, err) || fail_within(err, "%s", path);
 }
 
-static bool steers_terminal(const unsigned char *bytes, size_t len)
+bool text_steers_terminal(const char *character, size_t len)
 {
+	const unsigned char *bytes = (const unsigned char *)character;
+
 	if (len == 1)
 		return bytes[0] < 0x20 || bytes[0] == 0x7f;
 	if (len == 2) /* the C1 controls */
@@ -134,7 +136,7 @@ char *text_printable(struct arena *arena, const char *text)
 	for (struct str rest = str_from(text); rest.len;) {
 		size_t len = utf8_sequence_len(rest);
 
-		if (len && !steers_terminal((const unsigned char *)rest.ptr, len)) {
+		if (len && !text_steers_terminal(rest.ptr, len)) {
 			buf_append(&shown, rest.ptr, len);
 		} else {
 			buf_printf(&shown, "\\x%02x", (unsigned char)*rest.ptr);

@@ -20,6 +20,8 @@ MUST_CHECK bool text_decode(struct arena *arena, struct str saved, struct str *o
 MUST_CHECK bool text_read_file(struct arena *arena, const char *path, uint64_t max_size,
 			       struct str *out, struct error *err);
 
+/* True if the UTF-8 sequence of @len bytes is a control or a bidirectional override. */
+bool text_steers_terminal(const char *character, size_t len);
 /* Spells out whatever could steer a terminal: controls, bidirectional overrides, bad bytes. */
 char *text_printable(struct arena *arena, const char *text);
 
