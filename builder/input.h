@@ -17,10 +17,11 @@ struct resolution {
 	const struct lock *lock;    /* the new one, so far: the inputs that apply earlier */
 	const struct tree *beneath; /* the base image's files; empty without one */
 
+	const struct lock *old_lock; /* whole; NULL when verifying */
 	struct pins old; /* the previous lock's; they stay unless resolution_may_move() */
 	bool update_all;
 	struct strings updating; /* names */
-	bool security_only;	 /* move only to versions that fix vulnerabilities */
+	bool security_only;	 /* set only for an input that has a security suite */
 
 	struct pins pins;     /* the result; their platforms and ecosystem are filled in later */
 	int64_t release_date; /* if the input has one to offer as the lock's epoch */
@@ -43,6 +44,7 @@ struct input {
 
 	/* The rest is for inputs with pins. */
 	const char *ecosystem;
+	bool has_security_suite;
 	/* All that resolve() depends on, as lines. The lock is stale when they change. */
 	bool (*request)(struct arena *arena, const void *config, const struct lock *lock,
 			struct strings *lines, struct error *err);

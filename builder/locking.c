@@ -163,13 +163,15 @@ static bool relock_platform(struct relocking *job, const struct section *section
 		.recipe = job->recipe,
 		.platform = platform,
 		.lock = job->new,
+		.old_lock = job->old,
 		.old = lock_select(job->arena, job->old, input->ecosystem, platform),
 		.update_all = job->options->update_all,
 		.updating = job->options->updating,
-		.security_only = job->options->security_only,
+		.security_only = job->options->security_only && input->has_security_suite,
 	};
 
-	if (is_stale || !platforms_contain(&job->old->platforms, platform) ||
+	if (is_stale || resolution.security_only ||
+	    !platforms_contain(&job->old->platforms, platform) ||
 	    moves_any(&resolution.old, job->options)) {
 		report(job->workshop->reporter, REPORT_NOTE, "resolving [%s] for %s", input->key,
 		       platform->name);
@@ -246,7 +248,7 @@ bool locking_resolve(struct arena *arena, const struct workshop *workshop,
 		if (section->input->ecosystem && !relock_section(&job, section, err))
 			return false;
 	/* Other edits leave the epoch, and with it every cached stage, as they were. */
-	if (!old->platforms.len || (options->update_all && !options->security_only))
+	if (!old->platforms.len || options->update_all)
 		out->epoch = options->source_date_epoch >= 0 ? options->source_date_epoch : job.release_date ?: TREE_MTIME;
 	return true;
 }

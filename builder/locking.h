@@ -7,7 +7,7 @@ struct lock_options {
 	struct platforms platforms; /* wanted as well, if the recipe names none */
 	bool update_all;
 	struct strings updating;   /* names whose pins may move */
-	bool security_only;	   /* with update_all */
+	bool security_only;	   /* take what a security suite offers */
 	int64_t source_date_epoch; /* negative if unset */
 };
 

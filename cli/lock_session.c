@@ -69,7 +69,8 @@ bool lock_session_refresh(struct app *app, const struct workshop *workshop,
 	struct arena *arena = &app->arena;
 	struct lock lock;
 
-	if (!session->staleness.len && !options->update_all && !options->updating.len)
+	if (!session->staleness.len && !options->update_all && !options->security_only &&
+	    !options->updating.len)
 		return true;
 	if (!read_source_date_epoch(&options->source_date_epoch, err) ||
 	    !locking_resolve(arena, workshop, session->recipe, &session->lock, options, &lock, err))

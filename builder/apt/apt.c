@@ -111,6 +111,7 @@ const struct input apt_input = {
 	.needs_sandbox = needs_sandbox,
 	.apply = apply,
 	.ecosystem = DEB_ECOSYSTEM,
+	.has_security_suite = true,
 	.request = request,
 	.resolve = apt_resolve,
 	.verify = apt_verify,

@@ -33,14 +33,16 @@ static bool is_still_sourced(const struct apt_config *config, const struct deb_p
 	return false;
 }
 
+/* For a package that an advisory names, the fix may also have come with a point release. */
 static const struct deb_package *security_fix(const struct resolver *resolver,
 					      const struct deb_package *pinned)
 {
 	struct deb_packages versions = catalog_named(&resolver->archive, pinned->name);
+	bool is_named = resolution_may_move(resolver->resolution, pinned->name);
 	const struct deb_package *best = pinned;
 
 	vec_each (package, &versions)
-		if ((*package)->is_security &&
+		if (((*package)->is_security || (is_named && !(*package)->is_last_resort)) &&
 		    deb_version_compare((*package)->version, best->version) > 0)
 			best = *package;
 	return best == pinned ? NULL : best;
@@ -50,12 +52,11 @@ static bool must_move(const struct resolver *resolver, const struct deb_package 
 {
 	const struct relation *wish = exact_wish(resolver->config, pinned->name);
 
-	if (wish)
-		return !relation_allows(wish, pinned->version) ||
-		       (!resolver->resolution->security_only &&
-			resolution_may_move(resolver->resolution, pinned->name));
-	return resolution_may_move(resolver->resolution, pinned->name) &&
-	       (!resolver->resolution->security_only || security_fix(resolver, pinned));
+	if (wish && !relation_allows(wish, pinned->version))
+		return true;
+	if (resolver->resolution->security_only)
+		return !wish && security_fix(resolver, pinned);
+	return resolution_may_move(resolver->resolution, pinned->name);
 }
 
 /* Decides which old pins stay. Packages built from one source move together. */

@@ -1,10 +1,13 @@
+#include "builder/audit/vulnerable_pins.h"
+#include "cli/audit_operand.h"
 #include "cli/command.h"
 #include "cli/lock_session.h"
+#include "cli/report/page.h"
 
 struct lock_args {
-	const char *context;
-	struct strings platforms;
-	bool update, check, verify;
+	const char *context, *format;
+	struct strings platforms, databases, waived;
+	bool update, security_only, check, verify;
 };
 
 static cJSON *change_json(const struct pin_change *change)
@@ -75,34 +78,110 @@ static bool check(struct app *app, const struct lock_args *args, const struct lo
 	return true;
 }
 
-static bool run(struct app *app, const void *arguments, struct error *err)
+static struct snapshot snapshot_of_lock(struct app *app, const struct lock *lock, const char *label)
 {
-	const struct lock_args *args = arguments;
-	const struct strings names = { app->operands.items + 1, app->operands.len - 1 };
-	struct lock_session session;
+	const struct platform *platform = lock->platforms.len ? lock->platforms.items[0] : NULL;
+
+	return (struct snapshot){ label, lock_inventory(&app->arena, lock, platform),
+				  .is_lock = true };
+}
+
+/* @advisories is NULL without --db. */
+static bool show_markdown(struct app *app, const struct lock *old,
+			  const struct lock_session *session, const struct scan_options *advisories,
+			  struct error *err)
+{
+	const char *path = session->recipe->lock_path;
+	struct snapshot from =
+		snapshot_of_lock(app, old, arena_printf(&app->arena, "%s before", path));
+	struct snapshot to =
+		snapshot_of_lock(app, &session->lock, arena_printf(&app->arena, "%s after", path));
+	struct comparison comparison;
+
+	if (!comparison_begin(&app->arena, &from, &to, &comparison, err) ||
+	    (advisories && !comparison_add_advisories(&app->arena, &comparison, advisories, err)))
+		return false;
+	struct page page = page_of_comparison(&app->arena, &comparison);
+
+	page_print_markdown(app, &page);
+	return true;
+}
+
+static bool find_vulnerable(struct app *app, const struct lock_args *args,
+			    struct lock_session *session, struct scan_options *advisories,
+			    struct error *err)
+{
+	const struct inventory locked = snapshot_of_lock(app, &session->lock, NULL).inventory;
+
+	return audit_flag_database(app, &args->databases, (const struct inventory *[]){ &locked },
+				   1, advisories, err) &&
+	       vulnerable_pins(&app->arena, &session->lock, advisories, &session->options.updating,
+			       err);
+}
+
+static bool update(struct app *app, const struct lock_args *args, struct lock_session *session,
+		   struct error *err)
+{
+	const struct lock old = session->lock;
+	struct scan_options advisories = { .waived = args->waived };
 	struct workshop workshop;
-	struct recipe recipe;
+
+	session->options.updating =
+		(struct strings){ app->operands.items + 1, app->operands.len - 1 };
+	session->options.update_all =
+		args->update && !args->security_only && app->operands.len == 1;
+	session->options.security_only = args->security_only;
+	if (!app_open_workshop(app, &workshop, err) ||
+	    (args->databases.len && !find_vulnerable(app, args, session, &advisories, err)) ||
+	    !lock_session_refresh(app, &workshop, session, err))
+		return false;
+	if (args->security_only && !args->databases.len &&
+	    (lock_request(&old, "python") || lock_request(&old, "npm")))
+		report(app->reporter, REPORT_WARNING,
+		       "only Debian has a security suite; give --db to move Python and npm pins "
+		       "too");
+	if (streq(args->format, "markdown"))
+		return show_markdown(app, &old, session, args->databases.len ? &advisories : NULL,
+				     err);
+	show_changes(app, session, old.platforms.len);
+	return true;
+}
+
+static bool check_flags(struct app *app, const struct lock_args *args, struct error *err)
+{
+	bool has_names = app->operands.len > 1;
 
 	if (args->update && (args->check || args->verify))
 		return fail(err, FAULT_USAGE,
 			    "--update changes the lock, so it cannot go with --check or --verify");
-	if (names.len && !args->update)
+	if (has_names && !args->update)
 		return fail(err, FAULT_USAGE,
 			    "lock takes one recipe; package names go with --update");
-	if (!recipe_load(&app->arena, app->operands.items[0], args->context, &recipe, err) ||
+	if (args->security_only && (!args->update || has_names))
+		return fail(err, FAULT_USAGE,
+			    "--security-only goes with --update, and with no names");
+	if (args->databases.len && !args->security_only)
+		return fail(err, FAULT_USAGE, "--db goes with --update --security-only");
+	if (args->format && !strings_contain(&STRINGS("text", "json", "markdown"), args->format))
+		return fail(err, FAULT_USAGE, "--format must be text, json or markdown");
+	if (app->json && args->format && !streq(args->format, "json"))
+		return fail(err, FAULT_USAGE, "--json cannot go with --format %s", args->format);
+	app->json |= streq(args->format, "json");
+	return true;
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct lock_args *args = arguments;
+	struct lock_session session;
+	struct recipe recipe;
+
+	if (!check_flags(app, args, err) ||
+	    !recipe_load(&app->arena, app->operands.items[0], args->context, &recipe, err) ||
 	    !lock_session_open(app, &recipe, &args->platforms, &session, err))
 		return false;
-	if (args->check || args->verify)
-		return check(app, args, &session, err);
-	bool existed = session.text.len;
-
-	session.options.update_all = args->update && !names.len;
-	session.options.updating = names;
-	if (!app_open_workshop(app, &workshop, err) ||
-	    !lock_session_refresh(app, &workshop, &session, err))
-		return false;
-	show_changes(app, &session, existed);
-	return true;
+	return args->check || args->verify ? check(app, args, &session, err)
+					   : update(app, args, &session, err);
 }
 
 #define ARG(member) offsetof(struct lock_args, member)
@@ -110,6 +189,12 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 static const struct flag flags[] = {
 	{ "update", FLAG_SWITCH, ARG(update), NULL,
 	  "move the named pins, or all, to the newest versions" },
+	{ "security-only", FLAG_SWITCH, ARG(security_only), NULL,
+	  "with --update: move only pins that have a security fix" },
+	{ "db", FLAG_LIST, ARG(databases), "PATH", DB_FLAG_HELP },
+	{ "waive", FLAG_LIST, ARG(waived), "ECOSYSTEM", WAIVE_FLAG_HELP },
+	{ "format", FLAG_TEXT, ARG(format), "FORMAT",
+	  "text, json, or markdown for a pull request" },
 	{ "check", FLAG_SWITCH, ARG(check), NULL, "only report whether the lock is stale" },
 	{ "verify", FLAG_SWITCH, ARG(verify), NULL,
 	  "hold each pin against its mirror's own index" },
