@@ -26,11 +26,12 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 LIBRARY_OBJECTS := $(call objects,$(call sources,$(FOLDERS)))
 CLI_OBJECTS := $(call objects,$(call sources,cli))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-PYTEST = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/imgbuild" \
-	$(TOOLS)/venv/bin/pytest $(PYTEST_FLAGS)
+PYTHON = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/imgbuild" \
+	PYTHONPATH=tests $(TOOLS)/venv/bin/python
+PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .PHONY: all help setup setup-interop demo test test-unit test-sanitized test-cli test-real \
-	test-interop lint format clean
+	test-interop bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -92,6 +93,9 @@ test-real: $(BUILD)/imgbuild ## The shipped recipes and real packages, from this
 
 test-interop: $(BUILD)/imgbuild ## Other tools accept what we write, and we theirs
 	$(PYTEST) tests/interop
+
+bench: $(BUILD)/imgbuild ## The figures of docs/performance.md; needs root and setup-interop
+	$(PYTHON) -m bench.build $(BENCH_FLAGS)
 
 lint: ## Formatting, static analysis and the folder order; FILES=… limits it
 	TOOLS=$(TOOLS) scripts/lint "$(PREPROCESS)" $(FILES)

@@ -157,7 +157,8 @@ class Signer:
 class Archive:
     """A signed repository in a folder. Its default suite is "test"."""
 
-    def __init__(self, folder, signer):
+    def __init__(self, folder, signer, for_apt=False):
+        self.lists_plain_index = for_apt  # apt looks for that name first, then for its endings
         self.path, self.signer = Path(folder), signer
         self.url = self.path.as_uri()
 
@@ -191,6 +192,9 @@ class Archive:
             (dists / name).parent.mkdir(parents=True, exist_ok=True)
             (dists / name).write_bytes(packed)
             release += f" {hashlib.sha256(packed).hexdigest()} {len(packed)} {name}\n"
+            if self.lists_plain_index:
+                plain = index.encode()
+                release += f" {hashlib.sha256(plain).hexdigest()} {len(plain)} {name[:-3]}\n"
         (dists / "InRelease").write_text(self.signer.gpg("--clearsign", input=release))
 
 

@@ -1,0 +1,299 @@
+"""The benchmark of docs/performance.md. Run it as root, with `make bench`, on a quiet machine."""
+
+import argparse
+import os
+import shutil
+import tempfile
+import tomllib
+from contextlib import ExitStack
+from pathlib import Path
+
+import zstandard
+
+from bench.timing import Timings
+from support.cosign import Enclave, cosign_verifications
+from support.debian import Archive, Deb, Signer, make_ar, make_tar, recipe
+from support.image import Image
+from support.machine import ROOT, sh, tool, without_network
+from support.project import Project
+from support.server import Server
+from support.snapshot import (
+    AGENT,
+    SMALL,
+    RealDeb,
+    compressed_bytes,
+    debian_recipe,
+    download,
+    mmdebstrap_command,
+    next_version,
+    shared_bytes,
+)
+
+FILE = '[[file]]\npath = "/etc/motd"\ntext = "%s"'
+
+
+class Workload:
+    """It prepares once, then gives one sample of each of its cases in every round."""
+
+    def __init__(self, folder, signer, timings, cleanup):
+        self.folder, self.signer, self.timings, self.cleanup = folder, signer, timings, cleanup
+        self.real = Project(folder / "real", cache=ROOT / "build" / "real-cache", adopt=True)
+        self.project = Project(folder)
+        self.project.run("keygen", "build")
+        self.prepare()
+
+    def serve(self, *debs, name="archive", **options):
+        archive = Archive(self.folder / name, self.signer, for_apt=True)
+        archive.publish(*debs, **options)
+        self.url = Server(archive.path).url
+        self.project.approve("debian", self.url, keyring=self.signer.keyring)
+
+    def lock(self, name, text):
+        self.project.write(f"{name}.toml", text)
+        self.project.run("lock", f"{name}.toml")
+
+    def restore_cache(self, saved=None):
+        shutil.rmtree(self.project.cache, ignore_errors=True)
+        if saved:
+            sh("cp", "-al", saved, self.project.cache)
+
+    def save_cache(self):
+        saved = self.folder / "saved-cache"
+        shutil.rmtree(saved, ignore_errors=True)
+        sh("cp", "-al", self.project.cache, saved)
+        return saved
+
+    def build(self, case, name):
+        """Always the whole job: the image, both SBOMs and signed provenance."""
+        self.timings.build(
+            case, self.project, f"{name}.toml", "-o", f"out/{name}", "--key", "build.key"
+        )
+
+    def image(self, name):
+        return Image(self.project.path / "out" / name)
+
+
+class Debian(Workload):
+    def prepare(self):
+        debs = download(self.real, [*AGENT, "tree"])
+        self.serve(*debs, suite="bookworm", essential=False)
+        self.first_url = self.url
+        for name, packages in (("small", SMALL), ("agent", AGENT), ("added", [*AGENT, "tree"])):
+            self.lock(name, self.recipe(packages))
+        self.lock("gzip", self.recipe(AGENT, image='compression = "gzip"'))
+        updates = [next_version(d, self.folder) for d in debs if d.name in ("curl", "libcurl4")]
+        self.serve(*debs, *updates, name="later", suite="bookworm", essential=False)
+        self.lock("updated", self.recipe(AGENT))
+        self.lock("edited", self.recipe(AGENT))
+        shutil.copy(self.project.path / "agent.lock", self.project.path / "edited.lock")
+
+    def recipe(self, packages, motd="hello", **options):
+        return debian_recipe(
+            packages, apt="updates = false\ndocs = true", rest=FILE % motd, **options
+        )
+
+    def peers(self, name, packages):
+        with tempfile.TemporaryDirectory(dir=self.folder) as out:
+            tar, layout = f"{out}/root.tar", f"{out}/layout"
+            command = mmdebstrap_command(self.first_url, self.signer.keyring, packages, tar)
+            self.timings.run(
+                f"mmdebstrap {name}", command, env={**os.environ, "TMPDIR": "/dev/shm"}
+            )
+            if name != "agent":
+                return
+            sboms = ["-o", f"spdx-json={out}/spdx.json", "-o", f"cyclonedx-json={out}/cdx.json"]
+            self.timings.run(
+                "pipeline",
+                [tool("umoci"), "init", "--layout", layout],
+                [tool("umoci"), "new", "--image", f"{layout}:image"],
+                [tool("umoci"), "raw", "add-layer", "--image", f"{layout}:image", tar],
+                without_network(tool("syft"), "--quiet", *sboms, f"oci-dir:{layout}"),
+                env={**os.environ, "SYFT_CHECK_FOR_APP_UPDATE": "false"},
+            )
+            self.timings.seconds["pipeline"][-1] += self.timings.seconds["mmdebstrap agent"][-1]
+
+    def round(self):
+        for name, packages in (("gzip", None), ("small", SMALL), ("agent", AGENT)):
+            if packages:
+                self.peers(name, packages)
+            self.restore_cache()
+            self.build(name, name)
+        self.build("unchanged", "agent")
+        self.project.write("edited.toml", self.recipe(AGENT, motd="edited"))
+        self.build("edited", "edited")
+        saved = self.save_cache()
+        for name in ("added", "updated"):
+            self.restore_cache(saved)
+            self.build(name, name)
+
+    def rows(self):
+        row = self.timings.row
+        yield row("*small*, empty cache; mmdebstrap", "small", "mmdebstrap small")
+        yield row("Empty cache; mmdebstrap", "agent", "mmdebstrap agent")
+        yield row("Empty cache; mmdebstrap, umoci and syft", "agent", "pipeline")
+        yield row("Empty cache, gzip layers; mmdebstrap", "gzip", "mmdebstrap agent")
+        yield row("One package added; mmdebstrap", "added", "mmdebstrap agent")
+        yield row("`curl` and `libcurl4` updated; mmdebstrap", "updated", "mmdebstrap agent")
+        yield row("One recipe file edited; mmdebstrap", "edited", "mmdebstrap agent")
+        yield row("Nothing changed; mmdebstrap", "unchanged", "mmdebstrap agent")
+
+    def notes(self):
+        small, agent, updated, gzipped = map(self.image, ("small", "agent", "updated", "gzip"))
+        for name, image in (("small", small), ("agent", agent), ("agent with gzip", gzipped)):
+            yield f"{name}: {compressed_bytes(image) / 1e6:.1f} MB in {len(image.layers)} layers"
+        yield f"re-shipped by the update: {1 - shared_bytes(agent, updated) / compressed_bytes(updated):.1%}"
+        yield f"small's bytes that agent shares: {shared_bytes(agent, small) / compressed_bytes(small):.1%}"
+
+
+class Wheels(Workload):
+    """Both sides start with their Python in place and the wheels in a local folder."""
+
+    def prepare(self):
+        shipped = tomllib.loads((ROOT / "recipes" / "data-analysis.toml").read_text())
+        packages = shipped["apt"]["packages"]
+        python = f"[python]\npackages = {shipped['python']['packages']}"
+        self.real.write("wheels.toml", debian_recipe(packages, rest=python))
+        self.real.run("vendor", "wheels.toml", "-o", "vendor")
+        vendor = self.real.path / "vendor"
+        for name in ("debian", "debian-security", "pypi"):
+            self.project.approve(name, vendor.as_uri())
+        for name, rest in (("wheels", python), ("bare", "")):
+            self.project.write(f"{name}.toml", debian_recipe(packages, rest=rest))
+            shutil.copy(self.real.path / "wheels.lock", self.project.path / f"{name}.lock")
+        self.project.run("bare.toml")
+        self.saved = self.save_cache()
+        self.wheels = []
+        for pin in self.real.lock("wheels.lock")["package"]:
+            if pin["ecosystem"] == "pypi":
+                self.wheels.append(self.folder / Path(pin["path"]).name)
+                os.link(vendor / "by-hash" / "sha256" / pin["sha256"], self.wheels[-1])
+
+    def round(self):
+        with tempfile.TemporaryDirectory(dir=self.folder) as out:
+            uv = [tool("uv"), "--no-config", "--offline", "--cache-dir", f"{out}/cache"]
+            self.timings.run(
+                "uv",
+                [*uv, "venv", "--python", "/usr/bin/python3", f"{out}/venv"],
+                [
+                    *uv,
+                    "pip",
+                    "install",
+                    "--python",
+                    f"{out}/venv",
+                    "--compile-bytecode",
+                    "--no-deps",
+                    *self.wheels,
+                ],
+                ["sh", "-c", 'tar -C "$0" -c venv | zstd -T0 > "$0/layer"', out],
+            )
+        self.restore_cache(self.saved)
+        self.build("wheels", "wheels")
+
+    def rows(self):
+        yield self.timings.row(
+            "Wheels of `data-analysis` to a layer; uv, tar and zstd", "wheels", "uv"
+        )
+
+    def notes(self):
+        yield f"{len(self.wheels)} wheels, {sum(w.stat().st_size for w in self.wheels) / 1e6:.0f} MB"
+
+
+class Verify(Workload):
+    """A signed *agent* in a real registry, on a loopback of its own."""
+
+    def prepare(self):
+        self.real.write("agent.toml", debian_recipe(AGENT))
+        self.real.run(
+            "agent.toml", "--key", self.project.path / "build.key", "-o", self.project.path / "out"
+        )
+        self.enclave = self.cleanup.enter_context(Enclave(self.project))
+        self.reference = f"{self.enclave.registry.host}/agent:latest"
+        self.project.run("push", "out", self.reference)
+
+    def round(self):
+        _, *attestations = cosign_verifications(self.reference, "build.pub")
+        commands = [[*self.enclave.prefix, tool("cosign"), *words] for words in attestations]
+        self.timings.run("cosign", *commands, cwd=self.project.path)
+        self.restore_cache()
+        self.timings.build("verify", self.project, "verify", self.reference, "--key", "build.pub")
+
+    def rows(self):
+        yield self.timings.row(
+            "`verify` from a registry; cosign, for three attestations", "verify", "cosign"
+        )
+
+    def notes(self):
+        return []
+
+
+class Scale(Workload):
+    """Generated packages cut from real binaries: 600 MB in 15,000 files, and ten times either."""
+
+    SHAPES = {"base": (20, 750, 40_000), "bytes": (200, 75, 400_000), "files": (200, 750, 4_000)}
+
+    def prepare(self):
+        self.sample = Path(tool("podman")).read_bytes()
+        shapes = {
+            shape: [self.generate(f"{shape}{n}", files, size) for n in range(count)]
+            for shape, (count, files, size) in self.SHAPES.items()
+        }
+        self.serve(*(deb for debs in shapes.values() for deb in debs))
+        for shape, debs in shapes.items():
+            self.lock(shape, recipe(*(deb.name for deb in debs)))
+
+    def generate(self, name, count, size):
+        starts = (n * size % (len(self.sample) - size) for n in range(count))
+        files = {
+            f"/opt/{name}/{n // 50}/{n}": f"{name} {n}".encode() + self.sample[start : start + size]
+            for n, start in enumerate(starts)
+        }
+        members = {
+            "debian-binary": b"2.0\n",
+            "control.tar": Deb(name).control_tar,
+            "data.tar.zst": zstandard.compress(make_tar(files), 1),
+        }
+        path = self.folder / f"{name}.deb"
+        path.write_bytes(make_ar(members))
+        return RealDeb(path)
+
+    def round(self):
+        for shape in self.SHAPES:
+            self.restore_cache()
+            self.build(shape, shape)
+
+    def rows(self):
+        return []
+
+    def notes(self):
+        for shape in self.SHAPES:
+            times = self.timings.median(shape) / self.timings.median("base")
+            yield f"scale, {shape}: {self.timings.spread(shape)}, {times:.1f} times the base, {self.timings.peak_mb[shape]:.0f} MB"
+
+
+WORKLOADS = {"debian": Debian, "wheels": Wheels, "verify": Verify, "scale": Scale}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", action="append", choices=WORKLOADS)
+    options = parser.parse_args()
+    timings, rows, notes = Timings(), [], []
+    with tempfile.TemporaryDirectory() as home:
+        signer = Signer(home)
+        try:
+            for name in options.only or WORKLOADS:
+                with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:
+                    workload = WORKLOADS[name](Path(folder), signer, timings, cleanup)
+                    for _ in range(options.rounds):
+                        workload.round()
+                    rows += workload.rows()
+                    notes += workload.notes()
+        finally:
+            signer.close()
+    print("\n| Case; peer | imgbuild | Peer | Faster | Peak memory |\n|---|---|---|---|---|")
+    print(*rows, "", *notes, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
