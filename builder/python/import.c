@@ -11,6 +11,39 @@ const struct toml *import_items(const struct toml *table, const char *key)
 	return toml_get(table, key) ?: &none;
 }
 
+static bool check_members(const struct toml *table, struct error *err)
+{
+	static const struct {
+		enum toml_type type;
+		const char *name, *keys;
+	} kinds[] = {
+		{ TOML_STRING, "a string", "name requires-python" },
+		{ TOML_TABLE, "a table", "sdist source optional-dependencies dev-dependencies" },
+		{ TOML_ARRAY, "an array",
+		  "package packages wheels dependencies environments supported-markers extras "
+		  "dependency-groups default-groups" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		vec_each (member, table)
+			for (struct str keys = str_from(kinds[i].keys), key;
+			     str_next_word(&keys, &key);)
+				if (str_is(key, member->key) && member->type != kinds[i].type)
+					return toml_fail(member, err, "\"%s\" must be %s",
+							 member->key, kinds[i].name);
+	return true;
+}
+
+bool import_check_types(const struct toml *document, const char *key, struct error *err)
+{
+	if (!check_members(document, err))
+		return false;
+	vec_each (package, import_items(document, key))
+		if (!check_members(package, err))
+			return false;
+	return true;
+}
+
 static const char *filename_of(struct arena *arena, const struct toml *file)
 {
 	struct str url = str_from(toml_text(file, "url") ?: toml_text(file, "path") ?: "");

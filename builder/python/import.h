@@ -30,6 +30,8 @@ MUST_CHECK bool import_uv_lock(struct python_import *import, struct error *err);
 
 /* What the two formats share. */
 
+/* Fails if a known key of the document, or of a table in its array @key, has the wrong type. */
+MUST_CHECK bool import_check_types(const struct toml *document, const char *key, struct error *err);
 /* Adds a table that has `name`, `version`, and `wheels` or `sdist`. */
 MUST_CHECK bool import_package(struct python_import *import, const struct toml *package,
 			       struct error *err);

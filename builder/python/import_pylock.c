@@ -46,7 +46,8 @@ bool import_pylock(struct python_import *import, struct error *err)
 		return toml_fail(toml_get(document, "lock-version"), err,
 				 "only \"lock-version\" 1.x can be imported");
 	strings_extend(import->arena, &groups, &defaults);
-	if (!import_check_python(import, document, err) ||
+	if (!import_check_types(document, "packages", err) ||
+	    !import_check_python(import, document, err) ||
 	    !import_check_environments(import, "environments", err) ||
 	    !import_check_offered(import, "extra", &settings->extras, &extras, err) ||
 	    !import_check_offered(import, "group", &settings->groups, &groups, err))

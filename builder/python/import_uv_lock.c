@@ -132,7 +132,8 @@ bool import_uv_lock(struct python_import *import, struct error *err)
 
 	if (version->type != TOML_INTEGER || version->integer != 1)
 		return toml_fail(version, err, "only a uv.lock of version 1 can be imported");
-	if (!import_check_python(import, document, err) ||
+	if (!import_check_types(document, "package", err) ||
+	    !import_check_python(import, document, err) ||
 	    !import_check_environments(import, "supported-markers", err) || !start(&walk, err))
 		return false;
 	while (walk.pending.len) {

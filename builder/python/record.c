@@ -4,7 +4,13 @@
 #include "base/map.h"
 #include "base/path.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+
+struct rows {
+	struct map hashes; /* by path; erased once the file is found */
+	struct strings accented;
+};
 
 /* CSV: a field in quotes may hold commas, and doubles its own quotes. */
 static const char *take_field(struct arena *arena, struct str *line)
@@ -22,16 +28,27 @@ static const char *take_field(struct arena *arena, struct str *line)
 	return buf_keep(arena, &field).ptr;
 }
 
-static struct map read_hashes(struct arena *arena, struct str text)
+static bool is_ascii(const char *text)
+{
+	while (*text && isascii(*text))
+		text++;
+	return !*text;
+}
+
+static struct rows read_rows(struct arena *arena, struct str text)
 {
 	AUTO(error) ignored = { 0 };
-	struct map hashes = { 0 };
+	struct rows rows = { 0 };
 	const char *path;
 
-	for (struct str line; str_next_line(&text, &line);)
-		if (path_normalize(arena, take_field(arena, &line), &path, &ignored))
-			map_put(arena, &hashes, path, take_field(arena, &line));
-	return hashes;
+	for (struct str line; str_next_line(&text, &line);) {
+		if (!path_normalize(arena, take_field(arena, &line), &path, &ignored))
+			continue;
+		map_put(arena, &rows.hashes, path, take_field(arena, &line));
+		if (!is_ascii(path))
+			strings_push(arena, &rows.accented, path);
+	}
+	return rows;
 }
 
 static bool check_file(struct arena *arena, const struct store *store,
@@ -67,27 +84,54 @@ static bool is_record_or_signature(const struct tree_entry *record, const char *
 	       (!rest.len || str_is(rest, ".jws") || str_is(rest, ".p7s"));
 }
 
-bool record_check(const struct store *store, const struct tree_entry *record,
-		  const struct entries *files, struct error *err)
+/* Gives @file the name of an unclaimed row that has its hash, if both names go beyond ASCII. */
+static bool respell(struct arena *arena, const struct store *store, struct rows *rows,
+		    const struct tree_entry **file)
 {
-	AUTO(arena) scratch = { 0 };
+	AUTO(error) ignored = { 0 };
+
+	vec_each (path, &rows->accented) {
+		const char *listed = map_get(&rows->hashes, *path);
+
+		if (is_ascii((*file)->path) || !listed ||
+		    !check_file(arena, store, *file, listed, &ignored))
+			continue;
+		struct tree_entry *renamed = arena_copy(arena, *file, sizeof(**file));
+
+		renamed->path = *path;
+		*file = renamed;
+		map_put(arena, &rows->hashes, *path, NULL);
+		return true;
+	}
+	return false;
+}
+
+bool record_check(struct arena *arena, const struct store *store, const struct tree_entry *record,
+		  struct entries *files, struct error *err)
+{
+	VEC(const struct tree_entry **) unlisted = { 0 };
 	struct str text;
 
-	if (!content_read(&scratch, store, record, &text, err))
+	if (!content_read(arena, store, record, &text, err))
 		return false;
-	struct map hashes = read_hashes(&scratch, text);
+	struct rows rows = read_rows(arena, text);
 
 	vec_each (file, files) {
-		const char *listed = map_get(&hashes, (*file)->path);
+		const char *listed = map_get(&rows.hashes, (*file)->path);
 
 		if (is_record_or_signature(record, (*file)->path))
 			continue;
 		if (!listed)
-			return fail(err, FAULT_REJECTED, "RECORD does not list %s",
-				    (*file)->path + 1);
-		if (!check_file(&scratch, store, *file, listed, err))
+			vec_push(arena, &unlisted, file);
+		else if (check_file(arena, store, *file, listed, err))
+			map_put(arena, &rows.hashes, (*file)->path, NULL);
+		else
 			return false;
 	}
+	vec_each (file, &unlisted)
+		if (!respell(arena, store, &rows, *file))
+			return fail(err, FAULT_REJECTED, "RECORD does not list %s",
+				    (**file)->path + 1);
 	return true;
 }
 

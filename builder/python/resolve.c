@@ -149,7 +149,6 @@ static bool contradicts(const struct python_requirements *requirements, const st
 	return false;
 }
 
-/* An index does not say which releases fix vulnerabilities, so that kind of update moves none. */
 static struct python_problem pose(const struct resolution *resolution,
 				  const struct python_requirements *requirements,
 				  const char *build_for)
@@ -158,7 +157,7 @@ static struct python_problem pose(const struct resolution *resolution,
 	struct python_problem problem = { *requirements, .wheels_only = build_for != NULL };
 
 	vec_each (pin, &old) {
-		if (resolution_may_move(resolution, pin->name) && !resolution->security_only)
+		if (resolution_may_move(resolution, pin->name))
 			problem.is_updating = true;
 		else if (!contradicts(requirements, pin))
 			vec_push(resolution->arena, &problem.kept, *pin);

@@ -82,7 +82,7 @@ static const char *info_path(const struct installing *job, const char *root, con
 	return arena_printf(job->arena, "%s%s.dist-info/%s", root, job->stem, name);
 }
 
-static bool check_archive(const struct installing *job, struct error *err)
+static bool check_archive(struct installing *job, struct error *err)
 {
 	const struct tree_entry *record = tree_find(job->archive, info_path(job, "", "RECORD"));
 	struct str text;
@@ -95,7 +95,7 @@ static bool check_archive(const struct installing *job, struct error *err)
 	if (!starts_with(version, "1."))
 		return fail(err, FAULT_INPUT, "has Wheel-Version %s, and only 1.x can be installed",
 			    version);
-	return record ? record_check(job->store, record, &job->members, err)
+	return record ? record_check(job->arena, job->store, record, &job->members, err)
 		      : fail(err, FAULT_REJECTED, "has no RECORD");
 }
 
@@ -116,7 +116,7 @@ static bool make_script(const struct installing *job, struct tree_entry *file, s
 {
 	struct tree_entry start = *file;
 	AUTO(buf) script = { 0 };
-	struct str text;
+	struct str text, arguments = str_from("");
 
 	file->mode = S_IFREG | 0755;
 	if (start.content.size > strlen("#!python"))
@@ -128,8 +128,8 @@ static bool make_script(const struct installing *job, struct tree_entry *file, s
 	if (!content_read(job->arena, job->store, file, &text, err))
 		return false;
 	str_take_until(&text, BLANKS);
-	str_eat_prefix(&text, "\r");
-	buf_printf(&script, "#!%s", job->venv->python);
+	str_next_line(&text, &arguments);
+	buf_printf(&script, "#!%s%.*s\n", job->venv->python, STR_ARG(arguments));
 	buf_put_str(&script, text);
 	return content_set(job->store, file, buf_str(&script), err);
 }
