@@ -9,7 +9,12 @@ from support.machine import ROOT
 from support.project import Project
 from support.server import Server
 
-pytest_plugins = ["support.registry", "support.registry_front", "support.unprivileged"]
+pytest_plugins = [
+    "support.pinned",
+    "support.registry",
+    "support.registry_front",
+    "support.unprivileged",
+]
 
 
 @pytest.fixture
