@@ -22,7 +22,8 @@ static bool read_inventories(const struct docket *docket, const struct ruling *r
 	AUTO(error) err = { 0 };
 
 	vec_each (type, &types) {
-		struct exhibits trusted = dossier_trusted(arena, docket->dossier, *type, ROLE_BUILDER);
+		struct exhibits trusted =
+			dossier_trusted(arena, docket->dossier, *type, ROLE_BUILDER);
 
 		vec_each (exhibit, &trusted) {
 			struct inventory inventory;
@@ -82,8 +83,21 @@ static void fail_with_items(const struct ruling *ruling, const struct strings *i
 
 	if (items->len == 1)
 		return;
-	check->detail = arena_printf(ruling->arena, "%s, and %zu more", check->detail, items->len - 1);
+	check->detail =
+		arena_printf(ruling->arena, "%s, and %zu more", check->detail, items->len - 1);
 	check->items = *items;
+}
+
+static void warn_of_unstated_licenses(const struct ruling *ruling,
+				      const struct inventory *inventory)
+{
+	size_t unstated = 0;
+
+	vec_each (component, &inventory->components)
+		unstated += !component->license;
+	if (unstated)
+		ruling_warn(ruling, "the SBOM has no licence for %s",
+			    count_of(ruling->arena, unstated, "package"));
 }
 
 void check_packages(const struct docket *docket)
@@ -100,6 +114,8 @@ void check_packages(const struct docket *docket)
 		vec_each (component, &inventory->components)
 			find_denied(ruling.arena, rules, component, &denied);
 	strings_sort_unique(&denied);
+	if (rules->deny_licenses.len)
+		warn_of_unstated_licenses(&ruling, inventories.items);
 	if (denied.len)
 		fail_with_items(&ruling, &denied);
 	else
@@ -118,7 +134,8 @@ static bool read_newest_scan(const struct docket *docket, const struct ruling *r
 			     struct scan_result *newest)
 {
 	const struct vulnerability_rules *rules = &docket->dossier->policy->vulnerabilities;
-	struct exhibits trusted = docket_demand(docket, ruling, PREDICATE_SCAN, ROLE_SCANNER, "scan");
+	struct exhibits trusted =
+		docket_demand(docket, ruling, PREDICATE_SCAN, ROLE_SCANNER, "scan");
 	struct arena *arena = ruling->arena;
 
 	vec_each (exhibit, &trusted) {
@@ -138,7 +155,8 @@ static bool read_newest_scan(const struct docket *docket, const struct ruling *r
 	return trusted.len;
 }
 
-/* The scanner read an SBOM without verifying it, so the scan counts only if that was the real one. */
+/* The scanner read an SBOM without verifying it, so the scan counts only if that was the real one.
+ */
 static bool scanned_one_of(const struct scan_result *scan, const struct inventories *inventories)
 {
 	vec_each (inventory, inventories) {
@@ -157,8 +175,10 @@ static void warn_of_gaps(const struct ruling *ruling, const struct scan_result *
 	vec_each (finding, &scan->findings)
 		unrated += finding->severity == SEVERITY_UNKNOWN;
 	if (unrated)
-		ruling_warn(ruling, "the scan has %s of unknown severity; fail_on = \"unknown\" counts those",
-			    count_of(ruling->arena, unrated, "finding"));
+		ruling_warn(
+			ruling,
+			"the scan has %s of unknown severity; fail_on = \"unknown\" counts those",
+			count_of(ruling->arena, unrated, "finding"));
 	if (scan->waived.len)
 		ruling_warn(ruling, "the scan left out %s",
 			    strings_join(ruling->arena, &scan->waived, ", "));

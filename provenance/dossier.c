@@ -122,10 +122,10 @@ static bool check_exhibit(const struct dossier *dossier, const struct exhibit *e
 	bool hides_signer = record->is_signed && !record->envelope.signatures.len;
 
 	if (impersonated)
-		ruling_fail(ruling, "the record %.19s does not match its signature by %s", id.text,
+		ruling_fail(ruling, "the record %s does not match its signature by %s", id.text,
 			    impersonated->name);
 	else if (record->problem && (hides_signer || first_role(exhibit) < ROLE_COUNT))
-		ruling_fail(ruling, "the record %.19s is unreadable: %s", id.text, record->problem);
+		ruling_fail(ruling, "the record %s is unreadable: %s", id.text, record->problem);
 	else
 		return false;
 	return true;

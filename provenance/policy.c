@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/toml.h"
 #include "oci/reference.h"
+#include "sbom/license.h"
 
 static const struct provenance_rules default_provenance = { .required = true,
 							    .allow_adopted_mirrors = true };
@@ -124,13 +125,46 @@ static bool read_vulnerabilities(struct arena *arena, const struct toml *table, 
 	return toml_read(arena, table, fields, err);
 }
 
+/* In both lists, an entry that could never match would let through what it was meant to stop. */
+static bool read_names(struct arena *arena, const struct toml *list, void *out, struct error *err)
+{
+	if (!toml_read_texts(arena, list, out, err))
+		return false;
+	vec_each (item, list)
+		if (!*item->string || strpbrk(item->string, "=<>, ") ||
+		    strchr(item->string + 1, '@') || starts_with(item->string, "pkg:"))
+			return toml_fail(item, err,
+					 "\"%s\" must be one package's name, without a version",
+					 item->string);
+	return true;
+}
+
+static bool read_licenses(struct arena *arena, const struct toml *list, void *out,
+			  struct error *err)
+{
+	if (!toml_read_texts(arena, list, out, err))
+		return false;
+	vec_each (item, list) {
+		const char *name = item->string;
+
+		if (strpbrk(name, "*?[") || starts_with(name, "LicenseRef-") ||
+		    license_id(str_from(name)) ||
+		    license_id(str_from(arena_printf(arena, "%s-only", name))))
+			continue;
+		toml_fail(item, err, "\"%s\" is not an SPDX licence identifier", name);
+		return fail_hint(err,
+				 "write one such as \"GPL-3.0\", or a pattern such as \"*GPL*\"");
+	}
+	return true;
+}
+
 static bool read_packages(struct arena *arena, const struct toml *table, void *out,
 			  struct error *err)
 {
 	struct package_rules *rules = out;
 	const struct toml_field fields[] = {
-		{ "deny", TOML_TEXTS(&rules->deny) },
-		{ "deny_licenses", TOML_TEXTS(&rules->deny_licenses) },
+		{ "deny", read_names, &rules->deny },
+		{ "deny_licenses", read_licenses, &rules->deny_licenses },
 		{ 0 },
 	};
 

@@ -13,9 +13,12 @@ cJSON *statement_document(const struct subjects *subjects, const char *predicate
 			    JSON_OBJECT({ "name", json_string(subject->name) },
 					{ "digest",
 					  JSON_OBJECT({ "sha256", json_hex(&subject->digest) }) }));
-	return JSON_OBJECT({ "_type", json_string(STATEMENT_V1) }, { "subject", list },
-			   { "predicateType", json_string(predicate_type) },
-			   { "predicate", cJSON_CreateObjectReference(predicate->child) });
+	return JSON_OBJECT(
+		{ "_type", json_string(STATEMENT_V1) }, { "subject", list },
+		{ "predicateType", json_string(predicate_type) },
+		{ "predicate", cJSON_IsRaw(predicate)
+				       ? json_verbatim(predicate->valuestring)
+				       : cJSON_CreateObjectReference(predicate->child) });
 }
 
 struct digest resource_digest(const cJSON *resource)

@@ -21,7 +21,7 @@ struct subjects {
 	VEC_OF(struct subject);
 };
 
-/* Borrows @predicate, which must outlive the result. */
+/* Borrows @predicate, an object or a json_verbatim() one, which must outlive the result. */
 cJSON *statement_document(const struct subjects *subjects, const char *predicate_type,
 			  const cJSON *predicate);
 

@@ -84,16 +84,20 @@ static void check_platform(const struct docket *docket, bool is_own)
 
 bool hearing_run(struct hearing *hearing, struct error *err)
 {
-	const struct ruling unreadable = { hearing->arena, hearing->verdict, "evidence" };
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "evidence" };
 	const struct image *image = hearing->image;
 
 	hearing->verdict->digest = image->root.blob.digest;
 	if (!check_blobs(hearing, err))
 		return false;
 	if (!open_dossiers(hearing, err))
-		return ruling_absorb(&unreadable, err);
+		return ruling_absorb(&ruling, err);
 	const struct docket root = { hearing, hearing->root };
 
+	if (!hearing->root->exhibits.len && !image->repository->is_remote &&
+	    ends_with(image->repository->name, "image"))
+		ruling_warn(&ruling,
+			    "a build's image/ holds no evidence; name the folder above it");
 	check_records(&root);
 	hearing->provenance = check_build(&root);
 	bool is_own = is_own_build(&root);

@@ -32,11 +32,14 @@ static bool check_usage(const struct attest_args *args, struct error *err)
 	if (!args->key)
 		return fail(err, FAULT_USAGE, "attest needs --key KEY to sign with");
 	if (!args->report == !args->predicate)
-		return fail(err, FAULT_USAGE, "give either --evaluation REPORT or --predicate FILE");
+		return fail(err, FAULT_USAGE,
+			    "give either --evaluation REPORT or --predicate FILE");
 	if (args->report && (!args->harness || args->type))
-		return fail(err, FAULT_USAGE, "--evaluation needs --harness NAME@VERSION, and no --type");
+		return fail(err, FAULT_USAGE,
+			    "--evaluation needs --harness NAME@VERSION, and no --type");
 	if (args->predicate && (args->harness || args->result || args->limits))
-		return fail(err, FAULT_USAGE, "--harness, --result and --limits go with --evaluation");
+		return fail(err, FAULT_USAGE,
+			    "--harness, --result and --limits go with --evaluation");
 	if (args->predicate && !(args->type && strchr(args->type, ':')))
 		return fail(err, FAULT_USAGE,
 			    "--predicate needs --type URI, such as https://example.com/review/v1");
@@ -66,7 +69,8 @@ static bool choose_platform(const struct attest_args *args, const struct image *
 }
 
 static bool prepare_evaluation(struct arena *arena, const struct attest_args *args,
-			       const struct image *image, struct attestation *out, struct error *err)
+			       const struct image *image, struct attestation *out,
+			       struct error *err)
 {
 	const struct manifest *ran_on = NULL;
 	struct evaluation evaluation = { 0 };
@@ -92,17 +96,21 @@ static bool prepare_predicate(struct arena *arena, const struct attest_args *arg
 			      const struct image *image, struct attestation *out, struct error *err)
 {
 	const struct manifest *manifest = NULL;
+	AUTO_JSON parsed = NULL;
 	struct str text;
 
 	if ((args->platform && !image_operand_select(image, args->platform, &manifest, err)) ||
 	    !text_read_file(arena, args->predicate, MAX_PREDICATE_SIZE, &text, err))
 		return false;
+	if (!json_parse(text, &parsed, err))
+		return fail_within(err, "%s", args->predicate);
+	if (!cJSON_IsObject(parsed))
+		return fail(err, FAULT_INPUT, "%s: a predicate must be a JSON object",
+			    args->predicate);
+	/* As it was written: parsing rounds numbers that a double cannot hold. */
 	*out = (struct attestation){ manifest ? &manifest->descriptor : &image->root, args->type,
-				     .summary = args->type };
-	return (json_parse(text, &out->predicate, err) &&
-		(cJSON_IsObject(out->predicate) ||
-		 fail(err, FAULT_INPUT, "a predicate must be a JSON object"))) ||
-	       fail_within(err, "%s", args->predicate);
+				     json_verbatim(str_dup(arena, str_trim(text))), args->type };
+	return true;
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
@@ -141,7 +149,8 @@ static const struct flag flags[] = {
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
 	{ "evaluation", FLAG_TEXT, ARG(report), "REPORT", "the harness's report, in any format" },
 	{ "harness", FLAG_TEXT, ARG(harness), "NAME@VERSION", "what evaluated the image" },
-	{ "result", FLAG_TEXT, ARG(result), "passed|failed", "needed unless the report is JUnit XML" },
+	{ "result", FLAG_TEXT, ARG(result), "passed|failed",
+	  "needed unless the report is JUnit XML" },
 	{ "limits", FLAG_TEXT, ARG(limits), "FILE",
 	  "what it ran under: [contract]'s keys, or a `run --report`" },
 	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "which image of an index it is about" },
@@ -156,8 +165,9 @@ const struct command attest_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Sign an evaluation, or another statement, and attach it",
-	.details = "The image's digest does not change. Recording a failed evaluation exits with 0; "
-		   "it is\n`verify` that then rejects the image.",
+	.details =
+		"The image's digest does not change. Recording a failed evaluation exits with 0; "
+		"it is\n`verify` that then rejects the image.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct attest_args),

@@ -133,7 +133,7 @@ def test_limits_come_from_the_report_of_a_run_of_this_image(gate):
 def test_any_predicate_can_be_attested(gate):
     kind = "https://example.com/review/v1"
     words = ["attest", "out", "--key", "eval.key", "--predicate", "p.json", "--type"]
-    predicate = {"approved": True, "score": 0.1, "ticket": 9007199254740991, "notes": ["é"]}
+    predicate = {"approved": True, "score": 0.1, "ticket": 2**64 + 1, "notes": ["é"]}
     gate.project.write("p.json", json.dumps(predicate))
     assert gate.project.json(*words, kind) == {"digest": gate.image.digest, "type": kind}
     assert gate.evidence().statement(kind)["predicate"] == predicate

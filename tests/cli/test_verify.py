@@ -38,6 +38,11 @@ def test_each_check_is_printed_with_its_reason(gate):
     assert quiet == f"accepted {digest}\n"
 
 
+def test_the_plain_layout_points_to_the_folder_that_has_the_evidence(gate):
+    gate.build()
+    assert "name the folder above it" in gate.verdict("out/image", accepted=False)["warnings"][0]
+
+
 def test_text_from_evidence_cannot_steer_the_terminal(gate):
     gate.build()
     gate.evaluate("--harness", "x\x1b[2J\naccepted@1")
@@ -200,6 +205,10 @@ def test_keys_rotate_and_lie_beside_the_policy_or_in_it(gate):
         (KEYS + '[provenance]\nrequired = false\nimage = "app"', "can demand nothing else"),
         (KEYS + '[vulnerabilities]\nfail_on = "high"', "no scanner key"),
         (SCANNED + 'fail_on = "scary"', "scary"),
+        (KEYS + '[packages]\ndeny = ["sudo=1.9"]', "without a version"),
+        (KEYS + '[packages]\ndeny = ["@types/node", "lodash@4"]', '"lodash@4" must be'),
+        (KEYS + '[packages]\ndeny_licenses = ["GPLv3"]', "not an SPDX licence"),
+        (KEYS + '[release]\nchannel = "prod"', "policy.toml:5"),
         (SCANNED, 'needs the key "fail_on"'),
         (KEYS + '[release]\nchannel = "registry.example.com/app:prod"', "no release key"),
     ],
@@ -276,6 +285,18 @@ def test_a_scan_of_another_package_list_does_not_count(with_sudo):
     scanned = evidence.statement(kind)["predicate"]["inventory"]
     evidence.rewrite(kind, scanned, "sha256:" + "1" * 64, key="eval")
     assert "other packages" in with_sudo.rejects("out", policy=SCANNED + 'fail_on = "high"')
+
+
+def test_a_disk_must_be_one_that_the_builder_signed(gate):
+    tool("mksquashfs")
+    gate.build()
+    words = ["export", "out", "--format", "squashfs"]
+    gate.project.run(*words, "-o", "disk", "--key", "eval.key")
+    assert "whose role is evaluator" in gate.rejects("out", "--disk", "disk", policy=KEYS)
+    gate.project.run(*words, "-o", "signed", "--key", "build.key")
+    assert "disk: signed is the image's squashfs disk" in gate.accepts("out", "--disk", "signed")
+    gate.project.write("edited", (gate.path / "signed").read_bytes().replace(b"hsqs", b"hsqt"))
+    assert "not a signed disk of this image" in gate.rejects("out", "--disk", "edited")
 
 
 def test_a_deprecation_counts_only_from_a_release_key(gate, registry):
