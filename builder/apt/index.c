@@ -116,6 +116,17 @@ static bool fetch_index(struct suite *suite, const char *stem, struct error *err
 	return fail_inconsistent(suite, err);
 }
 
+/* Otherwise each architecture's index repeats those packages, and apt reads only that. */
+static bool has_index_for_all(const struct release *release)
+{
+	struct str architectures = deb822_get(release->text, "Architectures");
+	bool offers_all = !architectures.len;
+
+	for (struct str word; str_next_word(&architectures, &word);)
+		offers_all |= str_is(word, "all");
+	return offers_all && !deb822_get(release->text, "No-Support-for-Architecture-all").len;
+}
+
 static bool fetch_component(struct suite *suite, const char *component, struct error *err)
 {
 	const char *stem = component ? arena_printf(suite->arena, "%s/binary-%s/Packages",
@@ -125,9 +136,7 @@ static bool fetch_component(struct suite *suite, const char *component, struct e
 
 	if (!fetch_index(suite, stem, err))
 		return false;
-
-	/* This field says that each architecture's index repeats the packages for "all". */
-	if (component && !deb822_get(suite->release.text, "No-Support-for-Architecture-all").len &&
+	if (component && has_index_for_all(&suite->release) &&
 	    !fetch_index(suite, arena_printf(suite->arena, "%s/binary-all/Packages", component),
 			 err))
 		return false;
