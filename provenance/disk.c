@@ -60,45 +60,40 @@ static bool measure(const char *path, struct digest *out, struct error *err)
 	return true;
 }
 
-/* What @record says the disk is, or NULL if it speaks of another. */
-static const char *describe_match(struct arena *arena, const struct record *record,
-				  const char *digest)
+/* The verdict on the image covers only the manifests that it lists. */
+static bool describe(struct arena *arena, const struct image *image, const cJSON *predicate,
+		     const char *path, const char **detail, struct error *err)
 {
-	AUTO_JSON predicate = record_predicate(record);
-	const char *format = json_text(predicate, "format"),
-		   *platform = json_text(predicate, "platform");
+	const char *format = json_text(predicate, "format") ?: "root",
+		   *platform = json_text(predicate, "platform") ?: "an unnamed platform",
+		   *claimed = json_text(predicate, "manifest");
 
-	if (!format || !platform || !streq(json_text(predicate, "digest"), digest))
-		return NULL;
-	return arena_printf(arena, "the image's %s disk for %s", format, platform);
+	*detail = arena_printf(arena, "%s is the image's %s disk for %s", path, format, platform);
+	if (!image)
+		return true;
+	vec_each (manifest, &image->manifests)
+		if (streq(claimed, digest_name(&manifest->descriptor.blob.digest).text))
+			return true;
+	return fail(err, FAULT_REJECTED, "%s, which is not among the platforms being verified",
+		    *detail);
 }
 
-bool disk_check(struct arena *arena, const struct records *trusted, const char *path,
-		const char **detail, struct error *err)
+bool disk_identify(struct arena *arena, const struct image *image, const struct records *trusted,
+		   const char *path, const char **detail, struct error *err)
 {
 	struct digest digest;
-	size_t statements = 0;
 
 	if (!measure(path, &digest, err))
 		return false;
 	const struct digest_text name = digest_name(&digest);
 
 	vec_each (record, trusted) {
-		if (!streq(record->predicate_type, PREDICATE_DISK))
-			continue;
-		const char *match = describe_match(arena, record, name.text);
+		AUTO_JSON predicate = record_predicate(record);
 
-		if (match) {
-			*detail = arena_printf(arena, "%s is %s, %s", path, match, name.text);
-			return true;
-		}
-		statements++;
+		if (streq(record->predicate_type, PREDICATE_DISK) &&
+		    streq(json_text(predicate, "digest"), name.text))
+			return describe(arena, image, predicate, path, detail, err);
 	}
-	if (!statements) {
-		fail(err, FAULT_REJECTED, "no trusted key has signed a disk of this image");
-		return fail_hint(err, "export the disk with --key");
-	}
-	fail(err, FAULT_REJECTED, "%s is %s, which is not a signed disk of this image", path,
-	     name.text);
-	return fail_hint(err, "mounting a disk writable changes it; export it again");
+	return fail(err, FAULT_REJECTED, "%s is %s, which is not a signed disk of this image", path,
+		    name.text);
 }

@@ -3,13 +3,13 @@
 static const struct export_format formats[] = {
 	{ "tar", .write_file = export_tar },
 	{ "dir", .write_folder = export_dir },
-	{ "docker-archive", EXPORT_NAME, .write_file = export_docker_archive },
-	{ "bundle", EXPORT_COMMAND, .write_folder = export_bundle, .needs_root = true },
-	{ "erofs", EXPORT_KEY, .disk = &disk_erofs, .needs_root = true },
-	{ "squashfs", EXPORT_KEY, .disk = &disk_squashfs, .needs_root = true },
-	{ "ext4", EXPORT_KEY | EXPORT_SIZE, .disk = &disk_ext4, .needs_root = true },
-	{ "kubernetes", EXPORT_NAME | EXPORT_COMMAND | EXPORT_POD, .write_file = export_kubernetes,
-	  .is_text = true },
+	{ "docker-archive", .write_file = export_docker_archive, .options = EXPORT_NAME },
+	{ "bundle", .write_folder = export_bundle, .options = EXPORT_COMMAND, .needs_root = true },
+	{ "erofs", .disk = &disk_erofs, .options = EXPORT_KEY, .needs_root = true },
+	{ "squashfs", .disk = &disk_squashfs, .options = EXPORT_KEY, .needs_root = true },
+	{ "ext4", .disk = &disk_ext4, .options = EXPORT_KEY | EXPORT_SIZE, .needs_root = true },
+	{ "kubernetes", .write_file = export_kubernetes,
+	  .options = EXPORT_NAME | EXPORT_COMMAND | EXPORT_POD, .is_text = true },
 };
 
 bool export_format_find(const char *name, const struct export_format **out, struct error *err)

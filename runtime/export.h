@@ -41,10 +41,10 @@ typedef bool export_folder_writer(struct arena *arena, const struct export *expo
 /* Each has one of the two writers, or is a disk. */
 struct export_format {
 	const char *name;
-	unsigned options;
 	export_file_writer *write_file;
 	export_folder_writer *write_folder; /* puts the folder in place in one step */
 	const struct disk_format *disk;
+	unsigned options;
 	bool needs_root; /* call isolation_become_root() first */
 	bool is_text;
 };

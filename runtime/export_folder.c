@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/staging.h"
+#include "base/temporary.h"
 #include "oci/folder.h"
 #include "runtime/bundle.h"
 
@@ -45,15 +46,13 @@ bool export_dir(struct arena *arena, const struct export *export, const char *pa
 	while (name.len > 1 && str_eat_suffix(&name, "/"))
 		;
 	const char *target = realpath(path, real) ?: str_dup(arena, name);
-	const char *temporary = file_temporary_name(arena, target);
+	AUTO(temporary) temporary = { 0 };
 
-	if (!require_vacant(arena, path, err))
+	if (!require_vacant(arena, path, err) || !temporary_create(&temporary, target, err) ||
+	    !lay(arena, export, temporary.path, export->is_rootless, err))
 		return false;
-	if (!lay(arena, export, temporary, export->is_rootless, err) ||
-	    !(rename(temporary, target) == 0 || fail_errno(err, "cannot create %s", path))) {
-		file_remove_all(AT_FDCWD, temporary);
-		return false;
-	}
+	if (rename(temporary.path, target) != 0)
+		return fail_errno(err, "cannot create %s", path);
 	if (export->is_rootless)
 		report(export->reporter, REPORT_WARNING,
 		       "without root, every file is yours and loses its setuid bit and "

@@ -14,6 +14,7 @@ import pytest
 from support.disks import awkward_members, member, read_folder, sha256, write_image
 from support.image import read_tar
 from support.machine import needs_root, sh, tool
+from support.unprivileged import UID
 
 SMALL = """
     [image]
@@ -132,6 +133,26 @@ def test_a_runtime_holds_the_bundle_to_the_contract(project, runtime):
     assert result.stdout == "1000\nscratch\n"
     assert "Read-only file system" in result.stderr
     assert "No space left" in result.stderr
+
+
+def test_an_ordinary_user_can_run_their_bundle(unprivileged):
+    user = unprivileged()
+    shutil.copy(tool("busybox"), user.path)
+    user.build(SHELL)
+    export(user, "bundle", "--", "sh", "-c", "id -u; stat -c %u /bin/busybox /home/agent")
+    as_user = user.program[:-1]
+    argv = [*as_user, tool("runc"), "--root", user.home / "runc", "run", "-b", "result", "test"]
+    assert sh(*argv, cwd=user.path, input="").stdout == "1000\n0\n1000\n"
+
+
+def test_an_ordinary_users_dir_is_their_own(unprivileged):
+    user = unprivileged(id_range=None)
+    image = write_image(user.path / "awkward", awkward_members())
+    assert "every file is yours" in export(user, "dir", image=image.layout).stderr
+    files = read_folder(user.path / "result")
+    assert {entry.uid for entry in files.values()} == {UID}
+    assert files["/bin/su"].mode == 0o755
+    assert {p: e.sha256 for p, e in files.items()} == {p: e.sha256 for p, e in image.files.items()}
 
 
 @needs_root

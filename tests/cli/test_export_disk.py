@@ -20,8 +20,10 @@ from support.disks import (
     sha256,
     write_image,
 )
+from support.gate import KEYS, Gate, files_recipe
 from support.image import Entry
 from support.machine import needs_root, sh, tool
+from support.unprivileged import UID
 
 pytestmark = needs_root
 
@@ -88,6 +90,26 @@ def test_two_exports_have_one_digest(project, image, form):
     assert sha256(second.read_bytes()) == sha256(first)
 
 
+def test_an_ordinary_user_gets_the_disk_that_root_gets(project, unprivileged, image, form):
+    user = unprivileged()
+    disk = export(user, write_image(user.path / "awkward", awkward_members()), form)
+    assert sha256(disk.read_bytes()) == sha256(export(project, image, form).read_bytes())
+    assert disk.stat().st_uid == UID
+    assert not list((user.cache / "work").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"id_range": None}, "usermod --add-subuids"), ({}, "cannot give /far to 70000:0")],
+)
+def test_owners_are_never_faked(unprivileged, options, message):
+    user = unprivileged(**options)
+    image = write_image(user.path / "far", [member("far", owner=(70000, 0))])
+    words = ["export", image.layout, "--format", "ext4", "-o", "disk"]
+    assert message in user.run(*words, status=5).stderr
+    assert not (user.path / "disk").exists()
+
+
 def test_squashfs_says_that_it_drops_acls(project, image):
     tool("mksquashfs")
     said = project.run("export", image.layout, "--format", "squashfs", "-o", "disk").stderr
@@ -137,3 +159,63 @@ def test_a_missing_maker_is_named_with_its_package(project, image):
     words = ["export", image.layout, "--format", "erofs", "-o", "disk"]
     said = project.run(*words, status=5, env={"PATH": "/nonexistent"}).stderr
     assert "install the package erofs-utils" in said
+
+
+@pytest.fixture
+def gate(project):
+    gate = Gate(project)
+    project.write("policy.toml", KEYS)
+    gate.build()
+    return gate
+
+
+def sign_disk(gate, *flags, form="ext4", image="out", key="build"):
+    words = ["export", image, "--format", form, "-o", "disk", "--key", f"{key}.key", *flags]
+    return gate.project.json(*words)
+
+
+def test_a_signed_disk_verifies_until_a_bit_flips(gate, form):
+    result = sign_disk(gate, form=form)
+    assert f"disk: disk is the image's {form} disk" in gate.accepts("out", "--disk", "disk")
+    statement = gate.evidence().statement("urn:imgbuild:disk:v1")
+    content = bytearray((gate.path / "disk").read_bytes())
+    subjects = [subject["digest"]["sha256"] for subject in statement["subject"]]
+    assert subjects == [result["image"].removeprefix("sha256:"), sha256(content)]
+    assert re.fullmatch(rf"{DISK_TOOLS[form]} \d[\d.]+", statement["predicate"]["maker"])
+    content[-1] ^= 1
+    (gate.path / "disk").write_bytes(content)
+    assert "is not a signed disk of this image" in gate.rejects("out", "--disk", "disk")
+
+
+@pytest.mark.parametrize("key", ["stranger", "eval"])
+def test_only_a_builders_signature_counts(gate, key):
+    sign_disk(gate, key=key)
+    assert gate.rejects("out", "--disk", "disk").startswith("disk: ")
+
+
+def test_a_statement_moved_to_another_image_does_not_count(gate):
+    sign_disk(gate)
+    gate.build(files_recipe("other"), output="other")
+    kind = "urn:imgbuild:disk:v1"
+    gate.evidence("other").attach(kind, gate.evidence().bundle(kind))
+    assert "disk: " in gate.rejects("other", "--disk", "disk")
+
+
+def test_the_statement_reaches_a_registry(gate, registry):
+    reference = f"{registry.host}/app:1"
+    gate.project.run("push", "out", reference, "--plain-http")
+    sign_disk(gate, "--plain-http", image=reference)
+    assert "ext4 disk" in gate.accepts(reference, "--disk", "disk", "--plain-http")
+
+
+def test_each_platform_has_its_own_disk(gate):
+    gate.build(files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]'))
+    sign_disk(gate, "--platform", "arm64")
+    assert "ext4 disk for linux/arm64" in gate.accepts("out", "--disk", "disk")
+
+
+@pytest.mark.parametrize(("path", "message"), [("gone", "does not exist"), ("out", "not a disk")])
+def test_verify_explains_a_wrong_disk_path(gate, path, message):
+    sign_disk(gate)
+    words = ["verify", "out", "--key", "build.pub", "--disk", path]
+    assert message in gate.project.run(*words, status=3).stderr

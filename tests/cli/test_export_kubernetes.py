@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from support.machine import ARCH
-from support.registry import registry, start_registry  # noqa: F401
 
 RECIPE = """
     [image]
@@ -95,7 +94,7 @@ def test_a_persistent_folder_is_mounted_only_from_a_named_claim(project):
     assert spec["securityContext"]["fsGroup"] == 1000
 
 
-def test_an_image_in_a_registry_is_named_by_it(project, registry):  # noqa: F811
+def test_an_image_in_a_registry_is_named_by_it(project, registry):
     image = project.build(RECIPE)
     project.run("push", "out", f"{registry.host}/team/app:1", "--plain-http")
     words = ["export", f"{registry.host}/team/app:1", "--format", "kubernetes", "--plain-http"]
