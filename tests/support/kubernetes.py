@@ -15,7 +15,7 @@ import yaml
 
 from support.machine import sh, tool
 
-PATIENCE = 600  # seconds
+PATIENCE = 180  # seconds
 PLURALS = {
     "ConfigMap": "configmaps",
     "Namespace": "namespaces",
@@ -111,6 +111,7 @@ class Cluster:
             tls_private_key_file="key.pem",
             token_auth_file="tokens.csv",
             authorization_mode="RBAC",
+            feature_gates="ImageVolume=true",
             service_account_issuer=self.url,
             service_account_key_file="key.pem",
             service_account_signing_key_file="key.pem",
