@@ -144,8 +144,11 @@ static bool apply_zone(const char *zone, struct tm *parts, int64_t *seconds)
 		if (!end || *end)
 			return false;
 	}
-	*seconds = timegm(parts) - offset.tm_gmtoff;
-	return true;
+	int day = parts->tm_mday, leap_second = parts->tm_sec > 59;
+
+	parts->tm_sec -= leap_second;
+	*seconds = timegm(parts) - offset.tm_gmtoff + leap_second;
+	return parts->tm_mday == day; /* timegm() would turn February 31 into March 3 */
 }
 
 bool time_parse(const char *text, int64_t *seconds)
