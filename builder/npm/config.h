@@ -1,0 +1,23 @@
+/* The [npm] table, parsed. */
+#pragma once
+
+#include "builder/recipe/recipe.h"
+
+/* One entry of `packages`, as package.json would hold it: "typescript" and "^5". */
+struct npm_wish {
+	const char *name, *range;
+};
+
+struct npm_config {
+	const struct recipe *recipe;
+	const struct toml *table;
+	VEC(struct npm_wish) packages; /* sorted by name */
+	const struct toml *lockfile;   /* or NULL */
+	bool dev;		       /* install the lockfile's devDependencies too */
+	const char *prefix, *mirror;
+	const char *node;	/* the image's version, where the recipe states it; or NULL */
+	struct strings scripts; /* packages whose install scripts may run */
+};
+
+MUST_CHECK bool npm_config_parse(struct arena *arena, const struct recipe *recipe,
+				 const struct toml *table, const void **config, struct error *err);
