@@ -71,7 +71,8 @@ static struct strings harness_names(struct arena *arena, const struct testimonie
 static bool is_builders_lock(struct arena *arena, const struct dossier *dossier,
 			     const struct digest *lock)
 {
-	struct exhibits builds = dossier_trusted(arena, dossier, PREDICATE_PROVENANCE, ROLE_BUILDER);
+	struct exhibits builds =
+		dossier_trusted(arena, dossier, PREDICATE_PROVENANCE, ROLE_BUILDER);
 
 	vec_each (build, &builds) {
 		const struct build_claims claims = slsa_read(arena, build->record);
@@ -94,7 +95,8 @@ static const char *limits_problem(struct arena *arena, const struct manifest *ma
 		return "cannot be held against the contract: the image declares none";
 	if (!evaluation->has_limits)
 		return "does not state its limits; attest it with --limits";
-	struct strings differences = limits_differences(arena, &evaluation->limits, &contract.limits);
+	struct strings differences =
+		limits_differences(arena, &evaluation->limits, &contract.limits);
 
 	return differences.len ? arena_printf(arena, "did not run under the contract's limits: %s",
 					      strings_join(arena, &differences, "; "))
@@ -130,7 +132,8 @@ static const char *find_problem(const struct docket *docket, const struct testim
 	if (digest_is_set(&evaluation->lock) &&
 	    !is_builders_lock(arena, docket->dossier, &evaluation->lock))
 		return "names another lock than the provenance does";
-	const char *date_problem = docket_date_problem(docket, evaluation->date.tv_sec, rules->max_age);
+	const char *date_problem =
+		docket_date_problem(docket, evaluation->date.tv_sec, rules->max_age);
 
 	if (date_problem || !rules->contract_limits)
 		return date_problem;
@@ -163,7 +166,8 @@ static void check_harness(const struct docket *docket, const struct ruling *ruli
 			->items = evaluation->tests.failed_names;
 	else
 		ruling_pass(ruling, "%s@%s %s, signed by %s", evaluation->harness,
-			    evaluation->version, outcome(arena, evaluation), testimony->signer->name);
+			    evaluation->version, outcome(arena, evaluation),
+			    testimony->signer->name);
 }
 
 static void warn_of_failures(const struct ruling *ruling, const struct testimonies *all)

@@ -52,9 +52,9 @@ static struct census take_census(struct arena *arena, const struct deployment *d
 
 static const char *group_title(struct arena *arena, const struct group *group)
 {
-	return group->count == 1
-		       ? group->first->title
-		       : arena_printf(arena, "%s, and %zu more,", group->first->title, group->count - 1);
+	return group->count == 1 ? group->first->title
+				 : arena_printf(arena, "%s, and %zu more,", group->first->title,
+						group->count - 1);
 }
 
 /* Runtimes name what runs by the index, the manifest or the config. */
@@ -74,7 +74,8 @@ static const struct manifest *find_running(const struct image *image, const stru
 	return NULL;
 }
 
-void deployment_narrow(struct arena *arena, const struct deployment *deployment, struct image *image)
+void deployment_narrow(struct arena *arena, const struct deployment *deployment,
+		       struct image *image)
 {
 	struct image narrowed = { image->repository, image->root };
 
@@ -127,7 +128,8 @@ static bool read_any_sbom(struct arena *arena, const struct image *image,
 {
 	struct records records;
 
-	if (!evidence_list(arena, image->repository, &manifest->descriptor.blob.digest, &records, err))
+	if (!evidence_list(arena, image->repository, &manifest->descriptor.blob.digest, &records,
+			   err))
 		return false;
 	const struct record *sbom = evidence_find(&records, PREDICATE_CYCLONEDX)
 					    ?: evidence_find(&records, PREDICATE_SPDX);
@@ -193,16 +195,16 @@ void deployment_check_image(const struct deployment *deployment, const struct he
 			matching += (*group)->count;
 			continue;
 		}
-		struct check *check =
-			ruling_fail(&ruling, "%s runs another image, %.19s", group_title(arena, *group),
-				    digest_name(&container->digest).text);
+		struct check *check = ruling_fail(&ruling, "%s runs another image, %.19s",
+						  group_title(arena, *group),
+						  digest_name(&container->digest).text);
 
 		if (comparisons++ < MOST_COMPARISONS)
 			explain_mismatch(deployment, hearing, container, check);
 	}
 	if (matching)
-		ruling_pass(&ruling, "this image runs in %s%s", count_of(arena, matching, "container"),
-			    ignored_note(arena, &census));
+		ruling_pass(&ruling, "this image runs in %s%s",
+			    count_of(arena, matching, "container"), ignored_note(arena, &census));
 }
 
 static void keep_running_platforms(struct arena *arena, const struct deployment *deployment,
@@ -218,8 +220,9 @@ static void keep_running_platforms(struct arena *arena, const struct deployment 
 		*image = narrowed;
 }
 
-static bool check_group(const struct deployment *deployment, const struct verification *verification,
-			const struct ruling *ruling, const struct group *group, struct error *err)
+static bool check_group(const struct deployment *deployment,
+			const struct verification *verification, const struct ruling *ruling,
+			const struct group *group, struct error *err)
 {
 	const struct container *container = group->first;
 	const struct digest_text digest = digest_name(&container->digest);

@@ -69,8 +69,6 @@ static bool describe(struct arena *arena, const struct image *image, const cJSON
 		   *claimed = json_text(predicate, "manifest");
 
 	*detail = arena_printf(arena, "%s is the image's %s disk for %s", path, format, platform);
-	if (!image)
-		return true;
 	vec_each (manifest, &image->manifests)
 		if (streq(claimed, digest_name(&manifest->descriptor.blob.digest).text))
 			return true;

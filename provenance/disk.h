@@ -32,4 +32,3 @@ MUST_CHECK bool disk_attest(const struct image *image, const struct store *store
 MUST_CHECK bool disk_identify(struct arena *arena, const struct image *image,
 			      const struct records *trusted, const char *path, const char **detail,
 			      struct error *err);
-#define disk_check(arena, ...) disk_identify(arena, NULL, __VA_ARGS__)

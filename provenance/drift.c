@@ -17,12 +17,14 @@
 static const char *const mounted[] = { "/dev", "/proc", "/sys", "/run/secrets/kubernetes.io" };
 
 /* Files that runtimes write for each container. */
-static const char *const injected[] = { "/etc/hosts",  "/etc/hostname", "/etc/resolv.conf",
-					"/.dockerenv", "/run/.containerenv" };
+static const char *const injected[] = {
+	"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/.dockerenv", "/run/.containerenv",
+};
 
 /* What a runtime's mounts leave behind when the image lacks the path: an empty file or folder. */
-static const char *const mount_points[] = { "/etc", "/run", "/tmp", "/var", "/var/tmp",
-					    "/run/podman-init", "/usr/sbin/docker-init" };
+static const char *const mount_points[] = {
+	"/etc", "/run", "/tmp", "/var", "/var/tmp", "/run/podman-init", "/usr/sbin/docker-init",
+};
 
 /* In the image's own terms: /var/run/app may really be /run/app. */
 static struct strings find_exempt_folders(struct arena *arena, const struct tree *image,
@@ -53,8 +55,8 @@ static bool is_among(const char *const *paths, size_t count, const char *path)
 static bool is_runtimes_doing(const struct file_change *change, const struct strings *exempt)
 {
 	const struct tree_entry *found = change->to;
-	bool is_new_and_empty =
-		!change->from && (S_ISDIR(found->mode) || (S_ISREG(found->mode) && !found->content.size));
+	bool is_new_and_empty = !change->from && (S_ISDIR(found->mode) ||
+						  (S_ISREG(found->mode) && !found->content.size));
 
 	vec_each (folder, exempt)
 		if (path_is_within(change->path, *folder) ||
@@ -84,7 +86,10 @@ static bool differs_only_in_owner(const struct file_change *change)
 static bool read_member(struct arena *arena, struct archive_reader *reader,
 			const struct archive_member *member, struct tree *tree, struct error *err)
 {
-	struct tree_entry entry = { .origin = ORIGIN_FOUND, member->mode, member->uid, member->gid,
+	struct tree_entry entry = { .origin = ORIGIN_FOUND,
+				    member->mode,
+				    member->uid,
+				    member->gid,
 				    .link = member->symlink };
 	const struct tree_entry *first_name;
 	AUTO(hasher) hasher = { 0 };
@@ -148,19 +153,21 @@ static bool read_archive(struct arena *arena, const struct drift *drift, struct 
 	if (given < 0 || fstat(given, &info) != 0)
 		return fail(err, FAULT_INPUT, "%s", strerror(errno));
 	if (!S_ISREG(info.st_mode))
-		return fail(err, FAULT_INPUT, "it is neither a folder nor a file; save a pipe first");
+		return fail(err, FAULT_INPUT,
+			    "it is neither a folder nor a file; save a pipe first");
 	if (is_plain_tar(given))
 		return read_tar(arena, (struct extent){ given, 0, info.st_size }, tree, err);
 	const char *scratch;
 
 	if (!store_scratch_folder(arena, drift->store, &scratch, err))
 		return false;
-	AUTO_FD plain = open(path_join(arena, scratch, "rootfs.tar"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	AUTO_FD plain =
+		open(path_join(arena, scratch, "rootfs.tar"), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	if (plain < 0)
 		return fail_errno(err, "cannot create a file in %s", scratch);
-	return decompress((struct extent){ given, 0, info.st_size }, UNPACK_MAX_SIZE, fd_sink(&plain),
-			  err) &&
+	return decompress((struct extent){ given, 0, info.st_size }, UNPACK_MAX_SIZE,
+			  fd_sink(&plain), err) &&
 	       read_tar(arena, (struct extent){ plain, 0, lseek(plain, 0, SEEK_CUR) }, tree, err);
 }
 
@@ -169,7 +176,8 @@ static bool read_rootfs(const struct drift *drift, const struct hearing *hearing
 {
 	const struct folder_scanning scanning = { .jobs = hearing->verification->jobs,
 						  .origin = ORIGIN_FOUND,
-						  .skipped = *exempt, .keep_devices = true };
+						  .skipped = *exempt,
+						  .keep_devices = true };
 
 	*out = tree_new(hearing->arena);
 	return (file_is_folder(drift->path)
@@ -180,7 +188,8 @@ static bool read_rootfs(const struct drift *drift, const struct hearing *hearing
 
 struct map drift_origins(const struct hearing *hearing, const struct manifest *manifest)
 {
-	const struct dossier *dossier = &hearing->children[manifest - hearing->image->manifests.items];
+	const struct dossier *dossier =
+		&hearing->children[manifest - hearing->image->manifests.items];
 	struct exhibits trusted =
 		dossier_trusted(hearing->arena, dossier, PREDICATE_ORIGINS, ROLE_BUILDER);
 	AUTO_JSON document = trusted.len ? record_predicate(trusted.items->record) : NULL;
@@ -192,7 +201,8 @@ struct map drift_origins(const struct hearing *hearing, const struct manifest *m
 
 const char *drift_line(struct arena *arena, const struct file_change *change, const char *origin)
 {
-	const char *line = arena_printf(arena, "%s: %s", change->path, file_change_text(arena, change));
+	const char *line =
+		arena_printf(arena, "%s: %s", change->path, file_change_text(arena, change));
 
 	return origin ? arena_printf(arena, "%s (%s)", line, origin) : line;
 }
@@ -223,8 +233,9 @@ static void rule(const struct drift *drift, const struct ruling *ruling,
 		    drift->path, lines.len - added - removed, added, removed)
 		->items = lines;
 	if (only_owner > 1)
-		ruling_warn(ruling, "%zu files differ only in their owner; if they were unpacked "
-				    "without root, add --ignore-owners",
+		ruling_warn(ruling,
+			    "%zu files differ only in their owner; if they were unpacked "
+			    "without root, add --ignore-owners",
 			    only_owner);
 }
 

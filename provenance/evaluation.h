@@ -45,5 +45,5 @@ MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repos
 
 cJSON *evaluation_to_json(const struct evaluation *evaluation);
 /* Fails with FAULT_INPUT unless all that a gate relies on is there. The harness is set first. */
-MUST_CHECK bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evaluation *out,
-				 struct error *err);
+MUST_CHECK bool evaluation_parse(struct arena *arena, const cJSON *predicate,
+				 struct evaluation *out, struct error *err);

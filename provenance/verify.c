@@ -136,7 +136,7 @@ bool hearing_check_disk(const struct hearing *hearing, const char *path, struct 
 		return true;
 	vec_each (exhibit, &trusted)
 		vec_push(hearing->arena, &records, *exhibit->record);
-	if (!disk_check(hearing->arena, &records, path, &detail, err))
+	if (!disk_identify(hearing->arena, hearing->image, &records, path, &detail, err))
 		return ruling_absorb(&ruling, err);
 	ruling_pass(&ruling, "%s", detail);
 	return true;

@@ -44,7 +44,8 @@ static struct container describe(struct arena *arena, const char *name, const ch
 	id = id && *id ? id : container.image;
 	container.title = container.name;
 	container.digest = digest_in(id);
-	container.source = arena_strdup(arena, without_scheme(strchr(id, '@') ? id : container.image));
+	container.source =
+		arena_strdup(arena, without_scheme(strchr(id, '@') ? id : container.image));
 	return container;
 }
 
@@ -56,16 +57,17 @@ static const cJSON *find_named(const cJSON *list, const char *name)
 	return NULL;
 }
 
-static void add_to_pod(struct arena *arena, const cJSON *pod, const cJSON *spec, const cJSON *status,
-		       struct containers *out)
+static void add_to_pod(struct arena *arena, const cJSON *pod, const cJSON *spec,
+		       const cJSON *status, struct containers *out)
 {
 	const cJSON *metadata = json_get(pod, "metadata");
 	struct container container =
 		describe(arena, json_text(spec ?: status, "name") ?: "unnamed",
 			 json_text(spec ?: status, "image"), json_text(status, "imageID"));
 
-	container.title = arena_printf(arena, "%s/%s/%s", json_text(metadata, "namespace") ?: "default",
-				       json_text(metadata, "name") ?: "unnamed", container.name);
+	container.title =
+		arena_printf(arena, "%s/%s/%s", json_text(metadata, "namespace") ?: "default",
+			     json_text(metadata, "name") ?: "unnamed", container.name);
 	vec_push(arena, out, container);
 }
 
@@ -102,14 +104,14 @@ static void parse_inspected(struct arena *arena, const cJSON *item, struct conta
 {
 	const char *name = json_text(item, "Name") ?: json_text(item, "Id") ?: "unnamed";
 	const char *pulled = json_text(item, "ImageDigest");
-	struct container container =
-		describe(arena, name + (*name == '/'),
-			 json_text(item, "ImageName") ?: json_text(json_get(item, "Config"), "Image"),
-			 json_text(item, "Image") ?: pulled);
+	struct container container = describe(
+		arena, name + (*name == '/'),
+		json_text(item, "ImageName") ?: json_text(json_get(item, "Config"), "Image"),
+		json_text(item, "Image") ?: pulled);
 
 	if (pulled && *pulled && *container.image)
-		container.source = arena_printf(arena, "%s@%s", repository_of(arena, container.image),
-						pulled);
+		container.source =
+			arena_printf(arena, "%s@%s", repository_of(arena, container.image), pulled);
 	vec_push(arena, out, container);
 }
 
@@ -130,22 +132,44 @@ static bool parse_item(struct arena *arena, const cJSON *item, struct containers
 				return false;
 	} else if (cJSON_IsString(item)) {
 		add_reference(arena, item->valuestring, out);
-	} else if (streq(kind, "Pod") || (!kind && (json_get(item, "spec") || json_get(item, "status")))) {
+	} else if (streq(kind, "Pod") ||
+		   (!kind && (json_get(item, "spec") || json_get(item, "status")))) {
 		return parse_pod(arena, item, out, err);
 	} else if (json_text(item, "Image") || json_text(item, "ImageDigest")) {
 		parse_inspected(arena, item, out);
 	} else {
 		fail(err, FAULT_INPUT, "%s%s is not a pod or a container", kind ? "a " : "an item",
 		     kind ?: "");
-		return fail_hint(err, "give the output of `kubectl get pods -o json`, or of `docker "
-				      "inspect` or `podman inspect` on containers");
+		return fail_hint(err,
+				 "give the output of `kubectl get pods -o json`, or of `docker "
+				 "inspect` or `podman inspect` on containers");
+	}
+	return true;
+}
+
+static bool parse_references(struct arena *arena, struct str text, struct containers *out,
+			     struct error *err)
+{
+	struct str line, word, comment;
+
+	for (size_t number = 1; str_next_line(&text, &line); number++) {
+		for (str_cut(line, '#', &line, &comment); str_next_word(&line, &word);) {
+			const char *reference = str_dup(arena, word);
+
+			if (!consists_of(reference, LETTERS DIGITS "._-/:@[]"))
+				return fail(err, FAULT_INPUT,
+					    "line %zu: \"%.60s\" is not an image reference, and "
+					    "the text does not start as JSON",
+					    number, reference);
+			add_reference(arena, reference, out);
+		}
 	}
 	return true;
 }
 
 bool workload_parse(struct arena *arena, struct str text, struct containers *out, struct error *err)
 {
-	struct str rest = str_trim(text), line, word, comment;
+	struct str rest = str_trim(text);
 	AUTO_JSON document = NULL;
 
 	*out = (struct containers){ 0 };
@@ -155,10 +179,7 @@ bool workload_parse(struct arena *arena, struct str text, struct containers *out
 		fail(err, FAULT_INPUT, "this is YAML");
 		return fail_hint(err, "ask kubectl for -o json");
 	}
-	while (str_next_line(&rest, &line))
-		for (str_cut(line, '#', &line, &comment); str_next_word(&line, &word);)
-			add_reference(arena, str_dup(arena, word), out);
-	return true;
+	return parse_references(arena, text, out, err);
 }
 
 bool container_matches(const struct container *container, const char *pattern)

@@ -17,7 +17,8 @@ struct verify_args {
 static bool check_usage(const struct app *app, const struct verify_args *args, struct error *err)
 {
 	if (!app->operands.len && (!args->deployed || args->rootfs || args->disk))
-		return fail(err, FAULT_USAGE, "verify needs IMAGE, unless only --deployed is given");
+		return fail(err, FAULT_USAGE,
+			    "verify needs IMAGE, unless only --deployed is given");
 	if (!args->deployed && (args->ignored.len || args->no_evaluation))
 		return fail(err, FAULT_USAGE, "--ignore and --no-evaluation go with --deployed");
 	if (!args->rootfs && args->ignore_owners)
@@ -79,8 +80,9 @@ static bool check_rootfs(struct app *app, const struct verify_args *args,
 }
 
 static bool check_image(struct app *app, const struct verify_args *args,
-			const struct deployment *deployment, const struct verification *verification,
-			struct verdict *verdict, struct error *err)
+			const struct deployment *deployment,
+			const struct verification *verification, struct verdict *verdict,
+			struct error *err)
 {
 	struct image image;
 	struct hearing hearing = { &app->arena, verification, &image, verdict };
@@ -113,9 +115,9 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		return false;
 	const struct verification verification = gate_verification(app, &policy);
 
-	if (!(app->operands.len
-		      ? check_image(app, args, &deployment, &verification, &verdict, err)
-		      : deployment_check_each(&app->arena, &deployment, &verification, &verdict, err)))
+	if (!(app->operands.len ? check_image(app, args, &deployment, &verification, &verdict, err)
+				: deployment_check_each(&app->arena, &deployment, &verification,
+							&verdict, err)))
 		return false;
 	gate_show_verdict(app, &verdict);
 	return true;
@@ -132,7 +134,8 @@ static const struct flag flags[] = {
 	{ "ignore", FLAG_LIST, ARG(ignored), "PATTERN", "exempt containers by name or image" },
 	{ "no-evaluation", FLAG_SWITCH, ARG(no_evaluation), NULL,
 	  "let --deployed pass without an evaluation" },
-	{ "rootfs", FLAG_TEXT, ARG(rootfs), "DIR|TAR", "compare a container's files with the image" },
+	{ "rootfs", FLAG_TEXT, ARG(rootfs), "DIR|TAR",
+	  "compare a container's files with the image" },
 	{ "ignore-owners", FLAG_SWITCH, ARG(ignore_owners), NULL,
 	  "for a --rootfs that was unpacked without root" },
 	{ "disk", FLAG_TEXT, ARG(disk), "FILE", "check a disk that `export --key` made" },
@@ -144,11 +147,12 @@ const struct command verify_command = {
 	.operands = "[IMAGE]",
 	.max_operands = 1,
 	.summary = "Check an image, or what is deployed, against a policy",
-	.details = "Prints each check with its reason, and exits with 0 only if all passed.\n"
-		   "--deployed reads `kubectl get pods -o json`, `docker inspect`, `podman inspect` "
-		   "or a list of\n"
-		   "references. Each container must be IMAGE or, without one, must pass from its "
-		   "registry.",
+	.details =
+		"Prints each check with its reason, and exits with 0 only if all passed.\n"
+		"--deployed reads `kubectl get pods -o json`, `docker inspect`, `podman inspect` "
+		"or a list of\n"
+		"references. Each container must be IMAGE or, without one, must pass from its "
+		"registry.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct verify_args),

@@ -107,6 +107,7 @@ def test_ignore_exempts_only_what_it_names(gate):
         ('{"kind": "Pod", "metadata": {"name": "web"}}', "the pod web lists no container"),
         ('{"items": [], "items": []}', "duplicate key"),
         ('{"kind": "List", "items": [', "invalid JSON"),
+        ('# pods\n{"items": []}', "line 2: "),
         ("apiVersion: v1\nkind: List", "-o json"),
     ],
 )
