@@ -215,32 +215,34 @@ bool python_index_pin(struct arena *arena, const struct fetcher *fetcher, const 
 	       (python_index_fetch(fetcher, out, err) && measure(fetcher->store, &out->file, err));
 }
 
-static bool fetch_by_hash(const struct fetcher *fetcher, const struct pin *pin)
+static bool fetch_by_hash(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
 	struct fetched fetched;
 
 	return fetch(&scratch, fetcher, &(struct fetch){ pin->mirror, .expected = pin->file },
-		     &fetched, &ignored);
+		     &fetched, err);
 }
 
 bool python_index_fetch(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	AUTO(error) unlisted = { 0 };
+	AUTO(error) ignored = { 0 };
 	const struct mirror *mirror;
 	struct blob blob;
 
 	if (store_has(fetcher->store, &pin->file.digest))
 		return true;
-	if (!mirrors_find(fetcher->mirrors, pin->mirror, &mirror, err))
+	if (!mirrors_find_pinned(fetcher->mirrors, pin->mirror, &mirror, err))
 		return false;
+	if (!mirror->urls.len)
+		return fetch_by_hash(fetcher, pin, err);
 	/* A vendor folder has no pages. Ask a server for a hash only once its page has failed. */
-	bool starts_local = streq(mirror->urls.items[0].scheme, "file");
+	bool starts_local = mirror->vendors.len || url_is_file(&mirror->urls.items[0]);
 
-	if ((starts_local && fetch_by_hash(fetcher, pin)) ||
+	if ((starts_local && fetch_by_hash(fetcher, pin, &ignored)) ||
 	    fetch_listed(fetcher, pin, &blob, &unlisted) ||
-	    (!starts_local && fetch_by_hash(fetcher, pin)))
+	    (!starts_local && fetch_by_hash(fetcher, pin, &ignored)))
 		return true;
 	error_move(err, &unlisted);
 	return false;

@@ -56,9 +56,10 @@ static bool run_backend(struct arena *arena, const struct assembly *assembly,
 {
 	AUTO(store_writer) writer = { .store = assembly->workshop->store };
 	AUTO(sandbox) sandbox = { 0 };
+	const char *path = "PATH=" BUILD "/venv/bin:" DEFAULT_PATH,
+		   *scratch = "TMPDIR=" BUILD "/tmp";
 	struct sandbox_command command = {
-		.env = STRINGS("PATH=" BUILD "/venv/bin:" DEFAULT_PATH, "TMPDIR=" BUILD "/tmp",
-			       "PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"),
+		.env = STRINGS(path, scratch, "PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"),
 		.workdir = BUILD "/source",
 	};
 

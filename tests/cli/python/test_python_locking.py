@@ -104,6 +104,8 @@ def test_one_lock_builds_from_any_mirror_or_a_vendor_folder(project, index, serv
         shutil.rmtree(project.cache)
         project.approve("pypi", url)
         assert project.build(None, "--locked").digest == digest
+    shutil.rmtree(project.cache)
+    assert project.build(None, "--locked", "--mirrors", tmp_path / "vendor").digest == digest
     assert not first.requests
 
 

@@ -19,7 +19,7 @@ TOOL = Wheel(
         "my_tool/helper": File("#!/bin/sh\n", 0o700),
         'my_tool/a, "b".txt': File("quoted", 0o600),
         "my_tool/cafe\u0301.txt": "decomposed",
-        "INFO/entry_points.txt": "[console_scripts]\nmy-tool = my_tool:Cli.main [x]\n[other]\na=b\n",
+        "INFO/entry_points.txt": "[console_scripts]\nmy-tool = my_tool:Cli.main [x]\n[b]\na=b\n",
         "DATA/scripts/legacy": "#!pythonw -u\r\nprint('legacy')\n",
         "DATA/scripts/shell": "#!/bin/sh\n",
         "DATA/data/share/jupyter/template": "data",
