@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/path.h"
+#include "base/temporary.h"
 #include "base/units.h"
 
 #include <dirent.h>
@@ -186,16 +187,16 @@ bool file_create(const char *path, struct str content, mode_t mode, struct error
 
 bool file_replace(const char *path, struct str content, struct error *err)
 {
+	AUTO(temporary) folder = { 0 };
 	AUTO(arena) scratch = { 0 };
-	const char *temporary = file_temporary_name(&scratch, path);
+
+	if (!temporary_create(&folder, path, err))
+		return false;
+	const char *temporary = path_join(&scratch, folder.path, "new");
 
 	if (!write_new(temporary, content, 0666, true, err))
 		return fail_within(err, "%s", path);
-	if (rename(temporary, path) == 0)
-		return true;
-	fail_errno(err, "cannot replace %s", path);
-	unlink(temporary);
-	return false;
+	return rename(temporary, path) == 0 || fail_errno(err, "cannot replace %s", path);
 }
 
 char *file_temporary_name(struct arena *arena, const char *path)
