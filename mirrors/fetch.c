@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "mirrors/transfer.h"
 
 struct download {
@@ -86,9 +87,7 @@ static void add_sources(struct arena *arena, struct transfer *transfer, const st
 
 	if (digest_is_set(&wanted->expected.digest)) {
 		by_hash = path_join(arena, VENDOR_FILES, digest_hex(&wanted->expected.digest).text);
-		vec_each (vendor, &transfer->mirror->vendors)
-			vec_push(arena, &transfer->sources,
-				 { url_join(arena, vendor->text, by_hash) });
+		transfer_add_vendors(arena, transfer, by_hash);
 	}
 	if (wanted->link)
 		vec_push(arena, &transfer->sources, { wanted->link });
@@ -127,6 +126,11 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 	};
 	struct transferred result;
 
+	if (wanted->expected.size > mirror->max_size) {
+		fail(err, FAULT_REJECTED, "it is %s, which is over the limit",
+		     size_format(wanted->expected.size).text);
+		return fail_hint(err, "raise the mirror's max_size");
+	}
 	if (wanted->accept)
 		strings_pushf(arena, &transfer.request.headers, "Accept: %s", wanted->accept);
 	add_sources(arena, &transfer, wanted);

@@ -199,17 +199,25 @@ static void configure(struct exchange *exchange)
 	set_method(exchange);
 }
 
-static bool explain(CURLcode code, const char *explanation, struct error *err)
+static bool explain(CURLcode code, const char *explanation, const struct http_route *route,
+		    struct error *err)
 {
+	const char *proxy = route && route->proxy ? route->proxy : "";
+	const char *login_end = strrchr(proxy, '@');
+
+	/* libcurl quotes a proxy that it cannot use, password and all. */
+	if (login_end &&
+	    (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(explanation, "nsupported proxy")))
+		return fail(err, FAULT_UNAVAILABLE, "cannot use the proxy %s", login_end + 1);
 	fail(err, FAULT_UNAVAILABLE, "%s", *explanation ? explanation : curl_easy_strerror(code));
-	if (code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE &&
-	    code != CURLE_SSL_CERTPROBLEM)
+	if (code == CURLE_SSL_CERTPROBLEM || code == CURLE_SSL_CACERT_BADFILE) {
+		err->fault = FAULT_INPUT;
+		return fail_hint(err, "ca_file, client_cert and client_key must name PEM files");
+	}
+	if (code != CURLE_PEER_FAILED_VERIFICATION)
 		return false;
-	err->reason = REASON_TLS;
-	return fail_hint(err,
-			 code == CURLE_SSL_CERTPROBLEM
-				 ? "client_cert must be PEM, with its key there or in client_key"
-				 : "for a private CA, name its PEM file as the mirror's ca_file");
+	err->reason = REASON_UNTRUSTED;
+	return fail_hint(err, "for a private CA, name its PEM file as the mirror's ca_file");
 }
 
 bool http_send(struct arena *arena, const struct http_request *request, struct http_response *out,
@@ -233,7 +241,7 @@ bool http_send(struct arena *arena, const struct http_request *request, struct h
 		return false;
 	}
 	return code == CURLE_OK || (code == CURLE_WRITE_ERROR && out->status / 100 != 2) ||
-	       explain(code, explanation, err);
+	       explain(code, explanation, request->route, err);
 }
 
 const char *http_header(const struct http_response *response, const char *name)

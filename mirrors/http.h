@@ -39,8 +39,8 @@ struct http_response {
 	uint64_t size;		/* of the body that came, even if it broke off */
 };
 
-/* The reason of a failure that trying again will not mend, such as an untrusted certificate. */
-#define REASON_TLS "tls"
+/* The `reason` of a failure in which the server's certificate was not trusted. */
+#define REASON_UNTRUSTED "untrusted_certificate"
 
 /*
  * Any status is success. Fails with FAULT_UNAVAILABLE if no whole answer came. @out has its status

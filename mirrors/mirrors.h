@@ -26,7 +26,7 @@ struct mirror {
 	struct http_route route; /* its proxy is for https: URLs */
 	const char *http_proxy;
 
-	/* A bit for each URL that has been failing, and so is tried last. */
+	/* A bit for each vendor folder and URL that has been failing, and so is tried last. */
 	_Atomic uint64_t *failing;
 };
 

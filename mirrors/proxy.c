@@ -143,6 +143,22 @@ static bool relay(struct arena *arena, const struct proxy_state *state,
 	return true;
 }
 
+static bool refuse_method(const struct proxy_state *state, const char *method,
+			  const struct url *url, struct error *err)
+{
+	fail(err, FAULT_REJECTED, "%s %s is not approved: a resolver may only read the mirror",
+	     method, url->shown);
+	const struct fetch_record record = { state->mirror->name,
+					     method,
+					     url,
+					     .was_refused = true,
+					     .response = &(struct http_response){ 0 },
+					     .error = err->message };
+
+	(void)!fetch_log_write(state->fetcher->log, &record, err);
+	return false;
+}
+
 static bool serve_request(struct arena *arena, const struct proxy_state *state,
 			  const struct loopback_request *request, struct error *err)
 {
@@ -153,6 +169,8 @@ static bool serve_request(struct arena *arena, const struct proxy_state *state,
 
 	if (!url_parse(arena, target, &url, err))
 		return false;
+	if (!streq(request->method, "GET") && !streq(request->method, "HEAD"))
+		return refuse_method(state, request->method, &url, err);
 	if (relay(arena, state, request, &url, err))
 		return true;
 	return err->fault == FAULT_REJECTED ? false : fail_within(err, "%s", url.path);

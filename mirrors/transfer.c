@@ -220,7 +220,10 @@ static void try_url(struct run *run, struct attempt *attempt, bool is_first_roun
 	else
 		attempt->outcome = fault == FAULT_REJECTED ? OUTCOME_REJECTED : OUTCOME_FAILED;
 
-	/* Wrong bytes get a second chance, in case they were damaged on the way. */
+	/*
+	 * Wrong bytes get a second chance, in case they were damaged on the way. A failure with a
+	 * reason, such as --offline or an untrusted certificate, would only come again.
+	 */
 	attempt->may_pass =
 		!starts_with(attempt->url, "file:") &&
 		(is_whole ? is_first_round : fault == FAULT_UNAVAILABLE && !attempt->error.reason);
@@ -344,6 +347,20 @@ bool transfer_run(struct arena *arena, const struct transfer *transfer, struct t
 	return false;
 }
 
+static uint64_t failing_bit(size_t number)
+{
+	return number < 64 ? (uint64_t)1 << number : 0;
+}
+
+void transfer_add_vendors(struct arena *arena, struct transfer *transfer, const char *path)
+{
+	const struct urls *vendors = &transfer->mirror->vendors;
+
+	for (size_t i = 0; i < vendors->len; i++)
+		vec_push(arena, &transfer->sources,
+			 { url_join(arena, vendors->items[i].text, path), .bit = failing_bit(i) });
+}
+
 void transfer_add_urls(struct arena *arena, struct transfer *transfer, const char *path,
 		       const char *fallback)
 {
@@ -356,6 +373,6 @@ void transfer_add_urls(struct arena *arena, struct transfer *transfer, const cha
 		vec_push(arena, &transfer->sources,
 			 { path ? arena_printf(arena, "%s%s", folder, path) : NULL,
 			   fallback ? arena_printf(arena, "%s%s", folder, fallback) : NULL,
-			   number < 64 ? (uint64_t)1 << number : 0 });
+			   failing_bit(transfer->mirror->vendors.len + number) });
 	}
 }

@@ -31,6 +31,8 @@ struct transferred {
 	const char *history; /* a line for each URL that was tried in vain */
 };
 
+/* Adds @path beneath each of the mirror's vendor folders. */
+void transfer_add_vendors(struct arena *arena, struct transfer *transfer, const char *path);
 /* Adds @path and @fallback, each percent-encoded or NULL, beneath each of the mirror's URLs. */
 void transfer_add_urls(struct arena *arena, struct transfer *transfer, const char *path,
 		       const char *fallback);
