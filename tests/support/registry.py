@@ -1,6 +1,7 @@
 """A real docker-registry on loopback."""
 
 import base64
+import hashlib
 import json
 import re
 import shutil
@@ -128,6 +129,13 @@ class Registry:
         assert status == 201, answer
         digest = headers["Docker-Content-Digest"]
         return {"mediaType": media_type, "digest": digest, "size": len(body)}
+
+    def put_blob(self, repository, content, media_type):
+        digest = "sha256:" + hashlib.sha256(content).hexdigest()
+        location = self.request("POST", f"{repository}/blobs/uploads/")[1]["Location"]
+        path = f"{location.removeprefix('/v2/')}&digest={digest}"
+        assert self.request("PUT", path, content)[0] == 201
+        return {"mediaType": media_type, "digest": digest, "size": len(content)}
 
     def move_tag(self, repository, tag, digest):
         """Moves a tag by hand."""
