@@ -146,14 +146,16 @@ static const struct pin *find_root(struct arena *arena, const struct base *base,
 	return is_same_pin(pin, &wanted) ? pin : NULL;
 }
 
-static bool may_move(const struct base *base, const struct resolution *resolution)
+/* The root that is pinned already, or NULL. Every platform must come from the same one. */
+static const struct pin *kept_root(const struct base *base, const struct resolution *resolution)
 {
-	if (resolution->security_only) /* nothing says what another image fixes */
-		return strings_contain(&resolution->updating, base->reference.path);
-	vec_each (pin, &resolution->old)
+	struct pins new = lock_select(resolution->arena, resolution->lock, ECOSYSTEM, NULL);
+	struct pins old = lock_select(resolution->arena, resolution->old_lock, ECOSYSTEM, NULL);
+
+	vec_each (pin, &old)
 		if (resolution_may_move(resolution, pin->name))
-			return true;
-	return false;
+			return find_root(resolution->arena, base, &new);
+	return find_root(resolution->arena, base, &new) ?: find_root(resolution->arena, base, &old);
 }
 
 static bool resolve(const void *config, struct resolution *resolution, struct error *err)
@@ -161,13 +163,10 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 	const struct base *base = config;
 	struct arena *arena = resolution->arena;
 	struct source source = open_source(base, resolution->workshop);
-	struct pins of_other_platforms = lock_select(arena, resolution->lock, ECOSYSTEM, NULL);
-	const struct pin *kept =
-		may_move(base, resolution) ? NULL : find_root(arena, base, &resolution->old);
+	const struct pin *kept = kept_root(base, resolution);
 	struct manifest manifest;
 	struct descriptor root;
 
-	kept = kept ?: find_root(arena, base, &of_other_platforms);
 	if (kept)
 		root = descriptor_of_pin(kept);
 	if (!(kept ||

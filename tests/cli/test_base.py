@@ -256,7 +256,7 @@ def test_a_base_that_cannot_serve_is_explained(project, images):
     for image, words in [
         ("team/base:absent", "holds no image named absent"),
         ("team/base:foreign", f"its platforms are linux/{OTHER_ARCH}"),
-        ("team/base:climbing", "../outside"),
+        ("team/base:climbing", 'layer 1: entry "./../"'),
         ("registry.example.com/team/base:1", "recipe.toml:5:1: a recipe names a mirror"),
         ("Team/base", "use lowercase letters"),
     ]:
