@@ -94,7 +94,8 @@ class Handler(BaseHTTPRequestHandler):
         start = int(self.query.get("from", [0])[0])
         end = start + self.server.page_size
         link = {"Link": f'<{self.route}?from={end}>; rel="next"'} if end < len(items) else {}
-        return self.answer(200, {**document, key: items[start:end]}, link)
+        media_type = {"Content-Type": document.get("mediaType", "application/json")}
+        return self.answer(200, {**document, key: items[start:end]}, link | media_type)
 
     def forward(self):
         path = self.path.removeprefix("/v2/")
