@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "mirrors/registry_client.h"
 
+#define TAGS_PATH "tags/list?n=1000" /* the largest page that every registry allows */
 #define MAX_PAGES 1000
 #define MAX_REFERRERS 10000
 #define RECORD_ID_LEN 32
@@ -151,7 +152,7 @@ static bool add_tagged_records(struct referrers *referrers, struct error *err)
 	AUTO(arena) scratch = { 0 };
 	struct pages pages = { 0 };
 
-	if (!read_pages(&scratch, referrers->registry, "tags/list", "list the tags", &pages, err))
+	if (!read_pages(&scratch, referrers->registry, TAGS_PATH, "list the tags", &pages, err))
 		return false;
 	vec_each (page, &pages) {
 		struct strings tags = { 0 };
@@ -197,8 +198,8 @@ bool registry_referrers(struct arena *arena, struct repository *self, const stru
 }
 
 /*
- * Other tools read only the index. Every writer looks again after writing it, so the last one
- * of a race leaves it complete.
+ * Other tools read only the index. After writing it, every writer holds it against the records'
+ * own tags, so the last one of a race leaves it complete.
  */
 static bool complete_index(struct registry *registry, const struct descriptor *added,
 			   const struct digest *subject, struct error *err)
@@ -212,7 +213,7 @@ static bool complete_index(struct registry *registry, const struct descriptor *a
 			return false;
 		size_t indexed = referrers.found.len;
 
-		if (!add_tagged_records(&referrers, err) || !add(&referrers, added, err))
+		if ((round > 0 && !add_tagged_records(&referrers, err)) || !add(&referrers, added, err))
 			return false;
 		if (referrers.found.len == indexed)
 			break;

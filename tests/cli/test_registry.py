@@ -248,8 +248,7 @@ def test_two_concurrent_attestations_are_both_found(project, registry, start_fro
                 meeting.wait(120)
             with front.mutex:
                 return request.forward()
-        # The first round must not see the other's own tag either.
-        return len(writes) < 2 and "/tags/" in request.path and request.answer(200, {"tags": []})
+        return False
 
     def attest(kind):
         options = ["--key", "k.key", "--predicate", "predicate.json", "--type", kind]

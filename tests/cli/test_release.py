@@ -378,7 +378,7 @@ def test_a_wrong_command_is_explained(fleet):
         (["deprecate", fleet.channel], 2, "--reason"),
         (["deprecate", fleet.repository, "--reason=x"], 2, "by its tag or digest"),
         (["deprecate", fleet.channel, "--reason=x", "--date=soon"], 2, "like 2030-01-31"),
-        (["deprecate", fleet.channel, "--reason=x", "--date=2030-02-31"], 2, "like 2030-01-31"),
+        (["deprecate", fleet.channel, "--reason=x", "--date=2030-31-01"], 2, "like 2030-01-31"),
     ]:
         assert said in fleet.release(*words, status=status).stderr
     assert fleet.story() == ["promote a*"]

@@ -21,7 +21,12 @@ def test_apt_adds_only_what_the_base_lacks(real_project, registry):
     project.write("base.toml", '[image]\nname = "debian"\n' + APT.format("ca-certificates"))
     project.run("base.toml", "-o", "base")
     project.run("push", "base", f"{registry.host}/debian:12")
-    project.run("mirrors", "add", "images", registry.url)
+    for mirror in project.json("mirrors")["mirrors"]:
+        if mirror["name"].startswith("debian"):
+            kept = ("keyring", "hosts", "ca_file", "check_valid_until")
+            project.approve(mirror["name"], *mirror["urls"], **{k: mirror[k] for k in kept if k in mirror})
+    project.approve("images", registry.url)
+    project.env["IMGBUILD_MIRRORS"] = str(project.mirrors_file)
 
     project.build(ON_TOP + APT.format("jq"))
     added = {"jq", "libjq1", "libonig5"}
