@@ -213,7 +213,8 @@ static bool complete_index(struct registry *registry, const struct descriptor *a
 			return false;
 		size_t indexed = referrers.found.len;
 
-		if ((round > 0 && !add_tagged_records(&referrers, err)) || !add(&referrers, added, err))
+		if ((round > 0 && !add_tagged_records(&referrers, err)) ||
+		    !add(&referrers, added, err))
 			return false;
 		if (referrers.found.len == indexed)
 			break;

@@ -94,7 +94,9 @@ def test_the_config_is_inherited_as_a_dockerfile_would(project, images):
     }
     publish(images, {"/srv/f": "x"}, config=config)
     assert project.build(RECIPE).config["config"] == config
-    own = project.build(f'[image]\nname = "app"\nentrypoint = ["/own"]\nenv = {{B = "own"}}\n{BASE}')
+    own = project.build(
+        f'[image]\nname = "app"\nentrypoint = ["/own"]\nenv = {{B = "own"}}\n{BASE}'
+    )
     del config["Cmd"]
     changed = {"Entrypoint": ["/own"], "Env": ["PATH=/opt/bin", "A=base", "B=own"]}
     assert own.config["config"] == config | changed
@@ -123,7 +125,9 @@ def test_a_moved_tag_changes_nothing_until_it_is_updated(project, images):
 
     said = project.run("lock", "recipe.toml", "--verify", status=1).stderr
     assert f"team/base:1 is superseded: it names {moved['digest']}" in said
-    assert moved["digest"][7:19] in project.run("lock", "recipe.toml", "--update", "team/base").stdout
+    assert (
+        moved["digest"][7:19] in project.run("lock", "recipe.toml", "--update", "team/base").stdout
+    )
     assert project.build().files["/for"].text == f"second {ARCH}"
     project.run("lock", "recipe.toml", "--verify")
 

@@ -341,7 +341,10 @@ def test_a_withheld_record_breaks_the_chain_until_the_gap_is_accepted(fleet):
 
 def test_only_release_keys_make_history(fleet):
     fleet.promote("a")
-    assert "not one of the policy's release keys" in fleet.promote("b", key="eval.key", status=1).stderr
+    assert (
+        "not one of the policy's release keys"
+        in fleet.promote("b", key="eval.key", status=1).stderr
+    )
     fleet.reach_through(fleet.registry, ["release.pub", "eval.pub"])
     fleet.promote("b", key="eval.key")
     fleet.release("deprecate", fleet.pinned("a"), "--reason", "spite", key="eval.key")
@@ -363,7 +366,9 @@ def test_one_channels_record_does_not_count_in_another(fleet):
         entries = fleet.registry.manifest("app", other).get("manifests", [])
         listed += [e for e in entries if "urn:imgbuild:release" in json.dumps(e) and other != tag]
     assert len(listed) == 2
-    fleet.registry.put_manifest("app", tag, {**fleet.registry.manifest("app", tag), "manifests": listed})
+    fleet.registry.put_manifest(
+        "app", tag, {**fleet.registry.manifest("app", tag), "manifests": listed}
+    )
     fleet.registry.move_tag("app", "stable", fleet.digests["b"])
     assert fleet.story(status=1) == ["promote a"]
 

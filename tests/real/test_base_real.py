@@ -24,7 +24,9 @@ def test_apt_adds_only_what_the_base_lacks(real_project, registry):
     for mirror in project.json("mirrors")["mirrors"]:
         if mirror["name"].startswith("debian"):
             kept = ("keyring", "hosts", "ca_file", "check_valid_until")
-            project.approve(mirror["name"], *mirror["urls"], **{k: mirror[k] for k in kept if k in mirror})
+            project.approve(
+                mirror["name"], *mirror["urls"], **{k: mirror[k] for k in kept if k in mirror}
+            )
     project.approve("images", registry.url)
     project.env["IMGBUILD_MIRRORS"] = str(project.mirrors_file)
 
