@@ -2,7 +2,7 @@
 
 from support.machine import needs_root
 
-APT = '[apt]\nsuite = "bookworm"\npackages = ["{}"]\n'
+APT = '[apt]\nsuite = "bookworm"\nupdates = false\npackages = ["{}"]\n'
 ON_TOP = """
 [image]
 name = "app"
