@@ -13,43 +13,46 @@
 struct installation {
 	struct assembly *assembly;
 	const struct apt_config *config;
+	struct catalog installed; /* in the base image */
 	struct waves waves;
-	struct digest *keys; /* of the tree after each wave */
-	struct digest finished_key;
+	struct digest *keys; /* of the tree before each wave, and after the last */
 };
+
+static struct digest wave_key(const struct installation *job, const struct digest *previous,
+			      const struct wave *wave)
+{
+	const struct apt_config *config = job->config;
+	AUTO(hasher) key = { 0 };
+
+	stage_key_begin(&key, job->assembly, config->scripts ? "apt wave 2" : "apt unpacked 1");
+	hasher_add_digest(&key, previous);
+	hasher_add_uint(&key, config->docs);
+	hasher_add_uint(&key, wave->is_bootstrap);
+	hasher_add_text(&key, wave->takes_answers
+				      ? strings_join(job->assembly->arena, &config->debconf, "\n")
+				      : NULL);
+	vec_each (item, &wave->packages) {
+		const struct deb_package *package = *item;
+		const struct strings identity =
+			STRINGS(package->name, package->version, package->architecture,
+				package->source, package->source_version);
+
+		vec_each (text, &identity)
+			hasher_add_text(&key, *text);
+		hasher_add_digest(&key, &package->file.digest);
+	}
+	return hasher_finish(&key);
+}
 
 /* Each key covers the waves before it, so a change in a late wave keeps the early ones cached. */
 static void make_keys(struct installation *job)
 {
-	struct digest previous = tree_digest(job->assembly->tree);
+	size_t count = job->waves.len;
 
-	job->keys = arena_array(job->assembly->arena, struct digest, job->waves.len);
-	for (size_t i = 0; i < job->waves.len; i++) {
-		const struct wave *wave = &job->waves.items[i];
-		AUTO(hasher) key = { 0 };
-
-		stage_key_begin(&key, job->assembly,
-				job->config->scripts ? "apt wave 1" : "apt unpacked 1");
-		hasher_add_digest(&key, &previous);
-		hasher_add_uint(&key, job->config->docs);
-		hasher_add_uint(&key, wave->is_bootstrap);
-		hasher_add_text(&key, wave->takes_answers
-					      ? strings_join(job->assembly->arena,
-							     &job->config->debconf, "\n")
-					      : NULL);
-		vec_each (item, &wave->packages) {
-			const struct deb_package *package = *item;
-			const struct strings identity =
-				STRINGS(package->name, package->version, package->architecture,
-					package->source, package->source_version);
-
-			vec_each (text, &identity)
-				hasher_add_text(&key, *text);
-			hasher_add_digest(&key, &package->file.digest);
-		}
-		previous = job->keys[i] = hasher_finish(&key);
-	}
-	job->finished_key = digest_of((struct str){ (const char *)&previous, sizeof(previous) });
+	job->keys = arena_array(job->assembly->arena, struct digest, count + 1);
+	job->keys[0] = tree_digest(job->assembly->tree);
+	for (size_t i = 0; i < count; i++)
+		job->keys[i + 1] = wave_key(job, &job->keys[i], &job->waves.items[i]);
 }
 
 static bool unpack_only(const struct installation *job, const struct debs *debs, struct error *err)
@@ -79,44 +82,93 @@ static bool make_font_caches(struct assembly *assembly, struct error *err)
 	       fail_within(err, "making the font caches");
 }
 
+static bool run_wave(const struct installation *job, const struct wave *wave,
+		     const struct debs *debs, struct error *err)
+{
+	report(job->assembly->workshop->reporter, REPORT_NOTE, "installing %zu %spackage%s",
+	       debs->len, wave->is_bootstrap ? "Essential " : "", debs->len == 1 ? "" : "s");
+	return dpkg_install_wave(job->assembly, job->config, wave, debs, err);
+}
+
+/*
+ * The last wave goes in two parts: the packages with scripts and all that those need, then the
+ * rest. Adding or updating one of the rest, as most tools are, then reruns no script but triggers.
+ */
+static bool run_last_wave(const struct installation *job, const struct debs *debs,
+			  struct error *err)
+{
+	struct assembly *assembly = job->assembly;
+	const struct wave *whole = &job->waves.items[job->waves.len - 1];
+	struct deb_packages with_scripts = { 0 };
+	struct debs first = { 0 }, rest = { 0 };
+
+	/* An upgrade runs the old version's scripts, and the others may break that version. */
+	vec_each (deb, debs)
+		if (deb_control_file(*deb, "preinst") || deb_control_file(*deb, "postinst") ||
+		    catalog_named(&job->installed, (*deb)->package->name).len)
+			vec_push(assembly->arena, &with_scripts, (*deb)->package);
+	const struct wave scripted = waves_part(assembly->arena, whole, &with_scripts);
+
+	vec_each (deb, debs)
+		vec_push(assembly->arena, wave_has(&scripted, (*deb)->package) ? &first : &rest,
+			 *deb);
+	if (!first.len)
+		return run_wave(job, whole, debs, err);
+
+	struct digest key = wave_key(job, &job->keys[job->waves.len - 1], &scripted);
+	struct tree *cached = stage_load(assembly, "dpkg, packages with scripts", &key);
+
+	if (cached)
+		assembly->tree = cached;
+	else if (!run_wave(job, &scripted, &first, err) ||
+		 !stage_save(assembly, &key, assembly->tree, err))
+		return false;
+	return !rest.len || run_wave(job, &(struct wave){ 0 }, &rest, err);
+}
+
+/* How many waves are run and cached in one piece. */
+static size_t whole_waves(const struct installation *job)
+{
+	return job->waves.len -
+	       (job->config->scripts && job->waves.items[job->waves.len - 1].is_bootstrap ? 0 : 1);
+}
+
 static bool install_from(const struct installation *job, size_t first, struct error *err)
 {
 	const struct waves left = { job->waves.items + first, job->waves.len - first };
 	struct assembly *assembly = job->assembly;
 	AUTO(supply) supply = { 0 };
+	struct debs debs;
 
 	supply_start(&supply, assembly, &left, job->config->docs);
 	for (size_t i = first; i < job->waves.len; i++) {
 		const struct wave *wave = &job->waves.items[i];
-		struct debs debs;
 
 		if (!supply_take(&supply, wave, &debs, err))
 			return false;
 		if (!job->config->scripts)
 			return unpack_only(job, &debs, err);
-		report(assembly->workshop->reporter, REPORT_NOTE,
-		       "installing %zu package%s (wave %zu of %zu)", debs.len,
-		       debs.len == 1 ? "" : "s", i + 1, job->waves.len);
-		if (!dpkg_install_wave(assembly, job->config, wave, &debs, err) ||
-		    !stage_save(assembly, &job->keys[i], assembly->tree, err))
+		if (i == whole_waves(job)
+			    ? !run_last_wave(job, &debs, err)
+			    : !run_wave(job, wave, &debs, err) ||
+				      !stage_save(assembly, &job->keys[i + 1], assembly->tree, err))
 			return false;
 	}
-	return !job->config->scripts ||
-	       (make_font_caches(assembly, err) && cleanup_after_scripts(assembly, err));
+	return make_font_caches(assembly, err) && cleanup_after_scripts(assembly, err);
 }
 
-static bool check_scripts_can_run(const struct installation *job, const struct catalog *installed,
-				  const struct catalog *pinned, struct error *err)
+static bool check_scripts_can_run(const struct installation *job, const struct catalog *pinned,
+				  struct error *err)
 {
 	const struct toml *table = job->config->table;
 	const struct deb_packages dpkg = catalog_named(pinned, "dpkg");
 
-	if (!catalog_named(installed, "dpkg").len && !(dpkg.len && job->config->essential)) {
+	if (!catalog_named(&job->installed, "dpkg").len && !(dpkg.len && job->config->essential)) {
 		toml_fail(table, err,
 			  "package scripts need dpkg and the rest of the Essential set");
 		return fail_hint(err, "set essential = true, or scripts = false to only unpack");
 	}
-	if (job->config->debconf.len && !catalog_named(installed, "debconf").len &&
+	if (job->config->debconf.len && !catalog_named(&job->installed, "debconf").len &&
 	    !catalog_named(pinned, "debconf").len)
 		return toml_fail(toml_get(table, "debconf"), err,
 				 "no package uses debconf, so nothing reads these answers");
@@ -131,18 +183,17 @@ static bool check_scripts_can_run(const struct installation *job, const struct c
 static bool plan(struct installation *job, const struct catalog *pinned, struct error *err)
 {
 	struct assembly *assembly = job->assembly;
-	struct catalog installed = { 0 };
 
 	if (!database_read_installed(assembly->arena, assembly->tree, assembly->workshop->store,
-				     &installed, err))
+				     &job->installed, err))
 		return false;
 	if (job->config->scripts) {
-		job->waves =
-			waves_plan(assembly->arena, &installed, pinned, job->config->debconf.len);
-		return check_scripts_can_run(job, &installed, pinned, err);
+		job->waves = waves_plan(assembly->arena, &job->installed, pinned,
+					job->config->debconf.len);
+		return check_scripts_can_run(job, pinned, err);
 	}
 	vec_each (package, &pinned->all)
-		if (catalog_named(&installed, (*package)->name).len)
+		if (catalog_named(&job->installed, (*package)->name).len)
 			return toml_fail(job->config->table, err,
 					 "upgrading the base image's \"%s\" needs scripts = true",
 					 (*package)->name);
@@ -161,20 +212,23 @@ bool apt_install(struct assembly *assembly, const struct apt_config *config,
 	if (!plan(&job, pinned, err))
 		return false;
 	make_keys(&job);
-	if ((cached = stage_load(assembly, "apt", &job.finished_key))) {
+	struct digest finished =
+		digest_of((struct str){ (const char *)&job.keys[job.waves.len], sizeof(finished) });
+
+	if ((cached = stage_load(assembly, "apt", &finished))) {
 		assembly->tree = cached;
 		return true;
 	}
-	size_t done = job.waves.len;
+	size_t done = whole_waves(&job);
 
 	while (done &&
 	       !(cached = stage_load(assembly, arena_printf(assembly->arena, "dpkg wave %zu", done),
-				     &job.keys[done - 1])))
+				     &job.keys[done])))
 		done--;
 	if (cached)
 		assembly->tree = cached;
 	else if (!extract_merged_usr(assembly->tree, assembly->platform, err))
 		return false;
 	return install_from(&job, done, err) &&
-	       stage_save(assembly, &job.finished_key, assembly->tree, err);
+	       stage_save(assembly, &finished, assembly->tree, err);
 }

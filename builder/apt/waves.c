@@ -118,3 +118,25 @@ struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 		planner.waves.items[first_answered].takes_answers = true;
 	return planner.waves;
 }
+
+struct wave waves_part(struct arena *arena, const struct wave *wave,
+		       const struct deb_packages *packages)
+{
+	struct catalog whole = { 0 }, set = { 0 };
+	struct wave part = *wave;
+
+	vec_each (package, &wave->packages)
+		catalog_add(arena, &whole, *package);
+	vec_each (package, packages)
+		catalog_add(arena, &set, *package);
+	part.packages = close_over_needs(&(struct planner){ arena, &whole }, &set);
+	return part;
+}
+
+bool wave_has(const struct wave *wave, const struct deb_package *package)
+{
+	vec_each (member, &wave->packages)
+		if (*member == package)
+			return true;
+	return false;
+}

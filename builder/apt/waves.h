@@ -22,3 +22,8 @@ struct deb_packages waves_essential(struct arena *arena, const struct catalog *p
 /* With @has_answers, debconf is installed as early as it can be. */
 struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 			const struct catalog *pinned, bool has_answers);
+
+/* The part of @wave that holds @packages and whatever in it they need. */
+struct wave waves_part(struct arena *arena, const struct wave *wave,
+		       const struct deb_packages *packages);
+bool wave_has(const struct wave *wave, const struct deb_package *package);

@@ -177,14 +177,15 @@ def test_debconf_answers_come_before_the_package_that_asks(project, archive):
 
 
 def test_each_edit_reruns_only_what_it_must(project, archive):
-    archive.publish(Deb("a"), Deb("b"))
+    archive.publish(Deb("a", depends="lib", scripts={"postinst": "touch /a"}), Deb("lib"), Deb("b"))
 
     def waves_run(text):
         return project.build(text).result.stderr.count("installing ")
 
     assert waves_run(recipe("a")) == 2
     assert waves_run(recipe("a", image="layers = 3", rest='[[file]]\npath = "/x"\ntext = "x"')) == 0
-    assert waves_run(recipe("a", "b")) == 1
+    added = project.build(recipe("a", "b"), "--verbose").result.stderr
+    assert "Setting up b" in added and "Setting up a" not in added
     warm = project.build()
     assert warm.cached_stages == [f"linux/{ARCH} apt"]
     assert project.build(None, "--cache", "empty", output="cold").digest == warm.digest
