@@ -166,11 +166,18 @@ static uint64_t read_counter(const struct cgroup_folder *folder, struct counter 
 		       : 0;
 }
 
+/* The kernel counts a kill here even when it was the host, or a group above, that ran out. */
 uint64_t cgroup_memory_kills(const struct cgroup *cgroup)
 {
-	return read_counter(cgroup->holding[LIMIT_MEMORY],
-			    (struct counter){ "memory.oom_control", "oom_kill" },
-			    (struct counter){ "memory.events", "oom_kill" });
+	const struct cgroup_folder *folder = cgroup->holding[LIMIT_MEMORY];
+	const struct counter own_limit = { "memory.events", "oom" };
+	uint64_t kills = read_counter(folder, (struct counter){ "memory.oom_control", "oom_kill" },
+				      (struct counter){ "memory.events", "oom_kill" });
+
+	if (!kills || read_counter(folder, (struct counter){ "memory.failcnt" }, own_limit))
+		return kills;
+	return read_counter(folder, (struct counter){ "memory.memsw.failcnt" }, own_limit) ? kills
+											   : 0;
 }
 
 uint64_t cgroup_refused_forks(const struct cgroup *cgroup)
