@@ -3,11 +3,12 @@
 import json
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from support.limits import GREEDY, Witness, shell_recipe, table, wait_until
+from support.limits import GREEDY, Witness, own_cgroups, shell_recipe, table, wait_until
 from support.machine import needs_root, sh, tool
 
 pytestmark = needs_root
@@ -67,6 +68,20 @@ def test_the_report_names_the_image_the_runtime_and_the_limits(project, runtime)
     assert report["command"] == ["sh", "-c", "true"]
 
 
+def test_a_policy_tells_by_the_report_whether_the_contracts_limits_held(project, unprivileged):
+    for someone, status in ((project, 0), (unprivileged(), 1)):
+        build(someone, cpus=1.5, **ROOMY)
+        someone.run("keygen", "own")
+        someone.run("recipe.toml", "-o", "out", "--key", "own.key")
+        run(someone, tool("runc"), "true")
+        evaluation = ["--evaluation", "report.json", "--harness", "suite@1", "--result", "passed"]
+        someone.run("attest", "out", "--key", "own.key", *evaluation, "--limits", "report.json")
+        keys = table("[keys]", builder=["own.pub"], evaluator=["own.pub"])
+        someone.write("policy.toml", keys + table("[evaluation]", contract_limits=True))
+        verdict = someone.run("verify", "out", "--policy", "policy.toml", status=status)
+        assert ("memory is unlimited" in verdict.stdout + verdict.stderr) == bool(status)
+
+
 def test_even_root_is_confined(project, runtime):
     build(project, user="root", persistent=["/data"], open_files=32)
     script = """
@@ -122,6 +137,21 @@ def test_an_end_that_no_counter_explains_is_unknown(project, runtime):
     build(project, **ROOMY)
     script = "echo Out of memory; sh -c 'kill -KILL $$'; exit $?"
     assert run(project, runtime, script, status=137)[1]["ended"] == "unknown"
+
+
+def test_a_tighter_limit_from_outside_still_binds_and_is_not_taken_for_the_contracts(project):
+    home = next((g for g in own_cgroups() if (g / "memory.limit_in_bytes").exists()), None)
+    if not home:
+        pytest.skip("needs the memory controller of cgroup version 1")
+    build(project, memory="1GiB")
+    outer = Path(tempfile.mkdtemp(dir=home))
+    try:
+        (outer / "memory.limit_in_bytes").write_text("128M")
+        join = ["sh", "-c", 'echo 0 > "$0/cgroup.procs" && exec "$@"', outer]
+        project.program = [*join, *project.program]
+        assert run(project, "runc", "tail /dev/zero", status=137)[1]["ended"] == "unknown"
+    finally:
+        outer.rmdir()
 
 
 def test_scratch_starts_as_the_image_has_it_and_is_dropped(project, runtime):
@@ -261,6 +291,17 @@ def test_a_user_without_cgroups_is_told_which_limits_do_not_hold(unprivileged, r
     assert "warning: cannot enforce memory = 512 MiB on this machine" in result.stderr
     assert report["unenforced"][0]["limit"] == "memory"
     assert "memory_bytes" not in report["limits"]
+
+
+def test_a_bundle_exported_without_root_runs_without_root(unprivileged):
+    project = unprivileged()
+    build(project, disk="1MiB")
+    project.run(
+        "export", "out", "--format=bundle", "-o", "bundle", "--", "sh", "-c", "id -u > a; cat a"
+    )
+    project.program[-1] = tool("runc")
+    ran = project.run("--root", project.home / "state", "run", "-b", "bundle", "test", input="")
+    assert ran.stdout == "1000\n"
 
 
 @pytest.mark.parametrize(
