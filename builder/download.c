@@ -157,7 +157,7 @@ static const struct pin *find_file(const struct pins *pins, const struct downloa
 static bool may_keep(const struct resolution *resolution, const struct download *download,
 		     const struct pin *old)
 {
-	if (resolution_may_move(resolution, old->name) && !resolution->security_only)
+	if (resolution_may_move(resolution, old->name))
 		return false;
 	return !download->version || streq(download->version, old->version) ||
 	       starts_with(digest_hex(&old->file.digest).text, old->version);

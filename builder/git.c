@@ -104,7 +104,7 @@ static const struct pin *known_pin(const struct resolution *resolution,
 	const struct pin *old = checkout_find_pin(&resolution->old, checkout);
 	struct pins others = lock_select(resolution->arena, resolution->lock, "git", NULL);
 
-	if (old && (!resolution_may_move(resolution, old->name) || resolution->security_only))
+	if (old && !resolution_may_move(resolution, old->name))
 		return old;
 	return checkout_find_pin(&resolution->pins, checkout)
 		       ?: checkout_find_pin(&others, checkout);

@@ -28,8 +28,10 @@ static bool parse_wish(struct arena *arena, const struct toml *item, struct npm_
 	struct str rest = str_trim(str_from(item->string)), name = take_name(&rest);
 
 	*out = (struct npm_wish){ str_dup(arena, name), rest.len ? str_dup(arena, rest) : "*" };
-	if (npm_is_name(name) &&
-	    (!str_eat_prefix(&rest, "npm:") || npm_is_name(take_name(&rest))) && is_range(rest))
+	struct str real_name = str_eat_prefix(&rest, "npm:") ? take_name(&rest) : name;
+
+	out->real_name = str_dup(arena, real_name);
+	if (npm_is_name(name) && npm_is_name(real_name) && is_range(rest))
 		return true;
 	toml_fail(item, err, "\"%s\" is not a package of a registry", item->string);
 	return fail_hint(err, "write NAME, NAME@RANGE or ALIAS@npm:NAME@RANGE; anything else needs "

@@ -6,6 +6,7 @@
 /* One entry of `packages`, as package.json would hold it: "typescript" and "^5". */
 struct npm_wish {
 	const char *name, *range;
+	const char *real_name; /* differs for an alias, whose range is "npm:NAME@RANGE" */
 };
 
 struct npm_config {

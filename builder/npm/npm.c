@@ -75,8 +75,14 @@ static bool list_wanted(const struct npm_install *install, struct npm_dependenci
 	struct assembly *assembly = install->assembly;
 	AUTO(npm_lock) imported = { 0 };
 
-	vec_each (wish, &install->config->packages)
+	vec_each (wish, &install->config->packages) {
+		const struct npm_package *package =
+			npm_locate(&install->by_location, "", wish->name);
+
+		if (!package || !streq(package->name, wish->real_name))
+			return source_fail_unpinned(assembly->recipe, wish->name, err);
 		vec_push(assembly->arena, wanted, { wish->name });
+	}
 	if (!install->config->lockfile)
 		return true;
 	if (!npm_lock_import(assembly->arena, install->config, &imported, err))

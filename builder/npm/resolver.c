@@ -85,8 +85,10 @@ static bool write_project(const struct npm_config *config, const struct resoluti
 	struct pins staying = { 0 };
 
 	vec_each (pin, &resolution->old)
-		if (!resolution_may_move(resolution, pin->name) || resolution->security_only)
+		if (!resolution_may_move(resolution, pin->name))
 			vec_push(arena, &staying, *pin);
+	if (!staying.len) /* follow another platform, if one was just resolved */
+		staying = lock_select(arena, resolution->lock, "npm", NULL);
 	if (!downloads_fetch_all(resolution->workshop, &staying, err))
 		return false;
 	vec_each (pin, &staying)

@@ -106,6 +106,42 @@ def test_pins_stay_until_they_are_asked_to_move(project, registry):
     assert pinned() == "deep@1.1.0 late@1.0.0"
 
 
+def test_an_optional_or_aliased_pin_moves_like_any_other(project, registry):
+    registry.publish(Package("app", optionalDependencies={"extra": "*"}), Package("extra"))
+    registry.publish(Package("real"))
+    project.write("recipe.toml", recipe("app", "alias@npm:real"))
+    project.run("lock", "recipe.toml")
+    registry.publish(Package("extra", "2.0.0"), Package("real", "2.0.0"))
+    project.run("lock", "recipe.toml", "--update", "extra", "real")
+    assert project.pins() == {"app": "1.0.0", "extra": "2.0.0", "real": "2.0.0"}
+
+
+def test_an_added_platform_gets_the_versions_that_are_pinned(project, registry):
+    def release(version):
+        binaries = [Package(f"tool-linux-{cpu}", version, cpu=[cpu]) for cpu in ("arm64", "x64")]
+        optional = {binary.name: version for binary in binaries}
+        registry.publish(Package("tool", version, optionalDependencies=optional), *binaries)
+
+    release("1.0.0")
+    project.write("recipe.toml", recipe("tool", image='platforms = ["linux/amd64"]'))
+    project.run("lock", "recipe.toml")
+    release("2.0.0")
+    project.write("recipe.toml", recipe("tool", image='platforms = ["linux/amd64", "linux/arm64"]'))
+    project.run("lock", "recipe.toml")
+    assert [(pin["name"], pin["version"]) for pin in project.lock()["package"]] == [
+        (name, "1.0.0") for name in ("tool", "tool-linux-arm64", "tool-linux-x64")
+    ]
+
+
+def test_a_pin_cannot_stand_in_for_the_package_that_was_asked_for(project, registry):
+    registry.publish(Package("a"), Package("b"))
+    project.build(recipe("a", "b"))
+    lock = (project.path / "recipe.lock").read_text()
+    swapped = lock.replace("modules/a", "@").replace("modules/b", "modules/a")
+    project.write("recipe.lock", swapped.replace("node_@", "node_modules/b"))
+    assert 'no pin for "a"' in project.refuse(None, 3)
+
+
 def test_no_setting_of_the_user_or_project_reaches_npm(project, registry, serve, tmp_path):
     other, marker = serve(tmp_path / "nothing"), tmp_path / "ran"
     registry.publish(Package("@scope/a", scripts={"preinstall": f"touch {marker}"}))
