@@ -44,7 +44,7 @@ struct run {
 	double pause;		/* the longest that Retry-After asked for in this round */
 
 	/* The request under way. */
-	const struct http_response *response;
+	struct http_response response;
 	bool expects_first_byte;
 };
 
@@ -95,10 +95,10 @@ static bool rewind_sink(struct run *run)
 /* A server may answer a request for the rest with the whole. */
 static bool join_parts(struct run *run, struct error *err)
 {
-	const char *range = http_header(run->response, "content-range") ?: "";
+	const char *range = http_header(&run->response, "content-range") ?: "";
 	const char *expected = arena_printf(run->arena, "bytes %" PRIu64 "-", run->delivered);
 
-	if (run->response->status == 206 ? starts_with(range, expected) : rewind_sink(run))
+	if (run->response.status == 206 ? starts_with(range, expected) : rewind_sink(run))
 		return true;
 	return fail(err, FAULT_UNAVAILABLE, "the download broke off and cannot be resumed");
 }
@@ -148,12 +148,11 @@ static bool download(struct run *run, struct attempt *attempt)
 {
 	const struct transfer *transfer = run->transfer;
 	struct http_request request = transfer->request;
-	struct http_response *response = &attempt->response;
+	struct http_response *response = &run->response;
 
 	request.url = attempt->url;
 	if (request.sink.write)
 		request.sink = (struct sink){ deliver, run };
-	run->response = response;
 	for (int resumes = 0;; resumes++) {
 		uint64_t before = run->delivered;
 
@@ -204,6 +203,7 @@ static void try_url(struct run *run, struct attempt *attempt, bool is_first_roun
 	const struct transfer *transfer = run->transfer;
 	bool is_whole = download(run, attempt);
 
+	attempt->response = run->response;
 	if (is_whole && attempt->response.status / 100 != 2) {
 		judge_status(run, attempt);
 		return;

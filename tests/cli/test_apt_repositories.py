@@ -209,7 +209,7 @@ def test_a_snapshot_may_opt_out_of_valid_until(repository):
 
 @pytest.fixture
 def mid_sync(repository):
-    """Call it to get a mirror whose indexes are newer than its InRelease, and the newer InRelease."""
+    """Call it to make the indexes newer than InRelease. It gives the InRelease still to come."""
 
     def publish(**options):
         in_release = repository.path / "dists/test/InRelease"
