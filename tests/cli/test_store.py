@@ -359,12 +359,18 @@ def test_ctrl_c_while_the_output_is_written_leaves_nothing(changed):
     assert digest_if_whole(changed.project.path / "out") == changed.old_digest
 
 
-@pytest.mark.parametrize("isolation", ["namespaces", pytest.param("chroot", marks=needs_root)])
-def test_ctrl_c_ends_a_running_step(project, archive, isolation):
+@pytest.mark.parametrize(
+    "how", ["namespaces", pytest.param("chroot", marks=needs_root), "rootless"]
+)
+def test_ctrl_c_ends_a_running_step(project, archive, request, how):
+    if how == "rootless":
+        project = request.getfixturevalue("unprivileged")()
+        project.use(archive)
     word = f"600.{os.getpid()}"
     step = f'[[run]]\nname = "slow"\ncommand = "trap \'\' TERM; sleep {word} & echo begun; wait"\n'
     project.write("recipe.toml", recipe(rest=step))
-    words = ["recipe.toml", "-v", "--isolation", isolation]
+    project.run("lock", "recipe.toml")
+    words = ["recipe.toml", "-v", "--isolation", how.replace("rootless", "namespaces")]
     with start(project, *words, prefix=["env", "--default-signal"]) as build:
         next(line for line in build.stderr if line.strip().endswith("begun"))
         build.send_signal(signal.SIGINT)
