@@ -5,12 +5,9 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
+#define FROM_VARIABLE "env:"
+#define FROM_PROGRAM "exec:"
 #define MAX_PASSPHRASE 1000
-
-static const char *after(const char *flag, const char *prefix)
-{
-	return starts_with(flag, prefix) ? flag + strlen(prefix) : NULL;
-}
 
 /* unsetenv() alone would leave the value in /proc/PID/environ. */
 static void wipe_variable(const char *name)
@@ -36,14 +33,13 @@ static struct str unfold(struct arena *arena, struct str pem)
 
 static bool read_pem(struct arena *arena, const char *flag, struct str *out, struct error *err)
 {
-	const char *variable = after(flag, "env:");
-
 	if (strstr(flag, "-----BEGIN")) {
 		fail(err, FAULT_USAGE, "--key was given a key's text, not its place");
 		return fail_hint(err, "name the variable that holds it, as env:NAME without a $");
 	}
-	if (!variable)
+	if (!starts_with(flag, FROM_VARIABLE))
 		return text_read_file(arena, flag, KEY_MAX_SIZE, out, err);
+	const char *variable = flag + strlen(FROM_VARIABLE);
 	struct str value = str_from(getenv(variable));
 
 	if (!value.len)
@@ -76,16 +72,16 @@ bool key_flag_load_private(struct app *app, const char *flag, struct key *out, s
 	char *passphrase = NULL;
 	struct str pem;
 
-	if (after(flag, "exec:"))
-		return key_from_program(after(flag, "exec:"), out, err);
+	if (starts_with(flag, FROM_PROGRAM))
+		return key_from_program(flag + strlen(FROM_PROGRAM), out, err);
 	if (!read_pem(&app->arena, flag, &pem, err) ||
 	    (key_needs_passphrase(pem) &&
 	     !key_flag_passphrase(&app->arena, flag, false, &passphrase, err)))
 		return false;
 	bool loaded = key_parse_private(flag, pem, passphrase, out, err);
 
-	if (after(flag, "env:"))
-		wipe_variable(after(flag, "env:"));
+	if (starts_with(flag, FROM_VARIABLE))
+		wipe_variable(flag + strlen(FROM_VARIABLE));
 	wipe_variable(PASSPHRASE_VARIABLE);
 	return loaded;
 }
@@ -94,7 +90,7 @@ bool key_flag_load_public(struct app *app, const char *flag, struct key *out, st
 {
 	struct str pem;
 
-	if (after(flag, "exec:"))
-		return key_from_program(after(flag, "exec:"), out, err);
+	if (starts_with(flag, FROM_PROGRAM))
+		return key_from_program(flag + strlen(FROM_PROGRAM), out, err);
 	return read_pem(&app->arena, flag, &pem, err) && key_parse_public(flag, pem, out, err);
 }

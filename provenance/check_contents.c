@@ -35,9 +35,10 @@ static bool read_inventories(const struct docket *docket, const struct ruling *r
 			vec_push(arena, out, inventory);
 		}
 	}
-	if (!out->len)
-		ruling_fail(ruling, "there is no SBOM that the builder signed");
-	return out->len;
+	if (out->items)
+		return true;
+	ruling_fail(ruling, "there is no SBOM that the builder signed");
+	return false;
 }
 
 static bool is_denied_name(struct arena *arena, const struct component *component,
@@ -110,17 +111,19 @@ void check_packages(const struct docket *docket)
 	if ((!rules->deny.len && !rules->deny_licenses.len) ||
 	    !read_inventories(docket, &ruling, &inventories))
 		return;
+	size_t count = inventories.items->components.len;
+
+	if (rules->deny_licenses.len)
+		warn_of_unstated_licenses(&ruling, inventories.items);
 	vec_each (inventory, &inventories)
 		vec_each (component, &inventory->components)
 			find_denied(ruling.arena, rules, component, &denied);
 	strings_sort_unique(&denied);
-	if (rules->deny_licenses.len)
-		warn_of_unstated_licenses(&ruling, inventories.items);
 	if (denied.len)
 		fail_with_items(&ruling, &denied);
 	else
 		ruling_pass(&ruling, "nothing is denied among %s",
-			    count_of(ruling.arena, inventories.items->components.len, "package"));
+			    count_of(ruling.arena, count, "package"));
 }
 
 static struct findings blocking(struct arena *arena, const struct vulnerability_rules *rules,
@@ -208,7 +211,7 @@ void check_vulnerabilities(const struct docket *docket)
 	const struct vulnerability_rules *rules = &docket->dossier->policy->vulnerabilities;
 	const struct ruling ruling = docket_ruling(docket, "vulnerabilities");
 	struct inventories inventories = { 0 };
-	struct scan_result scan;
+	struct scan_result scan = { 0 };
 	const char *problem;
 
 	if (!rules->required || !read_newest_scan(docket, &ruling, &scan) ||

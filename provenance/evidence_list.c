@@ -94,7 +94,8 @@ static bool read_layer(struct reading *reading, struct holder *holder,
 	AUTO(error) problem = { 0 };
 	struct str text;
 
-	if ((reading->total_size += layer->blob.size) > MAX_TOTAL_SIZE)
+	if (atomic_fetch_add(&reading->total_size, layer->blob.size) + layer->blob.size >
+	    MAX_TOTAL_SIZE)
 		return fail(err, FAULT_INPUT, "the image has over 1 GiB of evidence");
 	if (!repository_read(&scratch, reading->repository, layer, MAX_RECORD_SIZE, &text, err))
 		return false;

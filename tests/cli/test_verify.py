@@ -19,7 +19,8 @@ from support.machine import sh, tool
 
 TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
 SCANNED = KEYS + 'scanner = ["eval.pub"]\n[vulnerabilities]\n'
-GPL = "Format: https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/\n\nFiles: *\nLicense: GPL-3+\n"
+DEP5 = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/"
+GPL = f"Format: {DEP5}\n\nFiles: *\nLicense: GPL-3+\n"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@
 
 static struct str seal(struct arena *arena, struct key *public_half)
 {
-	struct str private_pem, public_pem, bundle;
+	struct str private_pem, public_pem, bundle = { 0 };
 	AUTO(error) err = { 0 };
 	AUTO(key) key = { 0 };
 
