@@ -20,12 +20,9 @@ bool audit_operand_read_image(struct app *app, const char *operand, const char *
 	const struct manifest *manifest;
 	struct image image;
 
-	if (!image_operand_read(app, operand, &image, err) ||
-	    !image_operand_select(&image, platform_flag, &manifest, err) ||
-	    !snapshot_of_image(&app->arena, &image, manifest, out, err))
-		return false;
-	out->label = operand;
-	return true;
+	return image_operand_read(app, operand, &image, err) &&
+	       image_operand_select(&image, platform_flag, &manifest, err) &&
+	       snapshot_of_image(&app->arena, operand, &image, manifest, out, err);
 }
 
 static bool find_packages(struct app *app, struct snapshot *snapshot, struct error *err)
@@ -48,11 +45,30 @@ bool audit_operand_read(struct app *app, const char *operand, const char *platfo
 	if (!audit_operand_is_file(operand))
 		return audit_operand_read_image(app, operand, platform_flag, out, err) &&
 		       find_packages(app, out, err);
-	if ((platform_flag && !platform_parse(platform_flag, &platform, err)) ||
-	    !snapshot_of_file(&app->arena, operand, platform, out, err))
+	return (!platform_flag || platform_parse(platform_flag, &platform, err)) &&
+	       snapshot_of_file(&app->arena, operand, platform, out, err);
+}
+
+bool audit_operand_read_all(struct app *app, const char *operand, const char *platform_flag,
+			    struct snapshots *out, struct error *err)
+{
+	struct image image;
+
+	if (platform_flag || audit_operand_is_file(operand)) {
+		*out = (struct snapshots){ arena_new(&app->arena, struct snapshot), 1 };
+		return audit_operand_read(app, operand, platform_flag, out->items, err);
+	}
+	if (!image_operand_read(app, operand, &image, err))
 		return false;
-	out->label = operand;
-	return true;
+	*out = (struct snapshots){ arena_array(&app->arena, struct snapshot, image.manifests.len) };
+	vec_each (manifest, &image.manifests) {
+		struct snapshot *snapshot = &out->items[out->len++];
+
+		if (!snapshot_of_image(&app->arena, operand, &image, manifest, snapshot, err) ||
+		    !find_packages(app, snapshot, err))
+			return false;
+	}
+	return out->len || fail(err, FAULT_INPUT, "%s is an index of no images", operand);
 }
 
 static bool download(struct app *app, const char *mirror, const char *path, struct osv_sources *out,

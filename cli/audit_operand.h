@@ -20,6 +20,15 @@ MUST_CHECK bool audit_operand_read_image(struct app *app, const char *operand,
 MUST_CHECK bool audit_operand_read(struct app *app, const char *operand, const char *platform_flag,
 				   struct snapshot *out, struct error *err);
 
+struct snapshots {
+	VEC_OF(struct snapshot);
+};
+
+/* The same, but without @platform_flag it reads every platform of an image. */
+MUST_CHECK bool audit_operand_read_all(struct app *app, const char *operand,
+				       const char *platform_flag, struct snapshots *out,
+				       struct error *err);
+
 /* Fills in the database from --db, downloading from a mirror what the @count inventories need. */
 MUST_CHECK bool audit_flag_database(struct app *app, const struct strings *flags,
 				    const struct inventory *const *inventories, size_t count,

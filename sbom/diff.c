@@ -150,8 +150,8 @@ static void pair(struct differ *differ, struct candidate *a, struct candidate *b
 	a->taken = b->taken = true;
 	change.license_changed = licenses_differ(differ, change.from->license, change.to->license);
 	if (!is_same_version(a, b)) {
-		bool ordered = version_has_order(change.from->version) &&
-			       version_has_order(change.to->version);
+		bool ordered = version_has_order(change.to->ecosystem, change.from->version) &&
+			       version_has_order(change.to->ecosystem, change.to->version);
 		int order = ordered ? compare_versions(a, b) : 0;
 
 		change.kind = order < 0	  ? CHANGE_UPGRADED
@@ -219,7 +219,7 @@ static void pair_round(struct differ *differ, const struct candidates *from,
 static int compare_changes(const void *left, const void *right)
 {
 	const struct package_change *a = left, *b = right;
-	const struct component *x = a->to ?: a->from, *y = b->to ?: b->from;
+	const struct component *x = package_change_subject(a), *y = package_change_subject(b);
 	int order = COMPARE(a->kind, b->kind) ?: strcmp(x->ecosystem, y->ecosystem);
 
 	return order ?: strcmp(x->name, y->name) ?: strcmp(x->purl, y->purl);

@@ -33,6 +33,8 @@ struct package_changes {
 struct package_changes inventory_diff(struct arena *arena, const struct inventory *from,
 				      const struct inventory *to);
 
+/* The package as it is now, or as it was if it is gone. */
+const struct component *package_change_subject(const struct package_change *change);
 const char *change_kind_name(enum change_kind kind); /* "upgraded" */
 /* "sha256:…", another tool's kind of hash, or NULL. */
 const char *component_hash(struct arena *arena, const struct component *component);

@@ -1,6 +1,11 @@
 /* Package changes as lines and as JSON. */
 #include "sbom/diff.h"
 
+const struct component *package_change_subject(const struct package_change *change)
+{
+	return change->kind == CHANGE_REMOVED ? change->from : change->to;
+}
+
 const char *change_kind_name(enum change_kind kind)
 {
 	static const char *const names[CHANGE_KINDS] = {
@@ -22,11 +27,13 @@ const char *component_hash(struct arena *arena, const struct component *componen
 
 const char *package_change_text(struct arena *arena, const struct package_change *change)
 {
-	const struct component *from = change->from, *to = change->to, *either = to ?: from;
+	const struct component *from = change->from, *to = change->to,
+			       *either = package_change_subject(change);
 	const char *name = either->name, *version = either->version ?: "(no version)";
 
-	if (!from || !to)
-		return arena_printf(arena, "%c %s %s", to ? '+' : '-', name, version);
+	if (change->kind == CHANGE_ADDED || change->kind == CHANGE_REMOVED)
+		return arena_printf(arena, "%c %s %s", change->kind == CHANGE_ADDED ? '+' : '-',
+				    name, version);
 	if (change->kind == CHANGE_REHASHED)
 		return arena_printf(arena, "! %s %s: SAME VERSION, DIFFERENT HASH", name, version);
 	if (change->kind == CHANGE_RELICENSED)
@@ -54,13 +61,14 @@ static cJSON *from_to(const char *from, const char *to)
 
 static cJSON *change_to_json(const struct package_change *change)
 {
-	const struct component *from = change->from, *to = change->to, *either = to ?: from;
+	const struct component *from = change->from, *to = change->to,
+			       *either = package_change_subject(change);
 	cJSON *json = JSON_OBJECT({ "name", json_string(either->name) },
 				  { "ecosystem", json_string(either->ecosystem) },
 				  { "purl", json_string(either->purl) });
 	AUTO(arena) scratch = { 0 };
 
-	if (from && to) {
+	if (change->kind != CHANGE_ADDED && change->kind != CHANGE_REMOVED) {
 		json_add(json, "kind", json_string(change_kind_name(change->kind)));
 		json_add(json, "from", json_string(from->version ?: ""));
 		json_add(json, "to", json_string(to->version ?: ""));
@@ -85,9 +93,9 @@ cJSON *package_changes_to_json(const struct package_changes *changes)
 	      *changed = cJSON_CreateArray();
 
 	vec_each (change, changes)
-		json_append(!change->from ? added
-			    : !change->to ? removed
-					  : changed,
+		json_append(change->kind == CHANGE_ADDED     ? added
+			    : change->kind == CHANGE_REMOVED ? removed
+							     : changed,
 			    change_to_json(change));
 	return JSON_OBJECT({ "added", added }, { "removed", removed }, { "changed", changed },
 			   { "unchanged", json_int(changes->unchanged) });

@@ -42,10 +42,10 @@ version_order *ecosystem_order(const char *ecosystem)
 	return deb_version_compare;
 }
 
-bool version_has_order(const char *version)
+bool version_has_order(const char *ecosystem, const char *version)
 {
 	if (!version || starts_with(version, "sha256:"))
 		return false;
-	return strlen(version) < SHORTEST_COMMIT || !consists_of(version, DIGITS "abcdef") ||
-	       consists_of(version, DIGITS);
+	return streq(ecosystem, "deb") || strlen(version) < SHORTEST_COMMIT ||
+	       !consists_of(version, DIGITS "abcdef") || consists_of(version, DIGITS);
 }

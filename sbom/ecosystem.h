@@ -12,4 +12,4 @@ typedef int version_order(const char *a, const char *b);
 version_order *ecosystem_order(const char *ecosystem);
 
 /* False for NULL, a commit or a digest, of which none is newer than another. */
-bool version_has_order(const char *version);
+bool version_has_order(const char *ecosystem, const char *version);

@@ -91,8 +91,13 @@ struct digest inventory_digest(const struct inventory *inventory)
 {
 	AUTO(hasher) hasher = { 0 };
 
-	vec_each (component, &inventory->components)
+	hasher_add_text(&hasher, inventory->os_name);
+	hasher_add_text(&hasher, inventory->os_version);
+	vec_each (component, &inventory->components) {
 		hasher_add_text(&hasher, component->purl);
+		hasher_add_text(&hasher, component->source_name);
+		hasher_add_text(&hasher, component->source_version);
+	}
 	return hasher_finish(&hasher);
 }
 

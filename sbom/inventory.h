@@ -55,7 +55,7 @@ struct component *inventory_find(const struct inventory *inventory, const char *
 void inventory_measure(struct inventory *inventory, const struct entries *entries);
 /* Maps each origin to the one component that its files belong to, where there is just one. */
 struct map inventory_owners(struct arena *arena, const struct inventory *inventory);
-/* Of the purls alone, so it is the same from either format. @inventory must be settled. */
+/* Of all that advisories are matched by, so it is the same from either format. Settle it first. */
 struct digest inventory_digest(const struct inventory *inventory);
 
 /* The purl of the image itself. */

@@ -211,6 +211,37 @@ bool scan_run(struct arena *arena, const struct scan_options *options,
 	return true;
 }
 
+static void add_new_findings(struct arena *arena, struct map *seen, struct findings *merged,
+			     const struct findings *more)
+{
+	vec_each (finding, more)
+		if (map_add(arena, seen,
+			    arena_printf(arena, "%s %s/%s %s", finding->id, finding->ecosystem,
+					 finding->package, finding->version)))
+			vec_push(arena, merged, *finding);
+	vec_sort(merged, compare_findings);
+}
+
+struct scan_result scan_results_merge(struct arena *arena, const struct scan_result *results,
+				      size_t count)
+{
+	struct scan_result merged = { results->scanned_at, results->database };
+	struct map standing = { 0 }, suppressed = { 0 };
+
+	if (count == 1)
+		return *results;
+	for (const struct scan_result *result = results; result < results + count; result++) {
+		merged.packages += result->packages;
+		strings_extend(arena, &merged.waived, &result->waived);
+		strings_extend(arena, &merged.unscanned, &result->unscanned);
+		add_new_findings(arena, &standing, &merged.findings, &result->findings);
+		add_new_findings(arena, &suppressed, &merged.suppressed, &result->suppressed);
+	}
+	strings_sort_unique(&merged.waived);
+	strings_sort_unique(&merged.unscanned);
+	return merged;
+}
+
 void scan_list_exports(struct arena *arena, const struct scan_options *options,
 		       const struct inventory *inventory, struct strings *paths)
 {

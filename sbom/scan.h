@@ -19,6 +19,11 @@ MUST_CHECK bool scan_run(struct arena *arena, const struct scan_options *options
 			 const struct inventory *const *inventories, size_t count,
 			 struct scan_result *results, struct error *err);
 
+/* One result for all platforms of an image, in which a finding that several share is listed once.
+ */
+struct scan_result scan_results_merge(struct arena *arena, const struct scan_result *results,
+				      size_t count);
+
 /* Appends the paths in OSV's export, such as "PyPI/all.zip", that @inventory needs. */
 void scan_list_exports(struct arena *arena, const struct scan_options *options,
 		       const struct inventory *inventory, struct strings *paths);

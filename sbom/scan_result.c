@@ -41,7 +41,9 @@ cJSON *scan_result_to_json(const struct scan_result *result)
 	return JSON_OBJECT({ "scanner", json_string("imgbuild@" IMGBUILD_VERSION) },
 			   { "scanned_at", json_string(time_format(result->scanned_at).text) },
 			   { "database", database_facts_to_json(&result->database) },
-			   { "inventory", json_digest(&result->inventory) },
+			   { "inventory", digest_is_set(&result->inventory)
+						  ? json_digest(&result->inventory)
+						  : NULL },
 			   { "packages", json_int(result->packages) },
 			   { "waived", json_strings(&result->waived) },
 			   { "unscanned", json_strings(&result->unscanned) },

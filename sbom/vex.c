@@ -63,10 +63,14 @@ static bool read_reason(struct arena *arena, const cJSON *json, const char **out
 
 static bool read_time(const cJSON *json, int64_t *out, struct error *err)
 {
-	const char *text = json_text(json, "timestamp");
+	AUTO(arena) scratch = { 0 };
+	char *text = arena_strdup(&scratch, json_text(json, "timestamp"));
 
+	if (text && strchr(text, ' ')) /* RFC 3339, section 5.6, allows a space */
+		*strchr(text, ' ') = 'T';
 	return !text || time_parse(text, out) ||
-	       fail(err, FAULT_INPUT, "the timestamp \"%s\" is not an RFC 3339 time", text);
+	       fail(err, FAULT_INPUT, "the timestamp \"%s\" is not an RFC 3339 time",
+		    json_text(json, "timestamp"));
 }
 
 static bool read_statement(struct arena *arena, const cJSON *json, struct vex_statement *out,

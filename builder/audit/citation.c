@@ -46,8 +46,8 @@ static const struct maker {
 	{ "npm", "npm", { "lockfile", "packages" } },
 	{ "node", "npm" },
 	{ "download", "download", { "name", "path" } },
-	{ "git", "git", { "repository" } },
-	{ "run", "run", { "name", "command" } },
+	{ "git", "git", { "name", "repository" } },
+	{ "run", "run", { "name" } },
 	{ "user", "user", { "name" } },
 	{ "file", "file", { "path" } },
 	{ "image", "image", { "workdir" } },
@@ -100,6 +100,8 @@ struct citation cite_origin(struct arena *arena, const struct sources *sources, 
 	str_cut(str_from(origin), ':', &kind, &name);
 	if (str_is(kind, "user")) /* the account files belong to all the users together */
 		name = str_take_until(&name, ",");
+	if (str_is(kind, "git")) /* a repository that is there twice also has its version */
+		name = str_take_until(&name, "@");
 	return cite(arena, sources, node ? find_entry(node, maker, str_dup(arena, name)) : NULL);
 }
 

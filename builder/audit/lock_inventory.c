@@ -30,23 +30,28 @@ static struct component component_of_pin(struct arena *arena, const struct pin *
 	return component;
 }
 
-static const char *locked_suite(const struct lock *lock)
+static const char *locked_suite(struct arena *arena, const struct lock *lock)
 {
 	const struct request *request = lock_request(lock, "apt");
 
-	if (request)
-		vec_each (line, &request->lines)
-			if (starts_with(*line, "suite "))
-				return *line + strlen("suite ");
+	if (!request)
+		return NULL;
+	vec_each (line, &request->lines) {
+		struct str rest = str_from(*line);
+
+		if (str_eat_prefix(&rest, "suite "))
+			return str_dup(arena, str_take_until(&rest, " "));
+	}
 	return NULL;
 }
 
 struct inventory lock_inventory(struct arena *arena, const struct lock *lock,
 				const struct platform *platform)
 {
+	const char *suite = locked_suite(arena, lock);
 	struct inventory inventory = { .architecture = platform ? platform->architecture : NULL,
-				       .os_name = locked_suite(lock) ? "debian" : NULL,
-				       .os_version = locked_suite(lock),
+				       .os_name = suite ? "debian" : NULL,
+				       .os_version = suite,
 				       .format = "lock" };
 
 	vec_each (pin, &lock->pins)

@@ -22,10 +22,10 @@ static const struct record *find_sbom(const struct snapshot *snapshot)
 	return found;
 }
 
-bool snapshot_of_image(struct arena *arena, const struct image *image,
+bool snapshot_of_image(struct arena *arena, const char *label, const struct image *image,
 		       const struct manifest *manifest, struct snapshot *out, struct error *err)
 {
-	*out = (struct snapshot){ .manifest = manifest, .image = *image };
+	*out = (struct snapshot){ label, .manifest = manifest, .image = *image };
 	if (!evidence_list(arena, image->repository, &manifest->descriptor.blob.digest,
 			   &out->records, err))
 		return false;
@@ -33,7 +33,7 @@ bool snapshot_of_image(struct arena *arena, const struct image *image,
 	const char *slash = strchr(manifest->platform ?: "", '/');
 
 	if (sbom && !sbom_parse(arena, sbom->statement, &out->inventory, err))
-		return fail_within(err, "%s: its SBOM", image->repository->name);
+		return fail_within(err, "%s: its SBOM", label);
 	out->has_sbom = sbom != NULL;
 	out->inventory.digest = manifest->descriptor.blob.digest;
 	out->inventory.architecture = slash ? slash + 1 : NULL;
@@ -77,7 +77,7 @@ bool snapshot_of_file(struct arena *arena, const char *path, const struct platfo
 	AUTO(arena) scratch = { 0 };
 	struct str text;
 
-	*out = (struct snapshot){ 0 };
+	*out = (struct snapshot){ path };
 	if (!text_read_file(&scratch, path, SBOM_MAX_SIZE, &text, err))
 		return false;
 	if (looks_like_lock(path, text))

@@ -21,7 +21,7 @@ struct snapshot {
 };
 
 /* Takes the packages from the image's SBOM, if it has one. */
-MUST_CHECK bool snapshot_of_image(struct arena *arena, const struct image *image,
+MUST_CHECK bool snapshot_of_image(struct arena *arena, const char *label, const struct image *image,
 				  const struct manifest *manifest, struct snapshot *out,
 				  struct error *err);
 /* Reads an SBOM, or the pins for @platform of a lock. NULL means its only one, else the host's. */

@@ -34,20 +34,26 @@ static bool check_flags(const struct app *app, const struct scan_args *args,
 	return fail_within(err, "--fail-on");
 }
 
-static bool scan(struct app *app, const struct scan_args *args, const struct snapshot *snapshot,
-		 struct scan_result *out, struct error *err)
+static bool scan(struct app *app, const struct scan_args *args, const struct snapshots *snapshots,
+		 struct scan_result *results, struct error *err)
 {
-	const struct inventory *inventory = &snapshot->inventory;
+	const struct inventory **inventories =
+		arena_array(&app->arena, const struct inventory *, snapshots->len);
 	struct scan_options options = { .waived = args->waived, .now = time(NULL) };
 	struct vex vex = { 0 };
 
 	vec_each (path, &args->vex)
 		if (!vex_load(&app->arena, *path, &vex, err))
 			return false;
-	if (!audit_flag_database(app, &args->databases, &inventory, 1, &options, err) ||
-	    !scan_run(&app->arena, &options, &inventory, 1, out, err))
+	for (size_t i = 0; i < snapshots->len; i++)
+		inventories[i] = &snapshots->items[i].inventory;
+	if (!audit_flag_database(app, &args->databases, inventories, snapshots->len, &options,
+				 err) ||
+	    !scan_run(&app->arena, &options, inventories, snapshots->len, results, err))
 		return false;
-	vex_apply(&app->arena, &vex, inventory, &snapshot->image.root.blob.digest, out);
+	for (size_t i = 0; i < snapshots->len; i++)
+		vex_apply(&app->arena, &vex, inventories[i],
+			  &snapshots->items[i].image.root.blob.digest, &results[i]);
 	return true;
 }
 
@@ -120,23 +126,25 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct scan_args *args = arguments;
 	enum severity threshold = SEVERITY_UNKNOWN;
 	AUTO(key) key = { 0 };
-	struct scan_result result;
-	struct snapshot snapshot;
+	struct snapshots snapshots;
 
 	if (!check_flags(app, args, &threshold, err) ||
 	    (args->key && !key_flag_load_private(app, args->key, &key, err)) ||
-	    !audit_operand_read(app, app->operands.items[0], args->platform, &snapshot, err) ||
-	    !scan(app, args, &snapshot, &result, err) ||
-	    (args->key && !attach(app, &snapshot, &result, &key, err)))
+	    !audit_operand_read_all(app, app->operands.items[0], args->platform, &snapshots, err))
 		return false;
-	if (!args->platform && snapshot.image.manifests.len > 1)
-		report(app->reporter, REPORT_WARNING,
-		       "only %s was scanned; name each other platform with --platform",
-		       snapshot.manifest->platform);
+	struct scan_result *results = arena_array(&app->arena, struct scan_result, snapshots.len);
+
+	if (!scan(app, args, &snapshots, results, err))
+		return false;
+	for (size_t i = 0; args->key && i < snapshots.len; i++)
+		if (!attach(app, &snapshots.items[i], &results[i], &key, err))
+			return false;
+	const struct scan_result result = scan_results_merge(&app->arena, results, snapshots.len);
+
 	if (app->json)
 		app_print_json(app, scan_result_to_json(&result));
 	else
-		show(app, &snapshot, &result);
+		show(app, snapshots.items, &result);
 	if (args->fail_on)
 		judge(app, args, &result, threshold);
 	return true;
@@ -154,7 +162,7 @@ static const struct flag flags[] = {
 	{ "vex", FLAG_LIST, ARG(vex), "FILE", "OpenVEX statements that suppress findings" },
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign the result and attach it: " KEY_FLAG_FORMS },
 	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM",
-	  "which platform of an index or lock to scan" },
+	  "scan only this platform of an index or lock" },
 	{ 0 },
 };
 

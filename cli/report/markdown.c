@@ -22,7 +22,7 @@ static void put_text(const char *text)
 		else
 			printf("%s%c", strchr("\\`*_[]|~$#!", *at) ? "\\" : "", *at);
 		if (*at == '@' || starts_with(at, "://") || starts_with(at, "ww."))
-			fputs("<!-->", stdout);
+			fputs("<!-- -->", stdout);
 	}
 }
 
@@ -77,11 +77,22 @@ static void put_table(const struct table *table)
 		puts("\n</details>");
 }
 
+static void put_side(const struct row *side)
+{
+	put_line("- ", row_cell(side, 0), "");
+	put_line(" **", row_cell(side, 1), "**");
+	for (size_t column = 2; column < side->cells.len; column++)
+		if (*row_cell(side, column))
+			put_line(", ", row_cell(side, column), "");
+	putchar('\n');
+}
+
 void page_print_markdown(struct app *app, const struct page *page)
 {
 	console_clear_progress(&app->console);
 	put_line("## ", page->title, "\n\n");
-	put_rows(&page->sides);
+	vec_each (side, &page->sides.rows)
+		put_side(side);
 	vec_each (alarm, &page->alarms)
 		put_line("\n> [!CAUTION]\n> **", *alarm, "**\n");
 	vec_each (table, &page->tables)

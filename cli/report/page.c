@@ -1,8 +1,10 @@
 #include "cli/report/page.h"
 
 #include "cli/report/findings.h"
+#include "sbom/license.h"
 
 #define MOST_BARS 15
+#define MOST_LICENSES 3
 
 static const enum tone change_tones[CHANGE_KINDS] = {
 	[CHANGE_REHASHED] = TONE_ALARM,	    [CHANGE_DOWNGRADED] = TONE_CAUTION,
@@ -26,7 +28,14 @@ static const char *license_cell(struct arena *arena, const struct package_change
 {
 	if (change->license_changed)
 		return arena_printf(arena, "%s -> %s", change->from->license, change->to->license);
-	return change->from ? NULL : change->to->license;
+	if (change->kind != CHANGE_ADDED)
+		return NULL;
+	struct strings terms = license_terms(arena, change->to->license);
+
+	/* Debian lists the licence of every source file, which can run to dozens. */
+	return terms.len > MOST_LICENSES
+		       ? arena_printf(arena, "%s and %zu more", terms.items[0], terms.len - 1)
+		       : change->to->license;
 }
 
 static const char *version_cell(const struct component *component)
@@ -46,7 +55,7 @@ static void add_packages(struct arena *arena, struct page *page,
 	table_name_columns(arena, &table,
 			   &STRINGS("Change", "Package", "Type", "From", "To", "Size", "Licence"));
 	vec_each (change, changes) {
-		const struct component *either = change->to ?: change->from;
+		const struct component *either = package_change_subject(change);
 
 		table_add(arena, &table, change_tones[change->kind],
 			  &STRINGS(change_kind_name(change->kind), either->name, either->ecosystem,
@@ -176,6 +185,9 @@ struct page page_of_comparison(struct arena *arena, const struct comparison *com
 	else if (comparison->layers_differ && !comparison->packages.len)
 		strings_push(arena, &page.notes,
 			     "The layers differ; --files compares what is in them.");
+	if (comparison->to->image.manifests.len > 1)
+		strings_pushf(arena, &page.notes, "This is %s only; --platform picks another.",
+			      comparison->to->manifest->platform);
 	if (comparison->unlockable)
 		strings_pushf(arena, &page.notes,
 			      "Left out, as a lock does not list what a base image or another "
