@@ -1,0 +1,117 @@
+"""`why` and `inspect`."""
+
+import re
+
+import pytest
+
+from support.debian import Deb, Link
+
+RECIPE = """\
+[image]
+name = "traced"
+user = "agent"
+workdir = "/workspace"
+labels = { note = "a\\u001b[31m" }
+
+[apt]
+suite = "test"
+updates = false
+packages = [
+  "app=1.0",
+  "editor",
+]
+
+[[user]]
+name = "agent"
+uid = 1000
+
+[[file]]
+path = "/etc/issue"
+text = "first"
+
+[[file]]
+path = "/etc/motd"
+text = "second"
+
+[[run]]
+name = "stamp"
+command = "echo built > /stamp"
+
+[contract]
+memory = "512MiB"
+"""
+
+
+@pytest.fixture
+def image(project, archive):
+    library = {
+        "/usr/lib/libdeep.so.1": "x" * 9_000_000,
+        "/usr/lib/libdeep.so": Link("libdeep.so.1"),
+    }
+    archive.publish(
+        Deb("app", depends="middle", scripts={"postinst": "echo made > /etc/generated"}),
+        Deb("middle", depends="libdeep1"),
+        Deb("libdeep1", files=library, source="deep", depends="middle"),
+        Deb("nano", provides="editor"),
+    )
+    return project.build(RECIPE)
+
+
+def test_paths_and_packages_lead_back_to_their_recipe_line(project, image):
+    cases = [
+        ("app", ["app"], '"app=1.0",'),
+        ("deb:libdeep1@1.0", ["libdeep1", "middle", "app"], '"app=1.0",'),
+        ("pkg:deb/debian/nano", ["nano"], '"editor",'),
+        ("libc6", ["libc6", "dpkg"], "[apt]"),
+        ("/lib/libdeep.so.1", ["libdeep1", "middle", "app"], '"app=1.0",'),
+        ("/etc/generated", [], "[apt]"),
+        ("/etc/motd", [], 'path = "/etc/motd"'),
+        ("/etc/passwd", [], 'name = "agent"'),
+        ("/stamp", [], 'name = "stamp"'),
+        ("/workspace/", [], 'workdir = "/workspace"'),
+    ]
+    for query, chain, line in cases:
+        (match,) = project.json("why", "out", query)["matches"]
+        assert [link["name"] for link in match["chain"]] == chain, query
+        cited = match["recipe"]
+        assert cited["text"] == RECIPE.splitlines()[cited["line"] - 1].strip() == line, query
+
+    shown = project.run("why", "out", "/usr/lib/libdeep.so").stdout
+    assert "a link to libdeep.so.1" in shown and "\n/usr/lib/libdeep.so.1\n" in shown
+    assert 'needed by app 1.0 (deb)\n  asked for at recipe.toml:11: "app=1.0",' in shown
+    assert "Essential" in project.run("why", "out", "libc6").stdout
+    assert "needed by middle" in project.run("why", "out/sbom.spdx.json", "libdeep1").stdout
+    assert "no recorded origin" in project.run("why", "out/image", "/stamp").stdout
+
+    for query, words in [
+        ("midle", 'did you mean "middle"'),
+        ("deep", "the source package of libdeep1"),
+        ("/etc/nothing", "out has no path /etc/nothing"),
+    ]:
+        assert words in project.run("why", "out", query, status=3).stderr
+
+
+def test_inspect_shows_sizes_contract_provenance_and_evidence(project, image):
+    summary = project.json("inspect", "out")
+    assert (summary["packages"][0]["name"], summary["packages"][0]["size"]) == (
+        "libdeep1",
+        9_000_000,
+    )
+    assert [layer["size"] for layer in summary["layers"]] == [
+        layer["size"] for layer in image.layers
+    ]
+    assert summary["size"] > sum(package["size"] for package in summary["packages"])
+
+    shown = re.sub(" +", " ", project.run("inspect", "out").stdout)
+    for words in [
+        f"traced:latest\n digest {image.digest}",
+        "user agent",
+        "label note a\\x1b[31m",
+        "Packages: 8 deb\n 8.6 MiB libdeep1 1.0 ####",
+        f"Layers: {len(image.layers)}, ",
+        "memory 512",
+        "recipe recipe.toml",
+        "SLSA provenance unsigned",
+    ]:
+        assert words in shown
+    assert "the image has no SBOM" in project.run("inspect", "out/image").stdout

@@ -1,0 +1,100 @@
+#include "sbom/cyclonedx.h"
+#include "sbom/diff.h"
+#include "sbom/reader.h"
+#include "sbom/spdx.h"
+#include "tests/unit/unit.h"
+
+#define LIBSSL \
+	"pkg:deb/debian/libssl3@3.0-1%2Bb1?arch=amd64&distro=debian-12&upstream=openssl%403.0-1"
+
+static struct inventory sample(struct arena *arena)
+{
+	struct inventory inventory = { "app", "1",	"amd64", digest_of(str_from("image")),
+				       86400, "debian", "12",	 .size = 900 };
+	struct component library = { "deb",
+				     "libssl3",
+				     "3.0-1+b1",
+				     LIBSSL,
+				     "openssl",
+				     "3.0-1",
+				     "Team <team@example.com>",
+				     "https://example.com/",
+				     "TLS",
+				     "Apache-2.0 OR LicenseRef-Own",
+				     .origin = "deb:libssl3",
+				     .size = 700 };
+	struct component program = { "npm", "@a/b", "1.0.0", "pkg:npm/%40a/b@1.0.0",
+				     .requested = true };
+
+	library.artifact.digest = digest_of(str_from("deb"));
+	strings_push(arena, &program.depends_on, LIBSSL);
+	vec_push(arena, &inventory.components, program);
+	vec_push(arena, &inventory.components, library);
+	inventory_settle(arena, &inventory);
+	return inventory;
+}
+
+static cJSON *(*const writers[])(const struct inventory *) = { spdx_document, cyclonedx_document };
+
+TEST(test_either_format_reads_back_all_that_both_are_written_from)
+{
+	for (size_t i = 0; i < ARRAY_LEN(writers); i++) {
+		AUTO(arena) arena = { 0 };
+		AUTO(error) err = { 0 };
+		struct inventory written = sample(&arena), read;
+		AUTO_JSON document = writers[i](&written);
+
+		assert_succeeds(sbom_parse(&arena, json_print(&arena, document), &read, &err),
+				&err);
+		assert_int_equal(inventory_diff(&arena, &written, &read).unchanged, 2);
+		for (size_t j = 0; j < ARRAY_LEN(writers); j++) {
+			AUTO_JSON before = writers[j](&written);
+			AUTO_JSON after = writers[j](&read);
+
+			assert_string_equal(json_print(&arena, after).ptr,
+					    json_print(&arena, before).ptr);
+		}
+	}
+}
+
+static void read_and_compare(const cJSON *document)
+{
+	AUTO(arena) arena = { 0 };
+	AUTO(error) err = { 0 };
+	struct inventory read;
+
+	if (sbom_read(&arena, document, &read, &err))
+		assert_int_equal(inventory_diff(&arena, &read, &read).len, 0);
+	else
+		assert_int_equal(err.fault, FAULT_INPUT);
+}
+
+static void spoil_each_value(const cJSON *document, cJSON *parent)
+{
+	for (cJSON *value = parent->child; value; value = value->next) {
+		const cJSON saved = *value;
+
+		for (int type = cJSON_False; type <= cJSON_Object; type <<= 1) {
+			value->type = type;
+			value->valuestring = type == cJSON_String ? "" : NULL;
+			value->child = NULL;
+			read_and_compare(document);
+		}
+		*value = saved;
+		spoil_each_value(document, value);
+	}
+}
+
+TEST(test_any_value_of_the_wrong_type_is_passed_over_or_refused)
+{
+	for (size_t i = 0; i < ARRAY_LEN(writers); i++) {
+		AUTO(arena) arena = { 0 };
+		struct inventory inventory = sample(&arena);
+		AUTO_JSON document = writers[i](&inventory);
+
+		spoil_each_value(document, document);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(test_either_format_reads_back_all_that_both_are_written_from),
+	  cmocka_unit_test(test_any_value_of_the_wrong_type_is_passed_over_or_refused))
