@@ -1,5 +1,6 @@
 # `make` leaves the program at build/imgbuild; `make help` lists the other targets.
 
+PREFIX ?= /usr/local
 BUILD ?= build
 TOOLS ?= build/tools
 PKG_CONFIG ?= pkg-config
@@ -31,7 +32,7 @@ PYTHON = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/img
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .PHONY: all help setup setup-interop demo test test-unit test-sanitized test-cli test-real \
-	test-interop bench lint format clean
+	test-interop bench docs install uninstall deb lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -96,6 +97,18 @@ test-interop: $(BUILD)/imgbuild ## Other tools accept what we write, and we thei
 
 bench: $(BUILD)/imgbuild ## The figures of docs/performance.md; needs root and setup-interop
 	$(PYTHON) -m bench.build $(BENCH_FLAGS)
+
+docs: $(BUILD)/imgbuild ## Write docs/commands.md from the table of commands
+	$(BUILD)/imgbuild manual >docs/commands.md
+
+install: $(BUILD)/imgbuild ## Install beneath DESTDIR and PREFIX
+	scripts/install install "$(DESTDIR)$(PREFIX)" $(BUILD)/imgbuild
+
+uninstall: ## Remove what `make install` installed
+	scripts/install uninstall "$(DESTDIR)$(PREFIX)"
+
+deb: $(BUILD)/imgbuild ## Make a Debian package in build/
+	scripts/deb $(BUILD)
 
 lint: ## Formatting, static analysis and the folder order; FILES=… limits it
 	TOOLS=$(TOOLS) scripts/lint "$(PREPROCESS)" $(FILES)

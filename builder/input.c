@@ -5,11 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-extern const struct input apt_input, user_input, file_input;
-extern const struct input base_input __attribute__((weak)), python_input __attribute__((weak)),
-	npm_input __attribute__((weak)), download_input __attribute__((weak)),
-	git_input __attribute__((weak)), run_input __attribute__((weak)),
-	contract_input __attribute__((weak)), check_input __attribute__((weak));
+extern const struct input base_input, apt_input, python_input, npm_input, user_input, file_input,
+	download_input, git_input, run_input, contract_input, check_input;
 
 const struct input *const inputs[] = {
 	&base_input,	 &apt_input, &python_input, &npm_input,	     &user_input,  &file_input,
@@ -51,7 +48,7 @@ bool input_fetch(const struct fetcher *fetcher, const struct pin *pin, struct er
 	bool (*get)(const struct fetcher *, const struct pin *, struct error *) = fetch_file;
 
 	for (size_t i = 0; i < input_count; i++)
-		if (inputs[i] && inputs[i]->fetch && streq(inputs[i]->ecosystem, pin->ecosystem))
+		if (inputs[i]->fetch && streq(inputs[i]->ecosystem, pin->ecosystem))
 			get = inputs[i]->fetch;
 	if ((store_has(fetcher->store, &pin->file.digest) || get(fetcher, pin, err)) &&
 	    check_size(fetcher->store, pin, err))

@@ -50,8 +50,7 @@ static size_t next_operand(struct app *app, const struct strings *words, size_t 
 	struct bound_flags flags = { 0 };
 
 	for (size_t i = 0; i < command_count; i++)
-		if (commands[i])
-			bind_flags(app, commands[i], NULL, &flags);
+		bind_flags(app, commands[i], NULL, &flags);
 	while (start < words->len && is_flag(words->items[start]) &&
 	       !streq(words->items[start], "--")) {
 		const char *attached;
@@ -60,14 +59,6 @@ static size_t next_operand(struct app *app, const struct strings *words, size_t 
 		start += bound && bound->flag->kind != FLAG_SWITCH && !attached ? 2 : 1;
 	}
 	return start;
-}
-
-static const struct command *find_command(const char *name)
-{
-	for (size_t i = 0; i < command_count; i++)
-		if (commands[i] && streq(commands[i]->name, name))
-			return commands[i];
-	return NULL;
 }
 
 static void drop_word(struct strings *words, size_t index)
@@ -82,8 +73,6 @@ static bool fail_unknown_command(struct app *app, const char *typed, struct erro
 	const char *group = arena_printf(&app->arena, "%.*s ", (int)strcspn(typed, " "), typed);
 
 	for (size_t i = 0; i < command_count; i++) {
-		if (!commands[i])
-			continue;
 		strings_push(&app->arena, &names, commands[i]->name);
 		if (starts_with(commands[i]->name, group))
 			strings_push(&app->arena, &subcommands, commands[i]->name + strlen(group));
@@ -117,12 +106,12 @@ static bool take_command(struct app *app, struct strings *words, const struct co
 	const char *name = words->items[first];
 
 	if (second < words->len &&
-	    (*out = find_command(arena_printf(&app->arena, "%s %s", name, words->items[second]))))
+	    (*out = command_find(arena_printf(&app->arena, "%s %s", name, words->items[second]))))
 		drop_word(words, second);
-	if (*out || (*out = find_command(name)))
+	if (*out || (*out = command_find(name)))
 		drop_word(words, first);
 	else if (strpbrk(name, "./") || (file_exists(name) && !file_is_folder(name)))
-		*out = find_command("build");
+		*out = command_find("build");
 	return *out || strings_contain(words, "--help") || fail_unknown_command(app, name, err);
 }
 

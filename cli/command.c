@@ -1,14 +1,11 @@
 #include "cli/command.h"
 
-#define WEAK __attribute__((weak))
-extern const struct command build_command, init_command, lock_command, inspect_command;
-extern const struct command mirrors_command WEAK, mirrors_add_command WEAK, vendor_command WEAK,
-	cache_command WEAK, cache_gc_command WEAK, cache_verify_command WEAK, keygen_command WEAK,
-	push_command WEAK, pull_command WEAK, attest_command WEAK, verify_command WEAK,
-	rebuild_command WEAK, diff_command WEAK, why_command WEAK, scan_command WEAK,
-	export_command WEAK, run_command WEAK, release_promote_command WEAK,
-	release_rollback_command WEAK, release_deprecate_command WEAK, release_history_command WEAK,
-	release_admission_command WEAK;
+extern const struct command build_command, init_command, lock_command, mirrors_command,
+	mirrors_add_command, vendor_command, cache_command, cache_gc_command, cache_verify_command,
+	keygen_command, push_command, pull_command, attest_command, verify_command, rebuild_command,
+	diff_command, inspect_command, why_command, scan_command, export_command, run_command,
+	release_promote_command, release_rollback_command, release_deprecate_command,
+	release_history_command, release_admission_command, completion_command, manual_command;
 
 const struct command *const commands[] = {
 	&build_command,
@@ -37,6 +34,8 @@ const struct command *const commands[] = {
 	&release_deprecate_command,
 	&release_history_command,
 	&release_admission_command,
+	&completion_command,
+	&manual_command,
 };
 const size_t command_count = ARRAY_LEN(commands);
 
@@ -76,4 +75,28 @@ const struct shared_flag shared_flags[] = {
 bool command_takes(const struct command *command, const struct shared_flag *shared)
 {
 	return !shared->needs || command->uses & shared->needs;
+}
+
+const struct command *command_find(const char *name)
+{
+	for (size_t i = 0; i < command_count; i++)
+		if (streq(commands[i]->name, name))
+			return commands[i];
+	return NULL;
+}
+
+const char *command_usage(struct arena *arena, const struct command *command)
+{
+	const char *operands = command->operands ?: "", *trailing = strstr(operands, " [-- ") ?: "";
+
+	return arena_printf(arena, "imgbuild %s %.*s%s[FLAGS]%s", command->name,
+			    (int)(strlen(operands) - strlen(trailing)), operands,
+			    *operands ? " " : "", trailing);
+}
+
+const char *flag_form(struct arena *arena, const struct flag *flag)
+{
+	return arena_printf(arena, "%s--%s%s%s",
+			    flag->letter ? arena_printf(arena, "-%c, ", flag->letter) : "",
+			    flag->name, flag->value_name ? " " : "", flag->value_name ?: "");
 }

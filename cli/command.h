@@ -53,3 +53,9 @@ struct shared_flag {
 extern const struct shared_flag shared_flags[];
 
 bool command_takes(const struct command *command, const struct shared_flag *shared);
+/* NULL if there is none. */
+const struct command *command_find(const char *name);
+/* "imgbuild lock RECIPE [NAME...] [FLAGS]" */
+const char *command_usage(struct arena *arena, const struct command *command);
+/* "-o, --output DIR" */
+const char *flag_form(struct arena *arena, const struct flag *flag);

@@ -8,8 +8,7 @@ void help_overview(FILE *out)
 	      "       imgbuild COMMAND [OPERANDS] [FLAGS]\n\nCommands:\n",
 	      out);
 	for (size_t i = 0; i < command_count; i++)
-		if (commands[i])
-			fprintf(out, "  %-19s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-19s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n`imgbuild COMMAND --help` lists its flags, and `imgbuild --version` prints the "
 	      "version.\n"
 	      "Start with `imgbuild init`.\n",
@@ -18,18 +17,16 @@ void help_overview(FILE *out)
 
 static void show_flag(FILE *out, const struct flag *flag)
 {
-	AUTO(buf) form = { 0 };
+	AUTO(arena) scratch = { 0 };
 
-	if (flag->letter)
-		buf_printf(&form, "-%c, ", flag->letter);
-	buf_printf(&form, "--%s %s", flag->name, flag->value_name ?: "");
-	fprintf(out, "  %-26s %s\n", form.data, flag->help);
+	fprintf(out, "  %-26s %s\n", flag_form(&scratch, flag), flag->help);
 }
 
 void help_command(FILE *out, const struct command *command)
 {
-	fprintf(out, "%s.\n\nUsage: imgbuild %s %s%s[FLAGS]\n", command->summary, command->name,
-		command->operands ?: "", command->operands ? " " : "");
+	AUTO(arena) scratch = { 0 };
+
+	fprintf(out, "%s.\n\nUsage: %s\n", command->summary, command_usage(&scratch, command));
 	if (command->details)
 		fprintf(out, "\n%s\n", command->details);
 	fputs("\nFlags:\n", out);

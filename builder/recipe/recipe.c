@@ -171,11 +171,9 @@ static bool parse_tables(struct arena *arena, struct recipe *recipe, struct erro
 	vec_push(arena, &fields, { "image", TOML_SUBTABLE(&image) });
 	vec_push(arena, &fields, { "limits", TOML_SUBTABLE(&limits) });
 	for (size_t i = 0; i < input_count; i++)
-		if (inputs[i])
-			vec_push(arena, &fields,
-				 { inputs[i]->key,
-				   inputs[i]->repeats ? toml_read_tables : toml_read_table,
-				   &tables[i] });
+		vec_push(arena, &fields,
+			 { inputs[i]->key, inputs[i]->repeats ? toml_read_tables : toml_read_table,
+			   &tables[i] });
 	vec_push(arena, &fields, { 0 });
 	if (!toml_read(arena, &recipe->document, fields.items, err))
 		return false;

@@ -70,7 +70,7 @@ def mmdebstrap_command(url, keyring, packages, output, *options, suite="bookworm
         "--quiet",
         "--mode=root",
         "--variant=essential",
-        "--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr",
+        *(["--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr"] if suite == "bookworm" else []),
         f"--include={','.join(packages)}",
         '--aptopt=APT::Sandbox::User "root"',
         *options,

@@ -1,0 +1,130 @@
+/*
+ * Shell completion, from the table of commands. Each script finds the command among the words
+ * typed so far, then offers its flags after a dash, and otherwise its subcommands or files.
+ */
+#include "cli/command.h"
+
+#include <stdio.h>
+
+/* A script is its head, an entry for each key and what it offers, and its tail. */
+static const struct shell {
+	const char *name, *head, *entry_start, *entry_middle, *entry_end, *tail;
+} shells[] = {
+	{
+		"bash",
+		"_imgbuild() {\n\tlocal -A offers=(\n",
+		"\t\t['",
+		"']='",
+		"'\n",
+		"\t)\n"
+		"\tlocal path=imgbuild word typed=${COMP_WORDS[COMP_CWORD]} kind=words\n"
+		"\tfor word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
+		"\t\t[[ ${offers[flags $path $word]+known} ]] && path+=\" $word\"\n"
+		"\tdone\n"
+		"\t[[ $typed == -* ]] && kind=flags\n"
+		"\tmapfile -t COMPREPLY < <(compgen -W \"${offers[$kind $path]}\" -- \"$typed\")\n"
+		"}\n"
+		"complete -o default -F _imgbuild imgbuild\n",
+	},
+	{
+		"zsh",
+		"#compdef imgbuild\nlocal -A offers=(\n",
+		"\t'",
+		"' '",
+		"'\n",
+		")\n"
+		"local route=imgbuild word kind=words\n"
+		"for word in ${words[2,CURRENT-1]}; do\n"
+		"\t(( ${+offers[flags $route $word]} )) && route+=\" $word\"\n"
+		"done\n"
+		"[[ $PREFIX == -* ]] && kind=flags\n"
+		"compadd -- ${=offers[$kind $route]}\n"
+		"[[ $kind == flags ]] || _files\n",
+	},
+	{
+		"fish",
+		"function __imgbuild_offers\n\tswitch $argv[1]\n",
+		"\tcase '",
+		"'\n\t\tstring split --no-empty -- ' ' '",
+		"'\n",
+		"\tend\nend\n"
+		"function __imgbuild_complete\n"
+		"\tset -l route imgbuild\n"
+		"\tfor word in (commandline -opc)[2..]\n"
+		"\t\tset -l known (__imgbuild_offers \"flags $route $word\")\n"
+		"\t\tset -q known[1]; and set route \"$route $word\"\n"
+		"\tend\n"
+		"\tset -l kind words\n"
+		"\tstring match -q -- '-*' (commandline -ct); and set kind flags\n"
+		"\t__imgbuild_offers \"$kind $route\"\n"
+		"end\n"
+		"complete -c imgbuild -a '(__imgbuild_complete)'\n",
+	},
+};
+
+/* The words that can follow @route, which is "" at the top. */
+static struct strings words_after(struct arena *arena, const char *route)
+{
+	struct strings words = { 0 };
+
+	for (size_t i = 0; i < command_count; i++) {
+		struct str rest = str_from(commands[i]->name), word;
+
+		if ((!*route || (str_eat_prefix(&rest, route) && str_eat_prefix(&rest, " "))) &&
+		    str_next_word(&rest, &word))
+			strings_push(arena, &words, str_dup(arena, word));
+	}
+	strings_sort_unique(&words);
+	return words;
+}
+
+static struct strings flags_of(struct arena *arena, const struct command *command)
+{
+	struct strings names = { 0 };
+
+	if (!command)
+		strings_push(arena, &names, "--help");
+	for (const struct flag *flag = command ? command->flags : NULL; flag && flag->name; flag++)
+		strings_pushf(arena, &names, "--%s", flag->name);
+	for (const struct shared_flag *shared = shared_flags; command && shared->flag.name;
+	     shared++)
+		if (command_takes(command, shared))
+			strings_pushf(arena, &names, "--%s", shared->flag.name);
+	return names;
+}
+
+static void write_entries(struct arena *arena, const struct shell *shell, const char *route)
+{
+	const struct strings words = words_after(arena, route),
+			     flags = flags_of(arena, command_find(*route ? route : "build"));
+	const char *gap = *route ? " " : "";
+
+	printf("%swords imgbuild%s%s%s%s%s", shell->entry_start, gap, route, shell->entry_middle,
+	       strings_join(arena, &words, " "), shell->entry_end);
+	printf("%sflags imgbuild%s%s%s%s%s", shell->entry_start, gap, route, shell->entry_middle,
+	       strings_join(arena, &flags, " "), shell->entry_end);
+	vec_each (word, &words)
+		write_entries(arena, shell, arena_printf(arena, "%s%s%s", route, gap, *word));
+}
+
+static bool run(struct app *app, const void *args UNUSED, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_LEN(shells); i++) {
+		if (!streq(shells[i].name, app->operands.items[0]))
+			continue;
+		fputs(shells[i].head, stdout);
+		write_entries(&app->arena, &shells[i], "");
+		fputs(shells[i].tail, stdout);
+		return true;
+	}
+	return fail(err, FAULT_USAGE, "the shell must be bash, zsh or fish");
+}
+
+const struct command completion_command = {
+	.name = "completion",
+	.operands = "bash|zsh|fish",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Print a shell's completion script",
+	.run = run,
+};

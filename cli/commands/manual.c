@@ -1,0 +1,192 @@
+/* The reference of commands, from their table: docs/commands.md and the manual page. */
+#include "base/product.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+struct manual_args {
+	const char *format;
+};
+
+static const char operands_text[] =
+	"Flags may stand before or after operands. Results go to standard output and progress to\n"
+	"standard error. IMAGE is a build's output folder, an OCI layout or a registry reference;\n"
+	"\"oci:\" or \"docker://\" in front forces the reading.";
+
+static const char *const statuses[] = {
+	"Done, or accepted",
+	"Rejected: a digest, signature, policy or check said no",
+	"Wrong command line",
+	"Malformed or unsatisfiable input, or a stale lock under --locked",
+	"Unavailable: a retry or another mirror might work",
+	"This machine: disk, permissions, a missing program",
+	"A package script or build step failed or hit a limit",
+};
+
+static const char *const variables[][2] = {
+	{ "IMGBUILD_CACHE", "the store (default: $XDG_CACHE_HOME/imgbuild)" },
+	{ "IMGBUILD_MIRRORS", "the mirrors file (default: $XDG_CONFIG_HOME/imgbuild/mirrors.toml, "
+			      "else /etc/imgbuild/mirrors.toml)" },
+	{ "IMGBUILD_KEY_PASSPHRASE", "the passphrase of a signing key" },
+	{ "DOCKER_CONFIG", "the folder that holds logins for registries" },
+	{ "SOURCE_DATE_EPOCH", "the epoch of a new or fully updated lock" },
+	{ "NO_COLOR", "turns colour off" },
+};
+
+/* How one format writes each part of the page. */
+struct style {
+	void (*title)(void);
+	void (*heading)(const char *text, bool is_command);
+	void (*paragraph)(const char *text, bool is_verbatim);
+	void (*list)(const char *term_name); /* starts one */
+	void (*item)(const char *term, const char *meaning);
+};
+
+static void markdown_title(void)
+{
+	puts("# Commands\n\n<!-- `make docs` writes this page from the table of commands. -->");
+}
+
+static void markdown_heading(const char *text, bool is_command)
+{
+	printf("\n%s %s\n", is_command ? "###" : "##", text);
+}
+
+static void markdown_paragraph(const char *text, bool is_verbatim)
+{
+	printf(is_verbatim ? "\n```text\n%s\n```\n" : "\n%s\n", text);
+}
+
+static void markdown_list(const char *term_name)
+{
+	printf("\n| %s | Meaning |\n|---|---|\n", term_name);
+}
+
+static void markdown_item(const char *term, const char *meaning)
+{
+	fputs("| `", stdout);
+	for (; *term; term++)
+		printf("%s%c", *term == '|' ? "\\" : "", *term);
+	printf("` | %s |\n", meaning);
+}
+
+static void roff_line(const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		if (strchr(".'", *at) && (at == text || at[-1] == '\n'))
+			fputs("\\&", stdout);
+		printf("%s%c", *at == '-' || *at == '\\' ? "\\" : "", *at);
+	}
+	putchar('\n');
+}
+
+static void roff_title(void)
+{
+	puts(".TH IMGBUILD 1 \"\" \"imgbuild " IMGBUILD_VERSION "\"\n.SH NAME\n"
+	     "imgbuild \\- build OCI images hermetically, and prove what is deployed");
+}
+
+static void roff_heading(const char *text, bool is_command)
+{
+	puts(is_command ? ".SS" : ".SH");
+	roff_line(text);
+}
+
+static void roff_paragraph(const char *text, bool is_verbatim)
+{
+	puts(is_verbatim ? ".PP\n.nf" : ".PP");
+	roff_line(text);
+	if (is_verbatim)
+		puts(".fi");
+}
+
+static void roff_list(const char *term_name UNUSED)
+{
+}
+
+static void roff_item(const char *term, const char *meaning)
+{
+	puts(".TP\n.B");
+	roff_line(term);
+	roff_line(meaning);
+}
+
+static void write_command(struct arena *arena, const struct style *style,
+			  const struct command *command)
+{
+	struct strings shared_names = { 0 };
+
+	style->heading(command->name, true);
+	style->paragraph(arena_printf(arena, "%s.", command->summary), false);
+	style->paragraph(command_usage(arena, command), true);
+	if (command->details)
+		style->paragraph(command->details, strstr(command->details, "\n  "));
+	if (command->flags)
+		style->list("Flag");
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+		style->item(flag_form(arena, flag), flag->help);
+	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)
+		if (shared->needs && command_takes(command, shared))
+			strings_pushf(arena, &shared_names, "--%s", shared->flag.name);
+	if (shared_names.len)
+		style->paragraph(
+			arena_printf(arena, "Also %s.", strings_join(arena, &shared_names, ", ")),
+			false);
+}
+
+static void write_manual(struct arena *arena, const struct style *style)
+{
+	style->title();
+	style->heading("Synopsis", false);
+	style->paragraph("imgbuild RECIPE [FLAGS]\nimgbuild COMMAND [OPERANDS] [FLAGS]", true);
+	style->paragraph(operands_text, false);
+	style->heading("Shared flags", false);
+	style->paragraph("Every command takes the last four, and names the others that it takes.",
+			 false);
+	style->list("Flag");
+	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)
+		style->item(flag_form(arena, &shared->flag), shared->flag.help);
+	style->heading("Exit status", false);
+	style->list("Status");
+	for (size_t i = 0; i < ARRAY_LEN(statuses); i++)
+		style->item(arena_printf(arena, "%zu", i), statuses[i]);
+	style->paragraph("With --json, a failure also prints an \"error\" object with \"message\" "
+			 "and \"exit_code\",\n"
+			 "and with \"reason\", \"detail\" and \"hint\" where it has them.",
+			 false);
+	style->heading("Environment", false);
+	style->list("Variable");
+	for (size_t i = 0; i < ARRAY_LEN(variables); i++)
+		style->item(variables[i][0], variables[i][1]);
+	style->heading("Each command", false);
+	for (size_t i = 0; i < command_count; i++)
+		write_command(arena, style, commands[i]);
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	static const struct style markdown = { markdown_title, markdown_heading, markdown_paragraph,
+					       markdown_list, markdown_item };
+	static const struct style roff = { roff_title, roff_heading, roff_paragraph, roff_list,
+					   roff_item };
+	const char *format = ((const struct manual_args *)arguments)->format ?: "markdown";
+
+	if (!streq(format, "markdown") && !streq(format, "man"))
+		return fail(err, FAULT_USAGE, "--format must be markdown or man");
+	write_manual(&app->arena, streq(format, "man") ? &roff : &markdown);
+	return true;
+}
+
+static const struct flag flags[] = {
+	{ "format", FLAG_TEXT, offsetof(struct manual_args, format), "FORMAT",
+	  "markdown (the default) or man" },
+	{ 0 },
+};
+
+const struct command manual_command = {
+	.name = "manual",
+	.summary = "Print the reference of all commands",
+	.flags = flags,
+	.args_size = sizeof(struct manual_args),
+	.run = run,
+};

@@ -1,0 +1,95 @@
+"""Flags, help and `init`."""
+
+import pytest
+
+from support.machine import ROOT, needs_root, sh, tool
+
+
+def test_the_reference_is_up_to_date(project):
+    assert project.run("manual").stdout == (ROOT / "docs" / "commands.md").read_text(), "make docs"
+
+
+def test_the_manual_page_renders_without_warnings(project):
+    page = sh(
+        tool("groff"),
+        "-man",
+        "-ww",
+        "-Tutf8",
+        "-P-cbou",
+        input=project.run("manual", "--format", "man").stdout,
+    )
+    assert page.stderr == "" and "--check-reproducible" in page.stdout
+
+
+# Each prints what its script, in the file "script", offers at the end of a line.
+COMPLETERS = {
+    "bash": '. ./script; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _imgbuild; printf "%s\\n" "${COMPREPLY[@]}"',
+    "zsh": "words=(${=1}); CURRENT=$#words; PREFIX=$words[-1]; _files() {}; compadd() { shift; print -l -- ${(M)@:#$PREFIX*} }; f() { . ./script }; f",
+    "fish": "source script; complete -C $argv[2]",
+}
+
+
+@pytest.mark.parametrize("shell", COMPLETERS)
+def test_completion(project, shell):
+    project.write("script", project.run("completion", shell).stdout.encode())
+    for line, expected in {
+        "imgbuild ins": "inspect",
+        "imgbuild release ro": "rollback",
+        "imgbuild -q cache gc --max": "--max-size",
+        "imgbuild a.toml --isol": "--isolation",
+    }.items():
+        offered = sh(
+            tool(shell),
+            "-c",
+            COMPLETERS[shell],
+            shell,
+            line,
+            cwd=project.path,
+            env={"HOME": str(project.path), "PATH": "/usr/bin"},
+        )
+        assert offered.stdout.split() == [expected]
+
+
+def test_version(project):
+    version = project.run("--version").stdout.removeprefix("imgbuild ").strip()
+    assert f"## {version}" in (ROOT / "CHANGELOG.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "words, status, said",
+    [
+        ([], 2, "Usage:"),
+        (["biuld"], 2, 'did you mean "build"'),
+        (["build"], 2, "needs RECIPE"),
+        (["a.toml", "--lokced"], 2, 'did you mean "--locked"'),
+        (["a.toml", "-o"], 2, "needs a value"),
+        (["a.toml", "--jobs", "0"], 2, "from 1 to 256"),
+        (["a.toml", "--locked=yes"], 2, "takes no value"),
+        (["inspect", "a", "b"], 2, 'does not expect "b"'),
+        (["lock", "a.toml", "curl"], 2, "go with --update"),
+        (["a.toml"], 3, "a.toml does not exist"),
+        (["a.lock"], 3, "a lock, not a recipe"),
+    ],
+)
+def test_a_wrong_command_line_is_explained(project, words, status, said):
+    result = project.run(*words, status=status)
+    assert said in result.stderr and result.stdout == ""
+
+
+def test_flags_stand_anywhere(project):
+    project.write("recipe.toml", '[image]\nname = "a"\n')
+    spellings = (
+        ["-q", "-o", "x", "build", "recipe.toml"],
+        ["recipe.toml", "--output=x", "--quiet"],
+        ["-ox", "-q", "build", "--", "recipe.toml"],
+    )
+    results = [project.run(*words) for words in spellings]
+    assert len({result.stdout for result in results}) == 1
+    assert [result.stderr for result in results] == [""] * 3
+
+
+@needs_root
+def test_init_writes_a_recipe_that_builds(real_project):
+    assert real_project.run("init", "new").stdout == "new/recipe.toml\n"
+    assert "already exists" in real_project.run("init", "new", status=5).stderr
+    assert real_project.run("new/recipe.toml").stdout.startswith("sandbox@sha256:")
