@@ -4,7 +4,11 @@ import re
 
 import pytest
 
+from support.audit import package_changes
 from support.debian import Deb, Link
+from support.forge import ForgeHandler, Repository
+from support.machine import tool
+from support.npm import Package, Registry
 
 RECIPE = """\
 [image]
@@ -115,3 +119,63 @@ def test_inspect_shows_sizes_contract_provenance_and_evidence(project, image):
     ]:
         assert words in shown
     assert "the image has no SBOM" in project.run("inspect", "out/image").stdout
+
+
+SOURCES = """\
+[image]
+name = "sources"
+
+[npm]
+packages = [
+  "other",
+  "@scope/app@1",
+]
+
+[[download]]
+mirror = "files"
+path = "v1/first.txt"
+to = "/opt/first.txt"
+
+[[download]]
+mirror = "files"
+path = "v1/second.txt"
+to = "/opt/second.txt"
+
+[[git]]
+mirror = "forge"
+repository = "team/harness.git"
+ref = "main"
+to = "/opt/harness"
+"""
+
+
+def test_npm_packages_downloads_and_git_trees_are_traced_and_match_their_lock(
+    project, serve, tmp_path
+):
+    tool("npm")
+    registry = Registry(serve(tmp_path / "nothing"))
+    registry.publish(
+        Package("shared", "1.0.0"),
+        Package("shared", "2.0.0"),
+        Package("other", dependencies={"shared": "2"}),
+        Package("@scope/app", dependencies={"shared": "1"}),
+    )
+    Repository(tmp_path / "forge/team/harness.git").commit({"run.sh": "true"})
+    for name in "first", "second":
+        project.write(f"files/v1/{name}.txt", name)
+    project.approve("npm", registry.url)
+    project.approve("files", (project.path / "files").as_uri())
+    project.approve("forge", serve(tmp_path / "forge", ForgeHandler).url)
+    project.build(SOURCES)
+
+    for query, lines in [
+        ("shared", ['"@scope/app@1",', '"other",']),
+        ("shared@2.0.0", ['"other",']),
+        ("/opt/node/node_modules/@scope/app/package.json", ['"@scope/app@1",']),
+        ("/opt/second.txt", ['path = "v1/second.txt"']),
+        ("/opt/harness/run.sh", ['repository = "team/harness.git"']),
+    ]:
+        matches = project.json("why", "out", query)["matches"]
+        assert [match["recipe"]["text"] for match in matches] == lines, query
+    report = project.json("diff", "recipe.lock", "out")
+    assert (package_changes(report), report["unchanged"]) == ([], 7)
