@@ -212,6 +212,8 @@ def test_each_platform_has_its_own_disk(gate):
     gate.build(files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]'))
     sign_disk(gate, "--platform", "arm64")
     assert "ext4 disk for linux/arm64" in gate.accepts("out", "--disk", "disk")
+    said = gate.rejects("out", "--disk", "disk", "--platform", "amd64")
+    assert "disk for linux/arm64, which is not among the platforms" in said
 
 
 @pytest.mark.parametrize(("path", "message"), [("gone", "does not exist"), ("out", "not a disk")])

@@ -1,23 +1,14 @@
 """Each disk of recipes/python.toml is reproducible, holds the image, and boots to run Python."""
 
 import shutil
-import subprocess
 
 import pytest
 
 from support.disks import DISK_TOOLS, files_on, mounted, read_folder
+from support.kernel import boot, pack_initramfs, unpack_kernel
 from support.machine import ARCH, ROOT, needs_root, sh, tool
 from support.project import Project
 
-KERNEL = """
-    [image]
-    name = "kernel"
-    [apt]
-    suite = "bookworm"
-    packages = ["linux-image-cloud-amd64"]
-    essential = false
-    scripts = false
-"""
 # In the order of their dependencies. ext4 is built in.
 MODULES = "virtio_ring virtio virtio_mmio virtio_blk crc32c-intel libcrc32c erofs squashfs"
 INIT = f"""#!/busybox sh
@@ -31,9 +22,6 @@ import json, os, sys, termios
 print("REPORT", json.dumps([os.getpid(), os.uname().release, sys.executable, 6 * 7]), flush=True)
 termios.tcdrain(1)
 """
-QEMU = "-M microvm -accel tcg -cpu max -m 256 -nodefaults -no-user-config -nic none -display none"
-# On a busy host an emulated kernel fails to measure its clock and hangs, so it is told a rate.
-BOOT = "console=ttyS0 quiet panic=-1 reboot=t tsc_early_khz=2000000"
 
 pytestmark = pytest.mark.skipif(ARCH != "amd64", reason="microvm is an x86 machine")
 
@@ -51,10 +39,8 @@ def image(workshop):
 @pytest.fixture(scope="module")
 def kernel(workshop):
     """Debian's cloud kernel, unpacked by imgbuild, with an initramfs beside it."""
-    workshop.write("kernel.toml", KERNEL)
-    workshop.run("kernel.toml", "-o", "kernel")
-    workshop.run("export", "kernel", "--format", "dir", "-o", "kernel-files")
-    files, initramfs = workshop.path / "kernel-files", workshop.path / "initramfs"
+    vmlinuz, files = unpack_kernel(workshop)
+    initramfs = workshop.path / "initramfs"
     workshop.write("initramfs/init", INIT).chmod(0o755)
     workshop.write("initramfs/probe.py", PROBE)
     shutil.copy(tool("busybox"), initramfs)
@@ -62,10 +48,7 @@ def kernel(workshop):
         (initramfs / name).mkdir()
     for module in MODULES.split():
         shutil.copy(next(files.rglob(f"{module}.ko")), initramfs)
-    names = "\n".join(path.name for path in initramfs.iterdir())
-    sh(tool("cpio"), "-o", "-H", "newc", "-O", "../initrd", cwd=initramfs, input=names)
-    (vmlinuz,) = files.glob("boot/vmlinuz-*")
-    return vmlinuz
+    return vmlinuz, pack_initramfs(initramfs)
 
 
 @pytest.fixture(scope="module", params=DISK_TOOLS)
@@ -91,17 +74,10 @@ def test_it_mounts_to_exactly_the_images_tree(image, disk):
         assert read_folder(root) == files_on(format_of(disk), image)
 
 
-def test_it_boots_and_runs_python(workshop, kernel, disk):
-    console = sh(
-        tool("qemu-system-x86_64"),
-        *QEMU.split(),
-        *("-serial", "stdio", "-no-reboot", "-kernel", kernel, "-initrd", workshop.path / "initrd"),
-        *("-append", f"{BOOT} format={format_of(disk)}"),
-        *("-drive", f"file={disk},format=raw,if=none,id=root,readonly=on"),
-        *("-device", "virtio-blk-device,drive=root"),
-        stdin=subprocess.DEVNULL,
-        errors="replace",
-        timeout=300,
-    ).stdout
-    release = kernel.name.removeprefix("vmlinuz-")
+def test_it_boots_and_runs_python(kernel, disk):
+    vmlinuz, initrd = kernel
+    drive = ["-drive", f"file={disk},format=raw,if=none,id=root,readonly=on"]
+    device = ["-device", "virtio-blk-device,drive=root"]
+    console = boot(vmlinuz, initrd, f"format={format_of(disk)}", *drive, *device)
+    release = vmlinuz.name.removeprefix("vmlinuz-")
     assert f'REPORT [1, "{release}", "/usr/bin/python3", 42]' in console, console
