@@ -147,6 +147,46 @@ static bool may_be_linked(const struct tree_entry *file)
 	return file->mode & 0111 || ends_with(name, ".so") || strstr(name, ".so.");
 }
 
+/* Debian's packages for the libraries that manylinux wheels may take for granted. */
+static const char *usual_provider(const char *library)
+{
+	static const char *const providers[][2] = {
+		{ "libGL.so.1", "libgl1" },
+		{ "libICE.so.6", "libice6" },
+		{ "libSM.so.6", "libsm6" },
+		{ "libX11.so.6", "libx11-6" },
+		{ "libXext.so.6", "libxext6" },
+		{ "libXrender.so.1", "libxrender1" },
+		{ "libatomic.so.1", "libatomic1" },
+		{ "libexpat.so.1", "libexpat1" },
+		{ "libgcc_s.so.1", "libgcc-s1" },
+		{ "libglib-2.0.so.0", "libglib2.0-0" },
+		{ "libgobject-2.0.so.0", "libglib2.0-0" },
+		{ "libgthread-2.0.so.0", "libglib2.0-0" },
+		{ "libstdc++.so.6", "libstdc++6" },
+		{ "libxcb.so.1", "libxcb1" },
+		{ "libz.so.1", "zlib1g" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(providers); i++)
+		if (streq(providers[i][0], library))
+			return providers[i][1];
+	return NULL;
+}
+
+static const char *providers_text(struct arena *arena, const struct strings *libraries)
+{
+	struct strings packages = { 0 };
+
+	vec_each (library, libraries)
+		if (usual_provider(*library))
+			strings_pushf(arena, &packages, "\"%s\"", usual_provider(*library));
+		else
+			strings_pushf(arena, &packages, "what provides %s", *library);
+	strings_sort_unique(&packages);
+	return strings_join(arena, &packages, ", ");
+}
+
 static bool check_wheel(struct arena *arena, const struct workshop *workshop,
 			const struct map *present, const struct wheel *wheel, struct error *err)
 {
@@ -169,10 +209,9 @@ static bool check_wheel(struct arena *arena, const struct workshop *workshop,
 	strings_sort_unique(&missing);
 	if (missing.len)
 		report(workshop->reporter, REPORT_WARNING,
-		       "%s needs %s, which the image lacks, as in %s; add what provides %s to "
-		       "[apt]",
+		       "%s needs %s, which the image lacks, as in %s; add %s to [apt]",
 		       wheel->pin->name, strings_join(arena, &missing, ", "), example,
-		       missing.len > 1 ? "them" : "it");
+		       providers_text(arena, &missing));
 	return true;
 }
 

@@ -147,6 +147,7 @@ def test_a_missing_shared_library_is_a_warning_every_time(project, index, tmp_pa
     for _ in range(2):
         said = project.build(recipe("a")).result.stderr
         assert f"a needs libGL.so.1, which the image lacks, as in {SITE}/a/native.so" in said
+        assert 'add "libgl1" to [apt]' in said
 
 
 BAD_WHEELS = [
