@@ -78,8 +78,8 @@ bool cached_root_open(struct arena *arena, const struct store *store, const stru
 		      const struct tree *tree, unsigned jobs, struct cached_root *out,
 		      struct error *err)
 {
-	const char *folder =
-		arena_printf(arena, "%s/roots/%s", store->path, digest_hex(manifest).text);
+	const char *folder = arena_printf(arena, "%s/" STORE_ROOTS "/%s", store->path,
+					  digest_hex(manifest).text);
 
 	if (!lock_folder(arena, folder, &out->lock, err))
 		return false;
