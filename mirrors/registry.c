@@ -175,19 +175,11 @@ static bool upload(struct registry *registry, const struct store *store, const s
 		   struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(hasher) hasher = { 0 };
 	struct http_response response;
 	AUTO_FD fd = -1;
 
-	if (!store_open_blob(store, &blob->digest, &fd, err) ||
-	    !fd_stream(fd, 0, blob->size, hasher_sink(&hasher), err))
+	if (!store_open_blob(store, &blob->digest, &fd, err))
 		return false;
-	struct digest found = hasher_finish(&hasher);
-
-	if (!digest_expect(&blob->digest, &found, err)) {
-		error_prefix(err, "the cache is damaged");
-		return fail_hint(err, "run `imgbuild cache verify`, then try again");
-	}
 	for (unsigned attempt = 1;; attempt++) {
 		bool answered = try_upload(&scratch, registry, blob, fd, &response, err);
 

@@ -49,7 +49,16 @@ bool registry_exchange(struct arena *arena, const struct registry *registry, con
 	/* The query is left out, for storage services put a signature there. */
 	report(registry->settings.reporter, REPORT_DETAIL, "%s %.*s", hop.method ?: "GET",
 	       (int)strcspn(hop.url, "?"), hop.url);
-	return http_send(arena, &hop, out, err);
+	if (http_send(arena, &hop, out, err))
+		return true;
+	if (streq(err->reason, REASON_UNTRUSTED))
+		error_set_hint(
+			err,
+			"for a private CA, set SSL_CERT_FILE or add /etc/docker/certs.d/%s/ca.crt",
+			registry->host);
+	else if (strstr(err->message, "wrong version number")) /* OpenSSL's words for no TLS */
+		error_set_hint(err, "if the registry has no TLS, pass --plain-http");
+	return false;
 }
 
 static bool send_logged_in(struct arena *arena, struct registry *registry,
@@ -73,13 +82,14 @@ static bool send_logged_in(struct arena *arena, struct registry *registry,
 		if (out->redirect) {
 			next = out->redirect;
 			redirects++;
-		} else if (out->status != 401 || !is_own || challenges++ == MAX_LOGINS) {
-			return true;
-		} else if (!registry_log_in(registry, out, logins, err)) {
-			return false;
-		} else if (streq(authorization, registry_authorization(arena, registry, &logins))) {
-			return true;
+			continue;
 		}
+		if (out->status != 401 || !is_own || challenges++ == MAX_LOGINS)
+			return true;
+		if (!registry_log_in(registry, out, logins, err))
+			return false;
+		if (streq(authorization, registry_authorization(arena, registry, &logins)))
+			return true; /* there is nothing new to offer */
 	}
 	return fail(err, FAULT_REJECTED, "the registry redirects more than %d times",
 		    MAX_REDIRECTS);

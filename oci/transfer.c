@@ -152,6 +152,10 @@ static bool copy_blob(void *context, size_t index, struct error *err)
 	if (!to->ops->holds(to, transfer->from, blob, &is_there, err))
 		return false;
 	if (!is_there) {
+		/* What leaves this machine is hashed afresh; a damaged copy is dropped and fetched.
+		 */
+		if (to->is_remote)
+			store_check_blob(transfer->store, &blob->blob.digest);
 		if (!repository_fetch(transfer->from, transfer->store, blob, err) ||
 		    !to->ops->write(to, transfer->store, blob, err))
 			return false;

@@ -138,8 +138,8 @@ bool release_qualify(struct arena *arena, const struct channel *channel,
 		     const struct verification *verification, const struct digest *digest,
 		     struct release *out, struct error *err)
 {
-	*out = (struct release){ *digest,
-				 channel->held && digest_eq(digest, &channel->held->image) };
+	*out = (struct release){ *digest };
+	out->is_current = channel->held && digest_eq(digest, &channel->held->image);
 	if (read_by_digest(arena, channel, digest, &out->image, err) &&
 	    release_require_fit(arena, channel, verification, &out->image, &out->warnings, err))
 		return true;
@@ -173,8 +173,7 @@ bool channel_releases(struct arena *arena, const struct channel *channel,
 		const struct release_record *record = channel->line.items[i];
 		struct release release;
 
-		if (digests_contain(&seen, &record->image) ||
-		    (record != channel->held && !channel_took_effect(channel, i)))
+		if (!channel_took_effect(channel, i) || digests_contain(&seen, &record->image))
 			continue;
 		if (!release_qualify(arena, channel, verification, &record->image, &release, err))
 			return false;

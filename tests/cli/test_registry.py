@@ -344,6 +344,16 @@ def test_altered_content_is_rejected_and_nothing_is_written(project, registry, i
         path.write_bytes(original)
 
 
+def test_a_blob_damaged_in_the_cache_is_not_pushed(project, registry, image):
+    cached = project.cache / "blobs" / image.layers[0]["digest"].removeprefix("sha256:")
+    before, content = cached.stat(), cached.read_bytes()
+    cached.unlink()  # the output folder has a hard link to it
+    cached.write_bytes(content[::-1])
+    os.utime(cached, ns=(before.st_atime_ns, before.st_mtime_ns))
+    project.run("push", "out", f"{registry.host}/app")
+    assert registry.blob_path(image.layers[0]["digest"]).read_bytes() == content
+
+
 def test_pull_keeps_a_folder_that_is_not_its_own(project, registry, image):
     project.run("push", "out", f"{registry.host}/app")
     notes = project.write("pulled/notes", "mine")
@@ -354,7 +364,9 @@ def test_pull_keeps_a_folder_that_is_not_its_own(project, registry, image):
 def test_tls_needs_a_trusted_certificate(project, start_registry, image):
     registry = start_registry(tls=True)
     target = f"{registry.host}/app"
-    assert "certificate" in project.run("push", "out", target, status=4).stderr
+    assert (
+        "for a private CA, set SSL_CERT_FILE" in project.run("push", "out", target, status=4).stderr
+    )
     project.run("push", "out", target, env={"SSL_CERT_FILE": str(registry.certificate)})
     project.write(f"../docker/certs.d/{registry.host}/ca.crt", registry.certificate.read_bytes())
     assert_pulls_whole(project, f"{target}:1.0", image)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 import re
 import shutil
 import ssl
@@ -17,13 +18,14 @@ import pytest
 from support.machine import sh, tool
 
 USER, PASSWORD = "ci", "correct-horse"
-PASSWORD_HASH = "$2b$04$jqP/7EU4vQzvHEQcmjT5n.q/hrboE6bF7GzerD4yOUQbEPUNATOzS"  # bcrypt, the only kind that it reads
+BCRYPT = "$2b$04$jqP/7EU4vQzvHEQcmjT5n.q/hrboE6bF7GzerD4yOUQbEPUNATOzS"
 BASIC = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
 INDEX = "application/vnd.oci.image.index.v1+json"
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 DOCKER_INDEX = "application/vnd.docker.distribution.manifest.list.v2+json"
 DOCKER_MANIFEST = "application/vnd.docker.distribution.manifest.v2+json"
 START_SECONDS = 120
+THRIFT = {"GOGC": "800", "GOMAXPROCS": "1"}  # much of its time goes on collecting a tiny heap
 
 
 def write_docker_config(project, config):
@@ -50,7 +52,7 @@ class Registry:
             "http": {"addr": "127.0.0.1:0", "relativeurls": True},
         }
         if login:
-            (self.folder / "htpasswd").write_text(f"{USER}:{PASSWORD_HASH}\n")
+            (self.folder / "htpasswd").write_text(f"{USER}:{BCRYPT}\n")
             config["auth"] = {"htpasswd": {"realm": "test", "path": str(self.folder / "htpasswd")}}
         if tls:
             config["http"]["tls"] = self._make_certificate()
@@ -58,7 +60,9 @@ class Registry:
         self.log = self.folder / "log"
         with self.log.open("w") as log:
             command = [*prefix, tool("docker-registry"), "serve", self.folder / "config.yml"]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, stdout=log, stderr=log, env=os.environ | THRIFT
+            )
         self.host = self._wait_for_address()
         self.url = f"{'https' if tls else 'http'}://{self.host}"
 
