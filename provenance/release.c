@@ -155,9 +155,12 @@ bool release_qualify(struct arena *arena, const struct channel *channel,
 bool channel_took_effect(const struct channel *channel, size_t index)
 {
 	const struct release_record *record = channel->line.items[index];
-	const struct digest *afterwards =
-		index ? &channel->line.items[index - 1]->replaces : &channel->tagged;
+	const struct digest *afterwards = &channel->tagged;
 
+	/* A deprecation may have come between an interrupted release and its repetition. */
+	for (size_t newer = 0; newer < index; newer++)
+		if (channel->line.items[newer]->action != RELEASE_DEPRECATE)
+			afterwards = &channel->line.items[newer]->replaces;
 	return record->action != RELEASE_DEPRECATE &&
 	       (digest_eq(afterwards, &record->image) || !digest_eq(afterwards, &record->replaces));
 }

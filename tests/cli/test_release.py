@@ -249,6 +249,20 @@ def test_an_interrupted_rollback_is_finished_not_taken_further(fleet, front):
     assert (fleet.tagged, fleet.story()[3:]) == ("b", ["rollback b*"])
 
 
+@pytest.mark.parametrize("repeated", [False, True], ids=["given up", "repeated"])
+def test_rollback_returns_only_to_what_the_tag_has_named(fleet, front, repeated):
+    fleet.promote("a")
+    front.intercept = lambda request: moves_the_tag(request) and request.answer(400)
+    fleet.promote("b", status=4)
+    front.intercept = None
+    fleet.deprecate("a", "--date", "2999-01-31")
+    if repeated:
+        fleet.promote("b")
+    fleet.promote("c")
+    fleet.roll_back()
+    assert fleet.tagged == ("b" if repeated else "a")
+
+
 def race(fleet, front, moment):
     """Holds the promotion of "b" at `moment` while that of "c" runs from start to end."""
     reached, resume = threading.Event(), threading.Event()
