@@ -120,13 +120,23 @@ static bool read_statement(struct reading *reading, struct str statement, struct
 			   &list->items[list->len - 1].hashes, err);
 }
 
+/* pip also ends a line at a lone carriage return. */
+static bool next_line(struct str *rest, struct str *line)
+{
+	bool has_line = rest->len > 0;
+
+	*line = str_take_until(rest, "\r\n");
+	*rest = str_skip(*rest, rest->len > 0);
+	return has_line;
+}
+
 static bool read_text(struct reading *reading, struct str text, struct error *err)
 {
 	AUTO(buf) statement = { 0 };
 	struct str line;
 
 	reading->line = 1;
-	for (unsigned number = 1; str_next_line(&text, &line); number++) {
+	for (unsigned number = 1; next_line(&text, &line); number++) {
 		line = without_comment(line);
 		bool continues = str_eat_suffix(&line, "\\") && text.len;
 

@@ -272,6 +272,9 @@ bool python_resolve(const struct python_settings *settings, struct resolution *r
 	if (!choose_releases(&solver, settings, &problem, &releases, err) ||
 	    !pin_releases(&solver, &releases, &problem.kept, &pins, err))
 		return false;
+	if (settings->lockfile && !pins.len)
+		report(resolution->workshop->reporter, REPORT_WARNING, "%s has no package for %s",
+		       settings->lockfile, python_target_text(arena, &target));
 	vec_each (pin, &pins) {
 		vec_push(arena, &resolution->pins, *pin);
 		if (!python_pin_is_wheel(pin) &&

@@ -122,6 +122,15 @@ def test_unhashed_requirements_are_resolved_and_pinned(project, index, serve):
     assert "lockfile requirements.txt" in project.refuse(None, 3, "--locked")
 
 
+def test_any_line_ending_is_read_and_an_empty_file_is_a_warning(project, index):
+    index.publish(C)
+    project.write("requirements.txt", f"# pins\rc==1.0 \\\r --hash=sha256:{C.sha256}\r".encode())
+    lock(project, importing("requirements.txt"))
+    assert versions(project) == {"c": "1.0"}
+    project.write("requirements.txt", "")
+    assert "requirements.txt has no package for" in lock(project)
+
+
 def test_an_incomplete_import_is_a_warning(project, index):
     index.publish(A)
     project.write("pylock.toml", pylock(package(A)))

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from support.debian import Deb, File
-from support.machine import sh, tool
+from support.machine import needs_root, sh, tool
 from support.python import SERIES, SITE, Wheel, check, lock, python_debs, recipe, record_hash
 
 TAG = f"cpython-{SERIES.replace('.', '')}"
@@ -98,6 +98,15 @@ def test_an_added_wheel_compiles_alone_and_the_cache_changes_nothing(project, in
     assert [stage.split(" ", 1)[1] for stage in warm.cached_stages] == ["apt", "bytecode of a"]
     shutil.rmtree(project.cache)
     assert project.build(None, "--jobs", "1", output="cold").digest == warm.digest
+
+
+@needs_root
+def test_a_chroot_compiles_the_same_bytecode(project, index):
+    index.publish(Wheel("a"))
+    digest = project.build(recipe("a")).digest
+    in_chroot = project.build(None, "--isolation", "chroot")
+    assert in_chroot.digest == digest
+    assert not any("bytecode" in stage for stage in in_chroot.cached_stages)
 
 
 def test_an_added_debian_package_recompiles_nothing(project, index, archive):
