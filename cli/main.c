@@ -4,6 +4,7 @@
 #include "cli/help.h"
 #include "cli/interrupt.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 
@@ -35,6 +36,12 @@ static bool dispatch(struct app *app, struct strings words, struct invocation *i
 	return true;
 }
 
+/* A reader that has seen enough, such as head, is no error. */
+static bool flush_result(struct error *err)
+{
+	return fflush(stdout) == 0 || errno == EPIPE || fail_errno(err, "cannot write the result");
+}
+
 int main(int argc, char **argv)
 {
 	const struct strings words = { (const char **)argv + 1, argc > 0 ? argc - 1 : 0 };
@@ -48,8 +55,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
 	interrupt_finish_if_asked(words);
 	interrupt_install();
-	bool succeeded = dispatch(&app, words, &invocation, &err) &&
-			 (fflush(stdout) == 0 || fail_errno(&err, "cannot write the result"));
+	bool succeeded = dispatch(&app, words, &invocation, &err) && flush_result(&err);
 
 	if (app.timings)
 		console_show_timings(&app.console, monotonic_seconds() - started);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/staging.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -207,6 +208,15 @@ static bool attach(struct repository *layout, const struct store *store,
 		   const struct descriptor *what, const struct digest *subject UNUSED,
 		   struct error *err)
 {
+	AUTO(arena) scratch = { 0 };
+
+	/* Tools misread a layout with a second entry, which is why an output folder has two. */
+	if (file_exists(path_join(&scratch, layout->name, "../" OUTPUT_MARKER)) &&
+	    (ends_with(layout->name, "/image") || ends_with(layout->name, "/image/") ||
+	     streq(layout->name, "image"))) {
+		fail(err, FAULT_USAGE, "%s holds only the image, never its evidence", layout->name);
+		return fail_hint(err, "name the output folder that it lies in");
+	}
 	return write_blob(layout, store, what, err) && add_to_index(layout, what, err);
 }
 

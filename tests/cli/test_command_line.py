@@ -1,5 +1,8 @@
 """Flags, help and `init`."""
 
+import os
+import subprocess
+
 import pytest
 
 from support.machine import ROOT, needs_root, sh, tool
@@ -93,3 +96,22 @@ def test_init_writes_a_recipe_that_builds(real_project):
     assert real_project.run("init", "new").stdout == "new/recipe.toml\n"
     assert "already exists" in real_project.run("init", "new", status=5).stderr
     assert real_project.run("new/recipe.toml").stdout.startswith("sandbox@sha256:")
+
+
+def test_a_reader_may_stop_early_but_a_full_disk_is_an_error(project):
+    def status_writing_to(stream):
+        return subprocess.run([*project.program, "--help"], stdout=stream).returncode
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed_pipe, open("/dev/full", "w") as full:
+        assert (status_writing_to(closed_pipe), status_writing_to(full)) == (0, 5)
+
+
+def test_evidence_never_enters_the_image_layout(project):
+    project.run("keygen", "k")
+    project.write("note.json", "{}")
+    project.build('[image]\nname = "a"\n')
+    words = ["--key", "k.key", "--predicate", "note.json", "--type", "urn:test"]
+    assert "name the output folder" in project.run("attest", "out/image", *words, status=2).stderr
+    project.run("attest", "out", *words)
