@@ -97,6 +97,7 @@ test-interop: $(BUILD)/imgbuild ## Other tools accept what we write, and we thei
 
 bench: $(BUILD)/imgbuild ## The figures of docs/performance.md; needs root and setup-interop
 	$(PYTHON) -m bench.build $(BENCH_FLAGS)
+	$(PYTHON) -m bench.audit
 
 docs: $(BUILD)/imgbuild ## Write docs/commands.md from the table of commands
 	$(BUILD)/imgbuild manual >docs/commands.md

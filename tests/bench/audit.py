@@ -1,8 +1,4 @@
-#!/usr/bin/env python3
-"""Measures how `diff` scales, and the memory that `scan` needs. Exits with 1 if a goal is missed.
-
-Usage: tests/bench/audit.py [PROGRAM]
-"""
+"""Measures how `diff` scales, and the memory that `scan` needs. Exits with 1 on a miss."""
 
 import json
 import statistics
@@ -14,12 +10,9 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-TESTS = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(TESTS))
+from support.audit import CRITICAL, advisory, cyclonedx, package, rated, spdx
+from support.project import IMGBUILD
 
-from support.audit import CRITICAL, advisory, cyclonedx, package, rated, spdx  # noqa: E402
-
-PROGRAM = sys.argv[1] if len(sys.argv) > 1 else TESTS.parent / "build" / "imgbuild"
 ECOSYSTEMS = [("deb", "Debian:12"), ("pypi", "PyPI"), ("npm", "npm")]
 SMALL, LARGE, ADVISORIES, RUNS = 5_000, 50_000, 50_000, 7
 MOST_SLOWDOWN, MOST_MEGABYTES = 12, 256
@@ -43,7 +36,7 @@ class Run(NamedTuple):
 
 def measure(*words):
     started = time.monotonic()
-    command = [sys.executable, "-S", "-c", METER, PROGRAM, "--json", *words]
+    command = [sys.executable, "-S", "-c", METER, IMGBUILD, "--json", *words]
     result = subprocess.run(command, capture_output=True, check=True)
     wall = time.monotonic() - started
     cpu, kibibytes = map(float, result.stderr.split()[-2:])

@@ -94,6 +94,7 @@ class Image:
 
     def extract(self, folder):
         Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder).chmod(0o755)
         for layer in self.layers:
             options = ["--numeric-owner", "--xattrs", "--xattrs-include=*", "--warning=none"]
             subprocess.run(["tar", "-xpf", self.blob(layer), "-C", folder, *options], check=True)
