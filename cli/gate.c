@@ -48,8 +48,7 @@ bool gate_read_image(struct app *app, const char *platform_flag, struct image *o
 		return true;
 	if (!image_operand_select(out, platform_flag, &manifest, err))
 		return false;
-	out->manifests.items[0] = *manifest;
-	out->manifests.len = 1;
+	verify_narrow(&app->arena, out, manifest->platform);
 	return true;
 }
 

@@ -11,7 +11,7 @@ MUST_CHECK bool gate_load_policy(struct app *app, const char *key_flag, const ch
 struct verification gate_verification(struct app *app, const struct policy *policy);
 
 /*
- * Reads the IMAGE operand, keeping only @platform_flag's manifest if that is not NULL. An image
+ * Reads the IMAGE operand, keeping only @platform_flag's manifests if that is not NULL. An image
  * that does not match its own digests is a failed check in @verdict, and is left without manifests.
  */
 MUST_CHECK bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,

@@ -71,35 +71,45 @@ bool check_blobs(const struct hearing *hearing, struct error *err)
 	return true;
 }
 
-static bool is_same_file(struct arena *arena, const char *folder, const struct digest *digest)
+static bool is_same_file(struct arena *arena, const struct image *a, const struct image *b,
+			 const struct digest *digest)
 {
 	struct stat info[2];
 
 	for (int i = 0; i < 2; i++)
-		if (stat(arena_printf(arena, "%s/%s/blobs/sha256/%s", folder,
-				      i ? "image" : "evidence", digest_hex(digest).text),
+		if (stat(arena_printf(arena, "%s/blobs/sha256/%s", (i ? b : a)->repository->name,
+				      digest_hex(digest).text),
 			 &info[i]) != 0)
 			return false;
 	return info[0].st_dev == info[1].st_dev && info[0].st_ino == info[1].st_ino;
 }
 
-/* image/ is what people load into a runtime, so it must be the image that evidence/ holds. */
+/* Anyone can list a signed manifest in an index, so the provenance must name that too. */
+static bool is_signed_parent(const struct hearing *hearing, const struct image *index)
+{
+	if (!hearing->provenance || !record_is_about(hearing->provenance, &index->root.blob.digest))
+		return false;
+	vec_each (manifest, &index->manifests)
+		if (digest_eq(&manifest->descriptor.blob.digest, &hearing->image->root.blob.digest))
+			return true;
+	return false;
+}
+
+/* image/ is what people load into a runtime, so it must be the image that was judged. */
 static bool check_twin(const struct hearing *hearing, const char *folder, struct error *err)
 {
 	struct arena *arena = hearing->arena;
 	struct blob_check check = { layout_open(arena, path_join(arena, folder, "image")) };
 	struct descriptors layers = list_layers(arena, hearing->image);
-	struct descriptor expected;
 	struct image twin;
 
-	if (!hearing->image->repository->ops->resolve(arena, hearing->image->repository, NULL,
-						      &expected, err) ||
-	    !image_read(arena, check.repository, NULL, &twin, err))
+	if (!image_read(arena, check.repository, NULL, &twin, err))
 		return false;
-	if (!digest_expect(&expected.blob.digest, &twin.root.blob.digest, err))
+	if (!is_signed_parent(hearing, &twin) &&
+	    !digest_expect(&hearing->image->root.blob.digest, &twin.root.blob.digest, err))
 		return fail_within(err, "%s holds another image", check.repository->name);
 	vec_each (layer, &layers)
-		if (!is_same_file(arena, folder, &layer->blob.digest))
+		if (!is_same_file(arena, hearing->image, &twin, &layer->blob.digest))
 			vec_push(arena, &check.blobs, *layer);
 	return pool_run(hearing->verification->jobs, check.blobs.len, hash_blob, &check, err);
 }
@@ -113,7 +123,7 @@ static bool check_copy(const struct dossier *dossier, const char *path, const ch
 	AUTO_JSON document = NULL;
 	struct str text;
 
-	if (!trusted.len || !file_exists(path))
+	if (!file_exists(path))
 		return true;
 	if (!file_read(&scratch, path, MAX_DOCUMENT_SIZE, &text, err) ||
 	    !json_parse(text, &document, err))
@@ -152,14 +162,25 @@ static bool check_copies(const struct hearing *hearing, const char *folder, stru
 			  PREDICATE_PROVENANCE, err);
 }
 
+/* The folder whose image/ a user would take for what @layout holds, or NULL. */
+static const char *find_output_folder(struct arena *arena, const struct repository *layout)
+{
+	struct str name = str_from(layout->name);
+
+	while (name.len > 1 && (str_eat_suffix(&name, "/") || str_eat_suffix(&name, "/.")))
+		continue;
+	const char *path = str_dup(arena, name);
+	const char *folder = streq(path_name(path), "evidence") ? path_parent(arena, path) : path;
+
+	return !layout->is_remote && file_exists(path_join(arena, folder, "image")) ? folder : NULL;
+}
+
 bool check_output_folder(const struct hearing *hearing, struct error *err)
 {
 	const struct ruling ruling = { hearing->arena, hearing->verdict, "folder" };
-	const struct repository *layout = hearing->image->repository;
-	const char *folder = path_parent(hearing->arena, layout->name);
+	const char *folder = find_output_folder(hearing->arena, hearing->image->repository);
 
-	if (layout->is_remote || !streq(path_name(layout->name), "evidence") ||
-	    !file_exists(path_join(hearing->arena, folder, "image")))
+	if (!folder)
 		return true;
 	if (check_twin(hearing, folder, err) && check_copies(hearing, folder, err)) {
 		ruling_pass(&ruling, "image/ and the documents beside it are the signed ones");

@@ -207,19 +207,6 @@ void deployment_check_image(const struct deployment *deployment, const struct he
 			    count_of(arena, matching, "container"), ignored_note(arena, &census));
 }
 
-static void keep_running_platforms(struct arena *arena, const struct deployment *deployment,
-				   const struct digest *digest, struct image *image)
-{
-	struct image narrowed = { image->repository, image->root };
-
-	vec_each (manifest, &image->manifests)
-		if (could_run_as(image, manifest, digest) &&
-		    (!deployment->platform || streq(manifest->platform, deployment->platform)))
-			vec_push(arena, &narrowed.manifests, *manifest);
-	if (narrowed.manifests.len)
-		*image = narrowed;
-}
-
 static bool check_group(const struct deployment *deployment,
 			const struct verification *verification, const struct ruling *ruling,
 			const struct group *group, struct error *err)
@@ -238,7 +225,11 @@ static bool check_group(const struct deployment *deployment,
 		error_release(err);
 		return true;
 	}
-	keep_running_platforms(arena, deployment, &container->digest, &image);
+	struct container running = *container;
+
+	deployment_narrow(arena, &(struct deployment){ { &running, 1 } }, &image);
+	if (deployment->platform)
+		verify_narrow(arena, &image, deployment->platform);
 	if (!verify_image(arena, verification, &image, &verdict, err))
 		return fail_within(err, "%s", container->title);
 	bool accepted = verdict_accepted(&verdict);

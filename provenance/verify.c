@@ -108,7 +108,19 @@ bool hearing_run(struct hearing *hearing, struct error *err)
 			       is_own);
 	check_deprecation(hearing);
 	return check_channel(hearing, err) &&
-	       (!hearing->provenance || check_output_folder(hearing, err));
+	       (!verdict_accepted(hearing->verdict) || check_output_folder(hearing, err));
+}
+
+void verify_narrow(struct arena *arena, struct image *image, const char *platform)
+{
+	struct image narrowed = { image->repository, image->root };
+
+	vec_each (manifest, &image->manifests)
+		if (streq(manifest->platform, platform) ||
+		    streq(manifest->descriptor.platform, platform))
+			vec_push(arena, &narrowed.manifests, *manifest);
+	if (narrowed.manifests.len)
+		*image = narrowed;
 }
 
 bool verify_image(struct arena *arena, const struct verification *verification,

@@ -21,7 +21,13 @@ struct verification {
 MUST_CHECK bool verify_image(struct arena *arena, const struct verification *verification,
 			     const struct image *image, struct verdict *out, struct error *err);
 
-/* The same in steps, for a caller that goes on to use the evidence. */
+/*
+ * Keeps each manifest that a runtime on @platform could pick, by its config or by the index's word
+ * for it: variants share a platform. If there is none, it keeps them all.
+ */
+void verify_narrow(struct arena *arena, struct image *image, const char *platform);
+
+/* verify_image() in steps, for a caller that goes on to use the evidence. */
 struct hearing {
 	struct arena *arena;
 	const struct verification *verification;

@@ -75,7 +75,8 @@ static bool check_rootfs(struct app *app, const struct verify_args *args,
 	const struct manifest *manifest;
 
 	return !hearing->root ||
-	       (app_open_store(app, err) && image_select(hearing->image, NULL, &manifest, err) &&
+	       (app_open_store(app, err) &&
+		image_operand_select(hearing->image, args->platform, &manifest, err) &&
 		drift_check(&drift, hearing, manifest, err));
 }
 
