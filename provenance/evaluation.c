@@ -30,8 +30,10 @@ bool evaluation_is_by(const struct evaluation *evaluation, const char *spec)
 {
 	struct str rest = str_from(spec);
 
-	return evaluation->harness && str_eat_prefix(&rest, evaluation->harness) &&
-	       (!rest.len || (str_eat_prefix(&rest, "@") && streq(rest.ptr, evaluation->version)));
+	if (!evaluation->harness || !str_eat_prefix(&rest, evaluation->harness))
+		return false;
+	return !rest.len || (str_eat_prefix(&rest, "@") &&
+			     (!evaluation->version || streq(rest.ptr, evaluation->version)));
 }
 
 static bool decide(struct evaluation *evaluation, const char *result, struct error *err)
@@ -135,7 +137,7 @@ bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repo
 	const struct digest *subject = &manifest->descriptor.blob.digest;
 	AUTO(arena) scratch = { 0 };
 	struct records records;
-	int64_t newest = 0;
+	bool is_first = true;
 
 	if (!evidence_list(&scratch, repository, subject, &records, err))
 		return false;
@@ -145,10 +147,11 @@ bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repo
 			continue;
 		const struct build_claims claims = slsa_read(&scratch, record);
 
-		if (digest_is_set(&claims.lock) && claims.finished >= newest) {
-			newest = claims.finished;
+		if (is_first)
 			evaluation->lock = claims.lock;
-		}
+		else if (!digest_eq(&evaluation->lock, &claims.lock))
+			evaluation->lock = (struct digest){ 0 };
+		is_first = false;
 	}
 	return true;
 }

@@ -24,7 +24,7 @@ struct evaluation {
 /* Sets the harness and its version from "NAME@VERSION", or fails with FAULT_USAGE. */
 MUST_CHECK bool evaluation_set_harness(struct arena *arena, struct evaluation *evaluation,
 				       const char *spec, struct error *err);
-/* True if @spec is its "NAME@VERSION", or its bare name. */
+/* True if @spec is its "NAME@VERSION", or its bare name. An unread version could be any. */
 bool evaluation_is_by(const struct evaluation *evaluation, const char *spec);
 
 /* @result is "passed", "failed", or NULL if the report is JUnit XML and speaks for itself. */
@@ -39,7 +39,10 @@ MUST_CHECK bool evaluation_read_limits(struct arena *arena, struct evaluation *e
 				       const char *path, const struct image *image,
 				       const struct manifest **ran_on, struct error *err);
 
-/* Takes the lock's digest from the newest provenance that @manifest has, if any. */
+/*
+ * Takes the lock's digest from @manifest's provenance. An evaluator cannot tell the builder's
+ * records from a stranger's, so where they disagree it names no lock.
+ */
 MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repository,
 				     const struct manifest *manifest, struct error *err);
 

@@ -125,7 +125,6 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 		.lock = resource_digest(json_get(external, "lock")),
 	};
 
-	time_parse(json_text(json_get(run, "metadata"), "finishedOn") ?: "", &claims.finished);
 	json_each (item, json_get(definition, "resolvedDependencies"))
 		vec_push(arena, &claims.materials,
 			 { arena_strdup(arena, json_text(item, "name")),

@@ -53,7 +53,6 @@ struct build_claims {
 	const char *isolation, *compressor;
 	struct digest recipe, lock;
 	struct materials materials;
-	int64_t finished;
 };
 
 struct build_claims slsa_read(struct arena *arena, const struct record *record);

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 
@@ -12,6 +13,8 @@ from support.gate import (
     KEYS,
     POLICY,
     PROVENANCE,
+    SIGNATURE,
+    Evidence,
     Gate,
     files_recipe,
 )
@@ -19,6 +22,7 @@ from support.machine import sh, tool
 
 TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
 SCANNED = KEYS + 'scanner = ["eval.pub"]\n[vulnerabilities]\n'
+SIGNATURE_ONLY = "[provenance]\nrequired = false"
 DEP5 = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/"
 GPL = f"Format: {DEP5}\n\nFiles: *\nLicense: GPL-3+\n"
 
@@ -66,6 +70,28 @@ def test_the_newest_evaluation_of_each_harness_decides(gate):
     assert gate.rejects("out", policy=both).startswith("evaluation: safety@8 failed 1 of 2 tests")
 
 
+def test_an_evaluation_without_a_readable_version_may_be_of_any(gate):
+    gate.build()
+    gate.evaluate()
+    failure = {"result": "FAILED", "harness": {"name": "bench", "version": 2.0}}
+    gate.project.write("failure.json", json.dumps(failure))
+    words = ["--key", "eval.key", "--predicate", "failure.json", "--type", EVALUATION]
+    gate.project.run("attest", "out", *words)
+    assert gate.rejects("out").startswith("evaluation: bench@? is unreadable")
+
+
+def test_a_strangers_provenance_cannot_spoil_an_evaluation(gate):
+    gate.build()
+    evidence = gate.evidence()
+    forged = evidence.statement(PROVENANCE)
+    predicate = forged["predicate"]
+    predicate["buildDefinition"]["externalParameters"]["lock"]["digest"]["sha256"] = "1" * 64
+    predicate["runDetails"]["metadata"]["finishedOn"] = "2999-01-01T00:00:00Z"
+    evidence.attach(PROVENANCE, evidence.sign(forged, "stranger"))
+    gate.evaluate()
+    gate.accepts("out")
+
+
 def test_a_failure_that_is_not_required_to_pass_is_a_warning(gate):
     gate.build()
     gate.evaluate(report=FAILING, key="build")
@@ -109,6 +135,65 @@ def test_an_index_needs_every_platform_and_a_child_only_its_own(gate):
     gate.evidence().remove(PROVENANCE, arm64)
     assert gate.rejects("out") == "provenance (linux/arm64): no provenance is attached"
     assert "no provenance is attached" in gate.rejects(f"out@{arm64}")
+
+
+@pytest.mark.parametrize("listed_as", ["amd64", "arm64"])
+def test_a_platform_is_every_manifest_that_a_runtime_could_take_for_it(gate, listed_as):
+    gate.build(TWO_PLATFORMS)
+    gate.evaluate("--platform", "amd64")
+    evidence = gate.evidence()
+    old_root, index = evidence.root, evidence.read(evidence.root)
+    amd64, arm64 = index["manifests"]
+    if listed_as == "arm64":
+        manifest = evidence.read(amd64) | {"annotations": {"variant": "unevaluated"}}
+        arm64 |= evidence.put(amd64["mediaType"], manifest)
+    arm64["platform"]["architecture"] = listed_as
+    root = evidence.put(old_root["mediaType"], index)
+    evidence.entries = [root, *(entry for entry in evidence.entries if entry != old_root)]
+    shutil.rmtree(gate.path / "out/image")
+    gate.project.write("empty.json", "{}")
+    words = ["--key", "build.key", "--predicate", "empty.json", "--type", SIGNATURE]
+    gate.project.run("attest", "out", *words)
+    said = gate.rejects("out", "--platform", "amd64", policy=POLICY + SIGNATURE_ONLY)
+    assert said.endswith("): no evaluation is attached")
+
+
+def swap_in_an_unsigned_image(gate):
+    gate.build(files_recipe("unsigned"), output="other", key=None)
+    shutil.rmtree(gate.path / "out/image")
+    shutil.copytree(gate.path / "other/image", gate.path / "out/image")
+
+
+def test_the_folder_is_checked_against_the_digest_that_was_asked_for(gate):
+    digest = gate.build().digest
+    gate.build(files_recipe("unsigned"), output="other", key=None)
+    evidence, twin = gate.evidence(), Evidence(gate.path / "out/image", gate.path)
+    index = {"schemaVersion": 2, "manifests": [gate.evidence("other").root, evidence.root]}
+    for layout in (evidence, twin):
+        for blob in (gate.path / "other/image/blobs/sha256").iterdir():
+            layout.put("", blob.read_bytes())
+        records = [entry for entry in layout.entries if entry != layout.root]
+        layout.entries = [layout.put("application/vnd.oci.image.index.v1+json", index), *records]
+    assert "out/image holds another image" in gate.rejects(f"out@{digest}", policy=KEYS)
+
+
+def test_the_folder_is_checked_wherever_its_evidence_lies(gate):
+    gate.build()
+    swap_in_an_unsigned_image(gate)
+    assert "holds another image" in gate.rejects("out/evidence/", policy=KEYS)
+    shutil.copytree(gate.path / "out/evidence", gate.path / "out", dirs_exist_ok=True)
+    assert "out/image holds another image" in gate.rejects("out")
+
+
+def test_the_folder_is_checked_without_provenance_too(gate):
+    gate.build()
+    gate.evidence().remove(PROVENANCE)
+    said = gate.rejects("out", policy=KEYS + SIGNATURE_ONLY)
+    assert said == "folder: out/provenance.json is not what the builder signed"
+    (gate.path / "out/provenance.json").unlink()
+    gate.accepts("out")
+    swap_in_an_unsigned_image(gate)
+    assert "out/image holds another image" in gate.rejects("out")
 
 
 @pytest.mark.parametrize("options", [{}, {"bearer": True, "referrers_api": True, "page_size": 2}])
