@@ -14,7 +14,9 @@
 #define ORIGIN_FOUND "rootfs"
 
 /* Folders that runtimes mount over, so that nothing beneath them is the image's. */
-static const char *const mounted[] = { "/dev", "/proc", "/sys", "/run/secrets/kubernetes.io" };
+static const char *const mounted[] = {
+	"/dev", "/proc", "/sys", "/run/secrets/kubernetes.io", "/var/run/secrets/kubernetes.io",
+};
 
 /* Files that runtimes write for each container. */
 static const char *const injected[] = {
@@ -52,12 +54,22 @@ static bool is_among(const char *const *paths, size_t count, const char *path)
 	return strings_contain(&(struct strings){ (const char **)paths, count }, path);
 }
 
+static bool grants_privilege(const struct tree_entry *file)
+{
+	vec_each (xattr, &file->xattrs)
+		if (streq(xattr->name, "security.capability"))
+			return true;
+	return file->mode & (S_ISUID | S_ISGID);
+}
+
 static bool is_runtimes_doing(const struct file_change *change, const struct strings *exempt)
 {
 	const struct tree_entry *found = change->to;
 	bool is_new_and_empty = !change->from && (S_ISDIR(found->mode) ||
 						  (S_ISREG(found->mode) && !found->content.size));
 
+	if (strings_contain(exempt, change->path))
+		return !found || S_ISDIR(found->mode);
 	vec_each (folder, exempt)
 		if (path_is_within(change->path, *folder) ||
 		    (is_new_and_empty && path_is_within(*folder, change->path)))
@@ -66,7 +78,7 @@ static bool is_runtimes_doing(const struct file_change *change, const struct str
 		return found && (streq(found->link, "/proc/mounts") ||
 				 streq(found->link, "/proc/self/mounts"));
 	if (is_among(injected, ARRAY_LEN(injected), change->path))
-		return !found || (S_ISREG(found->mode) && !(found->mode & (S_ISUID | S_ISGID)));
+		return !found || (S_ISREG(found->mode) && !grants_privilege(found));
 	return is_new_and_empty && is_among(mount_points, ARRAY_LEN(mount_points), change->path);
 }
 
@@ -171,13 +183,29 @@ static bool read_archive(struct arena *arena, const struct drift *drift, struct 
 	       read_tar(arena, (struct extent){ plain, 0, lseek(plain, 0, SEEK_CUR) }, tree, err);
 }
 
+/* A link or a file in an exempt folder's place is a difference, so it must be read. */
+static struct strings only_folders(struct arena *arena, const char *root,
+				   const struct strings *paths)
+{
+	struct strings folders = { 0 };
+	struct stat info;
+
+	vec_each (path, paths)
+		if (lstat(arena_printf(arena, "%s%s", root, *path), &info) != 0 ||
+		    S_ISDIR(info.st_mode))
+			strings_push(arena, &folders, *path);
+	return folders;
+}
+
 static bool read_rootfs(const struct drift *drift, const struct hearing *hearing,
 			const struct strings *exempt, struct tree **out, struct error *err)
 {
-	const struct folder_scanning scanning = { .jobs = hearing->verification->jobs,
-						  .origin = ORIGIN_FOUND,
-						  .skipped = *exempt,
-						  .keep_devices = true };
+	const struct folder_scanning scanning = {
+		.jobs = hearing->verification->jobs,
+		.origin = ORIGIN_FOUND,
+		.skipped = only_folders(hearing->arena, drift->path, exempt),
+		.keep_devices = true,
+	};
 
 	*out = tree_new(hearing->arena);
 	return (file_is_folder(drift->path)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+import struct
 import tempfile
 
 import pytest
@@ -169,6 +170,7 @@ def test_writable_paths_and_what_runtimes_inject_are_ignored(check_rootfs):
         for path in ("work/a/b", "etc/hosts", "etc/resolv.conf", ".dockerenv", "dev/console"):
             write(root / path)
         write(root / "run/.containerenv")
+        write(root / "var/run/secrets/kubernetes.io/serviceaccount/token")
         relink(root / "etc/mtab", "/proc/mounts")
 
     check_rootfs(run, accepted=True)
@@ -198,6 +200,19 @@ def test_every_other_difference_is_listed_with_its_origin(check_rootfs):
         "/tmp/x: added",
         "/workshop: added",
     ]
+
+
+@needs_root
+def test_an_exempt_path_cannot_become_something_else(check_rootfs):
+    def meddle(root):
+        (root / "work").rmdir()
+        relink(root / "work", "/etc")
+        write(root / "sys")
+        write(root / "etc/hosts")
+        may_set_uid = struct.pack("<5I", 0x2000001, 1 << 7, 0, 0, 0)
+        os.setxattr(root / "etc/hosts", "security.capability", may_set_uid)
+
+    assert [line.split(":")[0] for line in check_rootfs(meddle)] == ["/etc/hosts", "/sys", "/work"]
 
 
 @needs_root
