@@ -69,6 +69,32 @@ static bool add_old_pin(const struct resolution *resolution, const struct pin *p
 	return true;
 }
 
+/*
+ * npm 9 never looks for an optional package that a lock lacks, such as one that is to move, but it
+ * replaces one whose version does not fit. Only the range "*" admits this stand-in.
+ */
+static void add_stand_ins(struct arena *arena, cJSON *packages)
+{
+	struct map locations = { 0 };
+
+	json_each (entry, packages)
+		map_put(arena, &locations, entry->string, entry);
+	json_each (entry, packages) {
+		json_each (range, json_get(entry, "optionalDependencies")) {
+			if (!npm_is_name(str_from(range->string)) ||
+			    npm_locate(&locations, entry->string, range->string))
+				continue;
+			if (cJSON_IsString(range) && streq(range->valuestring, "*"))
+				cJSON_SetValuestring((cJSON *)range, ">=0.0.0");
+			json_add(packages,
+				 arena_printf(arena, "%s/node_modules/%s", entry->string,
+					      range->string),
+				 JSON_OBJECT({ "version", json_string("0.0.0-unresolved") },
+					     { "optional", json_bool(true) }));
+		}
+	}
+}
+
 static bool write_json(struct arena *arena, const char *folder, const char *name,
 		       const cJSON *document, struct error *err)
 {
@@ -94,6 +120,7 @@ static bool write_project(const struct npm_config *config, const struct resoluti
 	vec_each (pin, &staying)
 		if (!add_old_pin(resolution, pin, packages, err))
 			return false;
+	add_stand_ins(arena, packages);
 	return write_json(arena, folder, "package.json", json_get(packages, ""), err) &&
 	       (!staying.len || write_json(arena, folder, "package-lock.json", lock, err));
 }

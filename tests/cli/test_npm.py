@@ -19,14 +19,15 @@ def registry(project, serve, tmp_path):
 
 def awkward_packages():
     script = "#!/usr/bin/env node\n"
+    rival = File(script, 0o755)  # npm's versions differ on the mode of one that is not linked
     inner = json.dumps({"name": "inner", "version": "3.0.0", "bin": "run.js", "license": "ISC"})
     return [
-        Package("shared", "1.0.0", {"cli.js": script}, bin="cli.js"),
-        Package("shared", "2.0.0", {"cli.js": script}, bin="./cli.js", top="other-top"),
+        Package("shared", "1.0.0", {"cli.js": rival}, bin="cli.js"),
+        Package("shared", "2.0.0", {"cli.js": rival}, bin="./cli.js", top="other-top"),
         Package("old_user", dependencies={"shared": "^1"}, peerDependencies={"@scope/peer": "*"}),
         Package("@scope/peer", files={"p.js": script}, bin="p.js"),
-        Package("old-user", files={"x": script}, bin={"twin": "x"}),
-        Package("old_twin", files={"x": script}, bin={"twin": "x"}),
+        Package("old-user", files={"x": rival}, bin={"twin": "x"}),
+        Package("old_twin", files={"x": rival}, bin={"twin": "x"}),
         Package(
             "modes",
             files={
@@ -107,13 +108,14 @@ def test_pins_stay_until_they_are_asked_to_move(project, registry):
 
 
 def test_an_optional_or_aliased_pin_moves_like_any_other(project, registry):
-    registry.publish(Package("app", optionalDependencies={"extra": "*"}), Package("extra"))
-    registry.publish(Package("real"))
+    registry.publish(Package("app", optionalDependencies={"extra": "*", "unpublished": "1"}))
+    registry.publish(Package("extra"), Package("real"))
     project.write("recipe.toml", recipe("app", "alias@npm:real"))
     project.run("lock", "recipe.toml")
     registry.publish(Package("extra", "2.0.0"), Package("real", "2.0.0"))
     project.run("lock", "recipe.toml", "--update", "extra", "real")
     assert project.pins() == {"app": "1.0.0", "extra": "2.0.0", "real": "2.0.0"}
+    assert project.lock()["package"][1]["locations"] == "node_modules/extra"
 
 
 def test_an_added_platform_gets_the_versions_that_are_pinned(project, registry):
@@ -168,11 +170,12 @@ def test_versions_are_chosen_for_the_images_node_and_platform(project, registry)
     architecture, cpu = ("arm64", "arm64") if ARCH == "amd64" else ("amd64", "x64")
     registry.publish(
         Package("tool", "1.0.0", engines={"node": ">=12"}),
-        Package("tool", "2.0.0", engines={"node": ">=14"}),
+        Package("tool", "1.1.0", engines={"node": ">=14"}),
+        Package("tool", "2.0.0"),
         Package("foreign", cpu=[cpu]),
     )
     image = f'platforms = ["linux/{architecture}"]'
-    project.build(recipe("tool", "foreign", npm='node = "12.22.0"', image=image))
+    project.build(recipe("tool@1", "foreign", npm='node = "12.22.0"', image=image))
     assert project.pins() == {"tool": "1.0.0", "foreign": "1.0.0"}
 
 
