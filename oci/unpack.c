@@ -7,6 +7,8 @@
 #include "oci/content.h"
 #include "oci/listing.h"
 
+#include <fcntl.h>
+
 struct reading {
 	struct arena *arena;
 	const struct unpack_source *source;
@@ -138,6 +140,22 @@ static bool read_members(struct reading reading, struct extent archive, struct e
 	return false;
 }
 
+/* Names the entry that was being written when decompression stopped. */
+static bool fail_in_last_entry(const struct store_writer *writer, struct error *err)
+{
+	AUTO_FD fd = openat(writer->store->work.fd, writer->name, O_RDONLY | O_CLOEXEC);
+	AUTO(archive_reader) reader = { 0 };
+	AUTO(error) ignored = { 0 };
+	AUTO(arena) scratch = { 0 };
+	const struct archive_member *member;
+	const char *last = NULL;
+
+	if (fd >= 0 && archive_open(&reader, (struct extent){ fd, 0, writer->size }, &ignored))
+		while (archive_next(&reader, &member, &ignored) && member)
+			last = arena_strdup(&scratch, member->path);
+	return last && fail_within(err, "entry \"%s\"", last);
+}
+
 static bool read_archive(struct arena *arena, const struct store *store,
 			 const struct unpack_source *source, struct unpacked *out,
 			 struct error *err)
@@ -156,8 +174,9 @@ static bool read_archive(struct arena *arena, const struct store *store,
 		reading.pack = &pack;
 		return read_members(reading, archive, err) && pack_commit(&pack, err);
 	}
-	return decompress(archive, source->max_size, store_sink(&writer), err) &&
-	       store_commit(&writer, NULL, &out->tar, err) &&
+	if (!decompress(archive, source->max_size, store_sink(&writer), err))
+		return fail_in_last_entry(&writer, err);
+	return store_commit(&writer, NULL, &out->tar, err) &&
 	       store_open_blob(store, &out->tar.digest, &plain, err) &&
 	       read_members(reading, (struct extent){ plain, 0, out->tar.size }, err);
 }

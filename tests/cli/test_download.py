@@ -119,7 +119,7 @@ BIG = b"\0" * (3 << 20)
         (raw_tar(("etc/.wh.passwd", tarfile.REGTYPE, "")), 'entry "etc/.wh.passwd": is a whiteout'),
         (raw_tar(("h", tarfile.LNKTYPE, "/etc/passwd")), 'entry "h": links to /etc/passwd'),
         (make_zip({"big": (BIG, 0o100644)}), 'entry "big": expands past the limit of 1'),
-        (gzip.compress(make_tar({"big": BIG})), "expands past the limit of 1"),
+        (gzip.compress(make_tar({"big": BIG})), 'entry "./big": expands past the limit of 1'),
         (gzip.compress(make_tar({"a": "a" * 9000}))[:-20], "cannot read the archive"),
         (b"<html>Sign in</html>", "cannot read the archive"),
     ],

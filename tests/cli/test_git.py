@@ -22,7 +22,8 @@ def app(forge, tmp_path):
 
 
 def table(ref="main", more="", repository="team/app.git", to="/opt/app"):
-    return f'[[git]]\nmirror = "forge"\nrepository = "{repository}"\nref = "{ref}"\nto = "{to}"\n{more}\n'
+    place = f'repository = "{repository}"\nref = "{ref}"\nto = "{to}"'
+    return f'[[git]]\nmirror = "forge"\n{place}\n{more}\n'
 
 
 def recipe(*tables):
