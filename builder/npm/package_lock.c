@@ -58,7 +58,7 @@ static bool check_version(const cJSON *document, struct error *err)
 	const cJSON *version = json_get(document, "lockfileVersion");
 
 	if (!version || !cJSON_IsNumber(version)) {
-		fail(err, FAULT_INPUT, "not a package-lock.json: it has no \"lockfileVersion\"");
+		fail(err, FAULT_INPUT, "not a package-lock.json: \"lockfileVersion\" is no number");
 		return fail_hint(err, "`npm install --package-lock-only` writes one");
 	}
 	if (version->valueint == 2 || version->valueint == 3)
