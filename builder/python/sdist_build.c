@@ -7,8 +7,9 @@
 
 /* Compilers record these paths, so they never vary. */
 #define BUILD "/.sdist"
-#define RESULT SANDBOX_PRIVATE "/wheel"
 #define MAX_WHEEL_SIZE (4 * GIB)
+
+static const char result[] = SANDBOX_PRIVATE "/wheel";
 
 /* Its arguments are the result's path, the backend and the backend's own folders. */
 static const char frontend[] =
@@ -64,7 +65,7 @@ static bool run_backend(struct arena *arena, const struct assembly *assembly,
 	};
 
 	strings_extend(arena, &command.argv,
-		       &STRINGS("python", "-c", frontend, RESULT, sdist->backend));
+		       &STRINGS("python", "-c", frontend, result, sdist->backend));
 	strings_extend(arena, &command.argv, &sdist->backend_path);
 	if (!sandbox_open(&sandbox, &assembly->sandbox, tree, err))
 		return false;
@@ -74,7 +75,7 @@ static bool run_backend(struct arena *arena, const struct assembly *assembly,
 				 "it is built offline, in the image: add the compilers and headers "
 				 "that it needs to [apt], and further Python packages to "
 				 "`build_packages` in [python]");
-	return private_file_take(&sandbox, RESULT, MAX_WHEEL_SIZE, store_sink(&writer), err) &&
+	return private_file_take(&sandbox, result, MAX_WHEEL_SIZE, store_sink(&writer), err) &&
 	       store_commit(&writer, NULL, wheel, err);
 }
 
