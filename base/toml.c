@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #define MAX_KEY_DEPTH 64
+#define MAX_INLINE_DEPTH 16
 
 static void skip_string(struct str *rest)
 {
@@ -30,10 +31,13 @@ static void skip_string(struct str *rest)
 	}
 }
 
-/* toml++ recurses once for each part of a dotted key, without a limit, and would crash. */
-static bool has_too_deep_key(struct str rest)
+/*
+ * toml++ recurses once for each part of a dotted key, without a limit, and would crash. Each
+ * inline table starts another key, so those are bounded too.
+ */
+static bool check_depth(const char *file, struct str rest, struct error *err)
 {
-	for (size_t dots = 0; rest.len;) {
+	for (long dots = 0, braces = 0; rest.len;) {
 		char byte = *rest.ptr;
 
 		if (byte == '"' || byte == '\'') {
@@ -42,20 +46,25 @@ static bool has_too_deep_key(struct str rest)
 			str_take_until(&rest, "\n");
 		} else {
 			dots = byte == '\n' || byte == ',' ? 0 : dots + (byte == '.');
+			braces += (byte == '{') - (byte == '}');
 			if (dots > MAX_KEY_DEPTH)
-				return true;
+				return fail(err, FAULT_INPUT,
+					    "%s: a key has more than %d dotted parts", file,
+					    MAX_KEY_DEPTH);
+			if (braces > MAX_INLINE_DEPTH)
+				return fail(err, FAULT_INPUT, "%s: more than %d { are open at once",
+					    file, MAX_INLINE_DEPTH);
 			rest = str_skip(rest, 1);
 		}
 	}
-	return false;
+	return true;
 }
 
 bool toml_parse(struct arena *arena, const char *file, struct str text, struct toml *out,
 		struct error *err)
 {
-	if (has_too_deep_key(text))
-		return fail(err, FAULT_INPUT, "%s: a key has more than %d dotted parts", file,
-			    MAX_KEY_DEPTH);
+	if (!check_depth(file, text, err))
+		return false;
 	const char *problem =
 		toml_convert(arena, arena_strdup(arena, file), text.ptr, text.len, out);
 
