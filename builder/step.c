@@ -1,4 +1,5 @@
 /* [[run]] and [[check]]: the recipe's own commands, in the sandbox. */
+#include "builder/apt/describe.h"
 #include "builder/input.h"
 #include "oci/descriptor.h"
 
@@ -120,10 +121,12 @@ static bool apply_run(struct assembly *assembly, const struct step *step, struct
 
 static bool apply_runs(const void *config, struct assembly *assembly, struct error *err)
 {
+	const struct tree *before = assembly->tree;
+
 	vec_each (step, (const struct steps *)config)
 		if (!apply_run(assembly, step, err))
 			return false;
-	return true;
+	return apt_describe_changes(assembly, before, err) || fail_within(err, "after [[run]]");
 }
 
 /* Each check gets a fresh copy of the image. A pass is remembered as an empty tree. */

@@ -37,6 +37,8 @@ static bool describe_os(struct assembly *assembly, struct error *err)
 	if (!tree_read_file(assembly->arena, assembly->tree, assembly->workshop->store, path, &text,
 			    err))
 		return false;
+	if (!text.len)
+		return true;
 	inventory->os_name = os_release_value(assembly->arena, text, "ID=");
 	inventory->os_version =
 		os_release_value(assembly->arena, text, "VERSION_ID=")
@@ -166,5 +168,53 @@ bool apt_describe(struct assembly *assembly, const struct strings *requested, st
 		component.requested = strings_contain(&wanted, component.name);
 		vec_push(assembly->arena, &assembly->inventory.components, component);
 	}
+	return true;
+}
+
+/* The origins that still have a file, apart from the settings that `dpkg --remove` leaves. */
+static struct map origins_with_files(struct arena *arena, const struct tree *tree)
+{
+	struct entries entries = tree_list(arena, tree);
+	struct map origins = { 0 };
+
+	vec_each (entry, &entries)
+		if (S_ISREG((*entry)->mode) && !starts_with((*entry)->path, "/etc/"))
+			map_add(arena, &origins, (*entry)->origin);
+	return origins;
+}
+
+static void carry_over(struct assembly *assembly, const struct component *old,
+		       const struct map *with_files)
+{
+	vec_each (component, &assembly->inventory.components) {
+		if (!streq(component->origin, old->origin))
+			continue;
+		component->requested = old->requested;
+		if (streq(component->version, old->version))
+			component->license = old->license;
+		return;
+	}
+	if (map_get(with_files, old->origin))
+		vec_push(assembly->arena, &assembly->inventory.components, *old);
+}
+
+bool apt_describe_changes(struct assembly *assembly, const struct tree *before, struct error *err)
+{
+	const struct tree_entry *was = tree_follow(before, DPKG_FOLDER "/status"),
+				*is = tree_follow(assembly->tree, DPKG_FOLDER "/status");
+	AUTO(arena) scratch = { 0 };
+	VEC(struct component) known = { 0 };
+
+	if (!is || (was && tree_entry_same(was, is)))
+		return true;
+	vec_each (component, &assembly->inventory.components)
+		if (streq(component->ecosystem, DEB_ECOSYSTEM))
+			vec_push(&scratch, &known, *component);
+	if (!apt_describe(assembly, NULL, err))
+		return false;
+	struct map with_files = origins_with_files(&scratch, assembly->tree);
+
+	vec_each (old, &known)
+		carry_over(assembly, old, &with_files);
 	return true;
 }

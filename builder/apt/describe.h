@@ -10,3 +10,10 @@
  */
 MUST_CHECK bool apt_describe(struct assembly *assembly, const struct strings *requested,
 			     struct error *err);
+
+/*
+ * Follows what a command did with dpkg since @before. A package that only left the database
+ * stays listed while its files are there.
+ */
+MUST_CHECK bool apt_describe_changes(struct assembly *assembly, const struct tree *before,
+				     struct error *err);
