@@ -88,8 +88,12 @@ static bool settle_startup(struct assembly *assembly, struct error *err)
 	if (!accounts_resolve(assembly->arena, assembly->tree, assembly->workshop->store,
 			      config->user, &user, err))
 		return fail_within(err, "%s: [image] user", recipe->path);
-	if (!config->workdir || tree_follow(assembly->tree, config->workdir))
-		return true;
+	const struct tree_entry *workdir = tree_follow(assembly->tree, config->workdir ?: "/");
+
+	if (workdir)
+		return S_ISDIR(workdir->mode) ||
+		       fail(err, FAULT_INPUT, "%s: [image] workdir: %s is a file, not a folder",
+			    recipe->path, config->workdir);
 	return tree_add(assembly->tree,
 			&(struct tree_entry){ config->workdir, "image:workdir", S_IFDIR | 0755,
 					      user.uid, user.gid },

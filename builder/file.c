@@ -136,8 +136,10 @@ static bool copy_folder(struct copying *copying, const char *host_path, struct t
 	if (!folder_list(&scratch, folder, &names, err))
 		return false;
 	/* Copying into /usr or /tmp leaves that folder's own mode and owner alone. */
+	const struct tree_entry *old = tree_follow(assembly->tree, entry->path);
+
 	entry->mode = S_IFDIR | 0755;
-	if (!tree_follow(assembly->tree, entry->path) && !tree_add(assembly->tree, entry, err))
+	if (!(old && S_ISDIR(old->mode)) && !tree_add(assembly->tree, entry, err))
 		return false;
 	vec_each (name, &names) {
 		const char *child = path_join(&scratch, host_path, *name);
@@ -149,8 +151,8 @@ static bool copy_folder(struct copying *copying, const char *host_path, struct t
 	return true;
 }
 
-/* "out/" appears with the first build, and must not change the second. */
-static bool holds_only_outputs(const char *host_path)
+/* "out/" and ".cache/" appear with the first build, and must not change an image. */
+static bool holds_only_outputs(const struct store *store, const char *host_path)
 {
 	AUTO_FD folder = open(host_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO(arena) scratch = { 0 };
@@ -159,10 +161,10 @@ static bool holds_only_outputs(const char *host_path)
 
 	if (folder < 0 || !folder_list(&scratch, folder, &names, &ignored))
 		return false;
-	if (strings_contain(&names, OUTPUT_MARKER))
+	if (streq(host_path, store->path) || strings_contain(&names, OUTPUT_MARKER))
 		return true;
 	vec_each (name, &names)
-		if (!holds_only_outputs(path_join(&scratch, host_path, *name)))
+		if (!holds_only_outputs(store, path_join(&scratch, host_path, *name)))
 			return false;
 	return names.len > 0;
 }
@@ -179,8 +181,7 @@ static bool copy_local(struct copying *copying, const char *host_path, struct er
 	if (lstat(host_path, &info) != 0)
 		return fail_errno(err, "cannot examine %s", host_path);
 	if (S_ISDIR(info.st_mode))
-		return holds_only_outputs(host_path) ||
-		       streq(host_path, copying->assembly->workshop->store->path) ||
+		return holds_only_outputs(copying->assembly->workshop->store, host_path) ||
 		       copy_folder(copying, host_path, &entry, err);
 	if (S_ISLNK(info.st_mode)) {
 		if (readlink(host_path, target, sizeof(target) - 1) < 0)
@@ -222,6 +223,24 @@ static bool add_declared(struct assembly *assembly, const struct file *file,
 	       tree_add(assembly->tree, &entry, err);
 }
 
+/* @source is the real path of the file's source, or NULL. */
+static bool check_meaning(const struct store *store, const struct file *file, const char *source,
+			  struct error *err)
+{
+	const struct toml *path = toml_get(file->table, "path");
+
+	if (ends_with(path->string, "/") && !file->directory &&
+	    !(source && file_is_folder(source))) {
+		toml_fail(path, err, "\"%s\" names a folder, but this is one file", path->string);
+		return fail_hint(err, "end \"path\" with the name that the file should have");
+	}
+	if (source && (streq(path_name(source), ".git") || holds_only_outputs(store, source)))
+		return toml_fail(file->source, err,
+				 "\"%s\" is git's or imgbuild's own, and is never copied",
+				 file->source->string);
+	return true;
+}
+
 static bool apply_file(struct assembly *assembly, const struct file *file, struct error *err)
 {
 	struct copying copying = { assembly, file };
@@ -232,6 +251,8 @@ static bool apply_file(struct assembly *assembly, const struct file *file, struc
 		return toml_fail_within(toml_get(file->table, "owner"), err);
 	if (file->source && !recipe_find_local(assembly->arena, assembly->recipe, file->source,
 					       &copying.source, err))
+		return false;
+	if (!check_meaning(assembly->workshop->store, file, copying.source, err))
 		return false;
 	copying.common = (struct tree_entry){ file->path,
 					      arena_printf(assembly->arena, "file:%s", file->path),

@@ -37,17 +37,39 @@ bool toml_read_command(struct arena *arena, const struct toml *value, void *out,
 	return true;
 }
 
+/* PATH = "/opt/bin:$PATH", as in a Dockerfile, would leave an image that finds no program. */
+static bool refers_to_itself(struct str name, struct str value)
+{
+	for (str_take_until(&value, "$"); str_eat_prefix(&value, "$");
+	     str_take_until(&value, "$")) {
+		str_eat_prefix(&value, "{");
+		if (str_eq(str_take(&value, LETTERS DIGITS "_"), name))
+			return true;
+	}
+	return false;
+}
+
 bool toml_read_environment(struct arena *arena, const struct toml *value, void *out,
 			   struct error *err)
 {
-	if (value->type != TOML_ARRAY)
-		return toml_read_pairs(arena, value, out, err);
-	if (!toml_read_texts(arena, value, out, err))
+	struct strings pairs = { 0 };
+
+	if (!(value->type == TOML_ARRAY ? toml_read_texts : toml_read_pairs)(arena, value, &pairs,
+									     err))
 		return false;
-	vec_each (item, value)
-		if (*item->string == '=' || !strchr(item->string, '='))
-			return toml_fail(item, err, "\"%s\" must have the form NAME=value",
-					 item->string);
+	for (size_t i = 0; i < pairs.len; i++) {
+		struct str name, text;
+
+		if (!str_cut(str_from(pairs.items[i]), '=', &name, &text) || !name.len)
+			return toml_fail(&value->items[i], err,
+					 "\"%s\" must have the form NAME=value", pairs.items[i]);
+		if (!refers_to_itself(name, text))
+			continue;
+		toml_fail(&value->items[i], err, "$%.*s is not expanded in \"env\"", STR_ARG(name));
+		return fail_hint(err, "write the whole value%s",
+				 str_is(name, "PATH") ? "; the usual one is " DEFAULT_PATH : "");
+	}
+	*(struct strings *)out = pairs;
 	return true;
 }
 
