@@ -25,6 +25,7 @@ struct plan {
 	struct pieces pieces;
 	uint64_t size;
 	struct digest key;
+	struct framing framing;
 };
 
 struct job {
@@ -114,7 +115,7 @@ static struct plan plan_layer(struct arena *arena, const struct layer_options *o
 			      const struct tree *tree, struct layer *layer)
 {
 	struct entries folders = folders_of(arena, tree, &layer->entries);
-	struct plan plan = { .layer = layer };
+	struct plan plan = { .layer = layer, .framing.codec = options->codec };
 	AUTO(hasher) hasher = { 0 };
 
 	if (folders.len)
@@ -156,23 +157,44 @@ static bool compress_piece(void *context, size_t index, struct error *err)
 	       store_save_result(store, &piece->key, &piece->compressed, err);
 }
 
-struct plain_summary {
+struct summary {
 	struct hasher hasher;
-	struct framing framing;
+	struct framing *framing;
 };
 
-static bool summarize(void *context, const void *bytes, size_t len, struct error *err UNUSED)
+static void summary_release(struct summary *summary)
 {
-	struct plain_summary *summary = context;
+	hasher_release(&summary->hasher);
+}
+
+static bool observe(void *context, const void *bytes, size_t len, struct error *err UNUSED)
+{
+	struct summary *summary = context;
 
 	hasher_update(&summary->hasher, bytes, len);
-	framing_observe(&summary->framing, bytes, len);
+	framing_observe(summary->framing, bytes, len);
 	return true;
 }
 
-static void plain_summary_release(struct plain_summary *summary)
+static bool summarize(const struct store *store, struct plan *plan, struct error *err)
 {
-	hasher_release(&summary->hasher);
+	AUTO(summary) summary = { .framing = &plan->framing };
+
+	vec_each (piece, &plan->pieces)
+		if (!write_plain(store, *piece, (struct sink){ observe, &summary }, err))
+			return false;
+	plan->layer->diff_id = hasher_finish(&summary.hasher);
+	return true;
+}
+
+/* A whole layer can be hashed only on one thread, so those tasks start first. */
+static bool summarize_or_compress(void *context, size_t index, struct error *err)
+{
+	const struct job *job = context;
+
+	return index < job->plans.len
+		       ? summarize(job->options->store, &job->plans.items[index], err)
+		       : compress_piece(context, index - job->plans.len, err);
 }
 
 struct layer_record {
@@ -185,21 +207,18 @@ static bool join_pieces(void *context, size_t index, struct error *err)
 	const struct job *job = context;
 	const struct store *store = job->options->store;
 	const struct plan *plan = &job->plans.items[index];
-	AUTO(plain_summary) summary = { .framing.codec = job->options->codec };
 	AUTO(store_writer) writer = { .store = store };
-	struct layer_record record;
 
-	if (!framing_begin(&summary.framing, store_sink(&writer), err))
+	if (!framing_begin(&plan->framing, store_sink(&writer), err))
 		return false;
 	vec_each (piece, &plan->pieces)
-		if (!write_plain(store, *piece, (struct sink){ summarize, &summary }, err) ||
-		    !store_stream(store, &(*piece)->compressed, store_sink(&writer), err))
+		if (!store_stream(store, &(*piece)->compressed, store_sink(&writer), err))
 			return false;
-	if (!framing_end(&summary.framing, store_sink(&writer), err) ||
-	    !store_commit(&writer, NULL, &record.blob, err))
+	if (!framing_end(&plan->framing, store_sink(&writer), err) ||
+	    !store_commit(&writer, NULL, &plan->layer->blob, err))
 		return false;
-	plan->layer->blob = record.blob;
-	plan->layer->diff_id = record.diff_id = hasher_finish(&summary.hasher);
+	const struct layer_record record = { plan->layer->blob, plan->layer->diff_id };
+
 	return store_save_record(store, &plan->key,
 				 (struct str){ (const char *)&record, sizeof(record) }, err);
 }
@@ -246,7 +265,8 @@ bool layers_write(const struct layer_options *options, const struct tree *tree,
 	}
 	vec_sort(&job.pieces, largest_piece_first);
 	vec_sort(&job.plans, largest_plan_first);
-	return pool_run(options->jobs, job.pieces.len, compress_piece, &job, err) &&
+	return pool_run(options->jobs, job.plans.len + job.pieces.len, summarize_or_compress, &job,
+			err) &&
 	       pool_run(options->jobs, job.plans.len, join_pieces, &job, err);
 }
 
