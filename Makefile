@@ -6,7 +6,10 @@ TOOLS ?= build/tools
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
-MAKEFLAGS += --no-builtin-rules --no-print-directory --jobs=$(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += --jobs=$(shell nproc)
+endif
 
 LIBRARIES := libarchive libcrypto libgit2 libcjson libcurl libzstd zlib libsolv libseccomp expat \
 	tomlplusplus
