@@ -323,3 +323,8 @@ struct pin_changes locking_changes(struct arena *arena, const struct lock *old,
 	}
 	return changes;
 }
+
+const struct pin *pin_change_subject(const struct pin_change *change)
+{
+	return change->to ?: change->from;
+}

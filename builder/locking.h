@@ -36,6 +36,9 @@ struct pin_change {
 	const struct pin *from, *to;
 };
 
+/* The pin as it is now, or as it was if it is gone. */
+const struct pin *pin_change_subject(const struct pin_change *change);
+
 struct pin_changes {
 	VEC_OF(struct pin_change);
 };

@@ -95,11 +95,10 @@ bool lock_session_refresh(struct app *app, const struct workshop *workshop,
 
 const char *pin_change_text(struct arena *arena, const struct pin_change *change)
 {
-	const struct pin *from = change->from, *to = change->to;
+	const struct pin *from = change->from, *to = change->to, *pin = pin_change_subject(change);
 
 	if (!from || !to)
-		return arena_printf(arena, "%c %s %s", to ? '+' : '-', (to ?: from)->name,
-				    (to ?: from)->version);
+		return arena_printf(arena, "%c %s %s", to ? '+' : '-', pin->name, pin->version);
 	if (streq(from->version, to->version))
 		return arena_printf(arena, "! %s %s is now another file", to->name, to->version);
 	return arena_printf(arena, "~ %s %s -> %s", to->name, from->version, to->version);

@@ -12,7 +12,7 @@ struct lock_args {
 
 static cJSON *change_json(const struct pin_change *change)
 {
-	const struct pin *pin = change->to ?: change->from;
+	const struct pin *pin = pin_change_subject(change);
 	bool moved = change->from && change->to;
 
 	return JSON_OBJECT({ "ecosystem", json_string(pin->ecosystem) },

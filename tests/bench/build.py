@@ -141,8 +141,10 @@ class Debian(Workload):
         small, agent, updated, gzipped = map(self.image, ("small", "agent", "updated", "gzip"))
         for name, image in (("small", small), ("agent", agent), ("agent with gzip", gzipped)):
             yield f"{name}: {compressed_bytes(image) / 1e6:.1f} MB in {len(image.layers)} layers"
-        yield f"re-shipped by the update: {1 - shared_bytes(agent, updated) / compressed_bytes(updated):.1%}"
-        yield f"small's bytes that agent shares: {shared_bytes(agent, small) / compressed_bytes(small):.1%}"
+        kept = shared_bytes(agent, updated) / compressed_bytes(updated)
+        shared = shared_bytes(agent, small) / compressed_bytes(small)
+        yield f"re-shipped by the update: {1 - kept:.1%}"
+        yield f"small's bytes that agent shares: {shared:.1%}"
 
 
 class Wheels(Workload):
@@ -195,7 +197,8 @@ class Wheels(Workload):
         )
 
     def notes(self):
-        yield f"{len(self.wheels)} wheels, {sum(w.stat().st_size for w in self.wheels) / 1e6:.0f} MB"
+        size = sum(wheel.stat().st_size for wheel in self.wheels)
+        yield f"{len(self.wheels)} wheels, {size / 1e6:.0f} MB"
 
 
 class Verify(Workload):
@@ -267,7 +270,8 @@ class Scale(Workload):
     def notes(self):
         for shape in self.SHAPES:
             times = self.timings.median(shape) / self.timings.median("base")
-            yield f"scale, {shape}: {self.timings.spread(shape)}, {times:.1f} times the base, {self.timings.peak_mb[shape]:.0f} MB"
+            spread, peak = self.timings.spread(shape), self.timings.peak_mb[shape]
+            yield f"scale, {shape}: {spread}, {times:.1f} times the base, {peak:.0f} MB"
 
 
 WORKLOADS = {"debian": Debian, "wheels": Wheels, "verify": Verify, "scale": Scale}

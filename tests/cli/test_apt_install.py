@@ -47,7 +47,8 @@ def test_a_script_finds_no_network_host_file_or_host_variable(
             exec > /report 2>/dev/null
             echo hello | nc -w 2 127.0.0.1 {listener.getsockname()[1]} || echo no network
             cat {secret} /proc/1/root{secret} || echo no file
-            (env; cat /proc/*/environ /proc/*/cmdline) | grep -e host-valu[e] -e recipe.tom[l] || echo no variable
+            (env; cat /proc/*/environ /proc/*/cmdline) |
+                grep -e host-valu[e] -e recipe.tom[l] || echo no variable
         """
         archive.publish(Deb("curious", scripts={"postinst": postinst}))
         if isolation == "rootless":

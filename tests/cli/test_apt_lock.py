@@ -238,7 +238,10 @@ def test_an_index_edited_after_signing_is_rejected(project, archive):
 
 def test_text_outside_the_signed_part_is_never_read(project, archive):
     path = archive.path / "dists/test/InRelease"
-    forged = f"Valid-Until: Thu, 01 Jan 1970 00:00:00 UTC\nSHA256:\n {'1' * 64} 5 main/binary-{ARCH}/Packages.xz\n"
+    forged = (
+        "Valid-Until: Thu, 01 Jan 1970 00:00:00 UTC\n"
+        f"SHA256:\n {'1' * 64} 5 main/binary-{ARCH}/Packages.xz\n"
+    )
     path.write_text(forged + path.read_text() + forged)
     lock(project, recipe())
     assert project.pins().keys() == ESSENTIAL

@@ -62,7 +62,10 @@ def test_local_files_stay_beneath_the_context(project):
 
 
 def test_users_carry_no_date(project, archive):
-    users = '[[user]]\nname = "agent"\nuid = 1000\ngroups = ["users"]\n[[user]]\nname = "svc"\nuid = 5\ngid = 100\nhome = "/srv/svc"\nshell = "/bin/false"'
+    users = (
+        '[[user]]\nname = "agent"\nuid = 1000\ngroups = ["users"]\n'
+        '[[user]]\nname = "svc"\nuid = 5\ngid = 100\nhome = "/srv/svc"\nshell = "/bin/false"'
+    )
     files = project.build(recipe(apt="scripts = false", rest=users)).files
     assert files["/etc/passwd"].text.endswith(
         "agent:x:1000:1000::/home/agent:/bin/sh\nsvc:x:5:100::/srv/svc:/bin/false\n"

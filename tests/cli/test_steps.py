@@ -40,7 +40,10 @@ def test_a_runs_changes_enter_the_image(project, archive):
 
 
 def test_an_edit_that_hides_its_size_and_time_is_still_seen(project, archive):
-    command = "cp -p /etc/debian_version /tmp/old; echo 13.0 > /etc/debian_version; touch -r /tmp/old /etc/debian_version"
+    command = (
+        "cp -p /etc/debian_version /tmp/old; echo 13.0 > /etc/debian_version; "
+        "touch -r /tmp/old /etc/debian_version"
+    )
     assert (
         project.build(recipe(rest=step("run", "sly", command))).files["/etc/debian_version"].text
         == "13.0\n"
@@ -49,7 +52,10 @@ def test_an_edit_that_hides_its_size_and_time_is_still_seen(project, archive):
 
 def test_a_check_sees_the_finished_image_and_changes_nothing(project, archive):
     settings = 'user = "agent"\nworkdir = "/work"\nremove = ["/etc/debian_version"]'
-    command = 'test "$(id -un) $PWD" = "agent /work" && test ! -e /etc/debian_version -a ! -e note && touch note'
+    command = (
+        'test "$(id -un) $PWD" = "agent /work" && '
+        "test ! -e /etc/debian_version -a ! -e note && touch note"
+    )
     checked = project.build(
         recipe(
             image=settings,

@@ -26,7 +26,8 @@ def apts_choice(project, packages):
     urls = {m["name"]: m["urls"][0] for m in project.json("mirrors")["mirrors"]}
     keyring = "[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]"
     (state / "sources.list").write_text(
-        f"deb {keyring} {urls['debian']} bookworm main\ndeb {keyring} {urls['debian']} bookworm-updates main\n"
+        f"deb {keyring} {urls['debian']} bookworm main\n"
+        f"deb {keyring} {urls['debian']} bookworm-updates main\n"
         f"deb {keyring} {urls['debian-security']} bookworm-security main\n"
     )
     (state / "status").touch()

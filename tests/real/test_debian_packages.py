@@ -1,7 +1,5 @@
 """Real packages that other image tools get wrong, built twice under unlike conditions."""
 
-import json
-import os
 import re
 import sysconfig
 import time
@@ -9,7 +7,7 @@ import time
 import pytest
 
 from support.debian import Archive, Deb
-from support.machine import needs_root, sh
+from support.machine import needs_root
 from support.project import Project
 from support.runc import run_under_runc
 from support.snapshot import debian_recipe, download

@@ -116,7 +116,8 @@ def essential_set():
     busybox["/bin/busybox"] = File(Path(tool("busybox")).read_bytes(), 0o755)
     busybox["/sbin/ldconfig"] = File("#!/bin/sh\n", 0o755)
     base = {
-        "/etc/passwd": "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/false\n",
+        "/etc/passwd": "root:x:0:0:root:/root:/bin/sh\n"
+        "nobody:x:65534:65534::/nonexistent:/bin/false\n",
         "/etc/group": "root:x:0:\nusers:x:100:\nnogroup:x:65534:\n",
         "/etc/shadow": File("root:*:19000:0:99999:7:::\n", 0o640),
         "/etc/debian_version": "12.0\n",
