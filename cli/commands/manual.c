@@ -2,6 +2,7 @@
 #include "base/product.h"
 #include "cli/command.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 struct manual_args {
@@ -88,8 +89,10 @@ static void roff_title(void)
 
 static void roff_heading(const char *text, bool is_command)
 {
-	puts(is_command ? ".SS" : ".SH");
-	roff_line(text);
+	fputs(is_command ? ".SS " : ".SH ", stdout);
+	for (; *text; text++)
+		putchar(is_command ? *text : toupper((unsigned char)*text));
+	putchar('\n');
 }
 
 static void roff_paragraph(const char *text, bool is_verbatim)

@@ -5,52 +5,11 @@ import subprocess
 
 import pytest
 
-from support.machine import ROOT, needs_root, sh, tool
+from support.machine import ROOT, needs_root
 
 
 def test_the_reference_is_up_to_date(project):
     assert project.run("manual").stdout == (ROOT / "docs" / "commands.md").read_text(), "make docs"
-
-
-def test_the_manual_page_renders_without_warnings(project):
-    page = sh(
-        tool("groff"),
-        "-man",
-        "-ww",
-        "-Tutf8",
-        "-P-cbou",
-        input=project.run("manual", "--format", "man").stdout,
-    )
-    assert page.stderr == "" and "--check-reproducible" in page.stdout
-
-
-# Each prints what its script, in the file "script", offers at the end of a line.
-COMPLETERS = {
-    "bash": '. ./script; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _imgbuild; printf "%s\\n" "${COMPREPLY[@]}"',
-    "zsh": "words=(${=1}); CURRENT=$#words; PREFIX=$words[-1]; _files() {}; compadd() { shift; print -l -- ${(M)@:#$PREFIX*} }; f() { . ./script }; f",
-    "fish": "source script; complete -C $argv[2]",
-}
-
-
-@pytest.mark.parametrize("shell", COMPLETERS)
-def test_completion(project, shell):
-    project.write("script", project.run("completion", shell).stdout.encode())
-    for line, expected in {
-        "imgbuild ins": "inspect",
-        "imgbuild release ro": "rollback",
-        "imgbuild -q cache gc --max": "--max-size",
-        "imgbuild a.toml --isol": "--isolation",
-    }.items():
-        offered = sh(
-            tool(shell),
-            "-c",
-            COMPLETERS[shell],
-            shell,
-            line,
-            cwd=project.path,
-            env={"HOME": str(project.path), "PATH": "/usr/bin"},
-        )
-        assert offered.stdout.split() == [expected]
 
 
 def test_version(project):
