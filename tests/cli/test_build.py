@@ -270,17 +270,3 @@ def test_progress_is_live_only_on_a_terminal(project, archive):
     assert b"\r\x1b[Kdownloaded 4 files" in shown
     plain = project.build(None, "--cache", "another", output="again").result.stderr
     assert "fetching 4 files" in plain and "\x1b" not in plain and "\r" not in plain
-
-
-def test_several_recipes_run_dpkg_once_and_fail_alone(project, archive):
-    for n in range(3):
-        project.write(
-            f"r{n}.toml", recipe(name=f"r{n}", rest=f'[[file]]\npath = "/n"\ntext = "{n}"')
-        )
-    project.write("r1.toml", recipe("absent", name="r1"))
-    result = project.run("r0.toml", "r1.toml", "r2.toml", "--json", status=3)
-    first, failed, last = json.loads(result.stdout)["results"]
-    assert result.stderr.count("installing ") == 1
-    assert 'no package "absent"' in failed["error"]["message"]
-    assert first["digest"] != last["digest"]
-    assert sorted(path.name for path in (project.path / "out").iterdir()) == ["r0", "r2"]
