@@ -10,7 +10,7 @@
 #define UNUSED __attribute__((unused))
 
 /* Declares a `struct type` that type_release() frees when it leaves scope. */
-#define AUTO(type) __attribute__((cleanup(type##_release))) struct type
+#define AUTO(type) __attribute__((cleanup(type##_release), unused)) struct type
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 

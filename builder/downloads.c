@@ -4,6 +4,7 @@
 #include "builder/input.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 
 static bool download_one(void *context, size_t index, struct error *err)
 {
@@ -15,7 +16,8 @@ static bool download_one(void *context, size_t index, struct error *err)
 		return false;
 	if (was_cached)
 		return true;
-	uint64_t count = ++downloads->done_count, size = downloads->done_size += pin->file.size;
+	uint64_t count = ++downloads->done_count;
+	uint64_t size = atomic_fetch_add(&downloads->done_size, pin->file.size) + pin->file.size;
 
 	report(downloads->workshop->reporter, REPORT_PROGRESS,
 	       "downloaded %" PRIu64 " files, %s of %s: %s", count, size_format(size).text,
