@@ -48,6 +48,9 @@ bool url_resolve(struct arena *arena, const char *base, const char *link, struct
 	out->text = get_part(arena, handle, CURLUPART_URL, 0);
 	curl_url_set(handle, CURLUPART_QUERY, NULL, 0);
 	out->shown = get_part(arena, handle, CURLUPART_URL, 0);
+	if (url_is_file(out) && !starts_with(out->path ?: "", "/"))
+		return fail(err, FAULT_INPUT,
+			    "a file: URL needs an absolute path, as in file:///srv");
 	return streq(out->scheme, "https") || streq(out->scheme, "http") || url_is_file(out) ||
 	       fail(err, FAULT_INPUT, "%s is not an https:, http: or file: URL", out->shown);
 }
