@@ -15,7 +15,9 @@ LIBRARIES := libarchive libcrypto libgit2 libcjson libcurl libzstd zlib libsolv 
 	tomlplusplus
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wundef -Wno-missing-field-initializers
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# AddressSanitizer does not see into the fortified string functions.
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer -U_FORTIFY_SOURCE
 
 # Recursive, so that `make setup` can run before pkg-config and the libraries exist.
 PREPROCESS = -I. -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(CPPFLAGS)
@@ -30,12 +32,16 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 LIBRARY_OBJECTS := $(call objects,$(call sources,$(FOLDERS)))
 CLI_OBJECTS := $(call objects,$(call sources,cli))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZ_SECONDS ?= 300
+FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/fuzz_%)
+FUZZ_DRIVER := replay
 PYTHON = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/imgbuild" \
 	PYTHONPATH=tests $(TOOLS)/venv/bin/python
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
-.PHONY: all help setup setup-interop demo test test-unit test-sanitized test-cli test-real \
-	test-interop bench docs install uninstall deb lint format clean
+.PHONY: all help setup setup-interop demo test test-unit test-sanitized test-corpus test-cli \
+	test-cli-sanitized fuzz test-real test-interop bench docs install uninstall deb lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -74,6 +80,9 @@ $(BUILD)/imgbuild: $(CLI_OBJECTS) $(LIBRARY_OBJECTS)
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libimgbuild.a
 	@$(LINK) -o $@ $^ $(LDLIBS) -lcmocka
 
+$(FUZZERS): %: %.o $(addprefix $(BUILD)/tests/fuzz/,harness.o $(FUZZ_DRIVER).o) $(BUILD)/libimgbuild.a
+	@$(LINK) -o $@ $^ $(LDLIBS)
+
 demo: $(BUILD)/imgbuild ## Build recipes/python.toml and show the result
 	$(BUILD)/imgbuild recipes/python.toml
 	$(BUILD)/imgbuild inspect out/python
@@ -87,16 +96,32 @@ test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-sanitized:
-	@$(MAKE) test-unit BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)"
+	@$(MAKE) test-unit test-corpus BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZERS)"
+
+test-corpus: $(FUZZERS)
+	@set -e; for name in $(FUZZ_TARGETS); do \
+		$(BUILD)/tests/fuzz/fuzz_$$name tests/fuzz/corpus/$$name/*; done
 
 test-cli: $(BUILD)/imgbuild
 	$(PYTEST) tests/cli
+
+# Linked statically, UBSan writes its reports to files too, and faketime can be preloaded.
+test-cli-sanitized: ## The black-box tests under ASan and UBSan
+	@$(MAKE) test-cli BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZERS)" \
+		LDFLAGS="-static-libasan -static-libubsan"
 
 test-real: $(BUILD)/imgbuild ## The shipped recipes and real packages, from this machine's mirrors
 	$(PYTEST) tests/real
 
 test-interop: $(BUILD)/imgbuild ## Other tools accept what we write, and we theirs
 	$(PYTEST) tests/interop
+
+fuzz: ## Fuzz each of FUZZ_TARGETS for FUZZ_SECONDS, under ASan and UBSan
+	@$(MAKE) $(FUZZ_TARGETS:%=fuzz-%) BUILD=$(BUILD)/fuzz CC=clang CXX=clang++ FUZZ_DRIVER=mutate \
+		CFLAGS="$(SANITIZERS) -fsanitize=fuzzer -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"
+
+fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
+	@scripts/fuzz $< $* $(FUZZ_SECONDS) $(BUILD)/$*.run
 
 bench: $(BUILD)/imgbuild ## The figures of docs/performance.md; needs root and setup-interop
 	$(PYTHON) -m bench.build $(BENCH_FLAGS)
@@ -123,4 +148,4 @@ format: ## Reformat; FILES=… limits it
 clean: ## Remove everything built
 	rm -rf $(BUILD)
 
--include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(LIBRARY_OBJECTS:.o=.d) $(CLI_OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/*/*.d)

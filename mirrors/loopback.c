@@ -47,7 +47,7 @@ static bool read_head(const struct loopback_state *state, int client, struct buf
 	return true;
 }
 
-static bool parse_head(struct arena *arena, struct str head, struct loopback_request *out)
+bool loopback_parse_head(struct arena *arena, struct str head, struct loopback_request *out)
 {
 	struct str line, name, value;
 
@@ -75,7 +75,7 @@ static void serve_client(const struct loopback_state *state, int client)
 	setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	if (!read_head(state, client, &head))
 		return;
-	if (parse_head(&arena, buf_str(&head), &request))
+	if (loopback_parse_head(&arena, buf_str(&head), &request))
 		state->handler(state->context, &arena, &request);
 	else
 		loopback_begin(&request, 400, NULL, 0);

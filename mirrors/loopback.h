@@ -10,6 +10,9 @@ struct loopback_request {
 	int client;		/* the socket to answer on */
 };
 
+/* Reads a request line and its headers. False if they are malformed. */
+bool loopback_parse_head(struct arena *arena, struct str head, struct loopback_request *out);
+
 /* Called on any of the server's threads. The connection is closed after it. */
 typedef void loopback_handler(void *context, struct arena *arena,
 			      const struct loopback_request *request);

@@ -94,8 +94,11 @@ MUST_CHECK bool registry_put_manifest(struct arena *arena, struct registry *regi
 				      struct str bytes, struct http_response *out,
 				      struct error *err);
 
-/* registry_referrers.c: two of the repository's operations. */
+/* registry_referrers.c */
 
+/* The URL in `Link: <URL>; rel="next"` (RFC 8288), or NULL. */
+const char *registry_next_link(struct arena *arena, const struct http_response *response);
+/* Two of the repository's operations. */
 bool registry_referrers(struct arena *arena, struct repository *self, const struct digest *subject,
 			struct descriptors *out, struct error *err);
 bool registry_attach(struct repository *self, const struct store *store,

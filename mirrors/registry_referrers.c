@@ -31,8 +31,7 @@ static const char *record_tag(struct arena *arena, const struct digest *subject,
 			    digest_hex(record).text);
 }
 
-/* RFC 8288: Link: <URL>; rel="next" */
-static const char *next_link(struct arena *arena, const struct http_response *response)
+const char *registry_next_link(struct arena *arena, const struct http_response *response)
 {
 	vec_each (header, &response->headers) {
 		struct str rest = str_from(*header), target, parameters;
@@ -72,7 +71,7 @@ static bool read_pages(struct arena *arena, struct registry *registry, const cha
 		if (out->len == MAX_PAGES || (size += response.body.len) > 256 * MIB)
 			return fail(err, FAULT_INPUT, "cannot %s: the list does not end", action);
 		vec_push(arena, out, response.body);
-		next = next_link(arena, &response);
+		next = registry_next_link(arena, &response);
 	}
 	return true;
 }

@@ -13,6 +13,7 @@ pytest_plugins = [
     "support.pinned",
     "support.registry",
     "support.registry_front",
+    "support.sanitizers",
     "support.unprivileged",
 ]
 

@@ -131,6 +131,18 @@ static void read_html(const struct page *page, struct str text)
 			read_anchor(page, &text);
 }
 
+bool python_index_parse(struct arena *arena, const char *project, const char *url, struct str text,
+			struct distributions *out, struct error *err)
+{
+	const struct page page = { arena, project, url, out };
+	struct str start = str_trim(text);
+
+	if (str_eat_prefix(&start, "{"))
+		return read_json(&page, text, err);
+	read_html(&page, text);
+	return true;
+}
+
 bool python_index_read(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
 		       const char *project, struct distributions *out, struct error *err)
 {
@@ -145,15 +157,10 @@ bool python_index_read(struct arena *arena, const struct fetcher *fetcher, const
 		return false;
 	if (!digest_is_set(&fetched.blob.digest))
 		return true;
-	if (!store_read(&scratch, fetcher->store, &fetched.blob.digest, MAX_PAGE_SIZE, &text, err))
-		return false;
-	const struct page page = { arena, project, fetched.url, out };
-
-	if (starts_with(str_trim(text).ptr, "{"))
-		return read_json(&page, text, err) ||
-		       fail_within(err, "mirror \"%s\": the page of \"%s\"", mirror, project);
-	read_html(&page, text);
-	return true;
+	return (store_read(&scratch, fetcher->store, &fetched.blob.digest, MAX_PAGE_SIZE, &text,
+			   err) &&
+		python_index_parse(arena, project, fetched.url, text, out, err)) ||
+	       fail_within(err, "mirror \"%s\": the page of \"%s\"", mirror, project);
 }
 
 static const struct distribution *find_file(const struct distributions *files, const char *path)

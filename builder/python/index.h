@@ -7,7 +7,10 @@
 #include "builder/python/distribution.h"
 #include "mirrors/fetch.h"
 
-/* A project that the mirror lacks has no files. Links are absolute. */
+/* Appends the files of @project on a page that came from @url. Links become absolute. */
+MUST_CHECK bool python_index_parse(struct arena *arena, const char *project, const char *url,
+				   struct str text, struct distributions *out, struct error *err);
+/* Fetches and parses the page. A project that the mirror lacks has no files. */
 MUST_CHECK bool python_index_read(struct arena *arena, const struct fetcher *fetcher,
 				  const char *mirror, const char *project,
 				  struct distributions *out, struct error *err);

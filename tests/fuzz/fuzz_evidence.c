@@ -1,0 +1,44 @@
+/* Envelopes, statements and the predicates that the gate reads. */
+#include "provenance/evaluation.h"
+#include "provenance/release_channel.h"
+#include "provenance/slsa.h"
+#include "sbom/scan_result.h"
+#include "tests/fuzz/harness.h"
+
+static void check_release_record(struct arena *arena, const cJSON *json, struct error *err)
+{
+	struct release_record record = { 0 }, again = { 0 };
+	AUTO_JSON printed = NULL;
+
+	if (!accepted(release_record_parse(arena, json, &record, err), err))
+		return;
+	AUTO_JSON written = release_record_to_json(&record);
+
+	require(json_parse(json_print(arena, written), &printed, err) &&
+			release_record_parse(arena, printed, &again, err),
+		err);
+	assert(again.action == record.action && again.sequence == record.sequence &&
+	       again.time == record.time);
+}
+
+void fuzz(struct arena *arena, struct str input, struct error *err)
+{
+	struct record record = { .statement = { str_dup(arena, input), input.len } };
+	struct evaluation evaluation;
+	struct scan_result scan;
+	AUTO_JSON statement = NULL;
+
+	if (accepted(envelope_parse(arena, input, &record.envelope, err), err))
+		record.statement = record.envelope.payload;
+	if (!accepted(json_parse(record.statement, &statement, err) &&
+			      statement_parse(arena, statement, &record.subjects,
+					      &record.predicate_type, err),
+		      err))
+		return;
+	const cJSON *predicate = json_get(statement, "predicate");
+
+	slsa_read(arena, &record);
+	accepted(evaluation_parse(arena, predicate, &evaluation, err), err);
+	accepted(scan_result_parse(arena, predicate, &scan, err), err);
+	check_release_record(arena, predicate, err);
+}

@@ -1,0 +1,59 @@
+/* Layers with whiteouts, cut at parts named "---", and the records in the resulting tree. */
+#include "base/path.h"
+#include "builder/apt/database.h"
+#include "builder/audit/survey.h"
+#include "oci/accounts.h"
+#include "oci/layer.h"
+#include "oci/listing.h"
+#include "oci/unpack.h"
+#include "tests/fuzz/harness.h"
+
+static bool apply(struct arena *arena, struct tree *tree, struct parts parts, struct error *err)
+{
+	const struct blob tar = stored(tar_of(arena, parts));
+	const struct unpack_source source = { tar.digest, .size = tar.size, .is_layer = true };
+	struct unpacked layer;
+
+	return unpack(arena, scratch_store(), &source, &layer, err) &&
+	       layer_apply(tree, &layer.entries, "base:input", err);
+}
+
+static void check_tree(struct arena *arena, const struct tree *tree, struct error *err)
+{
+	const struct digest key = tree_digest(tree);
+	struct entries entries = tree_list(arena, tree);
+
+	vec_each (entry, &entries) {
+		const char *parent = path_parent(arena, (*entry)->path);
+		const struct tree_entry *folder = tree_find(tree, parent);
+
+		assert(folder && S_ISDIR(folder->mode) && streq(folder->path, parent));
+		assert(!strstr((*entry)->path, "/.wh."));
+	}
+	require(tree_save(scratch_store(), &key, tree, err), err);
+	const struct digest loaded = tree_digest(tree_load(arena, scratch_store(), &key));
+
+	assert(digest_eq(&key, &loaded));
+}
+
+void fuzz(struct arena *arena, struct str input, struct error *err)
+{
+	struct parts parts = parts_of(arena, input);
+	struct tree *tree = tree_new(arena);
+	const struct store *store = scratch_store();
+	struct identity identity;
+
+	for (size_t start = 0, end = 0; parts.len && end <= parts.len; end++) {
+		if (end < parts.len && !streq(parts.items[end].name, "---"))
+			continue;
+		accepted(
+			apply(arena, tree, (struct parts){ parts.items + start, end - start }, err),
+			err);
+		start = end + 1;
+	}
+	check_tree(arena, tree, err);
+	accepted(accounts_resolve(arena, tree, store, "app", &identity, err), err);
+	accepted(accounts_resolve(arena, tree, store, "1000:staff", &identity, err), err);
+	accepted(database_read_special_paths(arena, tree, store, &(struct map){ 0 }, err), err);
+	accepted(survey_tree(arena, tree, store, &(struct inventory){ 0 }, err), err);
+}

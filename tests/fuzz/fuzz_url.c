@@ -1,0 +1,45 @@
+/* URLs, image references and .gitmodules. Nothing is resolved or fetched. */
+#include "builder/git_modules.h"
+#include "mirrors/approval.h"
+#include "mirrors/disguise.h"
+#include "oci/reference.h"
+#include "tests/fuzz/harness.h"
+
+static void check_url(struct arena *arena, const char *text, const char *link, struct error *err)
+{
+	struct url url, again, linked;
+	const struct mirror mirror = { "m", "input", { &url, 1 } };
+	enum approval approval;
+
+	if (!accepted(url_parse(arena, text, &url, err), err))
+		return;
+	require(url_parse(arena, url.text, &again, err), err);
+	assert(url_same_server(&url, &again) && !again.user && !again.password);
+	disguise_remove(arena, &mirror, disguise_url(arena, url.text));
+	if (!accepted(url_resolve(arena, url.text, link, &linked, err), err))
+		return;
+	if (accepted(approval_check(&mirror, NULL, &url, &linked, &approval, err), err))
+		assert(streq(linked.host, url.host));
+}
+
+static void check_reference(struct arena *arena, const char *text, struct error *err)
+{
+	struct reference reference, again;
+
+	accepted(reference_parse_path(arena, text, &reference, err), err);
+	if (!accepted(reference_parse(arena, text, &reference, err), err))
+		return;
+	require(reference_parse(arena, reference_repository(arena, &reference), &again, err), err);
+	assert(streq(again.host, reference.host) && streq(again.path, reference.path));
+}
+
+void fuzz(struct arena *arena, struct str input, struct error *err)
+{
+	const char *first = take_line(arena, &input), *second = take_line(arena, &input);
+	const char *module = git_modules_url(arena, input, first) ?: second;
+	const char *sibling = git_modules_sibling(arena, "team/app.git", module);
+
+	check_url(arena, first, second, err);
+	check_reference(arena, first, err);
+	assert(!sibling || !strstr(arena_printf(arena, "/%s/", sibling), "/../"));
+}

@@ -1,0 +1,37 @@
+"""With a sanitized imgbuild, any report fails its test, whatever exit status the test expects."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.project import IMGBUILD
+
+IS_SANITIZED = Path(IMGBUILD).exists() and b"__asan_init" in Path(IMGBUILD).read_bytes()
+EXIT_STATUS = 97  # none of imgbuild's own, for a process that cannot reach the reports' folder
+
+
+def skip_if_sanitized(reason):
+    return pytest.mark.skipif(IS_SANITIZED, reason=f"not under sanitizers: {reason}")
+
+
+@pytest.fixture(scope="session", autouse=IS_SANITIZED)
+def sanitizer_reports():
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        os.chmod(folder, 0o1777)  # some tests run as another user
+        options = f"log_path={folder}/report:exitcode={EXIT_STATUS}:print_stacktrace=1"
+        patch.setenv("ASAN_OPTIONS", options)
+        patch.setenv("UBSAN_OPTIONS", options)
+        yield Path(folder)
+
+
+@pytest.fixture(autouse=IS_SANITIZED)
+def no_sanitizer_report(sanitizer_reports):
+    yield
+    reports = ""
+    for path in sanitizer_reports.iterdir():
+        reports += path.read_text(errors="replace")
+        path.unlink()
+    if reports:
+        pytest.fail(reports, pytrace=False)
