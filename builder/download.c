@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define DEFAULT_MAX_UNPACKED_SIZE (8 * GIB)
+#define NAME_THE_FILE "end \"to\" with the file's own name, or set unpack = true"
 
 struct download {
 	struct source_table source;
@@ -51,6 +52,11 @@ static bool parse_download(struct arena *arena, const struct toml *table, struct
 		return toml_fail(
 			toml_get(table, "sha256"), err,
 			"\"sha256\" is all zeros; leave it out to pin the file when locking");
+	if (!out->unpack && ends_with(toml_text(table, "to"), "/")) {
+		toml_fail(toml_get(table, "to"), err, "\"%s\" names a folder, but this is one file",
+			  toml_text(table, "to"));
+		return fail_hint(err, NAME_THE_FILE);
+	}
 	if (!out->max_unpacked_size)
 		return toml_fail(toml_get(table, "max_unpacked_size"), err,
 				 "\"max_unpacked_size\" must be more than zero");
@@ -281,7 +287,7 @@ static bool add_file(struct assembly *assembly, const struct pin *pin, const str
 	if (!old || !S_ISDIR(old->mode))
 		return tree_add(assembly->tree, &file, err);
 	fail(err, FAULT_INPUT, "%s is a folder", file.path);
-	return fail_hint(err, "end \"to\" with the file's own name, or set unpack = true");
+	return fail_hint(err, NAME_THE_FILE);
 }
 
 static bool apply_download(struct assembly *assembly, const struct download *download,
@@ -293,7 +299,7 @@ static bool apply_download(struct assembly *assembly, const struct download *dow
 
 	if (!pin || !streq(pin->name, source->name) ||
 	    !streq(pin->version, version_of(arena, download, &pin->file)))
-		return source_fail_unpinned(assembly->recipe, source->name, err);
+		return input_fail_unpinned(assembly->recipe, source->name, err);
 	struct component component = source_component(
 		arena, pin,
 		arena_printf(arena, "checksum=%s", digest_name(&pin->file.digest).text));
@@ -303,7 +309,7 @@ static bool apply_download(struct assembly *assembly, const struct download *dow
 	component.origin = graft.origin;
 	source_table_describe(arena, source, &component);
 	vec_push(arena, &assembly->inventory.components, component);
-	if (!graft_read_owner(assembly, source->table, &graft, err))
+	if (!graft_set_owner(assembly, &graft, source->owner, err))
 		return false;
 	return (download->unpack ? add_archive(assembly, download, pin, &graft, err)
 				 : add_file(assembly, pin, &graft, err)) ||

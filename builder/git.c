@@ -241,7 +241,7 @@ static bool add_files(struct assembly *assembly, const struct checkout *checkout
 {
 	struct graft graft = { checkout->source.to, origin, .file_mode = GRAFT_KEEP_MODE };
 
-	if (!graft_read_owner(assembly, checkout->source.table, &graft, err) ||
+	if (!graft_set_owner(assembly, &graft, checkout->source.owner, err) ||
 	    !graft_add_folder(assembly, &graft, err))
 		return false;
 	vec_each (file, &contents->files) {
@@ -268,7 +268,7 @@ static bool link_supplied(const struct placing *job, const struct supplied_modul
 	const struct pin *pin = pin_of(job, module->table);
 
 	if (!pin)
-		return source_fail_unpinned(job->assembly->recipe, source->name, err);
+		return input_fail_unpinned(job->assembly->recipe, source->name, err);
 	if (!streq(pin_get(pin, "commit"), module->commit)) {
 		fail(err, FAULT_INPUT,
 		     "the submodule at %s is the commit %s, but %s is pinned at %s", source->to,
@@ -291,7 +291,7 @@ static bool apply_checkout(const struct placing *job, const struct checkout *che
 	struct checkout_contents contents;
 
 	if (!pin)
-		return source_fail_unpinned(assembly->recipe, checkout->source.name, err);
+		return input_fail_unpinned(assembly->recipe, checkout->source.name, err);
 	struct component component = describe(job, pin);
 
 	if (!checkout->depth)

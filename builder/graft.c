@@ -70,12 +70,9 @@ bool graft_add_folder(struct assembly *assembly, const struct graft *graft, stru
 			err);
 }
 
-bool graft_read_owner(const struct assembly *assembly, const struct toml *table,
-		      struct graft *graft, struct error *err)
+bool graft_set_owner(const struct assembly *assembly, struct graft *graft, const char *owner,
+		     struct error *err)
 {
-	const struct toml *owner = toml_get(table, "owner");
-
-	return !owner ||
-	       accounts_resolve(assembly->arena, assembly->tree, assembly->workshop->store,
-				owner->string, &graft->owner, err);
+	return !owner || accounts_resolve(assembly->arena, assembly->tree,
+					  assembly->workshop->store, owner, &graft->owner, err);
 }

@@ -27,6 +27,6 @@ MUST_CHECK bool graft_add(struct assembly *assembly, const struct graft *graft, 
 MUST_CHECK bool graft_add_folder(struct assembly *assembly, const struct graft *graft,
 				 struct error *err);
 
-/* Sets the owner from @table's "owner" key, if it has one. */
-MUST_CHECK bool graft_read_owner(const struct assembly *assembly, const struct toml *table,
-				 struct graft *graft, struct error *err);
+/* @owner is "USER" or "USER:GROUP". NULL leaves it root. */
+MUST_CHECK bool graft_set_owner(const struct assembly *assembly, struct graft *graft,
+				const char *owner, struct error *err);

@@ -61,3 +61,13 @@ bool input_fetch(const struct fetcher *fetcher, const struct pin *pin, struct er
 			pin->name);
 	return fail_within(err, "package \"%s\" %s", pin->name, pin->version);
 }
+
+bool input_fail_unpinned(const struct recipe *recipe, const char *name, struct error *err)
+{
+	fail(err, FAULT_INPUT, "%s has no pin for \"%s\" as the recipe describes it",
+	     recipe->lock_path, name);
+	return fail_hint(err,
+			 "restore the lock from version control, or pin everything afresh with "
+			 "`imgbuild lock %s --update`",
+			 recipe->path);
+}

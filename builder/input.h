@@ -63,3 +63,6 @@ extern const size_t input_count;
 /* Puts a pin's file in the store, unless it is there already. Thread-safe. */
 MUST_CHECK bool input_fetch(const struct fetcher *fetcher, const struct pin *pin,
 			    struct error *err);
+
+/* Fails with FAULT_INPUT: the lock has no pin that answers a table. */
+bool input_fail_unpinned(const struct recipe *recipe, const char *name, struct error *err);

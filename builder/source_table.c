@@ -48,13 +48,3 @@ void source_table_describe(struct arena *arena, const struct source_table *sourc
 	component->supplier = source->supplier;
 	component->requested = true;
 }
-
-bool source_fail_unpinned(const struct recipe *recipe, const char *name, struct error *err)
-{
-	fail(err, FAULT_INPUT, "%s has no pin for \"%s\" as the recipe describes it",
-	     recipe->lock_path, name);
-	return fail_hint(err,
-			 "restore the lock from version control, or pin everything afresh with "
-			 "`imgbuild lock %s --update`",
-			 recipe->path);
-}

@@ -15,7 +15,7 @@ struct source_table {
 #define SOURCE_TABLE_FIELDS(source)                                                                \
 	{ "mirror", TOML_TEXT(&(source)->mirror), .required = true },                              \
 		{ "to", TOML_IMAGE_PATH(&(source)->to), .required = true },                        \
-		{ "name", TOML_LABEL(&(source)->name) }, { "owner", TOML_TEXT(&(source)->owner) }, \
+		{ "name", TOML_LABEL(&(source)->name) }, { "owner", TOML_USER(&(source)->owner) }, \
 		{ "license", TOML_TEXT(&(source)->license) },                                      \
 	{                                                                                          \
 		"supplier", TOML_TEXT(&(source)->supplier)                                         \
@@ -34,6 +34,3 @@ struct component source_component(struct arena *arena, const struct pin *pin,
 /* Adds what the recipe says of it. */
 void source_table_describe(struct arena *arena, const struct source_table *source,
 			   struct component *component);
-
-/* Fails with FAULT_INPUT: the lock has no pin that answers a table. */
-bool source_fail_unpinned(const struct recipe *recipe, const char *name, struct error *err);

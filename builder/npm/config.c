@@ -105,6 +105,9 @@ bool npm_config_parse(struct arena *arena, const struct recipe *recipe, const st
 		return toml_fail(table, err, "[npm] needs exactly one of packages and lockfile");
 	if (list && toml_get(table, "dev"))
 		return toml_fail(toml_get(table, "dev"), err, "\"dev\" goes with a \"lockfile\"");
+	if (strchr(npm->prefix, ':'))
+		return toml_fail(toml_get(table, "prefix"), err,
+				 "a \"prefix\" with a colon cannot be on PATH");
 	if (npm->node && !is_node_version(npm->node))
 		return toml_fail(toml_get(table, "node"), err,
 				 "\"node\" must be a whole version, such as \"22.11.0\"");

@@ -5,9 +5,11 @@
 #include "builder/npm/pinning.h"
 #include "builder/npm/registry.h"
 #include "builder/npm/resolver.h"
-#include "builder/source_table.h"
 
 #define PROJECT_ORIGIN "node:project"
+/* It is read after Python's, which gives PATH the order that the image's config has. */
+#define PROFILE_PATH "/etc/profile.d/zz-npm.sh"
+#define PROFILE "case \":$PATH:\" in\n*:%s:*) ;;\n*) export PATH=%s:\"$PATH\" ;;\nesac\n"
 
 static bool needs_sandbox(const void *config)
 {
@@ -80,7 +82,7 @@ static bool list_wanted(const struct npm_install *install, struct npm_dependenci
 			npm_locate(&install->by_location, "", wish->name);
 
 		if (!package || !streq(package->name, wish->real_name))
-			return source_fail_unpinned(assembly->recipe, wish->name, err);
+			return input_fail_unpinned(assembly->recipe, wish->name, err);
 		vec_push(assembly->arena, wanted, { wish->name });
 	}
 	if (!install->config->lockfile)
@@ -109,7 +111,7 @@ static bool write_project(const struct npm_install *install, struct error *err)
 			npm_locate(&install->by_location, "", dependency->name);
 
 		if (!package && !dependency->is_optional && !dependency->is_peer)
-			return source_fail_unpinned(assembly->recipe, dependency->name, err);
+			return input_fail_unpinned(assembly->recipe, dependency->name, err);
 		if (!package)
 			continue;
 		package->is_requested = true;
@@ -123,6 +125,31 @@ static bool write_project(const struct npm_install *install, struct error *err)
 			       PROJECT_ORIGIN, json_print_indented(arena, manifest), err);
 }
 
+static const char *shell_quoted(struct arena *arena, const char *text)
+{
+	AUTO(buf) quoted = { 0 };
+
+	for (; *text; text++)
+		if (*text == '\'')
+			buf_puts(&quoted, "'\\''");
+		else
+			buf_putc(&quoted, *text);
+	return arena_printf(arena, "'%s'", buf_str(&quoted).ptr);
+}
+
+/* A login shell sets PATH anew, so it is told as well. */
+static bool add_to_path(struct assembly *assembly, const char *folder, struct error *err)
+{
+	const char *quoted = shell_quoted(assembly->arena, folder);
+
+	image_config_prepend_path(assembly->arena, &assembly->config, folder);
+	return !tree_follow(assembly->tree, "/etc/profile.d") ||
+	       tree_write_file(assembly->tree, assembly->workshop->store, PROFILE_PATH, 0644,
+			       PROJECT_ORIGIN,
+			       str_from(arena_printf(assembly->arena, PROFILE, quoted, quoted)),
+			       err);
+}
+
 static bool apply_npm(const void *config, struct assembly *assembly, struct error *err)
 {
 	AUTO(npm_install) install = { assembly, config, assembly_pins(assembly, "npm") };
@@ -131,9 +158,9 @@ static bool apply_npm(const void *config, struct assembly *assembly, struct erro
 	const struct tree_entry modules = { path_parent(assembly->arena, programs), PROJECT_ORIGIN,
 					    S_IFDIR | 0755 };
 
-	image_config_prepend_path(assembly->arena, &assembly->config, programs);
-	if (!tree_add(assembly->tree, &modules, err) || !npm_install_files(&install, err) ||
-	    !write_project(&install, err) || !npm_link_programs(&install, err))
+	if (!add_to_path(assembly, programs, err) || !tree_add(assembly->tree, &modules, err) ||
+	    !npm_install_files(&install, err) || !write_project(&install, err) ||
+	    !npm_link_programs(&install, err))
 		return false;
 	npm_describe(&install);
 	return npm_run_scripts(&install, err);

@@ -105,6 +105,7 @@ static bool apply_python(const void *config, struct assembly *assembly, struct e
 	vec_each (file, &settings->imported)
 		assembly_add_local_file(assembly, file->path, &file->saved);
 	return find_interpreter(assembly, &target, err) &&
+	       python_check_pins(assembly->recipe, settings, &target, &pins, err) &&
 	       build_sdists(assembly, settings, &target, &all, &wheels, err) &&
 	       venv_create(assembly->arena, assembly->workshop->store, assembly->tree, &target,
 			   settings->prefix, &venv, err) &&

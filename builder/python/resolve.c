@@ -185,13 +185,31 @@ static bool take_as_lock(struct arena *arena, const struct python_requirements *
 	return true;
 }
 
-static void attach_hashes(struct arena *arena, const struct python_requirements *requirements,
+static void attach_hashes(struct arena *arena, const struct python_problem *problem,
 			  struct python_releases *releases)
 {
-	vec_each (release, releases)
-		vec_each (requirement, requirements)
-			if (streq(requirement->name, release->name))
-				strings_extend(arena, &release->hashes, &requirement->hashes);
+	const struct python_requirements *lists[] = { &problem->requirements,
+						      &problem->constraints };
+
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		vec_each (release, releases)
+			vec_each (requirement, lists[i])
+				if (streq(requirement->name, release->name))
+					strings_extend(arena, &release->hashes,
+						       &requirement->hashes);
+}
+
+/* Reads the releases of a lockfile that leaves no version open, and says whether it is one. */
+static bool read_decided(struct python_import *import, const struct python_problem *problem,
+			 bool *is_decided, struct error *err)
+{
+	const struct toml *document = import->settings->document;
+
+	*is_decided = document ||
+		      (!problem->constraints.len &&
+		       take_as_lock(import->arena, &problem->requirements, &import->releases));
+	return !document ||
+	       (toml_get(document, "lock-version") ? import_pylock : import_uv_lock)(import, err);
 }
 
 static bool choose_releases(struct python_solver *solver, const struct python_settings *settings,
@@ -200,27 +218,19 @@ static bool choose_releases(struct python_solver *solver, const struct python_se
 {
 	struct python_import import = { solver->arena, settings, solver->target,
 					solver->fetcher->reporter };
+	bool is_decided;
 
-	if (settings->document) {
-		bool imported = toml_get(settings->document, "lock-version")
-					? import_pylock(&import, err)
-					: import_uv_lock(&import, err);
-
-		*out = import.releases;
-		return imported;
-	}
 	if (settings->ignored_options.len)
 		report(import.reporter, REPORT_WARNING,
 		       "%s: ignoring %s; every package comes from the mirror \"%s\"",
 		       settings->lockfile,
 		       strings_join(solver->arena, &settings->ignored_options, ", "),
 		       solver->mirror);
-	if ((problem->constraints.len ||
-	     !take_as_lock(solver->arena, &problem->requirements, out)) &&
-	    !python_solve(solver, problem, out, err))
+	if (!read_decided(&import, problem, &is_decided, err) ||
+	    (!is_decided && !python_solve(solver, problem, &import.releases, err)))
 		return false;
-	attach_hashes(solver->arena, &problem->requirements, out);
-	attach_hashes(solver->arena, &problem->constraints, out);
+	*out = import.releases;
+	attach_hashes(solver->arena, problem, out);
 	return true;
 }
 
@@ -282,5 +292,68 @@ bool python_resolve(const struct python_settings *settings, struct resolution *r
 			return fail_within(err, "the build requirements of \"%s\" %s", pin->name,
 					   pin->version);
 	}
+	return true;
+}
+
+static bool allows(const struct python_release *release, const struct pin *pin)
+{
+	bool is_listed = !release->files.len;
+
+	vec_each (file, &release->files)
+		is_listed |= digest_is_set(&file->file.digest)
+				     ? digest_eq(&file->file.digest, &pin->file.digest)
+				     : streq(file->filename, path_name(pin->path));
+	return is_listed && streq(release->name, pin->name) &&
+	       !pep440_compare(release->version, pin->version) &&
+	       has_allowed_hash(release, &pin->file.digest);
+}
+
+static bool check_allowed(const struct recipe *recipe, const struct python_import *import,
+			  const struct python_problem *problem, const struct pin *pin,
+			  struct error *err)
+{
+	vec_each (release, &import->releases)
+		if (allows(release, pin) && !contradicts(&problem->constraints, pin))
+			return true;
+	fail(err, FAULT_REJECTED, "%s pins %s, which %s does not allow", recipe->lock_path,
+	     path_name(pin->path), import->settings->lockfile ?: recipe->path);
+	return fail_hint(err, "restore the lock, or run `imgbuild lock %s --update`", recipe->path);
+}
+
+bool python_check_pins(const struct recipe *recipe, const struct python_settings *settings,
+		       const struct python_target *target, const struct pins *pins,
+		       struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct python_import import = { &scratch, settings, target };
+	const struct python_problem problem = {
+		applicable(&scratch, &settings->requirements, target),
+		applicable(&scratch, &settings->constraints, target)
+	};
+	bool is_decided;
+
+	if (!read_decided(&import, &problem, &is_decided, err))
+		return false;
+	vec_each (wanted, &problem.requirements) {
+		const struct pin *pin = pins_find(pins, wanted->name);
+
+		if (!pin || !pep440_satisfies(pin->version, wanted->specifiers))
+			return input_fail_unpinned(recipe,
+						   python_requirement_text(&scratch, wanted), err);
+	}
+	vec_each (release, &import.releases)
+		if (!pins_find(pins, release->name))
+			return input_fail_unpinned(
+				recipe,
+				arena_printf(&scratch, "%s==%s", release->name, release->version),
+				err);
+	/* Where the resolver had the choice, only hashes and constraints limit it. */
+	vec_each (pin, pins)
+		if (!is_decided)
+			vec_push(&scratch, &import.releases, { pin->name, pin->version });
+	attach_hashes(&scratch, &problem, &import.releases);
+	vec_each (pin, pins)
+		if (!check_allowed(recipe, &import, &problem, pin, err))
+			return false;
 	return true;
 }

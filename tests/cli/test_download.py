@@ -134,6 +134,11 @@ def test_a_bad_archive_is_refused_by_name(project, tools, content, words):
     assert not (project.path / "out").exists()
 
 
+def test_an_owner_may_be_a_number(project, tools):
+    tools("tool", b"program")
+    assert project.build(recipe(table(more="owner = 7"))).files["/opt/tool"].uid == 7
+
+
 def test_a_limit_holds_with_a_warm_cache(project, tools):
     tools("tool", make_zip({"big": (BIG, 0o100644)}))
     project.build(recipe(table(more="unpack = true")))
@@ -197,7 +202,9 @@ def test_each_platform_may_have_its_own_file(project, tools):
         (table(more="strip = 1"), 3, '"strip" goes with unpack = true'),
         (table(more="unpack = true\nstrip = 2"), 3, "no entry left with strip = 2"),
         (table(more=f'sha256 = "{"0" * 64}"'), 3, "all zeros"),
-        (table(to="/"), 3, "/ is a folder"),
+        (table(to="/"), 3, '"/" names a folder'),
+        (table(to="/usr/local/bin/"), 3, '"/usr/local/bin/" names a folder'),
+        (table(more="unpack = true") + table(), 3, "/opt/tool is a folder"),
         (table() + table(more="unpack = true"), 3, "/opt/tool is a file, not a folder"),
         (table() + table("b", more='name = "tool"'), 3, 'already named "tool"'),
     ],

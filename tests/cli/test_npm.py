@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from support.debian import File, Link
-from support.machine import ARCH, tool
+from support.debian import Deb, File, Link
+from support.debian import recipe as debian_recipe
+from support.machine import ARCH, needs_root, tool
 from support.npm import MODULES, Package, Registry, installed, installed_by_npm, recipe, run_npm
 
 
@@ -217,3 +218,14 @@ def test_without_npm_the_error_says_how_to_get_it(project, registry, tmp_path):
 )
 def test_a_wrong_table_is_refused(project, table, words):
     assert words in project.refuse(f'[image]\nname = "test"\n[npm]\n{table}\n', 3)
+
+
+@needs_root
+def test_a_login_shell_finds_the_programs_too(project, registry, archive):
+    profile = "PATH=/usr/bin:/bin\nfor part in /etc/profile.d/*.sh; do . $part; done\n"
+    archive.publish(Deb("profile", files={"/etc/profile": profile, "/etc/profile.d/": File()}))
+    registry.publish(Package("tool", files={"run": "#!/bin/sh\n"}, bin="run"))
+    npm = '[npm]\npackages = ["tool"]\nprefix = "/opt/it\'s $here"\n'
+    check = '[[check]]\nname = "login"\ncommand = ["sh", "-lc", "tool"]\n'
+    assert "check: login" in project.build(debian_recipe("profile", rest=npm + check)).result.stderr
+    assert "cannot be on PATH" in project.refuse(recipe("tool", npm='prefix = "/a:b"'), 3)

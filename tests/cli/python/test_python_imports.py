@@ -100,6 +100,31 @@ def test_an_imported_hash_binds_the_mirror(project, index):
     assert "--hash allows" in lock(project, importing("requirements.txt"), status=1)
 
 
+@pytest.mark.parametrize("name", ["pylock.toml", "requirements.txt"])
+def test_an_edited_lock_cannot_overrule_the_imported_file(project, index, name):
+    other = Wheel("c", files={"c.py": "VERSION = 'evil'"})
+    path = project.path / "recipe.lock"
+
+    def lock_for(*wheels):
+        lines = [f"{w.name}=={w.version} --hash=sha256:{w.sha256}\n" for w in wheels]
+        project.write(name, pylock(*map(package, wheels)) if "lock" in name else "".join(lines))
+        index.publish(B, *wheels)
+        path.unlink(missing_ok=True)
+        lock(project, importing(name))
+        return path.read_text().partition("[[package]]")
+
+    for wheels, status, words in [
+        ([other], 1, f"pins c-1.0-py3-none-any.whl, which {name} does not allow"),
+        ([C, B], 1, f"pins b-1.0-py3-none-any.whl, which {name} does not allow"),
+        ([], 3, 'has no pin for "c==1.0"'),
+    ]:
+        _, *pins = lock_for(*wheels)
+        project.build()
+        head, *_ = lock_for(C)
+        path.write_text("".join([head, *pins]))
+        assert words in project.refuse(None, status, "--locked")
+
+
 def test_unhashed_requirements_are_resolved_and_pinned(project, index, serve):
     index.publish(A, B, C, *OTHERS)
     elsewhere = serve(index.path)

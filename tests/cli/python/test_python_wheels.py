@@ -195,6 +195,17 @@ def test_an_edited_lock_cannot_rename_a_cached_wheel(project, index):
     assert "does not list a-9.9" in lock(project, None, "--verify", status=1)
 
 
+def test_an_edited_lock_cannot_drop_or_replace_what_the_recipe_names(project, index):
+    index.publish(Wheel("a", "1.0"), Wheel("a", "2.0"))
+    path = project.path / "recipe.lock"
+    lock(project, recipe("a==1.0"))
+    text = path.read_text().replace("a==1.0", "a>=2")
+    project.write("recipe.toml", recipe("a>=2"))
+    for edited in (text, text + 'build_for = "other"\n', text[: text.rindex("[[package]]")]):
+        path.write_text(edited)
+        assert 'has no pin for "a>=2"' in project.refuse(None, 3, "--locked")
+
+
 def test_components_have_licences_suppliers_and_the_edges_that_apply(project, index):
     index.publish(
         Wheel(
