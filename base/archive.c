@@ -122,22 +122,6 @@ bool archive_open(struct archive_reader *reader, struct extent source, struct er
 	return archive_read_open1(state->handle) == ARCHIVE_OK || fail_damaged(state, err);
 }
 
-static int compare_xattrs(const void *a, const void *b)
-{
-	return strcmp(((const struct xattr *)a)->name, ((const struct xattr *)b)->name);
-}
-
-void xattrs_sort(struct xattrs *xattrs)
-{
-	size_t kept = 0;
-
-	vec_sort(xattrs, compare_xattrs);
-	vec_each (xattr, xattrs)
-		if (!kept || !streq(xattrs->items[kept - 1].name, xattr->name))
-			xattrs->items[kept++] = *xattr;
-	xattrs->len = kept;
-}
-
 static void describe(struct archive_state *state, struct archive_entry *entry)
 {
 	struct archive_member *member = &state->member;
@@ -154,8 +138,6 @@ static void describe(struct archive_state *state, struct archive_entry *entry)
 		.mode = archive_entry_mode(entry),
 		.uid = archive_entry_uid(entry),
 		.gid = archive_entry_gid(entry),
-		.device_major = archive_entry_rdevmajor(entry),
-		.device_minor = archive_entry_rdevminor(entry),
 		.size = archive_entry_size(entry),
 		.is_sparse = archive_entry_sparse_count(entry) > 0,
 		.data_offset = archive_filter_bytes(state->handle, 0),

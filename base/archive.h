@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/vec.h"
+#include "base/xattr.h"
 
 /* A range of an open file. */
 struct extent {
@@ -19,18 +20,6 @@ MUST_CHECK bool decompress(struct extent source, uint64_t max_size, struct sink 
 
 bool archive_is_zip(struct extent source);
 
-struct xattr {
-	const char *name;
-	struct str value;
-};
-
-struct xattrs {
-	VEC_OF(struct xattr);
-};
-
-/* Sorts by name and drops repeats. */
-void xattrs_sort(struct xattrs *xattrs);
-
 /* Valid until the next member is read. Names are the archive's own bytes, unchecked. */
 struct archive_member {
 	const char *path;
@@ -38,7 +27,6 @@ struct archive_member {
 	const char *user, *group;	/* or NULL */
 	uint32_t mode;			/* with the type; a hard link's is regular */
 	int64_t uid, gid;
-	uint32_t device_major, device_minor;
 	uint64_t size; /* as the header claims */
 	struct xattrs xattrs;
 	bool is_sparse;

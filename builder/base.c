@@ -251,44 +251,22 @@ static bool fetch_blob(const struct fetcher *fetcher, const struct pin *pin, str
 		       err);
 }
 
-static bool give_listed_files(struct tree *tree, const struct store *store,
-			      const struct tree_entry *list, struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	struct str name = str_from(path_name(list->path)), text;
-
-	str_eat_suffix(&name, ".list");
-	const char *origin =
-		arena_printf(&scratch, "deb:%s", str_dup(&scratch, str_take_until(&name, ":")));
-
-	if (!content_read(&scratch, store, list, &text, err))
-		return false;
-	for (struct str line; str_next_line(&text, &line);) {
-		const struct tree_entry *found = tree_find(tree, str_dup(&scratch, line));
-
-		/* Folders are shared, and so are the links that stand for some: /lib, /bin. */
-		if (!found || S_ISDIR((tree_follow(tree, found->path) ?: found)->mode))
-			continue;
-		struct tree_entry owned = *found;
-
-		owned.origin = origin;
-		if (!tree_add(tree, &owned, err))
-			return false;
-	}
-	return true;
-}
-
-/* The files that the base's dpkg knows get their package as origin, as if [apt] had added them. */
-static bool attribute_to_packages(struct tree *tree, const struct store *store, struct error *err)
+/* No sandbox could be given one such as com.apple.provenance, or an SELinux label. */
+static bool drop_foreign_xattrs(struct tree *tree, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct entries entries = tree_list(&scratch, tree);
 
-	vec_each (entry, &entries)
-		if (S_ISREG((*entry)->mode) &&
-		    path_matches(DPKG_FOLDER "/info/*.list", (*entry)->path) &&
-		    !give_listed_files(tree, store, *entry, err))
+	vec_each (item, &entries) {
+		struct tree_entry entry = *tree_find(tree, (*item)->path);
+
+		entry.xattrs = (struct xattrs){ 0 };
+		vec_each (xattr, &(*item)->xattrs)
+			if (xattr_is_portable(xattr->name))
+				vec_push(&scratch, &entry.xattrs, *xattr);
+		if (entry.xattrs.len < (*item)->xattrs.len && !tree_add(tree, &entry, err))
 			return false;
+	}
 	return true;
 }
 
@@ -298,7 +276,7 @@ static bool flatten(struct assembly *assembly, struct source *source, const stru
 	const struct workshop *workshop = assembly->workshop;
 	AUTO(hasher) hasher = { 0 };
 
-	hasher_add_text(&hasher, "base image 1");
+	hasher_add_text(&hasher, "base image 2");
 	hasher_add_text(&hasher, origin);
 	hasher_add_digest(&hasher, &manifest->descriptor.blob.digest);
 	struct digest key = hasher_finish(&hasher);
@@ -308,7 +286,8 @@ static bool flatten(struct assembly *assembly, struct source *source, const stru
 	       (downloads_fetch_all(workshop, pins, err) &&
 		image_read_tree(assembly->arena, &source->repository, manifest, workshop->store,
 				workshop->jobs, origin, &assembly->tree, err) &&
-		attribute_to_packages(assembly->tree, workshop->store, err) &&
+		drop_foreign_xattrs(assembly->tree, err) &&
+		database_attribute_files(assembly->tree, workshop->store, err) &&
 		stage_save(assembly, &key, assembly->tree, err));
 }
 

@@ -141,11 +141,7 @@ static void insert(struct tree *tree, const char *path, const struct tree_entry 
 	copy->origin = tree->last_origin;
 	copy->link = arena_strdup(arena, entry->link);
 	copy->hardlink = arena_strdup(arena, entry->hardlink);
-	copy->xattrs = (struct xattrs){ 0 };
-	vec_each (xattr, &entry->xattrs)
-		vec_push(arena, &copy->xattrs,
-			 { arena_strdup(arena, xattr->name),
-			   { str_dup(arena, xattr->value), xattr->value.len } });
+	copy->xattrs = xattrs_copy(arena, &entry->xattrs);
 	if (S_ISLNK(entry->mode))
 		copy->mode = S_IFLNK | 0777;
 	map_put(arena, &tree->entries, path, copy);

@@ -56,7 +56,8 @@ static bool read_hardlink(struct reading *reading, const char *target, struct tr
 	if (!first)
 		return fail(err, FAULT_INPUT,
 			    "links to %s, which is not an earlier file of the archive", target);
-	first->hardlink = first->hardlink ?: first->path;
+	if (S_ISREG(first->mode)) /* a further name of a link or a pipe is simply a copy */
+		first->hardlink = first->hardlink ?: first->path;
 	*entry = *first;
 	entry->path = path;
 	return true;
@@ -106,16 +107,12 @@ static bool read_member(struct reading *reading, const struct archive_member *me
 		names_root(member->user) && names_root(member->group)
 			? ""
 			: arena_printf(arena, "%s:%s", member->user ?: "", member->group ?: "");
-	vec_each (xattr, &member->xattrs)
-		vec_push(arena, &entry->xattrs,
-			 { arena_strdup(arena, xattr->name),
-			   { str_dup(arena, xattr->value), xattr->value.len } });
-	if (S_ISREG(member->mode)) {
-		if (member->hardlink ? !read_hardlink(reading, member->hardlink, entry, err)
-				     : !read_content(reading, member, entry, err))
-			return false;
+	entry->xattrs = xattrs_copy(arena, &member->xattrs);
+	if (member->hardlink ? !read_hardlink(reading, member->hardlink, entry, err)
+			     : S_ISREG(member->mode) && !read_content(reading, member, entry, err))
+		return false;
+	if (!S_ISDIR(entry->mode))
 		map_put(arena, &reading->files, entry->path, entry);
-	}
 	vec_push(arena, &reading->out->entries, entry);
 	return true;
 }

@@ -5,12 +5,14 @@
 #include "builder/apt/deb822.h"
 #include "oci/content.h"
 
+/* One that was never configured has its files in the image all the same. */
 static void add_installed(struct arena *arena, struct str text, struct strings *out)
 {
 	for (struct str stanza; deb822_next_stanza(&text, &stanza);) {
 		struct str status = deb822_get(stanza, "Status");
 
-		if (!status.len || str_eat_suffix(&status, " installed"))
+		if (!str_eat_suffix(&status, " not-installed") &&
+		    !str_eat_suffix(&status, " config-files"))
 			strings_push(arena, out, str_dup(arena, stanza));
 	}
 }
@@ -84,6 +86,46 @@ bool database_read_special_paths(struct arena *arena, const struct tree *tree,
 				map_add(arena, out, path);
 		}
 	}
+	return true;
+}
+
+static bool give_listed_files(struct tree *tree, const struct store *store,
+			      const struct tree_entry *list, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str name = str_from(path_name(list->path)), text;
+
+	str_eat_suffix(&name, ".list");
+	const char *origin =
+		arena_printf(&scratch, "deb:%s", str_dup(&scratch, str_take_until(&name, ":")));
+
+	if (!content_read(&scratch, store, list, &text, err))
+		return false;
+	for (struct str line; str_next_line(&text, &line);) {
+		const struct tree_entry *found = tree_find(tree, str_dup(&scratch, line));
+
+		/* Folders are shared, and so are the links that stand for some: /lib, /bin. */
+		if (!found || S_ISDIR((tree_follow(tree, found->path) ?: found)->mode))
+			continue;
+		struct tree_entry owned = *found;
+
+		owned.origin = origin;
+		if (!tree_add(tree, &owned, err))
+			return false;
+	}
+	return true;
+}
+
+bool database_attribute_files(struct tree *tree, const struct store *store, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct entries entries = tree_list(&scratch, tree);
+
+	vec_each (entry, &entries)
+		if (S_ISREG((*entry)->mode) &&
+		    path_matches(DPKG_FOLDER "/info/*.list", (*entry)->path) &&
+		    !give_listed_files(tree, store, *entry, err))
+			return false;
 	return true;
 }
 

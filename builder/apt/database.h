@@ -10,7 +10,7 @@ struct debs {
 	VEC_OF(const struct deb *);
 };
 
-/* The stanzas of the installed packages, from the status file and from a distroless status.d. */
+/* The stanzas of the packages that have files, from the status file and a distroless status.d. */
 MUST_CHECK bool database_read_stanzas(struct arena *arena, const struct tree *tree,
 				      const struct store *store, struct strings *out,
 				      struct error *err);
@@ -26,6 +26,10 @@ MUST_CHECK bool database_read_installed(struct arena *arena, const struct tree *
 MUST_CHECK bool database_read_special_paths(struct arena *arena, const struct tree *tree,
 					    const struct store *store, struct map *out,
 					    struct error *err);
+
+/* Gives each file that the database lists its package as origin, as if [apt] had added it. */
+MUST_CHECK bool database_attribute_files(struct tree *tree, const struct store *store,
+					 struct error *err);
 
 /*
  * Records @debs, none of which may be installed already. Unless @as_configured they are left

@@ -1,8 +1,9 @@
 #include "builder/audit/survey.h"
 
 #include "base/path.h"
-#include "builder/apt/deb822.h"
 #include "builder/apt/describe.h"
+#include "builder/npm/manifest.h"
+#include "builder/python/metadata.h"
 #include "oci/content.h"
 #include "sbom/purl.h"
 
@@ -37,11 +38,8 @@ static bool is_npm_record(const char *path)
 
 static struct component read_python(struct arena *arena, struct str text)
 {
-	struct str header = { 0 };
-
-	deb822_next_stanza(&text, &header);
-	return (struct component){ "pypi", deb822_unfold(arena, deb822_get(header, "Name")),
-				   deb822_unfold(arena, deb822_get(header, "Version")) };
+	return (struct component){ "pypi", metadata_value(arena, text, "Name"),
+				   metadata_value(arena, text, "Version") };
 }
 
 /* Packages ship broken package.json files as test data, so one of those is no error. */
@@ -50,7 +48,7 @@ static struct component read_npm(struct arena *arena, struct str text)
 	AUTO(error) ignored = { 0 };
 	AUTO_JSON json = NULL;
 
-	if (!json_parse(text, &json, &ignored))
+	if (!npm_manifest_parse(text, &json, &ignored))
 		return (struct component){ 0 };
 	return (struct component){ "npm", arena_strdup(arena, json_text(json, "name")),
 				   arena_strdup(arena, json_text(json, "version")) };

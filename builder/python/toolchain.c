@@ -12,7 +12,7 @@ struct extraction {
 	const struct python_target *target;
 	const char *home; /* the interpreter's own prefix */
 	struct tree *tree;
-	struct entries unlinked; /* programs and libraries whose needs are still to be added */
+	struct entries unlinked; /* files whose libraries are still to be added */
 };
 
 static bool copy(struct extraction *job, const struct tree_entry *file, const char *path,
@@ -27,8 +27,7 @@ static bool copy(struct extraction *job, const struct tree_entry *file, const ch
 
 	if (tree_find(job->tree, path))
 		return true;
-	if (!strstr(path, ".py"))
-		vec_push(job->arena, &job->unlinked, file);
+	vec_push(job->arena, &job->unlinked, file);
 	return tree_add(job->tree, &plain, err);
 }
 

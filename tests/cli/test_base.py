@@ -2,9 +2,11 @@
 
 import gzip
 import hashlib
+import io
 import json
 import re
 import shutil
+import tarfile
 
 import pytest
 
@@ -25,8 +27,8 @@ OTHER_ARCH = "arm64" if ARCH == "amd64" else "amd64"
 
 
 def publish(registry, *layers, tag="1", config=None, architecture=ARCH, lie=False):
-    """Puts an image in Docker's own format into team/base. Each layer is as make_tar() takes it."""
-    tars = [make_tar(layer) for layer in layers]
+    """Puts an image in Docker's own format into team/base. A layer is a tar or its files."""
+    tars = [layer if isinstance(layer, bytes) else make_tar(layer) for layer in layers]
     diff_ids = ["sha256:" + hashlib.sha256(tar + b"!" * lie).hexdigest() for tar in tars]
     document = {
         "os": "linux",
@@ -78,6 +80,36 @@ def test_layers_are_flattened_with_their_whiteouts(project, images):
     assert set(files) == {"/dir", "/dir/new", "/dir/own", "/kept", "/one", "/two", "/was-folder"}
     assert (files["/kept"].mode, files["/kept"].uid, files["/kept"].gid) == (0o4750, 7, 8)
     assert files["/two"] is files["/one"]
+
+
+def test_a_symlink_may_have_several_names(project, images):
+    publish(images, {"/first": Link("target"), "/second": Link("/first", hard=True)})
+    files = project.build(RECIPE).files
+    assert files["/first"].link == files["/second"].link == "target"
+
+
+@needs_root
+def test_xattrs_of_the_machine_that_made_the_base_are_dropped(project, archive, images):
+    names = ["com.apple.provenance", "security.selinux", "trusted.overlay.opaque", "user.kept"]
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as tar:
+        info = tarfile.TarInfo("marked")
+        info.pax_headers = {f"SCHILY.xattr.{name}": "y" for name in names}
+        tar.addfile(info)
+    publish(images, stream.getvalue())
+    for text in (recipe(rest=BASE), RECIPE):
+        assert project.build(text).files["/marked"].xattrs == {"SCHILY.xattr.user.kept": "y"}
+
+
+def test_a_package_is_listed_whenever_its_files_are_there(project, images):
+    states = ["installed", "unpacked", "half-configured", "triggers-pending", "config-files"]
+    status = "".join(
+        f"Package: {state}\nStatus: install ok {state}\nVersion: 1\nArchitecture: all\n\n"
+        for state in states
+    )
+    status += "Package: gone\nStatus: purge ok not-installed\n"
+    publish(images, {"/var/lib/dpkg/status": status})
+    assert {c["name"] for c in project.build(RECIPE).components} == {"base", *states[:-1]}
 
 
 def test_the_config_is_inherited_as_a_dockerfile_would(project, images):

@@ -313,6 +313,7 @@ def test_an_image_without_an_sbom_is_searched_for_packages(project):
         "/opt/lib/Flask-3.0.dist-info/METADATA": "Name: Flask\nVersion: 3.0\n\nName: text",
         "/app/node_modules/@a/b/package.json": '{"name": "@a/b", "version": "1.0.0"}',
         "/app/node_modules/@a/b/test/package.json": '{"name": "sample", "version": "1.0.0"}',
+        "/node_modules/lax/package.json": '\ufeff{"name": "lax", "version": "1", "version": "2"}',
     }
     entries = (
         f'[[file]]\npath = "{path}"\ntext = {json.dumps(text)}\n' for path, text in files.items()
@@ -321,4 +322,4 @@ def test_an_image_without_an_sbom_is_searched_for_packages(project):
     result = project.run("diff", save(project, "none.json", cyclonedx()), "out/image", "--json")
     assert "out/image has no SBOM" in result.stderr
     purls = [c["purl"] for c in json.loads(result.stdout)["added"]]
-    assert purls == ["pkg:npm/%40a/b@1.0.0", "pkg:pypi/flask@3.0"]
+    assert purls == ["pkg:npm/%40a/b@1.0.0", "pkg:npm/lax@2", "pkg:pypi/flask@3.0"]

@@ -5,14 +5,17 @@ import shutil
 import pytest
 
 from support.debian import recipe as debian_recipe
+from support.machine import needs_root
 from support.python import (
     CPYTHON,
+    INTERPRETER,
     MACHINE,
     SITE,
     VERSION,
     Index,
     Wheel,
     check,
+    interpreter_files,
     lock,
     python_pins,
     recipe,
@@ -151,6 +154,27 @@ def test_the_interpreter_may_come_from_a_base_image(project, index, registry):
     )
     assert f"{SITE}/a.py" in image.files
     assert f"version = {VERSION}\n" in image.files["/opt/venv/pyvenv.cfg"].text
+
+
+@needs_root
+def test_the_interpreter_may_lie_in_a_folder_of_any_name(project, index, registry):
+    home = "/root/.pyenv"
+    files = {
+        path if ".so" in path and "/python3" not in path else path.replace("/usr", home, 1): file
+        for path, file in interpreter_files().items()
+    }
+    link = f'[[file]]\npath = "/usr/local/bin/python3"\nlink = "{home}/bin/{INTERPRETER.name}"\n'
+    for path, file in files.items():
+        project.write(f"root{path}", file.content).chmod(0o755)
+    project.build(f'[image]\nname = "base"\n[[file]]\npath = "/"\nsource = "root"\n{link}')
+    project.approve("images", registry.url)
+    project.run("push", "out", f"{registry.host}/python:1")
+    index.publish(Wheel("a"))
+    image = project.build(
+        '[image]\nname = "top"\n[base]\nmirror = "images"\nimage = "python:1"\n'
+        '[python]\npackages = ["a"]\n'
+    )
+    assert any(path.startswith(f"{SITE}/__pycache__/a.") for path in image.files)
 
 
 @pytest.mark.parametrize(
