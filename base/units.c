@@ -175,3 +175,8 @@ double monotonic_seconds(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
+
+const char *count_of(struct arena *arena, uint64_t count, const char *noun)
+{
+	return arena_printf(arena, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}

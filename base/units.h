@@ -17,6 +17,9 @@ struct unit_text size_format(uint64_t bytes);
 MUST_CHECK bool duration_parse(const char *text, uint64_t *milliseconds, struct error *err);
 struct unit_text duration_format(uint64_t milliseconds);
 
+/* "1 layer", "3 layers" */
+const char *count_of(struct arena *arena, uint64_t count, const char *noun);
+
 /* RFC 3339. Formatting gives whole seconds in UTC; parsing drops a fraction. */
 struct unit_text time_format(int64_t seconds);
 bool time_parse(const char *text, int64_t *seconds);

@@ -160,11 +160,10 @@ bool image_operand_push(struct app *app, const struct image *image, const char *
 
 const char *transfer_totals_text(struct arena *arena, const struct transfer_totals *totals)
 {
-	return arena_printf(arena,
-			    "%zu blob%s copied (%s), %zu already there, %zu record%s of evidence",
-			    totals->copied, totals->copied == 1 ? "" : "s",
-			    size_format(totals->copied_size).text, totals->present, totals->records,
-			    totals->records == 1 ? "" : "s");
+	return arena_printf(arena, "%s copied (%s), %zu already there, %s of evidence",
+			    count_of(arena, totals->copied, "blob"),
+			    size_format(totals->copied_size).text, totals->present,
+			    count_of(arena, totals->records, "record"));
 }
 
 cJSON *transfer_totals_json(const struct transfer_totals *totals)

@@ -1,6 +1,7 @@
 #include "provenance/deployment.h"
 
 #include "base/map.h"
+#include "base/units.h"
 #include "sbom/diff.h"
 #include "sbom/reader.h"
 

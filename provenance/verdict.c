@@ -107,8 +107,3 @@ void ruling_warn(const struct ruling *ruling, const char *fmt, ...)
 		     arena_vprintf(ruling->arena, fmt, args));
 	va_end(args);
 }
-
-const char *count_of(struct arena *arena, size_t count, const char *noun)
-{
-	return arena_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
-}

@@ -41,6 +41,3 @@ struct check *ruling_fail(const struct ruling *ruling, const char *fmt, ...) PRI
 /* Turns a FAULT_REJECTED in @err into a failed check. False for any other fault, which stays. */
 MUST_CHECK bool ruling_absorb(const struct ruling *ruling, struct error *err);
 void ruling_warn(const struct ruling *ruling, const char *fmt, ...) PRINTF(2, 3);
-
-/* "1 layer", "3 layers" */
-const char *count_of(struct arena *arena, size_t count, const char *noun);

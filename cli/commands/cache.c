@@ -16,8 +16,8 @@ static cJSON *tally_json(const struct tally *tally)
 
 static const char *tally_text(struct app *app, const struct tally *tally)
 {
-	return arena_printf(&app->arena, "%" PRIu64 " file%s, %s", tally->count,
-			    tally->count == 1 ? "" : "s", size_format(tally->size).text);
+	return arena_printf(&app->arena, "%s, %s", count_of(&app->arena, tally->count, "file"),
+			    size_format(tally->size).text);
 }
 
 /* An ordinary user's unpacked images belong to subordinate ids, and open only to their "root". */
@@ -56,8 +56,8 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 		app_print(app, "roots    %" PRIu64 " unpacked for `run`, %s", usage.roots.count,
 			  size_format(usage.roots.size).text);
 	if (usage.other_processes)
-		app_print(app, "in use   by %zu running command%s", usage.other_processes,
-			  usage.other_processes == 1 ? "" : "s");
+		app_print(app, "in use   by %s",
+			  count_of(&app->arena, usage.other_processes, "running command"));
 	return true;
 }
 

@@ -1,3 +1,4 @@
+#include "base/units.h"
 #include "cli/audit_operand.h"
 #include "cli/command.h"
 #include "cli/key_flag.h"
@@ -74,7 +75,7 @@ static bool attach(struct app *app, const struct snapshot *snapshot,
 
 static void show_unscanned(struct app *app, const struct strings *purls)
 {
-	struct table table = { "Not scanned", cell_count(&app->arena, purls->len, "package") };
+	struct table table = { "Not scanned", count_of(&app->arena, purls->len, "package") };
 
 	for (size_t i = 0; i < purls->len && i < MOST_UNSCANNED_SHOWN; i++)
 		table_add(&app->arena, &table, TONE_CAUTION, &STRINGS(purls->items[i]));
@@ -90,9 +91,8 @@ static void show(struct app *app, const struct snapshot *snapshot, const struct 
 	struct table findings = findings_table(arena, "Findings", &result->findings, false);
 	struct table suppressed = findings_table(arena, "Suppressed", &result->suppressed, true);
 
-	app_print(app, "Scanned %s of %s against %s",
-		  cell_count(arena, result->packages, "package"), snapshot->label,
-		  database_text(arena, &result->database));
+	app_print(app, "Scanned %s of %s against %s", count_of(arena, result->packages, "package"),
+		  snapshot->label, database_text(arena, &result->database));
 	table_print(app, &findings);
 	if (result->suppressed.len)
 		table_print(app, &suppressed);
@@ -117,7 +117,7 @@ static void judge(struct app *app, const struct scan_args *args, const struct sc
 	} else if (unrated && threshold != SEVERITY_UNKNOWN) {
 		report(app->reporter, REPORT_WARNING,
 		       "%s of unknown severity passed; --fail-on unknown rejects those too",
-		       cell_count(&app->arena, unrated, "finding"));
+		       count_of(&app->arena, unrated, "finding"));
 	}
 }
 

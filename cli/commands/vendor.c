@@ -51,8 +51,9 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 						{ "added_bytes", json_int(done.added_size) }));
 		return true;
 	}
-	app_print(app, "%s holds %zu locked file%s, %s; %zu added now", args->output, done.files,
-		  done.files == 1 ? "" : "s", size_format(done.size).text, done.added);
+	app_print(app, "%s holds %s, %s; %zu added now", args->output,
+		  count_of(&app->arena, done.files, "locked file"), size_format(done.size).text,
+		  done.added);
 	report(app->reporter, REPORT_NOTE, "build from it with: imgbuild %s --mirrors %s",
 	       strings_join(&app->arena, &app->operands, " "), args->output);
 	return true;

@@ -1,5 +1,6 @@
 #include "cli/report/findings.h"
 
+#include "base/units.h"
 #include "sbom/aliases.h"
 
 #define MOST_CVES_SHOWN 3
@@ -48,7 +49,6 @@ struct table findings_table(struct arena *arena, const char *title, const struct
 
 const char *database_text(struct arena *arena, const struct database_facts *database)
 {
-	return arena_printf(arena, "%s up to %s (%s)",
-			    cell_count(arena, database->records, "record"),
+	return arena_printf(arena, "%s up to %s (%s)", count_of(arena, database->records, "record"),
 			    cell_day(arena, database->date), cell_digest(arena, &database->digest));
 }

@@ -1,5 +1,6 @@
 #include "cli/report/page.h"
 
+#include "base/units.h"
 #include "cli/report/findings.h"
 #include "sbom/license.h"
 
@@ -20,7 +21,7 @@ static void add_side(struct arena *arena, struct page *page, const char *role,
 	table_add(arena, &page->sides, TONE_PLAIN,
 		  &STRINGS(role, side->label, side->manifest ? "image" : inventory->format,
 			   cell_digest(arena, &inventory->digest),
-			   cell_count(arena, inventory->components.len, "package"),
+			   count_of(arena, inventory->components.len, "package"),
 			   inventory->size ? cell_size(arena, inventory->size) : NULL));
 }
 
@@ -101,13 +102,13 @@ static void add_advisories(struct arena *arena, struct page *page,
 		      database_text(arena, &after->database));
 	if (after->unscanned.len)
 		strings_pushf(arena, &page->notes, "Not scanned: %s.",
-			      cell_count(arena, after->unscanned.len, "package"));
+			      count_of(arena, after->unscanned.len, "package"));
 }
 
 static void add_settings(struct arena *arena, struct page *page, const char *title,
 			 const struct setting_changes *changes)
 {
-	struct table table = { title, cell_count(arena, changes->len, "change") };
+	struct table table = { title, count_of(arena, changes->len, "change") };
 
 	table_name_columns(arena, &table, &STRINGS("Setting", "From", "To"));
 	vec_each (change, changes)
@@ -122,7 +123,7 @@ static void add_files(struct arena *arena, struct page *page, const struct compa
 {
 	struct table table = { "Files",
 			       comparison->files.len
-				       ? cell_count(arena, comparison->files.len, "change")
+				       ? count_of(arena, comparison->files.len, "change")
 				       : "no file changed",
 			       .numeric = 1 << 2 };
 
@@ -192,7 +193,7 @@ struct page page_of_comparison(struct arena *arena, const struct comparison *com
 		strings_pushf(arena, &page.notes,
 			      "Left out, as a lock does not list what a base image or another "
 			      "package brings: %s.",
-			      cell_count(arena, comparison->unlockable, "package"));
+			      count_of(arena, comparison->unlockable, "package"));
 	vec_sort(&page.bars, compare_bars);
 	page.bars.len = page.bars.len < MOST_BARS ? page.bars.len : MOST_BARS;
 	return page;

@@ -151,11 +151,6 @@ const char *cell_growth(struct arena *arena, int64_t bytes)
 		     : NULL;
 }
 
-const char *cell_count(struct arena *arena, size_t count, const char *noun)
-{
-	return arena_printf(arena, "%zu %s%s", count, noun, count == 1 ? "" : "s");
-}
-
 const char *cell_digest(struct arena *arena, const struct digest *digest)
 {
 	return digest_is_set(digest) ? arena_printf(arena, "sha256:%.12s", digest_hex(digest).text)

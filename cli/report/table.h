@@ -40,6 +40,5 @@ void print_in_tone(struct app *app, enum tone tone, const char *line);
 /* Cells that several tables need. */
 const char *cell_size(struct arena *arena, uint64_t bytes);
 const char *cell_growth(struct arena *arena, int64_t bytes); /* "+1.2 MiB"; NULL for zero */
-const char *cell_count(struct arena *arena, size_t count, const char *noun); /* "2 packages" */
-const char *cell_digest(struct arena *arena, const struct digest *digest);   /* shortened */
+const char *cell_digest(struct arena *arena, const struct digest *digest); /* shortened */
 const char *cell_day(struct arena *arena, int64_t seconds);
