@@ -117,13 +117,20 @@ static bool check_recompressed(const struct rebuild *rebuild, const struct rulin
 			       const struct manifest *wanted, const struct build *build,
 			       const struct workshop *workshop, struct error *err)
 {
+	AUTO_JSON annotated = pairs_to_json(&wanted->annotations);
+	AUTO_JSON annotated_again = pairs_to_json(&build->image.manifests.items->annotations);
+	const char *then = rebuild->claims.compressor ?: "unknown", *now = build->facts.compressor;
 	struct tree *tree;
 
 	if (!image_read_tree(ruling->arena, rebuild->hearing->image->repository, wanted,
 			     workshop->store, workshop->jobs, NULL, &tree, err))
 		return ruling_absorb(ruling, err);
-	ruling_pass(ruling, "same content, other compressor: %s then, %s now",
-		    rebuild->claims.compressor ?: "unknown", build->facts.compressor);
+	if (!cJSON_Compare(annotated, annotated_again, true))
+		ruling_fail(ruling, "same content, but the manifest has other annotations");
+	else if (streq(then, now))
+		ruling_fail(ruling, "same content, but packed otherwise than %s does it", now);
+	else
+		ruling_pass(ruling, "same content, other compressor: %s then, %s now", then, now);
 	return true;
 }
 

@@ -17,7 +17,7 @@ static bool build_again(struct app *app, const struct rebuild_args *args,
 	if (!rebuild_prepare(&rebuild, err))
 		return ruling_absorb(&(struct ruling){ &app->arena, hearing->verdict, "rebuild" },
 				     err);
-	if (no_sandbox->fault && (args->isolation || recipe_needs_sandbox(&rebuild.recipe))) {
+	if (no_sandbox->fault && recipe_needs_sandbox(&rebuild.recipe)) {
 		error_move(err, no_sandbox);
 		return false;
 	}
@@ -39,8 +39,13 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (!gate_load_policy(app, args->key, args->policy, &policy, err))
 		return false;
 	/* Namespaces must be entered before the first thread, and so before the recipe is known. */
-	if (!app_isolate(app, args->isolation, false, &isolation, &no_sandbox))
+	if (!app_isolate(app, args->isolation, false, &isolation, &no_sandbox)) {
+		if (args->isolation) {
+			error_move(err, &no_sandbox);
+			return false;
+		}
 		report(app->reporter, REPORT_DETAIL, "%s", no_sandbox.message);
+	}
 	const struct verification verification = gate_verification(app, &policy);
 	struct hearing hearing = { &app->arena, &verification, &image, &verdict };
 

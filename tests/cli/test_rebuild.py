@@ -80,13 +80,26 @@ def test_a_recipe_that_is_not_the_verified_one_is_never_built(gate, key, words):
     assert "came out as" not in said
 
 
-@pytest.mark.parametrize("added", [b"", bytes(512)], ids=["same", "other"])
-def test_another_compressor_is_accepted_only_for_the_same_content(gate, added):
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({}, None),
+        ({"added": bytes(512)}, "layer 1: expected sha256:"),
+        ({"annotations": {"run.oci.handler": "wasm"}}, "the manifest has other annotations"),
+        ({"same_compressor": True}, "packed otherwise than zstd"),
+    ],
+)
+def test_other_layers_are_accepted_only_as_another_compressors_work(gate, change, problem):
     image, evidence = gate.build(), gate.evidence()
     root, manifest = evidence.root, image.manifest
     statements = {
         k: evidence.statement(k) for k in (SIGNATURE, PROVENANCE, SPDX, CYCLONEDX, SOURCES)
     }
+    if "same_compressor" not in change:
+        definition = statements[PROVENANCE]["predicate"]["buildDefinition"]
+        definition["internalParameters"]["compressor"] = "zlib 1.0"
+    added = change.get("added", b"")
+    manifest["annotations"] |= change.get("annotations", {})
     manifest["layers"] = [
         evidence.put("application/vnd.oci.image.layer.v1.tar+gzip", gzip.compress(tar + added))
         for tar in (image.open_layer(layer).read() for layer in image.layers)
@@ -96,10 +109,15 @@ def test_another_compressor_is_accepted_only_for_the_same_content(gate, added):
     for kind, statement in statements.items():
         evidence.attach(kind, evidence.sign({**statement, "subject": subject}, "build"))
     shutil.rmtree(gate.path / "out/image")
-    if added:
-        assert gate.rejects("out", **REBUILD).startswith("rebuild: layer 1: expected sha256:")
+    if problem:
+        assert problem in gate.rejects("out", **REBUILD)
     else:
-        assert "same content, other compressor" in gate.accepts("out", **REBUILD)
+        assert "same content, other compressor: zlib 1.0 then" in gate.accepts("out", **REBUILD)
+
+
+def test_a_wrong_isolation_is_refused_before_any_verdict(gate):
+    gate.build(key=None)
+    gate.project.run("rebuild", "out", "--key", "build.pub", "--isolation", "jail", status=2)
 
 
 @needs_root
