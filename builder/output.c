@@ -5,6 +5,7 @@
 #include "base/staging.h"
 #include "oci/layout.h"
 #include "provenance/evidence.h"
+#include "provenance/keep.h"
 #include "sbom/cyclonedx.h"
 #include "sbom/origins.h"
 #include "sbom/spdx.h"
@@ -80,7 +81,7 @@ static bool describe_build(const struct output *output, struct error *err)
 		vec_push(output->arena, &subjects,
 			 { build->recipe->name, descriptor->blob.digest });
 
-	AUTO_JSON nothing = cJSON_CreateObject();
+	AUTO_JSON signature = JSON_OBJECT({ "buildType", json_string(BUILD_TYPE) });
 	AUTO_JSON predicate = slsa_predicate(&build->facts);
 	AUTO_JSON provenance = statement_document(&subjects, PREDICATE_PROVENANCE, predicate);
 	AUTO_JSON sources = JSON_OBJECT(
@@ -93,7 +94,8 @@ static bool describe_build(const struct output *output, struct error *err)
 		if (!evidence_attach(output->evidence, output->store, descriptor, provenance,
 				     output->key, err) ||
 		    !attest(output, descriptor, PREDICATE_SOURCES, sources, err) ||
-		    (output->key && !attest(output, descriptor, PREDICATE_SIGNATURE, nothing, err)))
+		    (output->key &&
+		     !attest(output, descriptor, PREDICATE_SIGNATURE, signature, err)))
 			return false;
 	return write_json(output, "provenance.json", provenance, err);
 }
@@ -118,5 +120,6 @@ bool output_write(const struct workshop *workshop, const struct build *build, co
 		if (!describe_platform(&output, build->built.items[i],
 				       &build->image.manifests.items[i].descriptor, err))
 			return false;
-	return staging_commit(&staging, err);
+	return evidence_keep(&staging, workshop->store, &build->image, workshop->reporter, err) &&
+	       staging_commit(&staging, err);
 }

@@ -3,7 +3,6 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/pool.h"
-#include "base/staging.h"
 #include "base/units.h"
 #include "oci/layout.h"
 
@@ -214,16 +213,13 @@ bool transfer_to_folder(const struct transfer *transfer, const struct descriptor
 			struct error *err)
 {
 	struct transfer whole = *transfer, bare = { NULL, NULL, transfer->store, NULL, true };
-	AUTO(staging) staging = { 0 };
 	AUTO(arena) scratch = { 0 };
 	struct transfer_totals again;
 
-	if (!staging_begin(&staging, folder, err) ||
-	    !layout_create(&scratch, path_join(&scratch, staging.path, "evidence"), &whole.to,
-			   err) ||
-	    !layout_create(&scratch, path_join(&scratch, staging.path, "image"), &bare.to, err))
+	if (!layout_create(&scratch, path_join(&scratch, folder, "evidence"), &whole.to, err) ||
+	    !layout_create(&scratch, path_join(&scratch, folder, "image"), &bare.to, err))
 		return false;
 	bare.from = whole.to;
 	return transfer_image(&whole, root, tag, out, err) &&
-	       transfer_image(&bare, root, tag, &again, err) && staging_commit(&staging, err);
+	       transfer_image(&bare, root, tag, &again, err);
 }

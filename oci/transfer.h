@@ -26,8 +26,8 @@ MUST_CHECK bool transfer_image(const struct transfer *transfer, const struct des
 			       const char *tag, struct transfer_totals *out, struct error *err);
 
 /*
- * The same into a folder like a build's, which appears whole or not at all: image/ holds the
- * image alone, and evidence/ the image with its referrers. The transfer's `to` is not used.
+ * The same into a new folder like a build's: image/ holds the image alone, and evidence/ the image
+ * with its referrers. The transfer's `to` is not used.
  */
 MUST_CHECK bool transfer_to_folder(const struct transfer *transfer, const struct descriptor *root,
 				   const char *tag, const char *folder, struct transfer_totals *out,

@@ -105,14 +105,23 @@ static const struct record *check_provenance(const struct docket *docket)
 	return NULL;
 }
 
+/* Our signature says so too, or withholding the provenance would lift the rules for it. */
 bool is_own_build(const struct docket *docket)
 {
 	struct arena *arena = docket->hearing->arena;
-	struct exhibits trusted =
+	struct exhibits builds =
 		dossier_trusted(arena, docket->dossier, PREDICATE_PROVENANCE, ROLE_BUILDER);
+	struct exhibits signatures =
+		dossier_trusted(arena, docket->dossier, PREDICATE_SIGNATURE, ROLE_BUILDER);
 
-	vec_each (exhibit, &trusted)
-		if (streq(slsa_read(arena, exhibit->record).build_type, BUILD_TYPE))
+	vec_each (signature, &signatures) {
+		AUTO_JSON predicate = record_predicate(signature->record);
+
+		if (streq(json_text(predicate, "buildType"), BUILD_TYPE))
+			return true;
+	}
+	vec_each (build, &builds)
+		if (streq(slsa_read(arena, build->record).build_type, BUILD_TYPE))
 			return true;
 	return false;
 }

@@ -35,6 +35,24 @@ static struct testimonies hear(struct arena *arena, const struct dossier *dossie
 	return all;
 }
 
+/* A pass on the index does not say which manifest ran, but a failure there may be this one's. */
+static void add_failures_of_index(const struct docket *docket, struct testimonies *all)
+{
+	struct arena *arena = docket->hearing->arena;
+
+	if (docket->dossier == docket->hearing->root)
+		return;
+	struct testimonies of_index = hear(arena, docket->hearing->root);
+
+	vec_each (testimony, &of_index) {
+		const char *platform = testimony->evaluation.platform;
+
+		if (!testimony->evaluation.passed &&
+		    (!platform || streq(platform, docket->manifest->platform)))
+			vec_push(arena, all, *testimony);
+	}
+}
+
 /* The newest decides. One that cannot be read might be the newest, and a tie goes to a failure. */
 static bool overrides(const struct testimony *a, const struct testimony *b)
 {
@@ -177,9 +195,26 @@ static void warn_of_failures(const struct ruling *ruling, const struct testimoni
 	vec_each (name, &names) {
 		const struct testimony *testimony = deciding(all, *name);
 
-		if (!testimony->problem && !testimony->evaluation.passed)
+		if (testimony->problem)
+			ruling_warn(ruling, "no evaluation is required, but %s is unreadable: %s",
+				    *name, testimony->problem);
+		else if (!testimony->evaluation.passed)
 			ruling_warn(ruling, "no evaluation is required, but %s %s", *name,
 				    outcome(ruling->arena, &testimony->evaluation));
+	}
+}
+
+/* One that names no harness could be the failure of any. Another tool's pass harms no list. */
+static void check_nameless(const struct ruling *ruling, const struct evaluation_rules *rules,
+			   const struct testimonies *all)
+{
+	vec_each (testimony, all) {
+		if (testimony->evaluation.harness)
+			continue;
+		if (rules->required && !(testimony->evaluation.passed && rules->harnesses.len))
+			ruling_fail(ruling, "an evaluation is unreadable: %s", testimony->problem);
+		else
+			ruling_warn(ruling, "an evaluation is passed over: %s", testimony->problem);
 	}
 }
 
@@ -189,6 +224,8 @@ void check_evaluation(const struct docket *docket)
 	const struct ruling ruling = docket_ruling(docket, "evaluation");
 	struct testimonies all = hear(ruling.arena, docket->dossier);
 
+	add_failures_of_index(docket, &all);
+	check_nameless(&ruling, rules, &all);
 	if (!rules->required) {
 		warn_of_failures(&ruling, &all);
 		return;
@@ -201,7 +238,4 @@ void check_evaluation(const struct docket *docket)
 
 	vec_each (spec, &specs)
 		check_harness(docket, &ruling, &all, *spec);
-	vec_each (testimony, &all)
-		if (!rules->harnesses.len && !testimony->evaluation.harness)
-			ruling_fail(&ruling, "an evaluation is unreadable: %s", testimony->problem);
 }

@@ -223,6 +223,7 @@ bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evalua
 	*out = (struct evaluation){
 		.harness = arena_strdup(arena, json_text(harness, "name")),
 		.version = arena_strdup(arena, json_text(harness, "version")),
+		.passed = streq(json_text(predicate, "result"), "PASSED"),
 		.platform = arena_strdup(arena, json_text(predicate, "platform")),
 		.has_limits = json_get(predicate, "limits"),
 	};
@@ -230,7 +231,6 @@ bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evalua
 		return fail(err, FAULT_INPUT, "\"harness\" needs a name and a version");
 	if (!json_need_text(predicate, "result", &result, err))
 		return false;
-	out->passed = streq(result, "PASSED");
 	json_copy_strings(arena, json_get(predicate, "failedTests"), &out->tests.failed_names);
 	json_each (item, json_get(predicate, "configuration"))
 		if (streq(json_text(item, "name"), "lock"))

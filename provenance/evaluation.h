@@ -47,6 +47,9 @@ MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repos
 				     const struct manifest *manifest, struct error *err);
 
 cJSON *evaluation_to_json(const struct evaluation *evaluation);
-/* Fails with FAULT_INPUT unless all that a gate relies on is there. The harness is set first. */
+/*
+ * Fails with FAULT_INPUT unless all that a gate relies on is there. Even then, the harness, result
+ * and platform are set as far as they are stated.
+ */
 MUST_CHECK bool evaluation_parse(struct arena *arena, const cJSON *predicate,
 				 struct evaluation *out, struct error *err);

@@ -1,6 +1,9 @@
 /* Writing evidence. evidence_list.c reads it. */
 #include "provenance/evidence.h"
 
+#define ANNOTATION_SIGNED_TYPE "dev.sigstore.bundle.predicateType"
+#define ANNOTATION_BARE_TYPE "in-toto.io/predicate-type"
+
 static bool store_layer(const struct store *store, const cJSON *statement, const struct key *key,
 			struct descriptor *out, struct error *err)
 {
@@ -19,9 +22,14 @@ static struct strings annotate(struct arena *arena, const char *predicate_type, 
 	if (is_signed)
 		strings_push(arena, &pairs, "dev.sigstore.bundle.content=dsse-envelope");
 	strings_pushf(arena, &pairs, "%s=%s",
-		      is_signed ? "dev.sigstore.bundle.predicateType" : "in-toto.io/predicate-type",
-		      predicate_type);
+		      is_signed ? ANNOTATION_SIGNED_TYPE : ANNOTATION_BARE_TYPE, predicate_type);
 	return pairs;
+}
+
+const char *evidence_claimed_type(const struct descriptor *manifest)
+{
+	return pairs_get(&manifest->annotations, ANNOTATION_SIGNED_TYPE)
+		       ?: pairs_get(&manifest->annotations, ANNOTATION_BARE_TYPE);
 }
 
 bool evidence_attach(struct repository *repository, const struct store *store,

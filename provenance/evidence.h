@@ -19,6 +19,9 @@ MUST_CHECK bool evidence_attest(struct repository *repository, const struct stor
 				const char *predicate_type, const cJSON *predicate,
 				const struct key *key, struct error *err);
 
+/* The predicate type that a referrer's annotations state, or NULL. No signature covers it. */
+const char *evidence_claimed_type(const struct descriptor *manifest);
+
 /* One piece of evidence as it was found. Nothing about it has been verified. */
 struct record {
 	struct descriptor manifest;

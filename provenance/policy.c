@@ -81,7 +81,7 @@ static bool read_provenance(struct arena *arena, const struct toml *table, void 
 	};
 
 	return toml_read(arena, table, fields, err) &&
-	       (rules->required || table->len == 1 ||
+	       (rules->required || table->len == 1U + !!toml_get(table, "allow_chroot") ||
 		toml_fail(table, err,
 			  "with required = false, [provenance] can demand nothing else"));
 }

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-#define PREDICATE_SIGNATURE "https://sigstore.dev/cosign/sign/v1" /* its predicate is empty */
+#define PREDICATE_SIGNATURE "https://sigstore.dev/cosign/sign/v1"
 #define PREDICATE_EVALUATION "https://in-toto.io/attestation/test-result/v0.1"
 #define PREDICATE_PROVENANCE "https://slsa.dev/provenance/v1"
 #define PREDICATE_OLD_PROVENANCE "https://slsa.dev/provenance/v0.2" /* only read */

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "provenance/checks.h"
 #include "provenance/disk.h"
+#include "sbom/scan_result.h"
 
 #define CLOCK_SKEW_SECONDS 300
 
@@ -67,6 +68,16 @@ static void check_records(const struct docket *docket)
 	dossier_check(docket->dossier, &ruling);
 }
 
+static void warn_of_misplaced(const struct docket *index, const char *type, enum role role,
+			      const char *noun)
+{
+	const struct ruling ruling = docket_ruling(index, "evidence");
+
+	if (dossier_trusted(ruling.arena, index->dossier, type, role).len)
+		ruling_warn(&ruling,
+			    "%s on the index passes no platform; attach it with --platform", noun);
+}
+
 /* Other tools attest only the index, whose digest covers its children; we attest each one. */
 static void check_platform(const struct docket *docket, bool is_own)
 {
@@ -98,6 +109,10 @@ bool hearing_run(struct hearing *hearing, struct error *err)
 	    ends_with(image->repository->name, "image"))
 		ruling_warn(&ruling,
 			    "a build's image/ holds no evidence; name the folder above it");
+	if (descriptor_is_index(&image->root)) {
+		warn_of_misplaced(&root, PREDICATE_EVALUATION, ROLE_EVALUATOR, "an evaluation");
+		warn_of_misplaced(&root, PREDICATE_SCAN, ROLE_SCANNER, "a scan");
+	}
 	check_records(&root);
 	hearing->provenance = check_build(&root);
 	bool is_own = is_own_build(&root);

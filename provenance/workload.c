@@ -46,6 +46,7 @@ static struct container describe(struct arena *arena, const char *name, const ch
 	container.digest = digest_in(id);
 	container.source =
 		arena_strdup(arena, without_scheme(strchr(id, '@') ? id : container.image));
+	strings_push(arena, &container.known_as, container.image);
 	return container;
 }
 
@@ -65,6 +66,13 @@ static void add_to_pod(struct arena *arena, const cJSON *pod, const cJSON *spec,
 		describe(arena, json_text(spec ?: status, "name") ?: "unnamed",
 			 json_text(spec ?: status, "image"), json_text(status, "imageID"));
 
+	/* A Pod's spec can be edited while the old image still runs. */
+	if (str_from(json_text(status, "imageID")).len) {
+		container.known_as = (struct strings){ 0 };
+		strings_pushf(arena, &container.known_as, "%s", json_text(status, "image") ?: "");
+		strings_pushf(arena, &container.known_as, "%s",
+			      without_scheme(json_text(status, "imageID")));
+	}
 	container.title =
 		arena_printf(arena, "%s/%s/%s", json_text(metadata, "namespace") ?: "default",
 			     json_text(metadata, "name") ?: "unnamed", container.name);
@@ -185,9 +193,12 @@ bool workload_parse(struct arena *arena, struct str text, struct containers *out
 bool container_matches(const struct container *container, const char *pattern)
 {
 	AUTO(arena) scratch = { 0 };
-	const struct strings names = STRINGS(container->title, container->name, container->image,
-					     repository_of(&scratch, container->image));
+	struct strings names = { 0 };
 
+	strings_extend(&scratch, &names, &STRINGS(container->title, container->name));
+	vec_each (reference, &container->known_as)
+		strings_extend(&scratch, &names,
+			       &STRINGS(*reference, repository_of(&scratch, *reference)));
 	vec_each (name, &names)
 		if (**name && fnmatch(pattern, *name, 0) == 0)
 			return true;

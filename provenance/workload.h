@@ -13,7 +13,8 @@ struct container {
 
 	/* What runs: an index, a manifest or a config. Unset if only a tag is known. */
 	struct digest digest;
-	const char *source; /* the most exact reference under which a registry may hold that */
+	const char *source;	 /* the most exact reference under which a registry may hold that */
+	struct strings known_as; /* the runtime's references for that, which `image` may not be */
 };
 
 struct containers {
@@ -27,5 +28,5 @@ struct containers {
 MUST_CHECK bool workload_parse(struct arena *arena, struct str text, struct containers *out,
 			       struct error *err);
 
-/* Matches a shell pattern against the title, the name, and the image with or without its tag. */
+/* Matches a shell pattern against the title, the name, and what runs, with or without its tag. */
 bool container_matches(const struct container *container, const char *pattern);

@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "cli/command.h"
 #include "cli/image_operand.h"
+#include "provenance/keep.h"
 
 struct pull_args {
 	const char *output;
@@ -11,6 +12,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct pull_args *args = arguments;
 	struct transfer transfer = { .store = &app->store, .reporter = app->reporter };
 	struct arena *arena = &app->arena;
+	AUTO(staging) staging = { 0 };
 	struct transfer_totals totals;
 	struct reference reference;
 	struct image image;
@@ -22,9 +24,11 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const char *folder = args->output ?: path_join(arena, "out", path_name(reference.path));
 	const struct digest *digest = &image.root.blob.digest;
 
-	if (!app_open_store(app, err) ||
-	    !transfer_to_folder(&transfer, &image.root, reference.tag ?: DEFAULT_TAG, folder,
-				&totals, err))
+	if (!app_open_store(app, err) || !staging_begin(&staging, folder, err) ||
+	    !transfer_to_folder(&transfer, &image.root, reference.tag ?: DEFAULT_TAG, staging.path,
+				&totals, err) ||
+	    !evidence_keep(&staging, &app->store, &image, app->reporter, err) ||
+	    !staging_commit(&staging, err))
 		return false;
 	report(app->reporter, REPORT_NOTE, "pulled into %s: %s", folder,
 	       transfer_totals_text(arena, &totals));

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import shutil
 
 import pytest
 
-from support.gate import EVALUATION, FAILING, KEYS, PASSING, Gate, files_recipe
+from support.gate import EVALUATION, FAILING, KEYS, PASSING, PROVENANCE, Gate, files_recipe
 
 CONTRACT = '[contract]\nmemory = "512MiB"\ntimeout = "5m"\n'
 SAME_LIMITS = KEYS + "[evaluation]\ncontract_limits = true"
@@ -140,3 +141,42 @@ def test_any_predicate_can_be_attested(gate):
     assert "--type URI" in gate.project.run(*words, "review", status=2).stderr
     gate.project.write("p.json", "[]")
     assert "must be a JSON object" in gate.project.run(*words, kind, status=3).stderr
+
+
+@pytest.mark.parametrize("platforms", [["linux/amd64"], ["linux/amd64", "linux/arm64"]])
+def test_what_was_attested_outlives_a_build_of_the_same_digest(gate, platforms):
+    image, kind = f"platforms = {json.dumps(platforms)}", "https://example.com/review/v1"
+    gate.build(files_recipe(image=image))
+    for platform in platforms:
+        gate.evaluate("--platform", platform)
+    review = ["--predicate", gate.project.write("p.json", "{}"), "--type", kind]
+    gate.project.run("attest", "out", "--key", "eval.key", *review)
+
+    said = gate.build(files_recipe(image=image)).result.stderr
+    assert f"kept {len(platforms) + 1} earlier records" in said
+    gate.accepts("out")
+    evidence = gate.evidence()
+    assert evidence.records(kind)
+    assert len(evidence.records(PROVENANCE, evidence.root["digest"])) == 1
+
+    gate.build(files_recipe("patched", image=image))
+    assert not evidence.records(EVALUATION) + evidence.records(kind)
+
+
+def test_what_was_attested_outlives_a_pull_of_the_same_digest(gate, registry):
+    gate.project.run("push", "out", f"{registry.host}/app:1")
+    gate.evaluate()
+    gate.project.run("pull", f"{registry.host}/app:1", "-o", "out")
+    gate.accepts("out")
+
+
+def test_a_pass_is_not_kept_without_the_failure_after_it(gate):
+    gate.evaluate()
+    evidence = gate.evidence()
+    (passed,) = evidence.records(EVALUATION)
+    gate.evaluate(report=FAILING)
+    (failed,) = (record for record in evidence.records(EVALUATION) if record != passed)
+    evidence.damage(evidence.read(failed)["layers"][0])
+    shutil.rmtree(gate.project.cache)
+    assert "damaged, so none is kept" in gate.build(files_recipe(rest=CONTRACT)).result.stderr
+    assert gate.rejects("out") == "evaluation: no evaluation is attached"

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
@@ -22,6 +23,7 @@ from support.machine import sh, tool
 
 TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
 SCANNED = KEYS + 'scanner = ["eval.pub"]\n[vulnerabilities]\n'
+SCAN = "urn:imgbuild:scan:v1"
 SIGNATURE_ONLY = "[provenance]\nrequired = false"
 DEP5 = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/"
 GPL = f"Format: {DEP5}\n\nFiles: *\nLicense: GPL-3+\n"
@@ -70,14 +72,56 @@ def test_the_newest_evaluation_of_each_harness_decides(gate):
     assert gate.rejects("out", policy=both).startswith("evaluation: safety@8 failed 1 of 2 tests")
 
 
+def attest(gate, kind, predicate, key="eval"):
+    """As another tool would: on the digest that the tag names, in any shape."""
+    gate.project.write("predicate.json", json.dumps(predicate))
+    words = ["--key", f"{key}.key", "--predicate", "predicate.json", "--type", kind]
+    gate.project.run("attest", "out", *words)
+
+
 def test_an_evaluation_without_a_readable_version_may_be_of_any(gate):
     gate.build()
     gate.evaluate()
-    failure = {"result": "FAILED", "harness": {"name": "bench", "version": 2.0}}
-    gate.project.write("failure.json", json.dumps(failure))
-    words = ["--key", "eval.key", "--predicate", "failure.json", "--type", EVALUATION]
-    gate.project.run("attest", "out", *words)
+    attest(gate, EVALUATION, {"result": "FAILED", "harness": {"name": "bench", "version": 2.0}})
     assert gate.rejects("out").startswith("evaluation: bench@? is unreadable")
+    (warning,) = gate.verdict("out", accepted=True, policy=KEYS)["warnings"]
+    assert "bench is unreadable" in warning
+
+
+def test_a_failure_without_a_harness_may_be_of_any(gate):
+    gate.build()
+    gate.evaluate()
+    attest(gate, EVALUATION, {"result": "PASSED"})
+    (warning,) = gate.verdict("out", accepted=True)["warnings"]
+    assert warning.startswith('an evaluation is passed over: "harness" needs a name')
+    attest(gate, EVALUATION, {"result": "FAILED"})
+    assert gate.rejects("out").startswith("evaluation: an evaluation is unreadable")
+
+
+def test_an_evaluation_on_an_index_can_fail_a_platform_but_not_pass_it(gate):
+    def evaluate_index(result, **more):
+        harness, now = {"name": "bench", "version": "2.0"}, datetime.now(UTC).isoformat()
+        attest(gate, EVALUATION, {"result": result, "harness": harness, "attestedOn": now, **more})
+
+    gate.build(TWO_PLATFORMS)
+    evaluate_index("PASSED")
+    (warning,) = gate.verdict("out", accepted=False)["warnings"]
+    assert warning.startswith("an evaluation on the index passes no platform")
+    for platform in ("amd64", "arm64"):
+        gate.evaluate("--platform", platform)
+    evaluate_index("FAILED", platform="linux/arm64")
+    assert gate.rejects("out").startswith("evaluation (linux/arm64): bench@2.0 failed")
+    gate.evaluate("--platform", "arm64")
+    gate.accepts("out")
+    evaluate_index("FAILED")
+    assert gate.rejects("out").count("bench@2.0 failed") == 2
+
+
+def test_a_scan_on_an_index_is_pointed_out(gate):
+    gate.build(TWO_PLATFORMS)
+    attest(gate, SCAN, {})
+    verdict = gate.verdict("out", accepted=False, policy=SCANNED + 'fail_on = "high"')
+    assert verdict["warnings"][0].startswith("a scan on the index passes no platform")
 
 
 def test_a_strangers_provenance_cannot_spoil_an_evaluation(gate):
@@ -151,9 +195,7 @@ def test_a_platform_is_every_manifest_that_a_runtime_could_take_for_it(gate, lis
     root = evidence.put(old_root["mediaType"], index)
     evidence.entries = [root, *(entry for entry in evidence.entries if entry != old_root)]
     shutil.rmtree(gate.path / "out/image")
-    gate.project.write("empty.json", "{}")
-    words = ["--key", "build.key", "--predicate", "empty.json", "--type", SIGNATURE]
-    gate.project.run("attest", "out", *words)
+    attest(gate, SIGNATURE, {}, key="build")
     said = gate.rejects("out", "--platform", "amd64", policy=POLICY + SIGNATURE_ONLY)
     assert said.endswith("): no evaluation is attached")
 
@@ -187,7 +229,9 @@ def test_the_folder_is_checked_wherever_its_evidence_lies(gate):
 
 def test_the_folder_is_checked_without_provenance_too(gate):
     gate.build()
-    gate.evidence().remove(PROVENANCE)
+    for kind in (PROVENANCE, SIGNATURE):
+        gate.evidence().remove(kind)
+    attest(gate, SIGNATURE, {}, key="build")
     said = gate.rejects("out", policy=KEYS + SIGNATURE_ONLY)
     assert said == "folder: out/provenance.json is not what the builder signed"
     (gate.path / "out/provenance.json").unlink()
@@ -268,6 +312,16 @@ def test_weaker_builds_need_the_policys_consent(gate, old, new, strict, lenient,
     (gate.path / "out/provenance.json").unlink()
     assert words in gate.rejects("out", policy=f"{KEYS}[provenance]\n{strict}")
     gate.accepts("out", policy=f"{KEYS}[provenance]\n{lenient}")
+
+
+def test_a_signature_alone_will_not_do_for_an_own_build(gate):
+    gate.build()
+    gate.evidence().rewrite(PROVENANCE, '"isolation":"none"', '"isolation":"chroot"', key="build")
+    (gate.path / "out/provenance.json").unlink()
+    gate.accepts("out", policy=KEYS + SIGNATURE_ONLY + "\nallow_chroot = true")
+    assert "in a chroot" in gate.rejects("out", policy=KEYS + SIGNATURE_ONLY)
+    gate.evidence().remove(PROVENANCE)
+    assert gate.rejects("out") == "provenance: no provenance is attached"
 
 
 def test_keys_rotate_and_lie_beside_the_policy_or_in_it(gate):
@@ -367,9 +421,9 @@ def test_a_signed_scan_must_be_clean_enough_and_fresh(with_sudo):
 
 def test_a_scan_of_another_package_list_does_not_count(with_sudo):
     scan(with_sudo, "LOW")
-    evidence, kind = with_sudo.evidence(), "urn:imgbuild:scan:v1"
-    scanned = evidence.statement(kind)["predicate"]["inventory"]
-    evidence.rewrite(kind, scanned, "sha256:" + "1" * 64, key="eval")
+    evidence = with_sudo.evidence()
+    scanned = evidence.statement(SCAN)["predicate"]["inventory"]
+    evidence.rewrite(SCAN, scanned, "sha256:" + "1" * 64, key="eval")
     assert "other packages" in with_sudo.rejects("out", policy=SCANNED + 'fail_on = "high"')
 
 

@@ -101,6 +101,15 @@ def test_ignore_exempts_only_what_it_names(gate):
     assert "prod/mesh/c0 runs another image" in gate.rejects(*words, "prox", **running)
 
 
+def test_ignore_goes_by_what_runs_and_not_by_what_the_pod_asks_for(gate):
+    edited = pod(f"rogue@{OTHER}", name="mesh", image="rogue:1")
+    edited["spec"]["containers"][0]["image"] = "proxy:2"
+    running = piped(pods(pod(released(gate).digest), edited))
+    words = ["out", "--deployed", "-", "--ignore"]
+    assert "prod/mesh/c0 runs another image" in gate.rejects(*words, "proxy", **running)
+    gate.accepts(*words, f"rogue@{OTHER}", **running)
+
+
 @pytest.mark.parametrize(
     ("running", "words"),
     [

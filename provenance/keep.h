@@ -1,0 +1,15 @@
+/* What was attested in an output folder outlives the folder, as it would in a registry. */
+#pragma once
+
+#include "base/report.h"
+#include "base/staging.h"
+#include "oci/image.h"
+
+/*
+ * Copies the records about @image from the folder that @staging will replace into its evidence/:
+ * evaluations, scans and all else that a build does not write itself. If any of them cannot be
+ * read, none is kept, lest a pass outlive the failure that overrode it; a warning says so.
+ */
+MUST_CHECK bool evidence_keep(const struct staging *staging, const struct store *store,
+			      const struct image *image, struct reporter *reporter,
+			      struct error *err);
