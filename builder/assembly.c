@@ -25,7 +25,8 @@ void assembly_init(struct assembly *assembly, struct arena *arena, const struct 
 			     .epoch = lock->epoch,
 			     .store = workshop->store,
 			     .jobs = workshop->jobs,
-			     .reporter = workshop->reporter },
+			     .reporter = workshop->reporter,
+			     .spare = &assembly->spare_site },
 		.layer_options = { workshop->store, recipe->codec, workshop->jobs,
 				   workshop->ignore_cache },
 		.tree = tree_new(arena),
@@ -115,7 +116,7 @@ static bool apply_sections(struct assembly *assembly, bool base, bool final, str
 	return true;
 }
 
-bool assembly_run(struct assembly *assembly, struct error *err)
+static bool apply_recipe(struct assembly *assembly, struct error *err)
 {
 	if (!apply_sections(assembly, true, false, err))
 		return false;
@@ -125,6 +126,14 @@ bool assembly_run(struct assembly *assembly, struct error *err)
 	apply_removals(assembly);
 	return secrets_check(assembly, err) && settle_startup(assembly, err) &&
 	       apply_sections(assembly, false, true, err);
+}
+
+bool assembly_run(struct assembly *assembly, struct error *err)
+{
+	bool applied = apply_recipe(assembly, err);
+
+	sandbox_site_release(&assembly->spare_site);
+	return applied;
 }
 
 struct pins assembly_pins(const struct assembly *assembly, const char *ecosystem)

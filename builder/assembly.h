@@ -34,6 +34,7 @@ struct assembly {
 	const struct lock *lock;
 	const struct platform *platform;
 	struct sandbox_settings sandbox;
+	struct sandbox_site spare_site;
 	struct layer_options layer_options;
 
 	struct tree *tree;

@@ -1,19 +1,15 @@
 /* Trees on disk: laying one out in a folder, and reading a folder back as one. */
 #pragma once
 
-#include "base/map.h"
 #include "base/store.h"
-#include "oci/tree.h"
-
-/* Which inode held each file when it was laid out, so that a scan need not hash it again. */
-struct stamps {
-	struct map by_path;
-};
+#include "oci/stamps.h"
 
 struct folder_laying {
 	const struct store *store;
 	unsigned jobs;
 	bool keep_owner; /* leave all files the caller's, and set no capabilities */
+	/* A spent folder on the same mount, whose unchanged files are moved rather than copied. */
+	const struct stamps *former;
 };
 
 /*
@@ -41,10 +37,3 @@ struct folder_scanning {
 MUST_CHECK bool folder_scan(struct arena *arena, const char *path,
 			    const struct folder_scanning *options, struct tree **out,
 			    struct error *err);
-
-/* Private to the two halves. */
-struct stamp {
-	const struct tree_entry *entry;
-	ino_t inode;
-	struct timespec changed;
-};

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <sys/xattr.h>
 #include <time.h>
@@ -18,10 +19,16 @@ static const struct timespec constant_times[] = { { TREE_MTIME, 0 }, { TREE_MTIM
 /* A tree's parents are all real folders, so these relative paths cross no link. */
 struct laying {
 	const struct folder_laying *options;
-	int root;
+	int root, former;
 	struct entries entries;
+	bool *moved;
 	struct stamp *stamps;
 };
+
+static bool is_further_name(const struct tree_entry *entry)
+{
+	return entry->hardlink && !streq(entry->hardlink, entry->path);
+}
 
 static bool fail_owner(const struct tree_entry *entry, struct error *err)
 {
@@ -29,6 +36,20 @@ static bool fail_owner(const struct tree_entry *entry, struct error *err)
 	return errno == EINVAL &&
 	       fail_hint(err,
 			 "your ranges in /etc/subuid and /etc/subgid must be longer than that id");
+}
+
+static bool move_from_former(const struct laying *laying, const struct tree_entry *entry)
+{
+	const char *path = entry->path + 1;
+	struct stat info;
+
+	if (laying->former < 0 || !S_ISREG(entry->mode) || entry->hardlink ||
+	    fstatat(laying->former, path, &info, AT_SYMLINK_NOFOLLOW) != 0)
+		return false;
+	const struct stamp *stamp = stamps_match(laying->options->former, entry->path, &info);
+
+	return stamp && stamp_vouches(stamp, &info) && stamp_is_for(stamp, entry) &&
+	       renameat(laying->former, path, laying->root, path) == 0;
 }
 
 static bool create_inode(const struct laying *laying, const struct tree_entry *entry,
@@ -41,7 +62,7 @@ static bool create_inode(const struct laying *laying, const struct tree_entry *e
 		status = mkdirat(root, path, 0700);
 	else if (S_ISLNK(entry->mode))
 		status = symlinkat(entry->link, root, path);
-	else if (entry->hardlink && !streq(entry->hardlink, entry->path))
+	else if (is_further_name(entry))
 		status = linkat(root, entry->hardlink + 1, root, path, 0);
 	else
 		status = mknodat(root, path, (entry->mode & S_IFMT) | 0600, 0);
@@ -65,20 +86,25 @@ static bool set_metadata(const struct laying *laying, int fd, const struct tree_
 	       fail_errno(err, "cannot set the mode and time of %s", entry->path);
 }
 
-static bool finish_entry(const struct laying *laying, size_t index, struct error *err)
+static bool set_times(const struct laying *laying, const struct tree_entry *entry,
+		      struct error *err)
 {
-	const struct tree_entry *entry = laying->entries.items[index];
+	return utimensat(laying->root, entry->path + 1, constant_times, AT_SYMLINK_NOFOLLOW) == 0 ||
+	       fail_errno(err, "cannot set the time of %s", entry->path);
+}
+
+static bool finish_entry(const struct laying *laying, const struct tree_entry *entry,
+			 struct error *err)
+{
 	const char *path = entry->path + 1;
-	struct stat info;
 
 	if (S_ISLNK(entry->mode)) {
 		if (!laying->options->keep_owner &&
 		    fchownat(laying->root, path, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) != 0)
 			return fail_owner(entry, err);
-		return utimensat(laying->root, path, constant_times, AT_SYMLINK_NOFOLLOW) == 0 ||
-		       fail_errno(err, "cannot set the time of %s", entry->path);
+		return set_times(laying, entry, err);
 	}
-	if (entry->hardlink && !streq(entry->hardlink, entry->path))
+	if (is_further_name(entry))
 		return true;
 	AUTO_FD fd = openat(laying->root, path,
 			    (S_ISREG(entry->mode) ? O_WRONLY : O_RDONLY | O_NONBLOCK) | O_CLOEXEC);
@@ -87,10 +113,19 @@ static bool finish_entry(const struct laying *laying, size_t index, struct error
 		return fail_errno(err, "cannot open %s", entry->path);
 	if (!content_copy(laying->options->store, entry, fd, err))
 		return fail_within(err, "%s", entry->path);
-	if (!set_metadata(laying, fd, entry, err))
+	return set_metadata(laying, fd, entry, err);
+}
+
+static bool finish_file(const struct laying *laying, size_t index, struct error *err)
+{
+	const struct tree_entry *entry = laying->entries.items[index];
+	struct stat info;
+
+	if (!(laying->moved[index] ? set_times : finish_entry)(laying, entry, err))
 		return false;
-	if (S_ISREG(entry->mode) && fstat(fd, &info) == 0)
-		laying->stamps[index] = (struct stamp){ entry, info.st_ino, info.st_ctim };
+	if (laying->stamps && S_ISREG(entry->mode) && !is_further_name(entry) &&
+	    fstatat(laying->root, entry->path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0)
+		laying->stamps[index] = stamp_make(entry, &info);
 	return true;
 }
 
@@ -101,7 +136,7 @@ static bool finish_files(void *context, size_t task, struct error *err)
 	       end = MIN(first + FILES_PER_TASK, laying->entries.len);
 
 	for (size_t i = first; i < end; i++)
-		if (!S_ISDIR(laying->entries.items[i]->mode) && !finish_entry(laying, i, err))
+		if (!S_ISDIR(laying->entries.items[i]->mode) && !finish_file(laying, i, err))
 			return false;
 	return true;
 }
@@ -119,31 +154,39 @@ bool folder_lay(struct arena *arena, const char *path, const struct tree *tree,
 		const struct folder_laying *options, struct stamps *stamps, struct error *err)
 {
 	AUTO_FD root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct laying laying = { options, root, tree_list(arena, tree) };
+	AUTO_FD former = options->former ? open(options->former->folder, O_PATH | O_CLOEXEC) : -1;
+	struct laying laying = { options, root, former, tree_list(arena, tree) };
 	size_t count = laying.entries.len;
 
 	if (root < 0)
 		return fail_errno(err, "cannot open %s", path);
 	/* A default ACL on the host's folder would pass to everything in it. */
 	fremovexattr(root, "system.posix_acl_default");
-	laying.stamps = arena_array(arena, struct stamp, count);
+	laying.moved = arena_array(arena, bool, count);
+	laying.stamps = stamps ? arena_array(arena, struct stamp, count) : NULL;
 
 	/* Names are made on one thread, since the order of a folder's listing can leak. */
-	vec_each (entry, &laying.entries)
-		if (!create_inode(&laying, *entry, err))
+	for (size_t i = 0; i < count; i++) {
+		laying.moved[i] = move_from_former(&laying, laying.entries.items[i]);
+		if (!laying.moved[i] && !create_inode(&laying, laying.entries.items[i], err))
 			return false;
+	}
 	if (!pool_run(options->jobs, howmany(count, FILES_PER_TASK), finish_files, &laying, err))
 		return false;
 	for (size_t i = count; i-- > 0;) {
-		if (S_ISDIR(laying.entries.items[i]->mode) && !finish_entry(&laying, i, err))
+		const struct tree_entry *entry = laying.entries.items[i];
+
+		if (S_ISDIR(entry->mode) && !finish_entry(&laying, entry, err))
 			return false;
 		if (stamps && laying.stamps[i].entry)
-			map_put(arena, &stamps->by_path, laying.entries.items[i]->path,
+			map_put(arena, &stamps->by_path, arena_strdup(arena, entry->path),
 				&laying.stamps[i]);
 	}
 	if (!set_metadata(&laying, root, tree_find(tree, "/"), err))
 		return false;
-	if (stamps)
+	if (stamps) {
+		stamps->folder = path;
 		await_clock_tick();
+	}
 	return true;
 }

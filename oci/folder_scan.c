@@ -16,6 +16,7 @@ struct found {
 	struct tree_entry entry;
 	const struct tree_entry *known; /* of the same type, at the same path */
 	const struct found *first_name; /* if it is a further name of a file */
+	struct stamp *stamp;		/* if it seems unchanged since it was laid out */
 	bool has_content;
 };
 
@@ -61,28 +62,16 @@ static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct erro
 	return true;
 }
 
-static const struct tree_entry *untouched_since_laid(const struct scan *scan, const char *path,
-						     const struct stat *info)
-{
-	const struct stamp *stamp =
-		scan->options->stamps ? map_get(&scan->options->stamps->by_path, path) : NULL;
-
-	return stamp && stamp->inode == info->st_ino && info->st_mtime == TREE_MTIME &&
-			       stamp->changed.tv_sec == info->st_ctim.tv_sec &&
-			       stamp->changed.tv_nsec == info->st_ctim.tv_nsec
-		       ? stamp->entry
-		       : NULL;
-}
-
 static bool note_file(struct scan *scan, struct found *found, const struct stat *info,
 		      struct error *err)
 {
-	const struct tree_entry *laid = untouched_since_laid(scan, found->entry.path, info);
-
-	if (laid) {
-		found->entry = *laid;
-		found->has_content = true;
+	found->stamp = stamps_match(scan->options->stamps, found->entry.path, info);
+	if (found->stamp) {
+		found->known = found->stamp->entry;
+		found->has_content = stamp_vouches(found->stamp, info);
 	}
+	if (found->has_content)
+		found->entry = *found->known;
 	found->entry.content.size = info->st_size;
 	found->entry.hardlink = info->st_nlink > 1 ? found->entry.path : NULL;
 	if (info->st_nlink > 1) {
@@ -94,7 +83,7 @@ static bool note_file(struct scan *scan, struct found *found, const struct stat 
 			return true;
 		map_put(scan->arena, &scan->inodes, inode, found);
 	}
-	if (laid)
+	if (found->has_content)
 		return true;
 	/* A file that cannot be a known one is hashed as it is stored, not twice. */
 	if (!scan->options->store ||
@@ -204,6 +193,8 @@ static bool hash_file(void *context, size_t index, struct error *err)
 		entry->offset = found->known->offset;
 		found->has_content = true;
 	}
+	if (found->stamp)
+		found->stamp->content_confirmed = found->has_content;
 	return true;
 }
 

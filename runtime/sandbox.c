@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
@@ -97,31 +98,81 @@ static bool supply_folders(const struct sandbox *sandbox, struct error *err)
 	return sandbox->settings->isolation != ISOLATION_CHROOT || make_devices(root, err);
 }
 
+void sandbox_site_release(struct sandbox_site *site)
+{
+	if (site->in_memory)
+		umount2(site->path, MNT_DETACH);
+	if (site->path)
+		file_remove_all(AT_FDCWD, site->path);
+	arena_release(&site->arena);
+	*site = (struct sandbox_site){ 0 };
+}
+
+/* Takes over the place of the spare site if it is of the right kind, and else makes one. */
+static bool claim_site(struct sandbox *sandbox, struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+	struct sandbox_site *site = &sandbox->site, *spare = settings->spare;
+	bool in_memory = belongs_in_memory(settings, sandbox->tree);
+
+	if (spare->path && spare->in_memory == in_memory) {
+		site->path = arena_strdup(&site->arena, spare->path);
+		site->in_memory = in_memory;
+		spare->path = NULL;
+		spare->in_memory = false;
+		return true;
+	}
+	sandbox_site_release(spare);
+	if (!store_scratch_folder(&site->arena, settings->store, &site->path, err))
+		return false;
+	site->in_memory = in_memory && quota_mount(site->path);
+	return true;
+}
+
+/* Every name is made anew, so a command cannot tell whether another sandbox came before. */
+static bool lay_root(struct sandbox *sandbox, struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+	const struct stamps *former = &settings->spare->stamps;
+	const struct folder_laying laying = { settings->store, settings->jobs,
+					      .former = former->folder ? former : NULL };
+	struct sandbox_site *site = &sandbox->site;
+
+	sandbox->root = mkdtemp(path_join(&site->arena, site->path, "XXXXXX"));
+	if (!sandbox->root)
+		return fail_errno(err, "cannot make a folder in %s", site->path);
+	bool laid =
+		folder_lay(&site->arena, sandbox->root, sandbox->tree, &laying, &site->stamps, err);
+
+	if (former->folder)
+		file_remove_all(AT_FDCWD, former->folder);
+	sandbox_site_release(settings->spare);
+	return laid;
+}
+
 bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
 		  const struct tree *tree, struct error *err)
 {
-	const struct folder_laying laying = { settings->store, settings->jobs };
 	AUTO(phase) phase = phase_begin(settings->reporter, "laying out sandboxes");
 
 	*sandbox = (struct sandbox){ .settings = settings, .tree = tree };
 	if (settings->isolation == ISOLATION_NONE)
 		return fail(err, FAULT_SYSTEM, "this step needs a sandbox, and none was prepared");
-	if (!prepare_emulator(sandbox, err) ||
-	    !store_scratch_folder(&sandbox->arena, settings->store, &sandbox->root, err))
+	if (!prepare_emulator(sandbox, err) || !claim_site(sandbox, err))
 		return false;
 	sandbox->quota = arena_new(&sandbox->arena, struct shared_quota);
-	sandbox->in_memory = belongs_in_memory(settings, tree) && quota_mount(sandbox->root);
-	return (folder_lay(&sandbox->arena, sandbox->root, tree, &laying, &sandbox->stamps, err) &&
-		supply_folders(sandbox, err)) ||
+	return (lay_root(sandbox, err) && supply_folders(sandbox, err)) ||
 	       fail_within(err, "preparing the sandbox");
 }
 
 void sandbox_release(struct sandbox *sandbox)
 {
-	if (sandbox->in_memory)
-		umount2(sandbox->root, MNT_DETACH);
-	if (sandbox->root)
-		file_remove_all(AT_FDCWD, sandbox->root);
+	if (sandbox->site.stamps.folder) {
+		sandbox_site_release(sandbox->settings->spare);
+		*sandbox->settings->spare = sandbox->site;
+	} else {
+		sandbox_site_release(&sandbox->site);
+	}
 	arena_release(&sandbox->arena);
 	*sandbox = (struct sandbox){ 0 };
 }
@@ -148,7 +199,7 @@ bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const s
 		.origin = origin,
 		.skipped = STRINGS(SUPPLIED_FOLDERS),
 		.known = known ?: sandbox->tree,
-		.stamps = &sandbox->stamps,
+		.stamps = &sandbox->site.stamps,
 	};
 	AUTO(phase) phase = phase_begin(settings->reporter, "reading sandboxes back");
 	struct tree *tree;

@@ -18,6 +18,16 @@
 /* For a command's own inputs, such as .deb files. It is never captured. */
 #define SANDBOX_PRIVATE "/.imgbuild"
 
+/* The scratch space of a sandbox, which the next one can take over. A zeroed one is none. */
+struct sandbox_site {
+	struct arena arena;
+	const char *path; /* holds the root */
+	bool in_memory;
+	struct stamps stamps;
+};
+
+void sandbox_site_release(struct sandbox_site *site);
+
 struct sandbox_settings {
 	enum isolation isolation;
 	const struct platform *platform;
@@ -26,6 +36,7 @@ struct sandbox_settings {
 	const struct store *store;
 	unsigned jobs;
 	struct reporter *reporter;
+	struct sandbox_site *spare; /* where a released sandbox leaves its site */
 };
 
 struct sandbox {
@@ -33,8 +44,7 @@ struct sandbox {
 	const struct sandbox_settings *settings;
 	const struct tree *tree; /* as laid out; it must not change while the sandbox lives */
 	const char *root;	 /* on the host */
-	bool in_memory;
-	struct stamps stamps;
+	struct sandbox_site site;
 	const char *emulator; /* from emulator_prepare() */
 	struct shared_quota *quota;
 };

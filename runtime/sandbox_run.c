@@ -144,7 +144,7 @@ static bool impose_limits(struct running *running, const struct sandbox *sandbox
 
 	meter_open(meter, &running->settings->limits, SUPERVISORS);
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-		if ((limit == LIMIT_DISK || limit == LIMIT_INODES) && !sandbox->in_memory)
+		if ((limit == LIMIT_DISK || limit == LIMIT_INODES) && !sandbox->site.in_memory)
 			meter_waive(meter, limit,
 				    "a quota needs --isolation namespaces, and memory for twice "
 				    "the image");
@@ -153,7 +153,8 @@ static bool impose_limits(struct running *running, const struct sandbox *sandbox
 	if (!meter->limits.disk && !meter->limits.inodes)
 		return true;
 	running->quota = sandbox->quota;
-	return shared_quota_join(running->quota, sandbox->root, &meter->limits, &meter->quota, err);
+	return shared_quota_join(running->quota, sandbox->site.path, &meter->limits, &meter->quota,
+				 err);
 }
 
 static bool within_limits(const struct running *running, enum limit hit, struct error *err)

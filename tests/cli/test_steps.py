@@ -50,6 +50,34 @@ def test_an_edit_that_hides_its_size_and_time_is_still_seen(project, archive):
     )
 
 
+def test_a_write_through_a_mapping_is_seen_and_a_checks_is_dropped(project, archive):
+    """On a tmpfs it moves neither the mtime nor the ctime."""
+    program = """
+        #include <fcntl.h>
+        #include <sys/mman.h>
+        int main(void) {
+            int fd = open("/etc/debian_version", O_RDWR);
+            ++*(volatile char *)mmap(0, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        }
+    """
+    sh(tool("cc"), "-o", project.path / "bump", "-xc", "-", input=program)
+    steps = [
+        '[[file]]\npath = "/bump"\nsource = "bump"\n',
+        step("run", "bump", "/bump"),
+        step("check", "bump again", "/bump && grep -x 32.0 /etc/debian_version"),
+        step("check", "unspoilt", "grep -x 22.0 /etc/debian_version"),
+    ]
+    assert project.build(recipe(rest="".join(steps))).files["/etc/debian_version"].text == "22.0\n"
+
+
+def test_a_step_cannot_tell_whether_the_one_before_came_from_the_cache(project, archive):
+    first = step("run", "first", "cat /etc/passwd; touch /etc/z /etc/a; chmod 600 /etc/group")
+    look = step("run", "look", "find /etc /usr -type f -exec stat -c '%n %a %X %Y' {} + > /seen")
+    cold = project.build(recipe(rest=first + look)).files["/seen"].text
+    warm = project.build(recipe(rest=first + look.replace("look", "again"))).files["/seen"].text
+    assert cold == warm and "/etc/group 600 315619200 315619200" in cold
+
+
 def test_a_check_sees_the_finished_image_and_changes_nothing(project, archive):
     settings = 'user = "agent"\nworkdir = "/work"\nremove = ["/etc/debian_version"]'
     command = (
