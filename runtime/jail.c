@@ -93,6 +93,12 @@ static void mount_proc(void)
 	for (size_t i = 0; i < ARRAY_LEN(masked); i++)
 		require(bind_read_only("dev/null", masked[i]) || errno == ENOENT,
 			"mask part of /proc");
+	/*
+	 * Scripts leave init alone when its root is not theirs. Otherwise libc6 signals it and
+	 * sleeps for a second, which is all that is lost on a kernel that refuses this.
+	 */
+	if (mount("tmpfs", "proc/1", "tmpfs", MS_NOSUID | MS_NODEV, "mode=555,nr_inodes=2") == 0)
+		mkdir("proc/1/root", 0555);
 }
 
 static void raise_loopback(void)

@@ -7,10 +7,11 @@
 #define POLICY_PATH "/usr/sbin/policy-rc.d"
 #define LONGEST_LINE 4096
 
+/* Scripts start thousands of programs, and under LC_ALL each would load twelve locale files. */
 #define SCRIPT_ENVIRONMENT                                                       \
 	"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "DEBIAN_FRONTEND=noninteractive",  \
 		"DEBCONF_NONINTERACTIVE_SEEN=true", "PYTHONDONTWRITEBYTECODE=1", \
-		"PYTHONHASHSEED=0", "PERL_HASH_SEED=0"
+		"PYTHONHASHSEED=0", "PERL_HASH_SEED=0", "LC_ALL=", "LC_CTYPE=C.UTF-8"
 
 struct session {
 	struct arena arena;
