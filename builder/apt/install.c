@@ -24,7 +24,7 @@ static struct digest wave_key(const struct installation *job, const struct diges
 	const struct apt_config *config = job->config;
 	AUTO(hasher) key = { 0 };
 
-	stage_key_begin(&key, job->assembly, config->scripts ? "apt wave 2" : "apt unpacked 1");
+	stage_key_begin(&key, job->assembly, config->scripts ? "apt wave 3" : "apt unpacked 1");
 	hasher_add_digest(&key, previous);
 	hasher_add_uint(&key, config->docs);
 	hasher_add_uint(&key, wave->is_bootstrap);
@@ -90,55 +90,60 @@ static bool run_wave(const struct installation *job, const struct wave *wave,
 	return dpkg_install_wave(job->assembly, job->config, wave, debs, err);
 }
 
+/* An upgrade runs the old version's scripts, and the others may break that version. */
+static bool has_scripts(const struct installation *job, const struct deb *deb)
+{
+	return deb_control_file(deb, "preinst") || deb_control_file(deb, "postinst") ||
+	       catalog_named(&job->installed, deb->package->name).len;
+}
+
 /*
- * The last wave goes in two parts: the packages with scripts and all that those need, then the
- * rest. Adding or updating one of the rest, as most tools are, then reruns no script but triggers.
+ * Installs those of @waiting that have scripts, with all that they need, and leaves the rest for
+ * the end. Adding or updating one of the rest, as most tools are, then reruns only triggers.
  */
-static bool run_last_wave(const struct installation *job, const struct debs *debs,
-			  struct error *err)
+static bool run_scripted_part(const struct installation *job, struct wave part,
+			      struct debs *waiting, struct digest *key, struct error *err)
 {
 	struct assembly *assembly = job->assembly;
-	const struct wave *whole = &job->waves.items[job->waves.len - 1];
-	struct deb_packages with_scripts = { 0 };
-	struct debs first = { 0 }, rest = { 0 };
+	struct deb_packages all = { 0 }, with_scripts = { 0 };
+	struct debs now = { 0 }, later = { 0 };
 
-	/* An upgrade runs the old version's scripts, and the others may break that version. */
-	vec_each (deb, debs)
-		if (deb_control_file(*deb, "preinst") || deb_control_file(*deb, "postinst") ||
-		    catalog_named(&job->installed, (*deb)->package->name).len)
+	vec_each (deb, waiting) {
+		vec_push(assembly->arena, &all, (*deb)->package);
+		if (has_scripts(job, *deb))
 			vec_push(assembly->arena, &with_scripts, (*deb)->package);
-	const struct wave scripted = waves_part(assembly->arena, whole, &with_scripts);
+	}
+	part.packages = waves_closure(assembly->arena, &all, &with_scripts);
+	vec_each (deb, waiting)
+		vec_push(assembly->arena, wave_has(&part, (*deb)->package) ? &now : &later, *deb);
+	*waiting = later;
+	if (!now.len && !part.takes_answers)
+		return true;
+	*key = wave_key(job, key, &part);
+	struct tree *cached = stage_load(assembly, "dpkg, packages with scripts", key);
 
-	vec_each (deb, debs)
-		vec_push(assembly->arena, wave_has(&scripted, (*deb)->package) ? &first : &rest,
-			 *deb);
-	if (!first.len)
-		return run_wave(job, whole, debs, err);
-
-	struct digest key = wave_key(job, &job->keys[job->waves.len - 1], &scripted);
-	struct tree *cached = stage_load(assembly, "dpkg, packages with scripts", &key);
-
-	if (cached)
-		assembly->tree = cached;
-	else if (!run_wave(job, &scripted, &first, err) ||
-		 !stage_save(assembly, &key, assembly->tree, err))
-		return false;
-	return !rest.len || run_wave(job, &(struct wave){ 0 }, &rest, err);
+	assembly->tree = cached ?: assembly->tree;
+	return cached ||
+	       (run_wave(job, &part, &now, err) && stage_save(assembly, key, assembly->tree, err));
 }
 
 /* How many waves are run and cached in one piece. */
 static size_t whole_waves(const struct installation *job)
 {
-	return job->waves.len -
-	       (job->config->scripts && job->waves.items[job->waves.len - 1].is_bootstrap ? 0 : 1);
+	size_t count = 0;
+
+	while (job->config->scripts && count < job->waves.len && !job->waves.items[count].may_defer)
+		count++;
+	return count;
 }
 
 static bool install_from(const struct installation *job, size_t first, struct error *err)
 {
 	const struct waves left = { job->waves.items + first, job->waves.len - first };
+	struct digest key = job->keys[whole_waves(job)];
 	struct assembly *assembly = job->assembly;
 	AUTO(supply) supply = { 0 };
-	struct debs debs;
+	struct debs debs = { 0 };
 
 	supply_start(&supply, assembly, &left, job->config->docs);
 	for (size_t i = first; i < job->waves.len; i++) {
@@ -148,13 +153,18 @@ static bool install_from(const struct installation *job, size_t first, struct er
 			return false;
 		if (!job->config->scripts)
 			return unpack_only(job, &debs, err);
-		if (i == whole_waves(job)
-			    ? !run_last_wave(job, &debs, err)
-			    : !run_wave(job, wave, &debs, err) ||
-				      !stage_save(assembly, &job->keys[i + 1], assembly->tree, err))
+		if (wave->may_defer) {
+			if (!run_scripted_part(job, *wave, &debs, &key, err))
+				return false;
+			continue;
+		}
+		if (!run_wave(job, wave, &debs, err) ||
+		    !stage_save(assembly, &job->keys[i + 1], assembly->tree, err))
 			return false;
+		debs.len = 0;
 	}
-	return make_font_caches(assembly, err) && cleanup_after_scripts(assembly, err);
+	return (!debs.len || run_wave(job, &(struct wave){ 0 }, &debs, err)) &&
+	       make_font_caches(assembly, err) && cleanup_after_scripts(assembly, err);
 }
 
 static bool check_scripts_can_run(const struct installation *job, const struct catalog *pinned,

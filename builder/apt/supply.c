@@ -77,7 +77,6 @@ bool supply_take(struct supply *supply, const struct wave *wave, struct debs *ou
 
 	if (!pool_wait(&supply->opening, supply->taken, end, err))
 		return false;
-	*out = (struct debs){ 0 };
 	while (supply->taken < end)
 		vec_push(&supply->arena, out, &supply->debs.items[supply->taken++]);
 	vec_sort(out, by_name);

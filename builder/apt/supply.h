@@ -20,7 +20,7 @@ struct supply {
 
 void supply_start(struct supply *supply, const struct assembly *assembly, const struct waves *waves,
 		  bool with_docs);
-/* Waits for the packages of the next wave, and gives them sorted by name. */
+/* Waits for the packages of the next wave, adds them to @out, and sorts that by name. */
 MUST_CHECK bool supply_take(struct supply *supply, const struct wave *wave, struct debs *out,
 			    struct error *err);
 void supply_release(struct supply *supply);

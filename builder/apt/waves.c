@@ -1,5 +1,7 @@
 #include "builder/apt/waves.h"
 
+#define LARGE_PACKAGE (4 * MIB)
+
 struct planner {
 	struct arena *arena;
 	const struct catalog *pinned;
@@ -67,7 +69,9 @@ static void add_wave(struct planner *planner, const struct deb_packages *package
 		vec_push(planner->arena, &planner->waves, wave);
 }
 
-static void place(struct planner *planner, const struct deb_packages *packages)
+static void place(struct planner *planner, const struct deb_packages *packages);
+
+static void place_pre_depends(struct planner *planner, const struct deb_packages *packages)
 {
 	struct catalog set = { 0 };
 	size_t unplaced = 0;
@@ -86,7 +90,62 @@ static void place(struct planner *planner, const struct deb_packages *packages)
 	/* If they need all of themselves first, that is a cycle, and dpkg will say so. */
 	if (first.len && first.len < unplaced)
 		place(planner, &first);
+}
+
+static void place(struct planner *planner, const struct deb_packages *packages)
+{
+	place_pre_depends(planner, packages);
 	add_wave(planner, packages, false);
+}
+
+static bool is_content_with(const struct planner *planner, const struct deb_package *package,
+			    const struct catalog *set)
+{
+	AUTO(arena) scratch = { 0 };
+	struct relations needs = deb_package_needs(&scratch, package);
+
+	vec_each (need, &needs)
+		if (!catalog_first_satisfying(&scratch, &planner->done, need) &&
+		    !catalog_first_satisfying(&scratch, set, need))
+			return false;
+	return true;
+}
+
+/* The packages left that are small and need no large one. */
+static struct deb_packages light_packages(const struct planner *planner)
+{
+	struct catalog light = { 0 }, before;
+
+	vec_each (package, &planner->pinned->all)
+		if (!is_placed(planner, *package) && (*package)->file.size < LARGE_PACKAGE)
+			catalog_add(planner->arena, &light, *package);
+	do {
+		before = light;
+		light = (struct catalog){ 0 };
+		vec_each (package, &before.all)
+			if (is_content_with(planner, *package, &before))
+				catalog_add(planner->arena, &light, *package);
+	} while (light.all.len < before.all.len);
+	return light.all;
+}
+
+/*
+ * The scripts of light packages can run while large ones still decompress. But on a base image,
+ * one may break the old version of a large one, so there all go together.
+ */
+static void place_the_rest(struct planner *planner, bool on_base)
+{
+	place_pre_depends(planner, &planner->pinned->all);
+	size_t first = planner->waves.len;
+
+	if (!on_base) {
+		struct deb_packages light = light_packages(planner);
+
+		add_wave(planner, &light, false);
+	}
+	add_wave(planner, &planner->pinned->all, false);
+	for (size_t i = first; i < planner->waves.len; i++)
+		planner->waves.items[i].may_defer = true;
 }
 
 struct waves waves_plan(struct arena *arena, const struct catalog *installed,
@@ -111,7 +170,7 @@ struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 	place(&planner, &early);
 	size_t first_answered = early.len ? planner.waves.len : 0;
 
-	place(&planner, &pinned->all);
+	place_the_rest(&planner, installed->all.len);
 	if (has_answers && first_answered == planner.waves.len)
 		vec_push(arena, &planner.waves, { 0 });
 	if (has_answers)
@@ -119,18 +178,16 @@ struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 	return planner.waves;
 }
 
-struct wave waves_part(struct arena *arena, const struct wave *wave,
-		       const struct deb_packages *packages)
+struct deb_packages waves_closure(struct arena *arena, const struct deb_packages *among,
+				  const struct deb_packages *packages)
 {
 	struct catalog whole = { 0 }, set = { 0 };
-	struct wave part = *wave;
 
-	vec_each (package, &wave->packages)
+	vec_each (package, among)
 		catalog_add(arena, &whole, *package);
 	vec_each (package, packages)
 		catalog_add(arena, &set, *package);
-	part.packages = close_over_needs(&(struct planner){ arena, &whole }, &set);
-	return part;
+	return close_over_needs(&(struct planner){ arena, &whole }, &set);
 }
 
 bool wave_has(const struct wave *wave, const struct deb_package *package)

@@ -10,6 +10,7 @@ struct wave {
 	struct deb_packages packages; /* sorted by name */
 	bool is_bootstrap;	      /* the Essential set, before there is a dpkg to run */
 	bool takes_answers;	      /* debconf's are loaded first */
+	bool may_defer;		      /* no later wave Pre-Depends on any of it */
 };
 
 struct waves {
@@ -23,7 +24,7 @@ struct deb_packages waves_essential(struct arena *arena, const struct catalog *p
 struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 			const struct catalog *pinned, bool has_answers);
 
-/* The part of @wave that holds @packages and whatever in it they need. */
-struct wave waves_part(struct arena *arena, const struct wave *wave,
-		       const struct deb_packages *packages);
+/* @packages and whatever they need @among the others, sorted by name. */
+struct deb_packages waves_closure(struct arena *arena, const struct deb_packages *among,
+				  const struct deb_packages *packages);
 bool wave_has(const struct wave *wave, const struct deb_package *package);

@@ -1,5 +1,6 @@
 """Package scripts in the sandbox, and what stands in for dpkg."""
 
+import random
 import socket
 
 import pytest
@@ -190,3 +191,21 @@ def test_each_edit_reruns_only_what_it_must(project, archive):
     warm = project.build()
     assert warm.cached_stages == [f"linux/{ARCH} apt"]
     assert project.build(None, "--cache", "empty", output="cold").digest == warm.digest
+
+
+def test_updating_a_large_package_reruns_no_script_of_the_light_ones(project, archive):
+    def logged(name, *version, **fields):
+        return Deb(name, *version, scripts={"postinst": f"echo {name} | tee -a /order"}, **fields)
+
+    bulk = {"/bulk": random.Random(1).randbytes(5 << 20)}
+    others = [logged("a-tool", depends="large"), logged("light"), Deb("plain")]
+    archive.publish(*others, logged("large", files=bulk, depends="plain"))
+    first = project.build(recipe("a-tool", "light"), "--verbose")
+    assert first.files["/order"].text == "light\nlarge\na-tool\n"
+    assert "Setting up light" in first.result.stderr
+    archive.publish(*others, logged("large", "2.0", files=bulk, depends="plain"))
+    project.run("lock", "recipe.toml", "--update", "large")
+    second = project.build(None, "--verbose")
+    assert "Setting up large (2.0)" in second.result.stderr
+    assert "Setting up light" not in second.result.stderr
+    assert second.digest == project.build(None, "--cache", "empty").digest
