@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <openssl/evp.h>
 #include <pthread.h>
+#include <stdio.h>
 
 struct digest_text digest_hex(const struct digest *digest)
 {
@@ -20,6 +21,19 @@ struct digest_text digest_name(const struct digest *digest)
 
 	hex_write(name.text + strlen(name.text), digest->bytes, sizeof(digest->bytes));
 	return name;
+}
+
+struct digest_text digest_uuid(struct digest digest)
+{
+	struct digest_text uuid;
+
+	digest.bytes[6] = 0x80 | (digest.bytes[6] & 0x0f);
+	digest.bytes[8] = 0x80 | (digest.bytes[8] & 0x3f);
+	const struct digest_text hex = digest_hex(&digest);
+
+	snprintf(uuid.text, sizeof(uuid.text), "%.8s-%.4s-%.4s-%.4s-%.12s", hex.text, hex.text + 8,
+		 hex.text + 12, hex.text + 16, hex.text + 20);
+	return uuid;
 }
 
 bool digest_parse_hex(struct str hex, struct digest *out)

@@ -20,6 +20,8 @@ struct digest_text {
 
 struct digest_text digest_hex(const struct digest *digest);
 struct digest_text digest_name(const struct digest *digest); /* "sha256:…" */
+/* From its first half: RFC 9562's version 8, whose bits are the application's to choose. */
+struct digest_text digest_uuid(struct digest digest);
 bool digest_parse_hex(struct str hex, struct digest *out);
 bool digest_parse_name(struct str name, struct digest *out);
 bool digest_eq(const struct digest *a, const struct digest *b);

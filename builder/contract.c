@@ -100,15 +100,13 @@ static void find_languages(const struct assembly *assembly, struct contract *con
 static bool provide_folder(struct assembly *assembly, const char *path, const struct identity *user,
 			   struct error *err)
 {
-	const struct tree_entry *found = tree_follow(assembly->tree, path);
 	const struct tree_entry shared = { path, ORIGIN, S_IFDIR | 01777 },
 				own = { path, ORIGIN, S_IFDIR | 0755, user->uid, user->gid };
 
-	if (!found && !tree_find(assembly->tree, path))
-		return tree_add(assembly->tree, streq(path_name(path), "tmp") ? &shared : &own,
-				err);
-	return (found && S_ISDIR(found->mode)) ||
-	       fail(err, FAULT_INPUT, "%s is not a folder in the image", path);
+	if (!tree_find(assembly->tree, path) &&
+	    !tree_add(assembly->tree, streq(path_name(path), "tmp") ? &shared : &own, err))
+		return false;
+	return contract_check_place(assembly->tree, path, err);
 }
 
 static bool provide_folders(struct assembly *assembly, const struct toml *list,

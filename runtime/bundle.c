@@ -259,12 +259,22 @@ bool bundle_command(struct arena *arena, const struct bundle *bundle, struct str
 	       fail_hint(err, "for a line of shell, use: sh -c '%s'", program);
 }
 
+static bool check_places(const struct tree *tree, const struct strings *paths, struct error *err)
+{
+	vec_each (path, paths)
+		if (!contract_check_place(tree, *path, err))
+			return false;
+	return true;
+}
+
 bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out, struct error *err)
 {
 	struct identity user;
 	struct strings argv;
 
 	if (!bundle_command(arena, bundle, &argv, err) ||
+	    !check_places(bundle->tree, &bundle->contract->writable, err) ||
+	    !check_places(bundle->tree, &bundle->contract->persistent, err) ||
 	    !accounts_resolve(arena, bundle->tree, bundle->store, bundle->manifest->config.user,
 			      &user, err))
 		return false;

@@ -1,5 +1,4 @@
-/* The config.json of an OCI runtime bundle that holds an image to its contract (runtime-spec 1.0).
- */
+/* An OCI bundle's config.json (runtime-spec 1.0), which holds an image to its contract. */
 #pragma once
 
 #include "oci/accounts.h"
@@ -39,7 +38,8 @@ struct bundle {
  * No runtime enforces `timeout` or `output`: those are in the annotation CONTRACT_LABEL, for
  * whoever starts the bundle. A tmpfs gets an equal share of `disk` and `inodes`.
  *
- * Fails with FAULT_INPUT if there is no command, or if the image lacks its user.
+ * Fails with FAULT_INPUT if there is no command, if the image lacks its user, or on a folder that
+ * contract_check_place() refuses.
  */
 MUST_CHECK bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out,
 			      struct error *err);

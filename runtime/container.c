@@ -125,10 +125,7 @@ bool container_run(struct arena *arena, const struct container *container, struc
 	    !container_mounts_open(arena, container, &bundle, &mounts, err) ||
 	    !open_root(arena, container, &bundle, &root, err))
 		return false;
-	if (!out->contract.is_declared)
-		report(container->reporter, REPORT_WARNING,
-		       "the image has no contract, so it runs without limits and only /tmp is "
-		       "writable");
+	contract_warn_if_undeclared(&out->contract, container->reporter);
 	bundle.binds = mounts.binds;
 	return open_meter(arena, container, mounts.scratch, &meter, out, err) &&
 	       write_bundle(arena, &bundle, &launch.bundle, err) &&

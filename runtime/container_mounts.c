@@ -78,8 +78,7 @@ static bool may_write(const struct identity *user, const struct stat *folder)
 							      : S_IWOTH);
 }
 
-/* A new folder is given to the image's user. One that exists is the caller's, and stays as it is.
- */
+/* A new folder is given to the image's user. One that exists stays as the caller has it. */
 static bool bind_persistent(struct arena *arena, const struct container *container,
 			    const struct bind *wanted, const struct identity *user,
 			    struct binds *binds, struct error *err)
@@ -101,8 +100,7 @@ static bool bind_persistent(struct arena *arena, const struct container *contain
 	if (!may_write(user, &info))
 		report(container->reporter, REPORT_WARNING,
 		       "the image's user (%u:%u) cannot write to %s; change its owner or mode, or "
-		       "name "
-		       "a folder that does not exist yet",
+		       "name a folder that does not exist yet",
 		       user->uid, user->gid, folder);
 	vec_push(arena, binds, { arena_strdup(arena, real), wanted->destination });
 	return true;

@@ -1,5 +1,4 @@
-/* The folders that a container may write to: scratch under one quota, and those the caller keeps.
- */
+/* Where a container may write: scratch under one quota, and the folders that the caller keeps. */
 #pragma once
 
 #include "runtime/container.h"

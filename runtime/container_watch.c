@@ -67,14 +67,13 @@ static bool catch_signals(struct watch *watch, struct error *err)
 		if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
 			sigaddset(&caught, numbers[i]);
 	watch->signals = signalfd(-1, &caught, SFD_CLOEXEC);
-	sigaddset(&caught,
-		  SIGTTIN); /* in the background, reading a terminal must not stop the clock */
+	/* In the background, reading a terminal must not stop the clock. */
+	sigaddset(&caught, SIGTTIN);
 	return (watch->signals >= 0 && sigprocmask(SIG_BLOCK, &caught, &watch->old_mask) == 0) ||
 	       fail_errno(err, "cannot watch for signals");
 }
 
-/* Always a pipe: runtimes give their streams to the container's user, and a terminal is a way out.
- */
+/* Always a pipe: runtimes hand streams to the container's user, and a terminal is a way out. */
 static bool connect_stream(struct relay *relay, int outer, bool is_input, int *inner)
 {
 	int ends[2], copy = fcntl(outer, F_DUPFD_CLOEXEC, 0);

@@ -35,6 +35,18 @@ static bool check_folder(struct arena *arena, const char **path, struct error *e
 	return true;
 }
 
+bool contract_check_place(const struct tree *tree, const char *path, struct error *err)
+{
+	const struct tree_entry *found = tree_follow(tree, path);
+	const char *place = found ? found->path : path;
+	AUTO(arena) scratch = { 0 };
+
+	if (found ? !S_ISDIR(found->mode) : tree_find(tree, path) != NULL)
+		return fail(err, FAULT_INPUT, "%s is not a folder in the image", path);
+	return check_folder(&scratch, &place, err) ||
+	       fail_within(err, "%s leads to %s", path, place);
+}
+
 static bool check_evidence(struct arena *arena, const char **item, struct error *err)
 {
 	if (**item == '/')
@@ -184,8 +196,16 @@ static bool languages_from_json(struct arena *arena, const cJSON *json, struct c
 	return true;
 }
 
-bool contract_from_json(struct arena *arena, const cJSON *json, struct contract *out,
-			struct error *err)
+/* No export could carry a limit that [contract] does not have. */
+static bool limits_of_label(const cJSON *json, struct limits *out, struct error *err)
+{
+	return limits_from_json(json_get(json, "limits"), out, err) &&
+	       (!out->cpu_time || fail(err, FAULT_INPUT, "a contract cannot limit cpu_time"));
+}
+
+/* Anyone can write a label, so its lists are checked as a recipe's are. */
+static bool contract_from_json(struct arena *arena, const cJSON *json, struct contract *out,
+			       struct error *err)
 {
 	const char *network;
 	uint64_t format;
@@ -202,7 +222,7 @@ bool contract_from_json(struct arena *arena, const cJSON *json, struct contract 
 	       list_from_json(arena, json, "writable", check_folder, &out->writable, err) &&
 	       list_from_json(arena, json, "persistent", check_folder, &out->persistent, err) &&
 	       list_from_json(arena, json, "evidence", check_evidence, &out->evidence, err) &&
-	       limits_from_json(json_get(json, "limits"), &out->limits, err) &&
+	       limits_of_label(json, &out->limits, err) &&
 	       languages_from_json(arena, json, out, err);
 }
 
@@ -219,4 +239,12 @@ bool contract_of_image(struct arena *arena, const struct image_config *config, s
 	*out = (struct contract){ .network = "none" };
 	strings_push(arena, &out->writable, "/tmp");
 	return true;
+}
+
+void contract_warn_if_undeclared(const struct contract *contract, struct reporter *reporter)
+{
+	if (!contract->is_declared)
+		report(reporter, REPORT_WARNING,
+		       "the image has no contract, so it runs without limits and only /tmp is "
+		       "writable");
 }

@@ -8,7 +8,9 @@
  */
 #pragma once
 
+#include "base/report.h"
 #include "oci/config.h"
+#include "oci/tree.h"
 #include "runtime/limits.h"
 
 #define CONTRACT_LABEL "imgbuild.contract"
@@ -34,10 +36,11 @@ struct contract {
 MUST_CHECK bool contract_parse(struct arena *arena, const struct toml *table, struct contract *out,
 			       struct error *err);
 
+/* Fails with FAULT_INPUT if the listed @path is no folder, or links to one that cannot be listed.
+ */
+MUST_CHECK bool contract_check_place(const struct tree *tree, const char *path, struct error *err);
+
 cJSON *contract_to_json(const struct contract *contract);
-/* Checks all that contract_parse() does, since anyone can write a label. */
-MUST_CHECK bool contract_from_json(struct arena *arena, const cJSON *json, struct contract *out,
-				   struct error *err);
 
 /*
  * Reads an image's label. Without one the result is not `is_declared`, and has no network, no
@@ -45,3 +48,4 @@ MUST_CHECK bool contract_from_json(struct arena *arena, const cJSON *json, struc
  */
 MUST_CHECK bool contract_of_image(struct arena *arena, const struct image_config *config,
 				  struct contract *out, struct error *err);
+void contract_warn_if_undeclared(const struct contract *contract, struct reporter *reporter);

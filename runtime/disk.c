@@ -1,6 +1,5 @@
 #include "runtime/disk_format.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "oci/folder.h"
@@ -85,17 +84,6 @@ static bool make_squashfs(const struct disk_job *job, struct str *banner, struct
 const struct disk_format disk_erofs = { "mkfs.erofs", "erofs-utils", make_erofs };
 const struct disk_format disk_squashfs = { "mksquashfs", "squashfs-tools", make_squashfs };
 
-/* RFC 9562's version 8, whose bits are the application's to choose. */
-static const char *uuid_from(struct arena *arena, struct digest seed)
-{
-	seed.bytes[6] = 0x80 | (seed.bytes[6] & 0x0f);
-	seed.bytes[8] = 0x80 | (seed.bytes[8] & 0x3f);
-	const char *hex = hex_encode(arena, (struct str){ (const char *)seed.bytes, 16 });
-
-	return arena_printf(arena, "%.8s-%.4s-%.4s-%.4s-%s", hex, hex + 8, hex + 12, hex + 16,
-			    hex + 20);
-}
-
 /* The version is the first word that starts with a digit. */
 static const char *name_maker(struct arena *arena, const char *program, struct str banner)
 {
@@ -140,7 +128,7 @@ bool disk_write(struct arena *arena, const struct disk_format *format, const str
 		.settings = settings,
 		.tree = tree,
 		.entries = tree_list(arena, tree),
-		.uuid = uuid_from(arena, settings->seed),
+		.uuid = arena_strdup(arena, digest_uuid(settings->seed).text),
 	};
 	struct str banner;
 

@@ -1,5 +1,4 @@
-/* Running another architecture's programs under QEMU, with nothing added to the image or the host.
- */
+/* Running another architecture's programs under QEMU, adding nothing to the image or the host. */
 #pragma once
 
 #include "oci/platform.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oci/image.h"
+#include "runtime/contract.h"
 #include "runtime/disk.h"
 
 struct export
@@ -65,6 +66,6 @@ MUST_CHECK bool export_write_folder(struct arena *arena, struct export *export,
 export_file_writer export_tar, export_docker_archive, export_kubernetes;
 export_folder_writer export_dir, export_bundle;
 
-/* A limit is never dropped silently: says that @form cannot state it, and who is left with it. */
-void export_warn_unenforced(const struct export *export, const char *limit, const char *form,
-			    const char *enforcer);
+/* A limit is never dropped silently: @enforcers names who is left with each that @form lacks. */
+void export_warn_unenforced(const struct export *export, const struct contract *contract,
+			    const char *form, const char *const enforcers[LIMIT_COUNT]);

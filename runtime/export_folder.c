@@ -70,13 +70,10 @@ static bool require_no_other_output(struct arena *arena, const char *path, struc
 	return fail_hint(err, "choose another folder with -o");
 }
 
-static void warn_of_unenforced(const struct export *export, const struct limits *limits)
-{
-	if (limits->timeout)
-		export_warn_unenforced(export, "timeout", "an OCI runtime", "the caller");
-	if (limits->output)
-		export_warn_unenforced(export, "output", "an OCI runtime", "the caller");
-}
+static const char *const left_to[LIMIT_COUNT] = {
+	[LIMIT_TIMEOUT] = "the caller",
+	[LIMIT_OUTPUT] = "the caller",
+};
 
 bool export_bundle(struct arena *arena, const struct export *export, const char *path,
 		   struct error *err)
@@ -101,7 +98,7 @@ bool export_bundle(struct arena *arena, const struct export *export, const char 
 	/* The tree may hold setuid programs, which other users of the host must not reach. */
 	if (chmod(staging.path, 0700) != 0)
 		return fail_errno(err, "cannot protect %s", path);
-	warn_of_unenforced(export, &contract.limits);
+	export_warn_unenforced(export, &contract, "an OCI runtime", left_to);
 	return lay(arena, export, path_join(arena, staging.path, BUNDLE_ROOT), false, err) &&
 	       file_create(path_join(arena, staging.path, BUNDLE_CONFIG),
 			   json_print_indented(arena, config), 0666, err) &&

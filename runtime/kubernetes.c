@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "oci/accounts.h"
 #include "oci/reference.h"
-#include "runtime/contract.h"
 #include "runtime/kubernetes_object.h"
 #include "runtime/kubernetes_yaml.h"
 
@@ -215,17 +214,12 @@ static void warn_of_hidden_files(const struct pod *pod)
 	}
 }
 
-static void warn_of_unenforced(const struct export *export, const struct limits *limits)
-{
-	if (limits->processes)
-		export_warn_unenforced(export, "processes", "a Pod", "the kubelet's podPidsLimit");
-	if (limits->open_files)
-		export_warn_unenforced(export, "open_files", "a Pod", "the node's runtime");
-	if (limits->inodes)
-		export_warn_unenforced(export, "inodes", "a Pod", "the node's filesystem");
-	if (limits->output)
-		export_warn_unenforced(export, "output", "a Pod", "whatever reads its logs");
-}
+static const char *const left_to[LIMIT_COUNT] = {
+	[LIMIT_PROCESSES] = "the kubelet's podPidsLimit",
+	[LIMIT_OPEN_FILES] = "the node's runtime",
+	[LIMIT_INODES] = "the node's filesystem",
+	[LIMIT_OUTPUT] = "whatever reads its logs",
+};
 
 static void warn_if_it_cannot_start(const struct export *export)
 {
@@ -254,7 +248,7 @@ bool export_kubernetes(struct arena *arena, const struct export *export, struct 
 	    !accounts_resolve(arena, export->tree, export->store, config->user, &pod.user, err) ||
 	    !choose_folders(&pod, err))
 		return false;
-	warn_of_unenforced(export, &pod.contract.limits);
+	export_warn_unenforced(export, &pod.contract, "a Pod", left_to);
 	warn_of_hidden_files(&pod);
 	warn_if_it_cannot_start(export);
 	/* The policy comes first, so that the Pod never runs without it. */

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#define SMALLEST_MEMORY_LIMIT (4 * MIB)
 #define LARGEST_LIMIT 9007199254740992.0 /* that JSON numbers hold exactly */
 
 enum unit {

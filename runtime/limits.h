@@ -25,7 +25,6 @@ struct limits {
 		"output", TOML_SIZE(&(limits)->output)              \
 	}
 
-#define SMALLEST_MEMORY_LIMIT (4 * MIB)
 #define CPU_PERIOD_US 100000 /* in which `cpus` is measured */
 
 /* Refuses values, just read from @table, that can only be mistakes. */

@@ -66,8 +66,7 @@ static bool lay_afresh(struct arena *arena, const struct store *store, const str
 	if (!store_scratch_folder(arena, store, &fresh, err) ||
 	    !folder_lay(arena, fresh, tree, &(struct folder_laying){ store, jobs }, NULL, err))
 		return fail_within(err, "unpacking the image");
-	/* Another run may have got there first. If what is there is damaged, it goes with @fresh.
-	 */
+	/* Another run may have got there first. If that one is damaged, it goes with @fresh. */
 	return renameat2(AT_FDCWD, fresh, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
 	       is_intact(path, tree) ||
 	       renameat2(AT_FDCWD, fresh, AT_FDCWD, path, RENAME_EXCHANGE) == 0 ||

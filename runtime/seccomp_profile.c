@@ -92,8 +92,7 @@ static cJSON *allow_sockets(int family, cJSON *protocol)
 
 cJSON *seccomp_profile(bool has_own_kernel)
 {
-	/* gVisor answers EPERM where ENOSYS is asked for, on which glibc gives up making threads.
-	 */
+	/* gVisor answers EPERM in place of ENOSYS, on which glibc gives up making threads. */
 	cJSON *threads = has_own_kernel ? allow("clone3", NULL) : NULL;
 
 	return JSON_OBJECT(

@@ -6,18 +6,13 @@
 
 #include <inttypes.h>
 
-/* A version 8 UUID (RFC 9562) from the image's digest, in place of a random one. */
+/* From the image's digest, in place of a random one. */
 static cJSON *serial_number(const struct inventory *inventory)
 {
 	struct digest bits = inventory->digest;
 
 	bits.bytes[15] ^= inventory->files.len > 0; /* the same image, but another document */
-	bits.bytes[6] = (bits.bytes[6] & 0x0f) | 0x80;
-	bits.bytes[8] = (bits.bytes[8] & 0x3f) | 0x80;
-	struct digest_text hex = digest_hex(&bits);
-
-	return json_stringf("urn:uuid:%.8s-%.4s-%.4s-%.4s-%.12s", hex.text, hex.text + 8,
-			    hex.text + 12, hex.text + 16, hex.text + 20);
+	return json_stringf("urn:uuid:%s", digest_uuid(bits).text);
 }
 
 static cJSON *hashes(const struct digest *digest)

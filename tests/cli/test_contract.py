@@ -94,6 +94,14 @@ def test_a_check_sees_the_contract(project):
     project.refuse(shell_recipe(project, table("[contract]", memory="1GiB"), check), 6)
 
 
+@pytest.mark.parametrize("path", ["/up", "/up/etc", "/up/etc/imgbuild"])
+def test_a_link_cannot_make_the_contract_writable(project, path):
+    link = table("[[file]]", path="/up", link="/")
+    said = project.refuse(shell_recipe(project, link, table("[contract]", writable=[path])), 3)
+    assert f"{path} leads to /" in said
+    assert "must stay read-only" in said
+
+
 @pytest.mark.parametrize(
     ("keys", "words"),
     [

@@ -280,6 +280,9 @@ def test_an_image_without_a_contract_runs_confined_with_a_warning(project):
     result, report = run(project, "runc", "touch /tmp/a && ! touch /home/agent/a")
     assert "the image has no contract" in result.stderr
     assert report["limits"] == {}
+    for form in ("bundle", "kubernetes"):
+        exported = project.run("export", "out", "--format", form, "-o", form, "--", "true")
+        assert "the image has no contract" in exported.stderr
 
 
 def test_a_user_without_cgroups_is_told_which_limits_do_not_hold(unprivileged, runtime):
@@ -328,8 +331,19 @@ def test_its_own_failures_exit_with_125(project, arguments, said):
     assert said in project.run("run", *arguments, status=125, input="").stderr
 
 
-def test_a_contract_that_it_does_not_fully_understand_is_refused(project):
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"limits": {"gpus": 1}}, 'unknown limit "gpus"'),
+        ({"limits": {"cpu_time_ms": 1}}, "cannot limit cpu_time"),
+        ({"writable": ["/settings"]}, "/settings leads to /etc"),
+    ],
+)
+def test_a_label_that_no_recipe_could_have_written_is_refused(project, keys, said):
     contract = {"format": 1, "network": "none", "writable": [], "persistent": [], "evidence": []}
-    label = json.dumps(json.dumps({**contract, "limits": {"gpus": 1}}))
-    project.build(shell_recipe(project, f'[image.labels]\n"imgbuild.contract" = {label}\n'))
-    assert 'unknown limit "gpus"' in project.run("run", "out", status=125, input="").stderr
+    label = json.dumps(json.dumps({**contract, "limits": {}, **keys}))
+    labels = f'[image.labels]\n"imgbuild.contract" = {label}\n'
+    project.build(shell_recipe(project, labels, table("[[file]]", path="/settings", link="etc")))
+    assert said in project.run("run", "out", "--", "true", status=125, input="").stderr
+    bundle = ["export", "out", "--format", "bundle", "-o", "bundle", "--", "true"]
+    assert said in project.run(*bundle, status=3).stderr
