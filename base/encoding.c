@@ -13,6 +13,20 @@ void hex_write(char *out, const void *bytes, size_t len)
 	}
 }
 
+bool hex_read(struct str hex, void *bytes, size_t len)
+{
+	if (hex.len != 2 * len)
+		return false;
+	for (size_t i = 0; i < len; i++) {
+		uint64_t byte;
+
+		if (!str_to_uint((struct str){ hex.ptr + 2 * i, 2 }, 16, &byte))
+			return false;
+		((uint8_t *)bytes)[i] = (uint8_t)byte;
+	}
+	return true;
+}
+
 char *hex_encode(struct arena *arena, struct str bytes)
 {
 	char *hex = arena_alloc(arena, 2 * bytes.len + 1);

@@ -5,6 +5,8 @@
 
 /* Writes 2 * @len lowercase digits and no NUL. */
 void hex_write(char *out, const void *bytes, size_t len);
+/* False unless @hex spells exactly @len bytes. */
+bool hex_read(struct str hex, void *bytes, size_t len);
 char *hex_encode(struct arena *arena, struct str bytes);
 
 /* The standard alphabet, padded. */

@@ -58,8 +58,7 @@ bool staging_begin(struct staging *staging, const char *target, struct error *er
 			   err);
 }
 
-/* NFS and some other filesystems cannot exchange two names, so there the target is briefly absent.
- */
+/* Where two names cannot be exchanged, as on NFS, the target is briefly absent. */
 static bool replace_in_two_steps(struct staging *staging, struct error *err)
 {
 	AUTO(temporary) aside = { 0 };

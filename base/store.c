@@ -230,6 +230,18 @@ bool store_open_blob(const struct store *store, const struct digest *digest, int
 	       fail_errno(err, "cannot open %s/blobs/%s", store->path, digest_hex(digest).text);
 }
 
+bool store_blob_size(const struct store *store, const struct digest *digest, uint64_t *size,
+		     struct error *err)
+{
+	struct digest_text name = digest_hex(digest);
+	struct stat info;
+
+	if (fstatat(store->blobs, name.text, &info, AT_SYMLINK_NOFOLLOW) != 0)
+		return fail_errno(err, "cannot examine %s/blobs/%s", store->path, name.text);
+	*size = info.st_size;
+	return true;
+}
+
 bool store_read(struct arena *arena, const struct store *store, const struct digest *digest,
 		uint64_t max_size, struct str *out, struct error *err)
 {

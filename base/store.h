@@ -58,6 +58,8 @@ bool store_evict(int folder, const char *name, struct timespec time);
 /* These expect a blob that was just written, or that store_has() vouched for. */
 MUST_CHECK bool store_open_blob(const struct store *store, const struct digest *digest, int *fd,
 				struct error *err);
+MUST_CHECK bool store_blob_size(const struct store *store, const struct digest *digest,
+				uint64_t *size, struct error *err);
 MUST_CHECK bool store_read(struct arena *arena, const struct store *store,
 			   const struct digest *digest, uint64_t max_size, struct str *out,
 			   struct error *err);

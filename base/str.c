@@ -29,6 +29,20 @@ bool str_is_nocase(struct str text, const char *literal)
 	       (!text.len || strncasecmp(text.ptr, literal, text.len) == 0);
 }
 
+int str_compare(struct str a, struct str b)
+{
+	size_t shared = a.len < b.len ? a.len : b.len;
+
+	return (shared ? memcmp(a.ptr, b.ptr, shared) : 0) ?: COMPARE(a.len, b.len);
+}
+
+int str_compare_numbers(struct str a, struct str b)
+{
+	str_take(&a, "0");
+	str_take(&b, "0");
+	return COMPARE(a.len, b.len) ?: str_compare(a, b);
+}
+
 bool str_contains(struct str text, const char *needle)
 {
 	return text.len && memmem(text.ptr, text.len, needle, strlen(needle));

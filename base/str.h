@@ -20,6 +20,9 @@ char *str_dup(struct arena *arena, struct str text) NEVER_NULL;
 bool str_eq(struct str a, struct str b);
 bool str_is(struct str text, const char *literal);
 bool str_is_nocase(struct str text, const char *literal);
+/* Negative, zero or positive: bytewise, or as decimal numbers of any length. */
+int str_compare(struct str a, struct str b);
+int str_compare_numbers(struct str a, struct str b);
 bool str_contains(struct str text, const char *needle);
 
 struct str str_skip(struct str text, size_t count);

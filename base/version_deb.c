@@ -22,20 +22,13 @@ static int compare_words(struct str a, struct str b)
 	return 0;
 }
 
-static int compare_numbers(struct str a, struct str b)
-{
-	str_take(&a, "0");
-	str_take(&b, "0");
-	return COMPARE(a.len, b.len) ?: compare_words(a, b);
-}
-
 static int compare_parts(struct str a, struct str b)
 {
 	int order = 0;
 
 	while (!order && (a.len || b.len))
 		order = compare_words(str_take_until(&a, DIGITS), str_take_until(&b, DIGITS))
-				?: compare_numbers(str_take(&a, DIGITS), str_take(&b, DIGITS));
+				?: str_compare_numbers(str_take(&a, DIGITS), str_take(&b, DIGITS));
 	return order;
 }
 
@@ -63,7 +56,7 @@ int deb_version_compare(const char *a, const char *b)
 {
 	struct deb_version left = split(a), right = split(b);
 
-	return compare_numbers(left.epoch, right.epoch)
+	return str_compare_numbers(left.epoch, right.epoch)
 		       ?: compare_parts(left.upstream, right.upstream)
 				  ?: compare_parts(left.revision, right.revision);
 }

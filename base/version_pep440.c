@@ -99,13 +99,6 @@ static bool parse(struct str text, struct version *out)
 	return !rest.len;
 }
 
-static int compare_numbers(struct str a, struct str b)
-{
-	str_take(&a, "0");
-	str_take(&b, "0");
-	return COMPARE(a.len, b.len) ?: a.len ? memcmp(a.ptr, b.ptr, a.len) : 0;
-}
-
 /* Empty once @rest is used up. */
 static struct str next_part(struct str *rest)
 {
@@ -128,20 +121,20 @@ static size_t count_parts(struct str release)
 static int compare_releases(const struct version *a, const struct version *b, size_t parts)
 {
 	struct str left = a->release, right = b->release;
-	int order = compare_numbers(a->epoch, b->epoch);
+	int order = str_compare_numbers(a->epoch, b->epoch);
 
 	for (; !order && parts && (left.len || right.len); parts--)
-		order = compare_numbers(next_part(&left), next_part(&right));
+		order = str_compare_numbers(next_part(&left), next_part(&right));
 	return order;
 }
 
 static int compare_public(const struct version *a, const struct version *b)
 {
 	const int orders[] = {
-		compare_releases(a, b, SIZE_MAX),  COMPARE(a->stage, b->stage),
-		compare_numbers(a->pre, b->pre),   COMPARE(a->has_post, b->has_post),
-		compare_numbers(a->post, b->post), COMPARE(b->has_dev, a->has_dev),
-		compare_numbers(a->dev, b->dev),
+		compare_releases(a, b, SIZE_MAX),      COMPARE(a->stage, b->stage),
+		str_compare_numbers(a->pre, b->pre),   COMPARE(a->has_post, b->has_post),
+		str_compare_numbers(a->post, b->post), COMPARE(b->has_dev, a->has_dev),
+		str_compare_numbers(a->dev, b->dev),
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(orders); i++)
@@ -164,7 +157,7 @@ static int compare_locals(struct str left, struct str right)
 		int order = COMPARE(is_number(a), is_number(b));
 
 		if (!order && is_number(a))
-			order = compare_numbers(a, b);
+			order = str_compare_numbers(a, b);
 		else if (!order)
 			order = strncasecmp(a.ptr, b.ptr, a.len < b.len ? a.len : b.len)
 					?: COMPARE(a.len, b.len);
@@ -220,7 +213,7 @@ static bool meets_clause(const struct version *version, struct str operation, st
 	if (str_is(operation, ">"))
 		return order > 0 && !(same_release && version->has_post && !bound.has_post &&
 				      !bound.has_dev && version->stage == bound.stage &&
-				      !compare_numbers(version->pre, bound.pre));
+				      !str_compare_numbers(version->pre, bound.pre));
 	return str_is(operation, "<=") ? order <= 0 : str_is(operation, ">=") && order >= 0;
 }
 

@@ -2,8 +2,6 @@
 
 #include "base/str.h"
 
-#include <sys/param.h>
-
 struct semver {
 	struct str release, prerelease;
 };
@@ -21,21 +19,6 @@ static struct semver split(const char *text)
 	return version;
 }
 
-static int compare_bytes(struct str a, struct str b)
-{
-	size_t shared = MIN(a.len, b.len);
-
-	return (shared ? memcmp(a.ptr, b.ptr, shared) : 0) ?: COMPARE(a.len, b.len);
-}
-
-/* As text, so that no number is too long. */
-static int compare_numbers(struct str a, struct str b)
-{
-	str_take(&a, "0");
-	str_take(&b, "0");
-	return COMPARE(a.len, b.len) ?: compare_bytes(a, b);
-}
-
 static bool is_number(struct str identifier)
 {
 	return str_take(&identifier, DIGITS).len && !identifier.len;
@@ -45,7 +28,7 @@ static int compare_identifiers(struct str a, struct str b)
 {
 	if (is_number(a) != is_number(b))
 		return is_number(a) ? -1 : 1;
-	return is_number(a) ? compare_numbers(a, b) : compare_bytes(a, b);
+	return is_number(a) ? str_compare_numbers(a, b) : str_compare(a, b);
 }
 
 static struct str take_identifier(struct str *rest)
@@ -61,7 +44,7 @@ static int compare_releases(struct str a, struct str b)
 	int order = 0;
 
 	while (!order && (a.len || b.len))
-		order = compare_numbers(take_identifier(&a), take_identifier(&b));
+		order = str_compare_numbers(take_identifier(&a), take_identifier(&b));
 	return order;
 }
 

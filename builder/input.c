@@ -1,7 +1,5 @@
 #include "builder/input.h"
 
-#include "base/file.h"
-
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -31,12 +29,10 @@ static bool fetch_file(const struct fetcher *fetcher, const struct pin *pin, str
 /* Readers trust the pin's size, so an edited one would cut a cached file short. */
 static bool check_size(const struct store *store, const struct pin *pin, struct error *err)
 {
-	AUTO_FD fd = -1;
+	uint64_t size;
 
-	if (!store_open_blob(store, &pin->file.digest, &fd, err))
+	if (!store_blob_size(store, &pin->file.digest, &size, err))
 		return false;
-	uint64_t size = lseek(fd, 0, SEEK_END);
-
 	return size == pin->file.size ||
 	       fail(err, FAULT_REJECTED,
 		    "the lock says %" PRIu64 " bytes, but the file has %" PRIu64, pin->file.size,

@@ -78,7 +78,8 @@ static bool has_token(struct str text, const struct token *token)
 	return false;
 }
 
-const char *secret_find(struct str text)
+/* What kind of secret @text holds, such as "a private key", or NULL. */
+static const char *secret_find(struct str text)
 {
 	for (size_t i = 0; i < ARRAY_LEN(tokens); i++)
 		if (has_token(text, &tokens[i]))

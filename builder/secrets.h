@@ -3,9 +3,6 @@
 
 #include "builder/assembly.h"
 
-/* What kind of secret @text holds, such as "a private key", or NULL. */
-const char *secret_find(struct str text);
-
 /*
  * Searches what the recipe's own files and steps put in the tree. Fails with FAULT_REJECTED,
  * naming the paths but not the secrets, unless the recipe allows each of them.

@@ -1,8 +1,8 @@
 #include "mirrors/http.h"
 
+#include "base/pairs.h"
 #include "base/product.h"
 #include "base/units.h"
-#include "oci/descriptor.h"
 
 #include <curl/curl.h>
 #include <pthread.h>

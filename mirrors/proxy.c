@@ -2,10 +2,10 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/pairs.h"
 #include "mirrors/disguise.h"
 #include "mirrors/loopback.h"
 #include "mirrors/transfer.h"
-#include "oci/descriptor.h"
 
 #include <fcntl.h>
 #include <openssl/crypto.h>

@@ -1,6 +1,6 @@
 #include "oci/config.h"
 
-#include "oci/descriptor.h"
+#include "base/pairs.h"
 
 /* The specification spells a set as an object of empty objects. */
 static cJSON *set_to_json(const struct strings *members)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/pairs.h"
 
 #define MEDIA_INDEX "application/vnd.oci.image.index.v1+json"
 #define MEDIA_MANIFEST "application/vnd.oci.image.manifest.v1+json"
@@ -40,10 +41,3 @@ MUST_CHECK bool descriptors_parse(struct arena *arena, const cJSON *object, cons
 				  struct descriptors *out, struct error *err);
 /* An image index of @manifests. */
 cJSON *descriptors_to_index(const struct descriptors *manifests);
-
-/* Annotations, labels and environments are all lists of "key=value". */
-const char *pairs_get(const struct strings *pairs, const char *key);
-/* Replaces the pair that has the same key, or else appends. */
-void pairs_set(struct arena *arena, struct strings *pairs, const char *pair);
-cJSON *pairs_to_json(const struct strings *pairs); /* NULL if there are none */
-void pairs_from_json(struct arena *arena, const cJSON *object, struct strings *out);

@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 #include "base/encoding.h"
-#include "oci/descriptor.h"
+#include "base/pairs.h"
 
 #define MOST_QUALIFIERS 64
 

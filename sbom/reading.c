@@ -1,6 +1,6 @@
 #include "sbom/reading.h"
 
-#include "oci/descriptor.h"
+#include "base/pairs.h"
 #include "sbom/license.h"
 #include "sbom/purl.h"
 

@@ -21,7 +21,9 @@ static bool is_better(const struct deb_package *a, const struct deb_package *b)
 
 	if (streq(a->name, b->name))
 		return (order ?: deb_version_compare(a->version, b->version)) > 0;
-	return (order ?: COMPARE(a->essential, b->essential) ?: COMPARE(a->priority, b->priority) ?: strcmp(b->name, a->name)) > 0;
+	order = order ?: COMPARE(a->essential, b->essential);
+	order = order ?: COMPARE(a->priority, b->priority);
+	return (order ?: strcmp(b->name, a->name)) > 0;
 }
 
 const struct deb_package *choose_version(const struct catalog *offered, const char *name)
@@ -64,8 +66,7 @@ static const struct deb_package *pick(struct walk *walk, const struct alternativ
 	vec_each (relation, alternatives) {
 		const struct deb_package *best = best_for(walk, relation, has_rivals);
 
-		/* /usr is merged from the start, and usrmerge would bring all of Perl to find that
-		 * out. */
+		/* /usr is merged already, and usrmerge would bring all of Perl to see that. */
 		if (best && (best->is_pinned || streq(best->name, "usr-is-merged")))
 			return best;
 		first = first ?: best;

@@ -113,8 +113,7 @@ const char *copyright_license(struct arena *arena, struct str text)
 
 	if (!str_contains(format, "copyright-format") && !str_contains(format, "dep5"))
 		return NULL;
-	/* The header may state a licence; later, only paragraphs about files do. The rest are
-	 * texts. */
+	/* Only the header and paragraphs about files state a licence. The rest are texts. */
 	for (bool is_header = true; is_header || deb822_next_stanza(&text, &stanza);
 	     is_header = false) {
 		bool is_about_files = is_header;
@@ -122,8 +121,7 @@ const char *copyright_license(struct arena *arena, struct str text)
 
 		for (struct str name, value; deb822_next_field(&stanza, &name, &value);) {
 			is_about_files |= str_is_nocase(name, "Files");
-			/* With the first line empty, the value starts with the licence's own text.
-			 */
+			/* After an empty first line comes the text, not a name. */
 			if (str_is_nocase(name, "License") &&
 			    !memchr(name.ptr, '\n', value.ptr - name.ptr))
 				synopsis = deb822_first_line(value);

@@ -1,5 +1,4 @@
-/* Debian's control file syntax (policy 5.1), used by indexes, dpkg's database and copyright files.
- */
+/* Debian's control syntax (policy 5.1): that of indexes, dpkg's database and copyright files. */
 #pragma once
 
 #include "base/str.h"

@@ -11,8 +11,7 @@ struct description {
 	struct assembly *assembly;
 	struct pins pins;
 	struct catalog installed;
-	struct map licenses; /* by the digest of a copyright file, which packages of one source
-				share */
+	struct map licenses; /* by the copyright file's digest, which a source's packages share */
 };
 
 static const char *os_release_value(struct arena *arena, struct str text, const char *key)

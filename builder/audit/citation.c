@@ -1,6 +1,5 @@
-/* Finding the line of a recipe that something came from. */
+#include "builder/audit/citation.h"
 #include "base/path.h"
-#include "builder/audit/trace.h"
 #include "sbom/ecosystem.h"
 
 bool sources_read(struct arena *arena, const struct snapshot *snapshot, struct sources *out,
@@ -70,12 +69,17 @@ static bool is_named(const struct toml *value, const char *name)
 static const struct toml *find_entry(const struct toml *node, const struct maker *maker,
 				     const char *name)
 {
-	if (node->type != TOML_ARRAY)
-		return toml_get(node, maker->keys[0] ?: "") ?: toml_get(node, maker->keys[1] ?: "") ?: node;
-	for (size_t key = 0; key < ARRAY_LEN(maker->keys) && maker->keys[key]; key++)
+	for (size_t i = 0; i < ARRAY_LEN(maker->keys) && maker->keys[i]; i++) {
+		const char *key = maker->keys[i];
+
+		if (toml_get(node, key))
+			return toml_get(node, key);
 		vec_each (entry, node)
-			if (is_named(toml_get(entry, maker->keys[key]), name))
-				return toml_get(entry, maker->keys[key]);
+			if (node->type == TOML_ARRAY && is_named(toml_get(entry, key), name))
+				return toml_get(entry, key);
+	}
+	if (node->type != TOML_ARRAY)
+		return node;
 	return node->len == 1 ? node->items : NULL;
 }
 

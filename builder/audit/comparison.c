@@ -109,7 +109,6 @@ bool comparison_add_advisories(struct arena *arena, struct comparison *compariso
 		      err))
 		return false;
 	comparison->has_advisories = true;
-	comparison->before = results[0];
 	comparison->after = results[1];
 	comparison->fixed =
 		findings_missing_from(arena, &results[0].findings, &results[1].findings);

@@ -15,8 +15,7 @@ struct owned_change {
 struct comparison {
 	struct snapshot *from, *to;
 	struct package_changes packages;
-	size_t unlockable; /* packages left out because the other side is a lock, which cannot list
-			      them */
+	size_t unlockable; /* packages left out because a lock cannot list them */
 
 	/* Of two images. */
 	struct setting_changes config, contract;
@@ -27,7 +26,7 @@ struct comparison {
 	VEC(struct owned_change) files; /* by origin, then path */
 
 	bool has_advisories;
-	struct scan_result before, after;
+	struct scan_result after;
 	struct findings fixed, introduced;
 };
 

@@ -1,12 +1,13 @@
-#include "base/path.h"
-#include "builder/audit/snapshot.h"
-#include "builder/audit/survey.h"
+#include "builder/audit/lock_inventory.h"
 
-/* A base image's blobs and the tools that build a source distribution are pinned, but no packages.
- */
+#include "base/path.h"
+#include "builder/audit/survey.h"
+#include "builder/python/resolve.h"
+
+/* A base image's blobs and the tools that build an sdist are pinned, but are not packages. */
 static bool is_package(const struct pin *pin)
 {
-	return !pin_get(pin, "build_for") &&
+	return !pin_get(pin, PIN_BUILD_FOR) &&
 	       !(streq(pin->ecosystem, "base") && strchr(pin->name, '#'));
 }
 

@@ -4,8 +4,7 @@
 #include "oci/image.h"
 #include "runtime/contract.h"
 
-/* "platform", "user", "cmd", "env PATH", "label team" and so on. The contract's label is left out.
- */
+/* "platform", "user", "env PATH", "label team" and so on, without the contract's label. */
 struct strings settings_of_config(struct arena *arena, const struct manifest *manifest);
 /* Empty unless the contract is declared. */
 struct strings settings_of_contract(struct arena *arena, const struct contract *contract);

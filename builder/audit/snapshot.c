@@ -1,6 +1,7 @@
 #include "builder/audit/snapshot.h"
 
 #include "base/text.h"
+#include "builder/audit/lock_inventory.h"
 #include "builder/audit/survey.h"
 #include "sbom/origins.h"
 #include "sbom/reader.h"

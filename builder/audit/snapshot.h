@@ -41,7 +41,3 @@ cJSON *snapshot_predicate(const struct snapshot *snapshot, const char *type);
 const char *snapshot_name(const struct snapshot *snapshot);
 /* Of the compressed layers; zero unless it is an image. */
 uint64_t snapshot_packed_size(const struct snapshot *snapshot);
-
-/* The pins for @platform, as far as a lock can describe them. */
-struct inventory lock_inventory(struct arena *arena, const struct lock *lock,
-				const struct platform *platform);

@@ -1,6 +1,6 @@
 #include "builder/audit/vulnerable_pins.h"
 
-#include "builder/audit/snapshot.h"
+#include "builder/audit/lock_inventory.h"
 
 bool vulnerable_pins(struct arena *arena, const struct lock *lock,
 		     const struct scan_options *options, struct strings *names, struct error *err)

@@ -89,8 +89,7 @@ static bool comes_from(const struct npm_package *holder, const struct npm_packag
 	return holder == package || holder->bundler == package;
 }
 
-/* Whatever a tarball has in its own node_modules is installed, declared or not, and so is listed.
- */
+/* All that is in a tarball's own node_modules is installed, declared or not, and so is listed. */
 static bool add_bundled(struct npm_install *install, const struct npm_package *package,
 			struct error *err)
 {

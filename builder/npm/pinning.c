@@ -33,8 +33,7 @@ static struct candidate *add_candidate(struct pinning *job, struct pin pin)
 	return candidate;
 }
 
-/* A file that was pinned before, or just now for another platform, need not be fetched to pin it.
- */
+/* A file that is pinned already, if only for another platform, need not be fetched to pin it. */
 static const struct pin *find_known(const struct resolution *resolution, const struct pins *others,
 				    const struct npm_node *node)
 {

@@ -16,18 +16,11 @@ const char *npm_registry_path(struct arena *arena, const char *name, const char 
 /* Packages from before 2017 have only a SHA-1, in hexadecimal. */
 static const char *integrity_of(struct arena *arena, const cJSON *dist)
 {
-	const char *hex = json_text(dist, "shasum") ?: "";
 	char bytes[20];
 
-	if (json_text(dist, "integrity") || strlen(hex) != 2 * sizeof(bytes))
+	if (json_text(dist, "integrity") ||
+	    !hex_read(str_from(json_text(dist, "shasum")), bytes, sizeof(bytes)))
 		return arena_strdup(arena, json_text(dist, "integrity"));
-	for (size_t i = 0; i < sizeof(bytes); i++) {
-		uint64_t byte;
-
-		if (!str_to_uint((struct str){ hex + 2 * i, 2 }, 16, &byte))
-			return NULL;
-		bytes[i] = (char)byte;
-	}
 	return arena_printf(arena, "sha1-%s",
 			    base64_encode(arena, (struct str){ bytes, sizeof(bytes) }));
 }

@@ -1,9 +1,9 @@
 /* Install scripts: only those that the recipe lists, in the sandbox, as one cached stage. */
+#include "base/pairs.h"
 #include "base/path.h"
 #include "base/suggest.h"
 #include "builder/npm/install.h"
 #include "builder/npm/names.h"
-#include "oci/descriptor.h"
 
 /* Caches and temporary files go here, and so stay out of the image. */
 #define SCRATCH_HOME SANDBOX_PRIVATE

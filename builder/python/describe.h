@@ -1,4 +1,4 @@
-/* What the installed wheels say of themselves: for the SBOMs, and about what they still lack. */
+/* What the installed wheels say of themselves, for the SBOMs. */
 #pragma once
 
 #include "builder/assembly.h"
@@ -12,7 +12,3 @@
 MUST_CHECK bool wheels_describe(struct assembly *assembly, const struct python_settings *settings,
 				const struct python_target *target, const struct wheels *wheels,
 				struct error *err);
-
-/* Warns of shared libraries that a wheel links to and that are nowhere in the image. */
-MUST_CHECK bool wheels_check_libraries(const struct assembly *assembly, const struct wheels *wheels,
-				       struct error *err);

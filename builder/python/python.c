@@ -1,11 +1,12 @@
 /* [python]: packages from an index, in a virtual environment. docs/python.md describes it. */
+#include "base/pairs.h"
 #include "builder/python/bytecode.h"
 #include "builder/python/describe.h"
 #include "builder/python/index.h"
 #include "builder/python/install.h"
+#include "builder/python/libraries.h"
 #include "builder/python/resolve.h"
 #include "builder/python/sdist_build.h"
-#include "oci/descriptor.h"
 
 static bool parse_python(struct arena *arena, const struct recipe *recipe, const struct toml *table,
 			 const void **config, struct error *err)

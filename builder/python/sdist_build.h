@@ -1,5 +1,4 @@
-/* Building an sdist into a wheel (PEP 517), offline, on a copy of the image that is then dropped.
- */
+/* Building an sdist into a wheel (PEP 517), offline, on a throwaway copy of the image. */
 #pragma once
 
 #include "builder/assembly.h"

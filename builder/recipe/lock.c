@@ -1,6 +1,6 @@
 #include "builder/recipe/lock.h"
 
-#include "oci/descriptor.h"
+#include "base/pairs.h"
 
 const char *pin_get(const struct pin *pin, const char *key)
 {

@@ -1,3 +1,4 @@
+#include "builder/audit/lock_inventory.h"
 #include "builder/audit/vulnerable_pins.h"
 #include "cli/audit_operand.h"
 #include "cli/command.h"

@@ -1,6 +1,6 @@
 #include "base/version_deb.h"
-#include "builder/apt/cleanup.h"
 #include "builder/apt/copyright.h"
+#include "builder/apt/keystore.h"
 #include "builder/apt/waves.h"
 #include "tests/unit/unit.h"
 

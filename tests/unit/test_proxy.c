@@ -1,9 +1,9 @@
 /* The resolvers' proxy, between our own HTTP client and two loopback servers. */
 #include "base/file.h"
+#include "base/pairs.h"
 #include "base/path.h"
 #include "mirrors/loopback.h"
 #include "mirrors/proxy.h"
-#include "oci/descriptor.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/json.h"
-#include "oci/descriptor.h"
+#include "base/pairs.h"
 #include "sbom/purl.h"
 #include "tests/unit/unit.h"
 
