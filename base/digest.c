@@ -1,6 +1,7 @@
 #include "base/digest.h"
 
 #include "base/encoding.h"
+#include "base/file.h"
 
 #include <assert.h>
 #include <openssl/evp.h>
@@ -38,15 +39,11 @@ struct digest_text digest_uuid(struct digest digest)
 
 bool digest_parse_hex(struct str hex, struct digest *out)
 {
-	if (hex.len != 2 * sizeof(out->bytes))
-		return false;
-	for (size_t i = 0; i < sizeof(out->bytes); i++) {
-		uint64_t byte;
+	struct digest parsed;
 
-		if (!str_to_uint((struct str){ hex.ptr + 2 * i, 2 }, 16, &byte))
-			return false;
-		out->bytes[i] = (uint8_t)byte;
-	}
+	if (!hex_read(hex, parsed.bytes, sizeof(parsed.bytes)))
+		return false;
+	*out = parsed;
 	return true;
 }
 
@@ -71,6 +68,16 @@ struct digest digest_of(struct str bytes)
 
 	hasher_update(&hasher, bytes.ptr, bytes.len);
 	return hasher_finish(&hasher);
+}
+
+bool digest_of_file(int fd, uint64_t size, struct digest *out, struct error *err)
+{
+	AUTO(hasher) hasher = { 0 };
+
+	if (!fd_stream(fd, 0, size, hasher_sink(&hasher), err))
+		return false;
+	*out = hasher_finish(&hasher);
+	return true;
 }
 
 bool digest_expect(const struct digest *expected, const struct digest *found, struct error *err)

@@ -22,12 +22,15 @@ struct digest_text digest_hex(const struct digest *digest);
 struct digest_text digest_name(const struct digest *digest); /* "sha256:…" */
 /* From its first half: RFC 9562's version 8, whose bits are the application's to choose. */
 struct digest_text digest_uuid(struct digest digest);
+/* Both leave @out alone unless they succeed. */
 bool digest_parse_hex(struct str hex, struct digest *out);
 bool digest_parse_name(struct str name, struct digest *out);
 bool digest_eq(const struct digest *a, const struct digest *b);
 /* A zeroed digest stands for "none". */
 bool digest_is_set(const struct digest *digest);
 struct digest digest_of(struct str bytes);
+/* Of the first @size bytes of an open file. */
+MUST_CHECK bool digest_of_file(int fd, uint64_t size, struct digest *out, struct error *err);
 
 /* Fails with FAULT_REJECTED, naming both, unless they are equal. */
 MUST_CHECK bool digest_expect(const struct digest *expected, const struct digest *found,

@@ -186,13 +186,9 @@ static void drop(int folder, const char *name, const struct stat *damaged)
 static bool hashes_to(int fd, uint64_t size, const struct digest *digest)
 {
 	AUTO(error) ignored = { 0 };
-	AUTO(hasher) hasher = { 0 };
+	struct digest found;
 
-	if (!fd_stream(fd, 0, size, hasher_sink(&hasher), &ignored))
-		return false;
-	struct digest found = hasher_finish(&hasher);
-
-	return digest_eq(&found, digest);
+	return digest_of_file(fd, size, &found, &ignored) && digest_eq(&found, digest);
 }
 
 enum store_health store_check_blob(const struct store *store, const struct digest *digest)

@@ -1,10 +1,10 @@
 #include "builder/assembly.h"
 
+#include "base/pairs.h"
 #include "base/path.h"
 #include "builder/input.h"
 #include "builder/secrets.h"
 #include "oci/accounts.h"
-#include "oci/descriptor.h"
 #include "oci/listing.h"
 
 #include <limits.h>

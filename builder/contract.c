@@ -1,11 +1,11 @@
 /* [contract]: the image's promise, completed with the languages found and written into it. */
 #include "runtime/contract.h"
 
+#include "base/pairs.h"
 #include "base/path.h"
 #include "builder/input.h"
 #include "oci/accounts.h"
 #include "oci/content.h"
-#include "oci/descriptor.h"
 #include "runtime/bundle.h"
 
 #include <fnmatch.h>

@@ -101,14 +101,13 @@ static bool store_local_file(struct copying *copying, const char *host_path,
 {
 	AUTO_FD fd = open(host_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	AUTO(store_writer) writer = { .store = copying->assembly->workshop->store };
-	AUTO(hasher) hasher = { 0 };
 	struct stat info;
 
 	if (fd < 0 || fstat(fd, &info) != 0)
 		return fail_errno(err, "cannot open %s", host_path);
-	if (!fd_stream(fd, 0, info.st_size, hasher_sink(&hasher), err))
+	entry->content.size = info.st_size;
+	if (!digest_of_file(fd, info.st_size, &entry->content.digest, err))
 		return fail_within(err, "%s", host_path);
-	entry->content = (struct blob){ hasher_finish(&hasher), info.st_size };
 	if (!store_has(writer.store, &entry->content.digest) &&
 	    !(fd_stream(fd, 0, info.st_size, store_sink(&writer), err) &&
 	      store_commit(&writer, NULL, &entry->content, err)))

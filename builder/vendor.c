@@ -26,14 +26,13 @@ static void vendor_release(struct vendor *vendor)
 
 static bool holds(int fd, const struct blob *blob, struct error *err)
 {
-	AUTO(hasher) hasher = { 0 };
+	struct digest found;
 	struct stat info;
 
-	if (fstat(fd, &info) != 0 || !fd_stream(fd, 0, info.st_size, hasher_sink(&hasher), err))
-		return false;
-	struct digest found = hasher_finish(&hasher);
-
-	return digest_expect(&blob->digest, &found, err);
+	if (fstat(fd, &info) != 0)
+		return fail_errno(err, "cannot examine a file");
+	return digest_of_file(fd, info.st_size, &found, err) &&
+	       digest_expect(&blob->digest, &found, err);
 }
 
 static bool look_for(void *context, size_t index, struct error *err UNUSED)

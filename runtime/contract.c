@@ -1,7 +1,7 @@
 #include "runtime/contract.h"
 
+#include "base/pairs.h"
 #include "base/path.h"
-#include "oci/descriptor.h"
 
 #include <inttypes.h>
 #include <math.h>

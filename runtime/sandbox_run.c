@@ -2,12 +2,12 @@
 #include "runtime/sandbox.h"
 
 #include "base/file.h"
+#include "base/pairs.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "oci/config.h"
-#include "oci/descriptor.h"
 #include "runtime/jail.h"
 #include "runtime/meter.h"
 #include "runtime/seccomp.h"
