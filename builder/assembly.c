@@ -147,8 +147,7 @@ void assembly_add_local_file(struct assembly *assembly, const char *path,
 	char context[PATH_MAX];
 	const char *name = path_name(path);
 
-	/* Named from the context down, so that the host's own folders stay out of the provenance.
-	 */
+	/* Named from the context down, which keeps the host's folders out of the provenance. */
 	if (realpath(assembly->recipe->context, context) && path_is_within(path, context))
 		name = path + strlen(context) + (context[1] != '\0');
 	vec_push(assembly->arena, &assembly->local_files,

@@ -65,8 +65,7 @@ static void place_packages(struct split *split, const struct assembly *assembly)
 		map_put(split->arena, &split->by_origin, hint->origin, placement);
 		if (!hint->source)
 			continue;
-		/* A sliver such as python3.11-venv would keep siblings from sharing its source's
-		 * layer. */
+		/* A sliver such as python3.11-venv would keep siblings from sharing a layer. */
 		const char *key = hint->size < SLIVER_SIZE
 					  ? arena_printf(split->arena, "sliver of %s", hint->source)
 					  : hint->source;
@@ -103,8 +102,7 @@ static struct placement place(struct split *split, const struct tree_entry *entr
 		placement->group = group_of_kind(entry->origin);
 		map_put(split->arena, &split->by_origin, entry->origin, placement);
 	}
-	/* Whether a folder is empty depends on the other packages, and must not change this one's
-	 * layer. */
+	/* Other packages decide whether a folder is empty, and must not change this one's layer. */
 	if (S_ISDIR(entry->mode) && (placement->group == ESSENTIAL || placement->group == PACKAGES))
 		return (struct placement){ GENERATED };
 	return *placement;

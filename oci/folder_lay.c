@@ -78,7 +78,8 @@ static bool set_metadata(const struct laying *laying, int fd, const struct tree_
 	if (!keep_owner && fchown(fd, entry->uid, entry->gid) != 0)
 		return fail_owner(entry, err);
 	vec_each (xattr, &entry->xattrs)
-		if ((!keep_owner || starts_with(xattr->name, "user.")) &&
+		if ((keep_owner ? starts_with(xattr->name, "user.")
+				: xattr_is_portable(xattr->name)) &&
 		    fsetxattr(fd, xattr->name, xattr->value.ptr, xattr->value.len, 0) != 0)
 			return fail_errno(err, "cannot set %s on %s", xattr->name, entry->path);
 	return (fchmod(fd, entry->mode & (keep_owner ? 01777 : 07777)) == 0 &&

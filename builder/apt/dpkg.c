@@ -29,25 +29,32 @@ static void session_release(struct session *session)
 	arena_release(&session->arena);
 }
 
-static const char *package_after(struct session *session, struct str line, const char *prefix)
+/* The name that follows the first of @prefixes with which @line starts, or NULL. */
+static const char *package_after(struct session *session, struct str line,
+				 const struct strings *prefixes)
 {
-	if (!str_eat_prefix(&line, prefix))
-		return NULL;
-	struct str name = str_take_until(&line, " :");
+	vec_each (prefix, prefixes) {
+		if (!str_eat_prefix(&line, *prefix))
+			continue;
+		str_eat_prefix(&line, SANDBOX_PRIVATE "/");
+		struct str name = str_take_until(&line, " :");
 
-	str_eat_suffix(&name, ".deb");
-	return str_dup(&session->arena, name);
+		str_eat_suffix(&name, ".deb");
+		return str_dup(&session->arena, name);
+	}
+	return NULL;
 }
 
 static void read_line(struct session *session, struct str line)
 {
-	const char *current = package_after(session, line, "Setting up ")
-				      ?: package_after(session, line, "Preparing to unpack " SANDBOX_PRIVATE "/")
-						 ?: package_after(session, line, "Processing triggers for ");
+	const struct strings progress =
+		STRINGS("Setting up ", "Preparing to unpack ", "Processing triggers for ");
+	const struct strings blame =
+		STRINGS("dpkg: error processing package ", "dpkg: error processing archive ");
+	const char *current = package_after(session, line, &progress);
 
 	session->current = current ?: session->current;
-	session->culprit = session->culprit ?: package_after(session, line, "dpkg: error processing package ")
-						       ?: package_after(session, line, "dpkg: error processing archive " SANDBOX_PRIVATE "/");
+	session->culprit = session->culprit ?: package_after(session, line, &blame);
 	if (current)
 		report(session->reporter, REPORT_PROGRESS, "%s", line.ptr);
 }

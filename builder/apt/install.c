@@ -33,13 +33,16 @@ static struct digest wave_key(const struct installation *job, const struct diges
 				      : NULL);
 	vec_each (item, &wave->packages) {
 		const struct deb_package *package = *item;
-		const struct strings identity =
+		/* What the lock says of it, which a hit must neither excuse nor overrule. */
+		const struct strings claims =
 			STRINGS(package->name, package->version, package->architecture,
-				package->source, package->source_version);
+				package->source, package->source_version, package->depends,
+				package->pre_depends, package->provides);
 
-		vec_each (text, &identity)
+		vec_each (text, &claims)
 			hasher_add_text(&key, *text);
 		hasher_add_digest(&key, &package->file.digest);
+		hasher_add_uint(&key, package->file.size);
 	}
 	return hasher_finish(&key);
 }

@@ -209,3 +209,15 @@ def test_updating_a_large_package_reruns_no_script_of_the_light_ones(project, ar
     assert "Setting up large (2.0)" in second.result.stderr
     assert "Setting up light" not in second.result.stderr
     assert second.digest == project.build(None, "--cache", "empty").digest
+
+
+def test_an_edited_pin_gives_the_same_with_any_cache(project, archive):
+    looks = {"postinst": "ls /usr/lib/b >/seen || true"}
+    archive.publish(Deb("a", scripts=looks), b := Deb("b", files={"/usr/lib/b": "b"}))
+    path = project.path / "recipe.lock"
+    assert project.build(recipe("a", "b")).files["/seen"].text == ""
+    text = path.read_text()
+    path.write_text(text.replace('name = "a"\n', 'name = "a"\ndepends = "b"\n'))
+    assert project.build().files["/seen"].text == "/usr/lib/b\n"
+    path.write_text(text.replace(f"size = {len(b.content)}\n", f"size = {len(b.content) + 1}\n"))
+    assert f"but the file has {len(b.content)}" in project.refuse(None, 1)
