@@ -6,7 +6,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <unistd.h>
 
 /* A closed standard stream would hand its number to the next file that is opened. */
 static void occupy_standard_streams(void)
@@ -39,7 +41,13 @@ static bool dispatch(struct app *app, struct strings words, struct invocation *i
 /* A reader that has seen enough, such as head, is no error. */
 static bool flush_result(struct error *err)
 {
-	return fflush(stdout) == 0 || errno == EPIPE || fail_errno(err, "cannot write the result");
+	struct pollfd reader = { STDOUT_FILENO };
+
+	if (fflush(stdout) != 0)
+		return errno == EPIPE || fail_errno(err, "cannot write the result");
+	/* A long text bypasses the buffer, so only the stream's flag remembers that it failed. */
+	return !ferror(stdout) || poll(&reader, 1, 0) > 0 ||
+	       fail(err, FAULT_SYSTEM, "cannot write the whole result to standard output");
 }
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@
 #include "cli/image_operand.h"
 #include "runtime/container.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define OWN_FAILURE 125
@@ -29,6 +30,20 @@ static bool parse_persist(struct arena *arena, const char *flag, struct binds *o
 	return true;
 }
 
+/* A long run must not be lost to a mistyped path, nor a failed one pass for the run before it. */
+static bool clear_report(struct arena *arena, const char *path, struct error *err)
+{
+	struct stat info;
+
+	if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode)) {
+		fail(err, FAULT_USAGE, "--report needs a regular file, which %s is not", path);
+		return fail_hint(err, "--json prints the report on standard output");
+	}
+	return (access(path_parent(arena, path), W_OK) == 0 &&
+		(unlink(path) == 0 || errno == ENOENT)) ||
+	       fail_errno(err, "cannot write %s", path);
+}
+
 static bool parse_flags(struct arena *arena, const struct run_args *args,
 			struct container *container, struct error *err)
 {
@@ -38,12 +53,6 @@ static bool parse_flags(struct arena *arena, const struct run_args *args,
 	vec_each (flag, &args->persist)
 		if (!parse_persist(arena, *flag, &container->persistent, err))
 			return false;
-	/* A long run must not be lost to a mistyped path. */
-	if (args->report && file_is_folder(args->report))
-		return fail(err, FAULT_USAGE, "--report needs a file, and %s is a folder",
-			    args->report);
-	if (args->report && access(path_parent(arena, args->report), W_OK) != 0)
-		return fail_errno(err, "cannot write %s", args->report);
 	return engine_find(arena, args->runtime, &container->engine, err);
 }
 
@@ -79,7 +88,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		.reporter = app->reporter,
 	};
 
-	if (!parse_flags(&app->arena, args, &container, err) || !container_prepare(err) ||
+	if ((args->report && !clear_report(&app->arena, args->report, err)) ||
+	    !parse_flags(&app->arena, args, &container, err) || !container_prepare(err) ||
 	    !app_open_store(app, err) ||
 	    !image_operand_read(app, app->operands.items[0], &image, err) ||
 	    !image_operand_select(&image, args->platform, &container.manifest, err))

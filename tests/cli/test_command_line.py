@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support.gate import files_recipe
 from support.machine import ROOT, needs_root
 
 
@@ -57,10 +58,13 @@ def test_init_writes_a_recipe_that_builds(real_project):
     assert real_project.run("new/recipe.toml").stdout.startswith("sandbox@sha256:")
 
 
-def test_a_reader_may_stop_early_but_a_full_disk_is_an_error(project):
+@pytest.mark.parametrize("words", [["--help"], ["inspect", "out", "--json"]], ids=["short", "long"])
+def test_a_reader_may_stop_early_but_a_full_disk_is_an_error(project, words):
     def status_writing_to(stream):
-        return subprocess.run([*project.program, "--help"], stdout=stream).returncode
+        argv = [*project.program, *words]
+        return subprocess.run(argv, stdout=stream, cwd=project.path, env=project.env).returncode
 
+    project.build(files_recipe(image=f'labels = {{ long = "{"x" * 10_000}" }}'))
     reader, writer = os.pipe()
     os.close(reader)
     with open(writer) as closed_pipe, open("/dev/full", "w") as full:

@@ -1,6 +1,7 @@
 """`run`, under runc and under gVisor."""
 
 import json
+import os
 import signal
 import subprocess
 import tempfile
@@ -259,6 +260,21 @@ def test_the_root_is_unpacked_once_and_again_if_it_is_changed(project):
     for damaged in ("etc/group", "bin/extra"):
         (root / damaged).write_text("changed")
         assert [was_unpacked(), was_unpacked()] == [True, False]
+
+
+def test_a_run_that_fails_to_start_leaves_no_earlier_report(project):
+    build(project)
+    run(project, "runc", "true")
+    project.run("run", "out", "--report", "report.json", "--", "absent", status=125, input="")
+    assert not (project.path / "report.json").exists()
+
+
+def test_a_report_takes_the_place_only_of_a_regular_file(project):
+    build(project)
+    os.mkfifo(project.path / "report.json")
+    said = project.run(*words("runc", "true"), status=125, input="").stderr
+    assert "--report needs a regular file" in said
+    assert (project.path / "report.json").is_fifo()
 
 
 def test_output_that_cannot_be_saved_is_a_failure(project):
