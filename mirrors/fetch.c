@@ -137,8 +137,7 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 	if (!transfer_run(arena, &transfer, &result, err))
 		return false;
 	if (result.response.status / 100 == 2) {
-		*out = (struct fetched){ download.blob, result.url,
-					 http_header(&result.response, "content-type") };
+		*out = (struct fetched){ download.blob, result.url };
 		return true;
 	}
 	if (wanted->optional && status_is_missing(result.response.status))

@@ -37,15 +37,14 @@ struct fetch {
 
 struct fetched {
 	struct blob blob;
-	const char *url;	  /* where it came from, after redirects; NULL from the store */
-	const char *content_type; /* or NULL */
+	const char *url; /* where it came from, after redirects; NULL from the store */
 };
 
 /*
  * Tries the mirror's URLs in order, with retries. Expected content is also looked for under
  * by-hash/sha256/HEX, as a vendor folder keeps it, and only there if it has no path or link.
- * Fails with FAULT_REJECTED on other content
- * or an unapproved URL, and with FAULT_UNAVAILABLE if no URL answers.
+ * Fails with FAULT_REJECTED on other content or an unapproved URL, and with FAULT_UNAVAILABLE if
+ * no URL answers.
  */
 MUST_CHECK bool fetch(struct arena *arena, const struct fetcher *fetcher,
 		      const struct fetch *wanted, struct fetched *out, struct error *err);

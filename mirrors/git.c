@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "mirrors/git_library.h"
+#include "mirrors/request.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -63,6 +64,8 @@ static bool session_open(struct session *session, struct error *err)
 	if (!starts_with(route->url, "file:")) { /* libgit2 reads a folder by itself */
 		session->options.callbacks.transport = git_route_transport;
 		session->options.callbacks.payload = route;
+	} else if (!request_admit_folder(route->fetcher, route->mirror, route->url, err)) {
+		return false;
 	}
 	return store_scratch_folder(route->arena, route->fetcher->store, &session->folder, err) &&
 	       git_succeeded(git_repository_init(&session->repository, session->folder, true),
@@ -219,7 +222,7 @@ bool git_snapshot_within(struct arena *arena, const struct fetcher *fetcher,
 			 const struct git_wanted *wanted, const char *commit,
 			 struct git_snapshot *out, struct error *err)
 {
-	AUTO(isolated_library) library UNUSED = isolate_library();
+	AUTO(isolated_library) library = isolate_library();
 	struct git_route route = { arena, fetcher };
 	AUTO(error) first = { 0 };
 	bool answered = false;

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "mirrors/git_library.h"
+#include "mirrors/transfer.h"
 
 #include <fcntl.h>
 #include <git2/sys/transport.h>
@@ -38,20 +39,6 @@ static bool open_answer(struct stream *stream, struct error *err)
 	       fail_errno(err, "cannot create %s", path);
 }
 
-static bool check_status(const struct git_route *route, long status, struct error *err)
-{
-	if (status == 200)
-		return true;
-	if (status == 404)
-		return fail(err, FAULT_UNAVAILABLE, "not found");
-	fail(err, FAULT_UNAVAILABLE, "the server answered %ld", status);
-	return (status == 401 || status == 403) &&
-	       fail_hint(err,
-			 "check the repository's name, and give the mirror \"%s\" a username with "
-			 "password_env, or token_env",
-			 route->mirror->name);
-}
-
 /* A redirect of this first request moves the repository for those that follow. */
 static bool accept_refs(struct git_route *route, const struct http_response *response,
 			const char *final_url, struct error *err)
@@ -86,11 +73,11 @@ static bool send_request(struct stream *stream, struct error *err)
 			       &STRINGS("Content-Type: application/x-git-upload-pack-request",
 					"Accept: application/x-git-upload-pack-result"));
 	}
-	if (!open_answer(stream, err) ||
-	    !fetch_send(route->arena, route->fetcher, route->mirror, &request, &response,
-			&final_url, err) ||
-	    !check_status(route, response.status, err))
+	if (!open_answer(stream, err) || !fetch_send(route->arena, route->fetcher, route->mirror,
+						     &request, &response, &final_url, err))
 		return false;
+	if (response.status != 200)
+		return fail_status(route->mirror, &response, err);
 	lseek(stream->answer, 0, SEEK_SET);
 	return !stream->lists_refs || accept_refs(route, &response, final_url, err);
 }

@@ -1,8 +1,8 @@
 /* Registries as approved mirrors, from which base images come. */
-#include "base/encoding.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "mirrors/registry_client.h"
+#include "mirrors/request.h"
 #include "oci/layout.h"
 
 bool registry_mirror_send(struct arena *arena, const struct registry *registry,
@@ -12,8 +12,7 @@ bool registry_mirror_send(struct arena *arena, const struct registry *registry,
 	struct mirror rules = *registry->mirror;
 	const char *final_url;
 
-	/* The request has its login already, which may be a token that the mirror's was traded for.
-	 */
+	/* The request has its login already, perhaps a token that the mirror's was traded for. */
 	rules.token_env = rules.password_env = NULL;
 	rules.urls = (struct urls){ 0 };
 	vec_push(arena, &rules.urls, registry->api);
@@ -44,6 +43,20 @@ static bool open_registry(struct arena *arena, const struct mirrored_repository 
 			   err);
 }
 
+/* Yields NULL if the folder has no such layout. */
+static bool open_folder(struct arena *arena, const struct mirrored_repository *from,
+			const struct mirror *mirror, const struct url *base,
+			struct repository **out, struct error *err)
+{
+	const char *path = path_join(arena, url_file_path(arena, base), from->path);
+
+	if (!request_admit_folder(from->fetcher, mirror, url_join(arena, base->text, from->path),
+				  err))
+		return false;
+	*out = layout_exists(path) ? layout_open(arena, path) : NULL;
+	return true;
+}
+
 struct sources {
 	VEC_OF(struct repository *);
 };
@@ -60,15 +73,13 @@ static bool open_sources(struct arena *arena, const struct mirrored_repository *
 			    "%s is more than the max_size of the mirror \"%s\"",
 			    size_format(wanted_size).text, mirror->name);
 	vec_each (base, &mirror->urls) {
-		const char *folder = percent_decode(arena, str_from(base->path)) ?: "";
-		struct repository *source =
-			layout_open(arena, path_join(arena, folder, from->path));
+		struct repository *source;
 
-		if (url_is_file(base) && !layout_exists(source->name))
-			continue;
-		if (!url_is_file(base) && !open_registry(arena, from, mirror, base, &source, err))
+		if (!(url_is_file(base) ? open_folder : open_registry)(arena, from, mirror, base,
+								       &source, err))
 			return false;
-		vec_push(arena, out, source);
+		if (source)
+			vec_push(arena, out, source);
 	}
 	return out->len || fail(err, FAULT_UNAVAILABLE, "mirror \"%s\": %s: not found",
 				mirror->name, from->path);

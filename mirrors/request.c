@@ -1,6 +1,5 @@
 #include "mirrors/request.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/units.h"
@@ -27,7 +26,7 @@ struct hop {
 /* A folder stands for its index page, as it would behind a web server. */
 static const char *local_path(struct arena *arena, const struct url *url, const char **type)
 {
-	const char *path = percent_decode(arena, str_from(url->path)) ?: "";
+	const char *path = url_file_path(arena, url);
 
 	if (file_is_folder(path)) {
 		const char *html = path_join(arena, path, "index.html");
@@ -70,8 +69,7 @@ static bool read_local(const struct hop *hop, struct http_response *out, struct 
 				   : fd_read_all(hop->arena, fd, max_size, &out->body, err);
 }
 
-/* The connection is held to the addresses that were judged, so DNS cannot answer otherwise later.
- */
+/* The connection is held to the addresses that were judged, lest DNS answer otherwise later. */
 static bool hold_to_public_addresses(struct hop *hop, struct error *err)
 {
 	const struct url *url = hop->url;
@@ -194,4 +192,23 @@ bool request_send(struct arena *arena, const struct fetcher *fetcher, const stru
 		next = out->redirect;
 	}
 	return fail(err, FAULT_UNAVAILABLE, "more than %d redirects", MAX_REDIRECTS);
+}
+
+bool request_admit_folder(const struct fetcher *fetcher, const struct mirror *mirror,
+			  const char *url, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct http_response response = { 0 };
+	struct url parsed;
+	struct fetch_record record = { mirror->name, .url = &parsed, .response = &response };
+	enum approval approval;
+
+	if (!url_parse(&scratch, url, &parsed, err))
+		return false;
+	record.was_refused = !approval_check(mirror, NULL, NULL, &parsed, &approval, err);
+	if (record.was_refused)
+		record.error = err->message;
+	else
+		response.status = file_exists(url_file_path(&scratch, &parsed)) ? 200 : 404;
+	return fetch_log_write(fetcher->log, &record, err) && !record.was_refused;
 }

@@ -13,3 +13,7 @@
 MUST_CHECK bool request_send(struct arena *arena, const struct fetcher *fetcher,
 			     const struct mirror *mirror, const struct http_request *request,
 			     struct http_response *out, const char **final_url, struct error *err);
+
+/* Approves and logs the reading of a file: folder by other code, such as libgit2. */
+MUST_CHECK bool request_admit_folder(const struct fetcher *fetcher, const struct mirror *mirror,
+				     const char *url, struct error *err);

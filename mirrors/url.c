@@ -76,6 +76,11 @@ bool url_is_file(const struct url *url)
 	return streq(url->scheme, "file");
 }
 
+const char *url_file_path(struct arena *arena, const struct url *url)
+{
+	return percent_decode(arena, str_from(url->path)) ?: "";
+}
+
 const char *url_beneath(const struct url *base, const struct url *url)
 {
 	struct str prefix = str_from(base->path);

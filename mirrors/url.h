@@ -23,6 +23,8 @@ MUST_CHECK bool url_resolve(struct arena *arena, const char *base, const char *l
 const char *url_join(struct arena *arena, const char *base, const char *path);
 bool url_same_server(const struct url *a, const struct url *b);
 bool url_is_file(const struct url *url);
+/* The path of a file: URL, decoded; "" if it cannot be. */
+const char *url_file_path(struct arena *arena, const struct url *url);
 /* If @url is @base or lies beneath it, the rest of its path, without a leading slash; else NULL. */
 const char *url_beneath(const struct url *base, const struct url *url);
 

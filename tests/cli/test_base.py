@@ -10,6 +10,7 @@ import tarfile
 
 import pytest
 
+from support.audit import advisory, database, package_changes
 from support.debian import Deb, File, Link, make_tar, recipe
 from support.machine import ARCH, needs_root
 from support.registry import (
@@ -222,7 +223,9 @@ def test_a_folder_of_layouts_serves_as_a_mirror(project):
     project.build('[image]\nname = "b"\n[[file]]\npath = "/a"\ntext = "a"', output="built/b")
     project.approve("images", (project.path / "built").as_uri())
     empty_cache(project)
-    assert project.build(RECIPE.replace("team/base:1", "b/image")).files["/a"].text == "a"
+    image = project.build(RECIPE.replace("team/base:1", "b/image"), "--fetch-log", "log")
+    assert image.files["/a"].text == "a"
+    assert '/built/b/image","outcome":"answered","status":200' in (project.path / "log").read_text()
 
 
 @pytest.mark.parametrize("scheme", ["basic", "bearer"])
@@ -342,3 +345,31 @@ def test_updating_the_base_resolves_what_lies_on_it_again(project, archive, imag
     project.run("lock", "recipe.toml", "--update", "team/base")
     assert "lib" in project.pins()
     assert "lib" in {c["name"] for c in project.build().components}
+
+
+@needs_root
+def test_the_audit_commands_see_through_the_base(project, archive, images):
+    def build_on(version, output):
+        archive.publish(Deb("lib", version, {"/usr/lib/lib": version}, source="libs"), Deb("tool"))
+        (project.path / "base.lock").unlink(missing_ok=True)
+        publish_debian(project, images, "lib")
+        (project.path / "recipe.lock").unlink(missing_ok=True)
+        project.build(recipe("tool", rest=BASE), output=output)
+
+    build_on("1.0", "old")
+    build_on("2.0", "out")
+    db = database(project, advisory("CVE-1", "Debian:12", "libs", "introduced 0", "fixed 2.0"))
+    for scanned, found in (("old", ["lib"]), ("old/sbom.spdx.json", ["lib"]), ("out", [])):
+        findings = project.json("scan", scanned, "--db", db)["findings"]
+        assert [finding["package"] for finding in findings] == found
+
+    changes = project.json("diff", "old", "out", "--files")
+    assert {change["name"] for change in package_changes(changes)} == {"lib", "base"}
+    assert "/usr/lib/lib" in json.dumps(changes["files"])
+    assert not package_changes(project.json("diff", "recipe.lock", "out"))
+
+    for query in ("lib", "/usr/lib/lib"):
+        said = project.run("why", "out", query).stdout
+        assert "lib 2.0 (deb, source libs)" in said
+        assert "part of the base image, named at recipe.toml:" in said
+    assert {"lib", "tool"} <= {p["name"] for p in project.json("inspect", "out")["packages"]}

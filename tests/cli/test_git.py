@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import shutil
 
 import pytest
@@ -254,3 +255,14 @@ def test_a_plain_file_server_is_told_apart(project, app, serve, tmp_path):
     app.git("update-server-info")
     project.approve("forge", serve(tmp_path / "forge").url)
     assert "smart protocol" in project.refuse(recipe(), 4)
+
+
+def test_reading_a_folder_is_logged(project, app, tmp_path):
+    app.commit({"file": "1"})
+    project.approve("forge", (tmp_path / "empty").as_uri(), (tmp_path / "forge").as_uri())
+    project.build(recipe(), "--fetch-log", "log")
+    lines = [json.loads(line) for line in (project.path / "log").read_text().splitlines()]
+    assert [(line["url"], line["status"]) for line in lines] == [
+        ((tmp_path / "empty/team/app.git").as_uri(), 404),
+        (app.path.as_uri(), 200),
+    ]
