@@ -17,23 +17,17 @@ struct inventories {
 static bool read_inventories(const struct docket *docket, const struct ruling *ruling,
 			     struct inventories *out)
 {
-	const struct strings types = STRINGS(PREDICATE_CYCLONEDX, PREDICATE_SPDX);
-	struct arena *arena = ruling->arena;
+	struct exhibits sboms = dossier_sboms(ruling->arena, docket->dossier);
 	AUTO(error) err = { 0 };
 
-	vec_each (type, &types) {
-		struct exhibits trusted =
-			dossier_trusted(arena, docket->dossier, *type, ROLE_BUILDER);
+	vec_each (exhibit, &sboms) {
+		struct inventory inventory;
 
-		vec_each (exhibit, &trusted) {
-			struct inventory inventory;
-
-			if (!sbom_parse(arena, exhibit->record->statement, &inventory, &err)) {
-				ruling_fail(ruling, "the SBOM is unreadable: %s", err.message);
-				return false;
-			}
-			vec_push(arena, out, inventory);
+		if (!sbom_parse(ruling->arena, exhibit->record->statement, &inventory, &err)) {
+			ruling_fail(ruling, "the SBOM is unreadable: %s", err.message);
+			return false;
 		}
+		vec_push(ruling->arena, out, inventory);
 	}
 	if (out->items)
 		return true;
@@ -158,8 +152,7 @@ static bool read_newest_scan(const struct docket *docket, const struct ruling *r
 	return trusted.len;
 }
 
-/* The scanner read an SBOM without verifying it, so the scan counts only if that was the real one.
- */
+/* The scanner read an SBOM unverified, so the scan counts only if that was the real one. */
 static bool scanned_one_of(const struct scan_result *scan, const struct inventories *inventories)
 {
 	vec_each (inventory, inventories) {
@@ -173,10 +166,8 @@ static bool scanned_one_of(const struct scan_result *scan, const struct inventor
 
 static void warn_of_gaps(const struct ruling *ruling, const struct scan_result *scan)
 {
-	size_t unrated = 0;
+	size_t unrated = findings_count_unrated(&scan->findings);
 
-	vec_each (finding, &scan->findings)
-		unrated += finding->severity == SEVERITY_UNKNOWN;
 	if (unrated)
 		ruling_warn(
 			ruling,

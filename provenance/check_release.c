@@ -3,24 +3,14 @@
 
 #include "provenance/release.h"
 
-static const struct deprecation *earlier(const struct deprecation *a, const struct deprecation *b)
-{
-	return !a || (b && b->from < a->from) ? b : a;
-}
-
-static const struct deprecation *deprecation_in(struct arena *arena, const struct dossier *dossier)
-{
-	return deprecation_find(arena, dossier->policy, &dossier->records, &dossier->subject);
-}
-
 void check_deprecation(const struct hearing *hearing)
 {
 	const struct ruling ruling = { hearing->arena, hearing->verdict, "deprecation" };
-	const struct deprecation *first = deprecation_in(hearing->arena, hearing->root);
+	const struct deprecation *first = deprecation_find(hearing->arena, hearing->root, NULL);
 	int64_t now = hearing->verification->now;
 
 	for (size_t i = 0; i < hearing->image->manifests.len; i++)
-		first = earlier(first, deprecation_in(hearing->arena, &hearing->children[i]));
+		first = deprecation_find(hearing->arena, &hearing->children[i], first);
 	if (first && first->from <= now)
 		ruling_fail(&ruling, "the image is %s",
 			    deprecation_text(hearing->arena, first, now));

@@ -21,14 +21,3 @@ struct disk_claim {
 MUST_CHECK bool disk_attest(const struct image *image, const struct store *store,
 			    const struct disk_claim *claim, const struct key *key,
 			    struct error *err);
-
-/*
- * Hashes the file or block device at @path and looks for it in @trusted: the image's records
- * whose signature and subject the caller has verified. Other kinds of record are passed over.
- *
- * Fails with FAULT_REJECTED unless one names it as the disk of a manifest in @image, and
- * otherwise only if it cannot be read. @detail says what matched.
- */
-MUST_CHECK bool disk_identify(struct arena *arena, const struct image *image,
-			      const struct records *trusted, const char *path, const char **detail,
-			      struct error *err);

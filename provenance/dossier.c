@@ -52,6 +52,16 @@ struct exhibits dossier_trusted(struct arena *arena, const struct dossier *dossi
 	return trusted;
 }
 
+struct exhibits dossier_sboms(struct arena *arena, const struct dossier *dossier)
+{
+	struct exhibits all = dossier_trusted(arena, dossier, PREDICATE_CYCLONEDX, ROLE_BUILDER);
+	struct exhibits spdx = dossier_trusted(arena, dossier, PREDICATE_SPDX, ROLE_BUILDER);
+
+	vec_each (exhibit, &spdx)
+		vec_push(arena, &all, *exhibit);
+	return all;
+}
+
 /* ROLE_COUNT if none of the policy's keys signed it. */
 static enum role first_role(const struct exhibit *exhibit)
 {

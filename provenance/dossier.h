@@ -31,6 +31,9 @@ MUST_CHECK bool dossier_open(struct arena *arena, struct repository *repository,
 struct exhibits dossier_trusted(struct arena *arena, const struct dossier *dossier,
 				const char *type, enum role role);
 
+/* The builder's SBOMs of either format, CycloneDX first. */
+struct exhibits dossier_sboms(struct arena *arena, const struct dossier *dossier);
+
 /* Why dossier_trusted() found nothing, as a sentence about the @noun ("evaluation"). */
 const char *dossier_explain_absence(struct arena *arena, const struct dossier *dossier,
 				    const char *type, enum role role, const char *noun);

@@ -50,8 +50,5 @@ const struct record *evidence_find(const struct records *records, const char *pr
 
 /* True if the statement itself names @subject. Where a record was found proves nothing. */
 bool record_is_about(const struct record *record, const struct digest *subject);
-/* True if @key signed the record, and it is about @subject. */
-bool record_is_vouched(const struct record *record, const struct key *key,
-		       const struct digest *subject);
 /* Its predicate, for the caller to release; NULL if it has none. */
 cJSON *record_predicate(const struct record *record);

@@ -227,12 +227,6 @@ bool record_is_about(const struct record *record, const struct digest *subject)
 	return false;
 }
 
-bool record_is_vouched(const struct record *record, const struct key *key,
-		       const struct digest *subject)
-{
-	return record_is_about(record, subject) && envelope_is_signed_by(&record->envelope, key);
-}
-
 cJSON *record_predicate(const struct record *record)
 {
 	/* It passed the strict parser when it was read. */

@@ -243,12 +243,3 @@ void policy_release(struct policy *policy)
 		vec_each (key, &policy->keys[role])
 			key_release(key);
 }
-
-const struct key *policy_signer(const struct policy *policy, enum role role,
-				const struct record *record, const struct digest *subject)
-{
-	vec_each (key, &policy->keys[role])
-		if (record_is_vouched(record, key, subject))
-			return key;
-	return NULL;
-}

@@ -60,7 +60,3 @@ MUST_CHECK bool policy_load(struct arena *arena, const char *path, struct policy
 /* The defaults, with @key in every role. */
 void policy_of_key(struct arena *arena, const struct key *key, struct policy *out);
 void policy_release(struct policy *policy);
-
-/* The key in @role that signed @record, provided that it is about @subject; or NULL. */
-const struct key *policy_signer(const struct policy *policy, enum role role,
-				const struct record *record, const struct digest *subject);

@@ -16,17 +16,14 @@ static const struct deprecation *earlier(struct arena *arena, const struct depre
 	return found;
 }
 
-const struct deprecation *deprecation_find(struct arena *arena, const struct policy *policy,
-					   const struct records *records,
-					   const struct digest *subject)
+const struct deprecation *deprecation_find(struct arena *arena, const struct dossier *dossier,
+					   const struct deprecation *first)
 {
-	const struct deprecation *first = NULL;
+	struct exhibits trusted =
+		dossier_trusted(arena, dossier, PREDICATE_DEPRECATION, ROLE_RELEASE);
 
-	vec_each (record, records) {
-		if (!streq(record->predicate_type, PREDICATE_DEPRECATION) ||
-		    !policy_signer(policy, ROLE_RELEASE, record, subject))
-			continue;
-		AUTO_JSON predicate = record_predicate(record);
+	vec_each (exhibit, &trusted) {
+		AUTO_JSON predicate = record_predicate(exhibit->record);
 		int64_t from;
 
 		/* One whose date cannot be read has always held. */
@@ -139,7 +136,6 @@ bool release_qualify(struct arena *arena, const struct channel *channel,
 		     struct release *out, struct error *err)
 {
 	*out = (struct release){ *digest };
-	out->is_current = channel->held && digest_eq(digest, &channel->held->image);
 	if (read_by_digest(arena, channel, digest, &out->image, err) &&
 	    release_require_fit(arena, channel, verification, &out->image, &out->warnings, err))
 		return true;

@@ -14,10 +14,9 @@ struct deprecation {
 	int64_t from;
 };
 
-/* The earliest among @records that a release key signed about @subject, or NULL. */
-const struct deprecation *deprecation_find(struct arena *arena, const struct policy *policy,
-					   const struct records *records,
-					   const struct digest *subject);
+/* The earliest of @first, which may be NULL, and those in @dossier that a release key signed. */
+const struct deprecation *deprecation_find(struct arena *arena, const struct dossier *dossier,
+					   const struct deprecation *first);
 /* "deprecated since DATE: REASON", or "to be deprecated from DATE: REASON". */
 const char *deprecation_text(struct arena *arena, const struct deprecation *deprecation,
 			     int64_t now);
@@ -37,7 +36,6 @@ MUST_CHECK bool channel_judge(struct arena *arena, const struct registry_setting
 /* An image that a channel has held, as the policy sees it now. */
 struct release {
 	struct digest digest;
-	bool is_current;
 	const char *refusal; /* NULL if it passes */
 	struct image image;  /* only if it passes */
 	struct strings warnings;
@@ -100,8 +98,7 @@ MUST_CHECK bool release_roll_back(struct arena *arena, const struct releaser *re
 				  struct channel *channel, struct release_outcome *out,
 				  struct error *err);
 
-/* Marks @image and each of its platforms, and tells the @channels in its repository that held it.
- */
+/* Marks @image and each of its platforms, and tells the repository's @channels that held it. */
 MUST_CHECK bool release_deprecate(struct arena *arena, const struct releaser *releaser,
 				  const struct image *image, int64_t from, struct strings *channels,
 				  struct error *err);

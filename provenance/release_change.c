@@ -33,18 +33,15 @@ static bool read_inventory(struct arena *arena, const struct policy *policy,
 			   const struct image *image, const struct manifest *manifest,
 			   struct inventory *out)
 {
-	const struct digest *subject = &manifest->descriptor.blob.digest;
 	AUTO(error) ignored = { 0 };
-	struct records records;
+	struct dossier dossier;
 
-	if (!evidence_list(arena, image->repository, subject, &records, &ignored))
+	if (!dossier_open(arena, image->repository, policy, &manifest->descriptor.blob.digest,
+			  &dossier, &ignored))
 		return false;
-	vec_each (record, &records)
-		if ((streq(record->predicate_type, PREDICATE_CYCLONEDX) ||
-		     streq(record->predicate_type, PREDICATE_SPDX)) &&
-		    policy_signer(policy, ROLE_BUILDER, record, subject))
-			return sbom_parse(arena, record->statement, out, &ignored);
-	return false;
+	struct exhibits sboms = dossier_sboms(arena, &dossier);
+
+	return sboms.len && sbom_parse(arena, sboms.items->record->statement, out, &ignored);
 }
 
 /* The image that is being left may be in any state, so this is allowed to find nothing. */
@@ -237,12 +234,12 @@ static bool mark_deprecated(struct arena *arena, const struct releaser *releaser
 		JSON_OBJECT({ "reason", json_string(releaser->reason) },
 			    { "from", json_string(time_format(from).text) },
 			    { "time", json_string(time_format(releaser->verification.now).text) });
-	struct records records;
+	struct dossier dossier;
 
-	if (!evidence_list(arena, repository, &subject->blob.digest, &records, err))
+	if (!dossier_open(arena, repository, releaser->verification.policy, &subject->blob.digest,
+			  &dossier, err))
 		return false;
-	const struct deprecation *known = deprecation_find(arena, releaser->verification.policy,
-							   &records, &subject->blob.digest);
+	const struct deprecation *known = deprecation_find(arena, &dossier, NULL);
 
 	if (known && known->from < from)
 		report(releaser->reporter, REPORT_WARNING,

@@ -7,8 +7,7 @@
 #define MEDIA_ANCHOR "application/vnd.imgbuild.channel.v1"
 #define ANNOTATION_CHANNEL "imgbuild.channel"
 
-/* Every anchor refers to one root, by which channels are listed. Its tag keeps it from clean-ups.
- */
+/* Every anchor refers to one root, by which channels are listed. Its tag spares it clean-ups. */
 #define ROOT_TAG "imgbuild.channels"
 #define EMPTY_JSON "{}"
 
@@ -226,15 +225,17 @@ static bool read_history(struct arena *arena, struct channel *channel, struct er
 	struct anchor anchor = make_anchor(arena, channel->name);
 	const struct digest *subject = &anchor.descriptor.blob.digest;
 	struct reading reading = { arena, channel };
-	struct records found;
+	struct dossier dossier;
 
-	if (!evidence_list(arena, channel->repository, subject, &found, err))
+	if (!dossier_open(arena, channel->repository, channel->policy, subject, &dossier, err))
 		return false;
-	vec_each (record, &found) {
+	vec_each (exhibit, &dossier.exhibits) {
+		const struct record *record = exhibit->record;
+
 		if (!streq(record->predicate_type, PREDICATE_RELEASE))
 			continue;
 		const struct key *signer =
-			policy_signer(channel->policy, ROLE_RELEASE, record, subject);
+			record_is_about(record, subject) ? exhibit->signers[ROLE_RELEASE] : NULL;
 		struct digest *id = arena_new(arena, struct digest);
 
 		*id = digest_of(record->statement);
@@ -309,12 +310,6 @@ bool channel_append(struct arena *arena, struct channel *channel, const struct s
 			    err);
 }
 
-bool channel_is_unfinished(const struct channel *channel)
-{
-	return channel->held && !digest_eq(&channel->tagged, &channel->held->image) &&
-	       digest_eq(&channel->tagged, &channel->held->replaces);
-}
-
 bool channel_require_whole(const struct channel *channel, struct error *err)
 {
 	if (!channel->missing.len)
@@ -341,7 +336,7 @@ bool channel_require_sound(const struct channel *channel, struct error *err)
 	}
 	if (digest_eq(&channel->tagged, &held->image))
 		return true;
-	bool is_unfinished = channel_is_unfinished(channel);
+	bool is_unfinished = digest_eq(&channel->tagged, &held->replaces);
 
 	fail(err, FAULT_REJECTED, "%s names %s, but record %" PRIu64 " released %s: %s",
 	     channel->name,

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "mirrors/registry.h"
-#include "provenance/policy.h"
+#include "provenance/dossier.h"
 
 #define PREDICATE_RELEASE "urn:imgbuild:release:v1"
 
@@ -85,9 +85,6 @@ MUST_CHECK bool channel_list(struct arena *arena, struct repository *repository,
 MUST_CHECK bool channel_append(struct arena *arena, struct channel *channel,
 			       const struct store *store, const struct key *key,
 			       struct release_record *record, struct error *err);
-
-/* True if the last release was recorded, but the tag is still where it was before. */
-bool channel_is_unfinished(const struct channel *channel);
 
 /* Both fail with FAULT_REJECTED: on a gap in the chain; on that, no history or a stray tag. */
 MUST_CHECK bool channel_require_whole(const struct channel *channel, struct error *err);

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "provenance/checks.h"
-#include "provenance/disk.h"
 #include "sbom/scan_result.h"
 
 #define CLOCK_SKEW_SECONDS 300
@@ -146,25 +145,4 @@ bool verify_image(struct arena *arena, const struct verification *verification,
 		return true;
 	*out = (struct verdict){ 0 }; /* the checks so far must not look like an acceptance */
 	return false;
-}
-
-bool hearing_check_disk(const struct hearing *hearing, const char *path, struct error *err)
-{
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "disk" };
-	struct records records = { 0 };
-	const char *detail;
-
-	if (!hearing->root)
-		return true;
-	struct exhibits trusted = docket_demand(&(struct docket){ hearing, hearing->root }, &ruling,
-						PREDICATE_DISK, ROLE_BUILDER, "disk statement");
-
-	if (!trusted.len)
-		return true;
-	vec_each (exhibit, &trusted)
-		vec_push(hearing->arena, &records, *exhibit->record);
-	if (!disk_identify(hearing->arena, hearing->image, &records, path, &detail, err))
-		return ruling_absorb(&ruling, err);
-	ruling_pass(&ruling, "%s", detail);
-	return true;
 }

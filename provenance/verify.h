@@ -42,6 +42,6 @@ struct hearing {
 
 MUST_CHECK bool hearing_run(struct hearing *hearing, struct error *err);
 
-/* Adds a check that the disk at @path is one that the builder exported from the image. */
+/* Adds a check that the file or block device at @path is a disk that the builder exported. */
 MUST_CHECK bool hearing_check_disk(const struct hearing *hearing, const char *path,
 				   struct error *err);

@@ -19,8 +19,7 @@ MUST_CHECK bool scan_run(struct arena *arena, const struct scan_options *options
 			 const struct inventory *const *inventories, size_t count,
 			 struct scan_result *results, struct error *err);
 
-/* One result for all platforms of an image, in which a finding that several share is listed once.
- */
+/* One result for all platforms of an image, listing once a finding that several share. */
 struct scan_result scan_results_merge(struct arena *arena, const struct scan_result *results,
 				      size_t count);
 

@@ -132,6 +132,15 @@ struct findings findings_reaching(struct arena *arena, const struct findings *fi
 	return reaching;
 }
 
+size_t findings_count_unrated(const struct findings *findings)
+{
+	size_t unrated = 0;
+
+	vec_each (finding, findings)
+		unrated += finding->severity == SEVERITY_UNKNOWN;
+	return unrated;
+}
+
 const char *findings_summary(struct arena *arena, const struct findings *findings)
 {
 	size_t counts[SEVERITIES] = { 0 };

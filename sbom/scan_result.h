@@ -51,5 +51,6 @@ MUST_CHECK bool scan_result_parse(struct arena *arena, const cJSON *predicate,
 /* The findings at or above @threshold, leaving out those without a fix if @ignore_unfixed. */
 struct findings findings_reaching(struct arena *arena, const struct findings *findings,
 				  enum severity threshold, bool ignore_unfixed);
+size_t findings_count_unrated(const struct findings *findings);
 /* "1 critical, 3 unknown", or "no findings". */
 const char *findings_summary(struct arena *arena, const struct findings *findings);

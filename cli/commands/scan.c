@@ -106,10 +106,8 @@ static void judge(struct app *app, const struct scan_args *args, const struct sc
 {
 	struct findings failing =
 		findings_reaching(&app->arena, &result->findings, threshold, args->ignore_unfixed);
-	size_t unrated = 0;
+	size_t unrated = findings_count_unrated(&result->findings);
 
-	vec_each (finding, &result->findings)
-		unrated += finding->severity == SEVERITY_UNKNOWN;
 	if (failing.len) {
 		report(app->reporter, REPORT_WARNING, "rejected by --fail-on %s: %s", args->fail_on,
 		       findings_summary(&app->arena, &failing));

@@ -2,6 +2,7 @@
 
 #include "provenance/disk.h"
 #include "provenance/evaluation.h"
+#include "provenance/release.h"
 #include "provenance/slsa.h"
 #include "sbom/scan_result.h"
 
@@ -27,12 +28,20 @@ static const char *describe_scan(struct arena *arena, const cJSON *predicate, st
 			    cell_day(arena, result.scanned_at));
 }
 
+static const char *describe_deprecation(struct arena *arena, const cJSON *predicate,
+					struct error *err UNUSED)
+{
+	return arena_printf(arena, "from %.10s: %s", json_text(predicate, "from") ?: "",
+			    json_text(predicate, "reason") ?: "");
+}
+
 static const struct kind {
 	const char *type, *name;
 	const char *(*describe)(struct arena *arena, const cJSON *predicate, struct error *err);
 } kinds[] = {
 	{ PREDICATE_SIGNATURE, "signature" },
 	{ PREDICATE_PROVENANCE, "SLSA provenance" },
+	{ PREDICATE_OLD_PROVENANCE, "SLSA provenance" },
 	{ PREDICATE_SPDX, "SPDX SBOM" },
 	{ PREDICATE_CYCLONEDX, "CycloneDX SBOM" },
 	{ PREDICATE_ORIGINS, "file origins" },
@@ -40,6 +49,7 @@ static const struct kind {
 	{ PREDICATE_EVALUATION, "evaluation", describe_evaluation },
 	{ PREDICATE_SCAN, "vulnerability scan", describe_scan },
 	{ PREDICATE_DISK, "exported disk" },
+	{ PREDICATE_DEPRECATION, "deprecation", describe_deprecation },
 };
 
 static void add_record(struct arena *arena, struct table *table, const struct record *record)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -448,6 +449,9 @@ def test_a_deprecation_counts_only_from_a_release_key(gate, registry):
     assert gate.rejects(name, policy=trusting).startswith("deprecation: the image is deprecated")
     (warning,) = gate.verdict(name, accepted=True, policy=KEYS)["warnings"]
     assert "no trusted release key" in warning
+    assert re.search(
+        "deprecation +signed +from .*: leaks", gate.project.run("inspect", name).stdout
+    )
 
 
 def test_a_policy_can_require_a_channels_current_image(gate, registry):
