@@ -41,6 +41,7 @@ bool path_normalize(struct arena *arena, const char *path, const char **out, str
 		return fail(err, FAULT_INPUT, "path \"%.60s…\" is longer than %d bytes", path,
 			    PATH_MAX - 2);
 	char *normal = arena_alloc(arena, rest.len + 2), *end = normal;
+	unsigned depth = 0;
 
 	while (str_next(&rest, '/', &name)) {
 		if (str_is(name, ".."))
@@ -50,12 +51,22 @@ bool path_normalize(struct arena *arena, const char *path, const char **out, str
 				    path, NAME_MAX);
 		if (!name.len || str_is(name, "."))
 			continue;
+		if (++depth > PATH_MAX_DEPTH)
+			return fail(err, FAULT_INPUT, "path \"%.60s…\" is more than %d levels deep",
+				    path, PATH_MAX_DEPTH);
 		*end++ = '/';
 		end = mempcpy(end, name.ptr, name.len);
 	}
 	*normal = '/';
 	*out = normal;
 	return true;
+}
+
+bool path_check(const char *path, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return path_normalize(&scratch, path, &path, err);
 }
 
 static bool name_matches(struct str pattern, struct str name)

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/str.h"
 
+#define PATH_MAX_DEPTH 512 /* components, so that a walk of any tree may recurse */
+
 /* @name alone if it is absolute. */
 char *path_join(struct arena *arena, const char *folder, const char *name);
 /* "." for a bare name. */
@@ -14,10 +16,12 @@ bool path_is_within(const char *path, const char *folder);
 
 /*
  * Gives the form "/a/b": one leading slash, no empty or "." component; the root is "/".
- * Fails with FAULT_INPUT on "..", or on a name or path that Linux could not hold.
+ * Fails with FAULT_INPUT on "..", past PATH_MAX_DEPTH, or on what Linux could not hold.
  */
 MUST_CHECK bool path_normalize(struct arena *arena, const char *path, const char **out,
 			       struct error *err);
+/* Fails where path_normalize() would. */
+MUST_CHECK bool path_check(const char *path, struct error *err);
 
 /* Shell patterns, matched a component at a time, in which "**" spans any number of them. */
 bool path_matches(const char *pattern, const char *path);

@@ -34,8 +34,8 @@ static bool write_member(struct archiving *job, struct tree_entry entry, struct 
 {
 	struct sink sink = store_sink(job->writer);
 
-	if (++job->entries > UNPACK_MAX_ENTRIES)
-		return fail(err, FAULT_INPUT, "has more than %d entries", UNPACK_MAX_ENTRIES);
+	if (++job->entries > TREE_MAX_ENTRIES)
+		return fail(err, FAULT_INPUT, "has more than %d entries", TREE_MAX_ENTRIES);
 	if (job->writer->size + content.len > job->max_size)
 		return fail(err, FAULT_INPUT, "expands past the mirror's max_size of %s",
 			    size_format(job->max_size).text);

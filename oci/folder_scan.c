@@ -1,6 +1,7 @@
 #include "oci/folder.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/pool.h"
 #include "oci/content.h"
 
@@ -9,8 +10,6 @@
 #include <linux/limits.h>
 #include <sys/xattr.h>
 #include <unistd.h>
-
-#define MAX_DEPTH 512
 
 struct found {
 	struct tree_entry entry;
@@ -35,7 +34,9 @@ static bool is_kept_xattr(const char *name)
 	       starts_with(name, "user.");
 }
 
-static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct error *err)
+/* Not inlined, or its buffers would be on the stack once for each level of the walk. */
+__attribute__((noinline)) static bool read_xattrs(struct scan *scan, struct tree_entry *entry,
+						  struct error *err)
 {
 	AUTO(buf) path = { 0 };
 	char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
@@ -69,9 +70,9 @@ static bool note_file(struct scan *scan, struct found *found, const struct stat 
 	if (found->stamp) {
 		found->known = found->stamp->entry;
 		found->has_content = stamp_vouches(found->stamp, info);
+		if (found->has_content)
+			found->entry = *found->known;
 	}
-	if (found->has_content)
-		found->entry = *found->known;
 	found->entry.content.size = info->st_size;
 	found->entry.hardlink = info->st_nlink > 1 ? found->entry.path : NULL;
 	if (info->st_nlink > 1) {
@@ -107,9 +108,9 @@ static bool note_link(struct scan *scan, struct found *found, int parent, const 
 }
 
 static bool scan_folder(struct scan *scan, int parent, const char *name, const char *path,
-			int depth, struct error *err);
+			struct error *err);
 
-static bool scan_entry(struct scan *scan, int parent, const char *name, const char *path, int depth,
+static bool scan_entry(struct scan *scan, int parent, const char *name, const char *path,
 		       struct error *err)
 {
 	const struct tree_entry *known =
@@ -134,29 +135,27 @@ static bool scan_entry(struct scan *scan, int parent, const char *name, const ch
 	if (found->known)
 		found->entry.origin = found->known->origin;
 	return read_xattrs(scan, &found->entry, err) &&
-	       (!S_ISDIR(info.st_mode) || scan_folder(scan, parent, name, path, depth + 1, err));
+	       (!S_ISDIR(info.st_mode) || scan_folder(scan, parent, name, path, err));
 }
 
 static bool scan_folder(struct scan *scan, int parent, const char *name, const char *path,
-			int depth, struct error *err)
+			struct error *err)
 {
 	AUTO_FD folder =
-		openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (depth ? O_NOFOLLOW : 0));
+		openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (*path ? O_NOFOLLOW : 0));
 	AUTO(arena) scratch = { 0 };
 	struct strings names;
 
-	if (depth > MAX_DEPTH)
-		return fail(err, FAULT_INPUT, "%.100s… is more than %d folders deep", path,
-			    MAX_DEPTH);
 	if (folder < 0)
-		return fail_errno(err, "cannot open %s", depth ? path : name);
+		return fail_errno(err, "cannot open %s", *path ? path : name);
 	if (!folder_list(&scratch, folder, &names, err))
 		return fail_within(err, "%s", path);
 	vec_each (child, &names) {
 		const char *child_path = arena_printf(scan->arena, "%s/%s", path, *child);
 
 		if (!strings_contain(&scan->options->skipped, child_path) &&
-		    !scan_entry(scan, folder, *child, child_path, depth, err))
+		    !(path_check(child_path, err) &&
+		      scan_entry(scan, folder, *child, child_path, err)))
 			return false;
 	}
 	return true;
@@ -220,7 +219,7 @@ bool folder_scan(struct arena *arena, const char *path, const struct folder_scan
 	AUTO(arena) scratch = { 0 };
 	struct scan scan = { &scratch, options, path };
 
-	if (!scan_folder(&scan, AT_FDCWD, path, "", 0, err) ||
+	if (!scan_folder(&scan, AT_FDCWD, path, "", err) ||
 	    !pool_run(options->jobs, scan.to_hash.len, hash_file, &scan, err) ||
 	    (options->store && !store_new_files(&scan, err)))
 		return false;

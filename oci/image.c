@@ -3,6 +3,8 @@
 #include "base/pool.h"
 #include "oci/unpack.h"
 
+#include <pthread.h>
+
 #define MAX_MANIFESTS 64
 #define MAX_LAYERS 1024
 
@@ -150,6 +152,8 @@ struct layer_reading {
 	const struct store *store;
 	struct arena *arenas;
 	struct unpacked *layers;
+	pthread_mutex_t mutex;
+	struct tree_budget budget; /* of all layers, which are in memory together */
 };
 
 static void layer_reading_release(struct layer_reading *reading)
@@ -158,9 +162,21 @@ static void layer_reading_release(struct layer_reading *reading)
 		arena_release(&reading->arenas[i]);
 }
 
+static bool count_entries(struct layer_reading *reading, const struct entries *entries,
+			  struct error *err)
+{
+	bool fits = true;
+
+	pthread_mutex_lock(&reading->mutex);
+	vec_each (entry, entries)
+		fits = fits && tree_budget_spend(&reading->budget, *entry, err);
+	pthread_mutex_unlock(&reading->mutex);
+	return fits || fail_within(err, "with the other layers");
+}
+
 static bool read_layer(void *context, size_t index, struct error *err)
 {
-	const struct layer_reading *reading = context;
+	struct layer_reading *reading = context;
 	const struct descriptor *layer = &reading->manifest->layers.items[index];
 	const struct unpack_source source = { layer->blob.digest, .size = layer->blob.size,
 					      .is_layer = true };
@@ -169,7 +185,8 @@ static bool read_layer(void *context, size_t index, struct error *err)
 	return (repository_fetch(reading->repository, reading->store, layer, err) &&
 		unpack(&reading->arenas[index], reading->store, &source, unpacked, err) &&
 		digest_expect(&reading->manifest->diff_ids.items[index], &unpacked->tar.digest,
-			      err)) ||
+			      err) &&
+		count_entries(reading, &unpacked->entries, err)) ||
 	       fail_within(err, "layer %zu", index + 1);
 }
 
@@ -178,9 +195,12 @@ bool image_read_tree(struct arena *arena, struct repository *repository,
 		     const char *origin, struct tree **out, struct error *err)
 {
 	size_t count = manifest->layers.len;
-	AUTO(layer_reading) reading = { repository, manifest, store,
+	AUTO(layer_reading) reading = { repository,
+					manifest,
+					store,
 					arena_array(arena, struct arena, count),
-					arena_array(arena, struct unpacked, count) };
+					arena_array(arena, struct unpacked, count),
+					PTHREAD_MUTEX_INITIALIZER };
 
 	*out = tree_new(arena);
 	if (!pool_run(jobs, count, read_layer, &reading, err))

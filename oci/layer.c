@@ -283,7 +283,6 @@ bool layers_prepare(const struct layer_options *options, const struct entries *e
 static void apply_whiteout(struct tree *tree, const char *path)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
 	const char *name = path_name(path), *parent = path_parent(&scratch, path);
 
 	if (!streq(name, ".wh..wh..opq")) {
@@ -294,10 +293,8 @@ static void apply_whiteout(struct tree *tree, const char *path)
 	}
 	const struct tree_entry *folder = tree_follow(tree, parent);
 
-	if (folder && streq(folder->path, "/"))
-		tree_remove_matching(tree, &STRINGS("/**"));
-	else if (folder && tree_remove(tree, folder->path))
-		(void)!tree_add(tree, folder, &ignored); /* it was valid a moment ago */
+	if (folder)
+		tree_empty(tree, folder);
 }
 
 bool layer_apply(struct tree *tree, const struct entries *entries, const char *origin,

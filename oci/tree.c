@@ -2,12 +2,23 @@
 
 #include "base/map.h"
 #include "base/path.h"
+#include "base/units.h"
+
+#include <limits.h>
 
 #define MAX_SYMLINKS 40 /* as in Linux */
 
+/* A path that a folder holds, or once held. Clones share these lists too. */
+struct child {
+	const char *path;
+	const struct child *next;
+};
+
 struct tree {
 	struct arena *arena;
-	struct map entries; /* by path; an entry never changes once added, so clones share them */
+	struct map entries;  /* by path; an entry never changes once added, so clones share them */
+	struct map children; /* by folder, so that removing one need not search the whole tree */
+	struct tree_budget budget;
 	const char *last_origin;
 };
 
@@ -21,14 +32,34 @@ struct tree *tree_new(struct arena *arena)
 	return tree;
 }
 
+static struct map copy_map(struct arena *arena, struct map map)
+{
+	map.slots = arena_copy(arena, map.slots, map.cap * sizeof(struct map_slot));
+	return map;
+}
+
 struct tree *tree_clone(struct arena *arena, const struct tree *tree)
 {
 	struct tree *clone = tree_new(arena);
 
-	clone->entries = tree->entries;
-	clone->entries.slots =
-		arena_copy(arena, tree->entries.slots, tree->entries.cap * sizeof(struct map_slot));
+	clone->entries = copy_map(arena, tree->entries);
+	clone->children = copy_map(arena, tree->children);
+	clone->budget = tree->budget;
 	return clone;
+}
+
+bool tree_budget_spend(struct tree_budget *budget, const struct tree_entry *entry,
+		       struct error *err)
+{
+	budget->names +=
+		str_from(entry->path).len + str_from(entry->link).len + str_from(entry->origin).len;
+	vec_each (xattr, &entry->xattrs)
+		budget->names += sizeof(*xattr) + strlen(xattr->name) + xattr->value.len;
+	if (++budget->entries > TREE_MAX_ENTRIES)
+		return fail(err, FAULT_INPUT, "there are more than %d entries", TREE_MAX_ENTRIES);
+	return budget->names <= TREE_MAX_NAMES ||
+	       fail(err, FAULT_INPUT, "names and attributes take more than the limit of %s",
+		    size_format(TREE_MAX_NAMES).text);
 }
 
 static const struct tree_entry *lookup(const struct tree *tree, struct str path)
@@ -61,6 +92,8 @@ static const char *walk(const struct tree *tree, struct buf *walked, struct str 
 			return "one of its parents is a file";
 		buf_putc(walked, '/');
 		buf_put_str(walked, name);
+		if (walked->len >= PATH_MAX)
+			return "its links lead to a path that is too long";
 		const struct tree_entry *entry = lookup(tree, buf_str(walked));
 
 		if (!entry || !S_ISLNK(entry->mode) || (!rest.len && !follow_last))
@@ -129,7 +162,17 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
 	return locate(arena, tree, path, &path, &ignored) ? path : NULL;
 }
 
-static void insert(struct tree *tree, const char *path, const struct tree_entry *entry)
+static void add_child(struct tree *tree, const char *path)
+{
+	struct str folder = parent_of(str_from(path));
+	struct child *child = arena_new(tree->arena, struct child);
+
+	*child = (struct child){ path, map_get_str(&tree->children, folder) };
+	map_put_str(tree->arena, &tree->children, folder, child);
+}
+
+static bool insert(struct tree *tree, const char *path, const struct tree_entry *entry,
+		   struct error *err)
 {
 	struct arena *arena = tree->arena;
 	struct tree_entry *copy = arena_new(arena, struct tree_entry);
@@ -144,7 +187,21 @@ static void insert(struct tree *tree, const char *path, const struct tree_entry 
 	copy->xattrs = xattrs_copy(arena, &entry->xattrs);
 	if (S_ISLNK(entry->mode))
 		copy->mode = S_IFLNK | 0777;
+	if (!map_get(&tree->entries, path)) {
+		if (!tree_budget_spend(&tree->budget, copy, err))
+			return false;
+		add_child(tree, path);
+	}
 	map_put(arena, &tree->entries, path, copy);
+	return true;
+}
+
+static bool add_parents(struct tree *tree, struct str folder, const char *origin, struct error *err)
+{
+	return lookup(tree, folder) ||
+	       (add_parents(tree, parent_of(folder), origin, err) &&
+		insert(tree, str_dup(tree->arena, folder),
+		       &(struct tree_entry){ .origin = origin, .mode = S_IFDIR | 0755 }, err));
 }
 
 bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *err)
@@ -155,6 +212,9 @@ bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *e
 		return false;
 	if (S_ISLNK(entry->mode) && (!entry->link || !*entry->link))
 		return fail(err, FAULT_INPUT, "the link %s has no target", path);
+	if (S_ISLNK(entry->mode) && strlen(entry->link) >= PATH_MAX)
+		return fail(err, FAULT_INPUT, "the target of the link %s is longer than %d bytes",
+			    path, PATH_MAX - 1);
 	const struct tree_entry *old = lookup(tree, str_from(path));
 
 	if (old && S_ISDIR(old->mode) && !S_ISDIR(entry->mode))
@@ -165,45 +225,45 @@ bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *e
 		if (old == &root_entry || (target && target != old && S_ISDIR(target->mode)))
 			return true;
 	}
-	insert(tree, path, entry);
-	for (struct str up = parent_of(str_from(path)); !lookup(tree, up); up = parent_of(up))
-		insert(tree, str_dup(tree->arena, up),
-		       &(struct tree_entry){ .origin = entry->origin, .mode = S_IFDIR | 0755 });
-	return true;
+	return add_parents(tree, parent_of(str_from(path)), entry->origin, err) &&
+	       insert(tree, path, entry, err);
 }
 
-/* Drops whatever has lost a parent. */
-static void remove_orphans(struct tree *tree)
+static void erase(struct tree *tree, const char *path)
 {
-	const struct tree_entry *entry;
+	const struct tree_entry *entry = map_get(&tree->entries, path);
 
-	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));) {
-		struct str up = parent_of(str_from(entry->path));
+	if (!entry)
+		return;
+	map_put(tree->arena, &tree->entries, path, NULL);
+	if (S_ISDIR(entry->mode))
+		tree_empty(tree, entry);
+}
 
-		while (up.len && lookup(tree, up))
-			up = parent_of(up);
-		if (up.len)
-			tree->entries.slots[cursor - 1].value = NULL;
-	}
+void tree_empty(struct tree *tree, const struct tree_entry *folder)
+{
+	const char *key = folder == &root_entry ? "" : folder->path;
+
+	for (const struct child *child = map_get(&tree->children, key); child; child = child->next)
+		erase(tree, child->path);
+	map_put(tree->arena, &tree->children, key, NULL);
 }
 
 bool tree_remove(struct tree *tree, const char *path)
 {
-	const struct tree_entry *top = tree_find(tree, path), *entry;
+	const struct tree_entry *top = tree_find(tree, path);
 
 	if (!top || top == &root_entry)
 		return false;
-	map_put(tree->arena, &tree->entries, top->path, NULL);
-	for (size_t cursor = 0; S_ISDIR(top->mode) && (entry = map_next(&tree->entries, &cursor));)
-		if (path_is_within(entry->path, top->path))
-			tree->entries.slots[cursor - 1].value = NULL;
+	erase(tree, top->path);
 	return true;
 }
 
 size_t tree_remove_matching(struct tree *tree, const struct strings *patterns)
 {
 	const struct tree_entry *entry;
-	bool took_folder = false;
+	struct entries folders = { 0 };
+	AUTO(arena) scratch = { 0 };
 	size_t count = 0;
 
 	vec_each (pattern, patterns) {
@@ -214,12 +274,13 @@ size_t tree_remove_matching(struct tree *tree, const struct strings *patterns)
 			    !path_matches(*pattern, entry->path))
 				continue;
 			tree->entries.slots[cursor - 1].value = NULL;
-			took_folder |= S_ISDIR(entry->mode);
+			if (S_ISDIR(entry->mode))
+				vec_push(&scratch, &folders, entry);
 			count++;
 		}
 	}
-	if (took_folder)
-		remove_orphans(tree);
+	vec_each (folder, &folders)
+		tree_empty(tree, *folder);
 	return count;
 }
 

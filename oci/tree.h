@@ -35,6 +35,19 @@ struct entries {
 	VEC_OF(const struct tree_entry *);
 };
 
+#define TREE_MAX_ENTRIES 2000000
+#define TREE_MAX_NAMES (256 * MIB)
+
+/* Bounds the memory that the entries of one tree or archive take. Start it zeroed. */
+struct tree_budget {
+	uint64_t entries;
+	uint64_t names; /* bytes of paths, link targets, origins and xattrs */
+};
+
+/* Fails with FAULT_INPUT past either limit. */
+MUST_CHECK bool tree_budget_spend(struct tree_budget *budget, const struct tree_entry *entry,
+				  struct error *err);
+
 struct tree;
 
 struct tree *tree_new(struct arena *arena);
@@ -45,12 +58,14 @@ struct tree *tree_clone(struct arena *arena, const struct tree *tree);
  * replaces another's metadata, and leaves a symlink to a folder in place.
  *
  * Fails with FAULT_INPUT on a ".." component, a symlink loop, a parent that is a file, a file in
- * a folder's place, or a ".wh." name, which runtimes would take for a deletion.
+ * a folder's place, a ".wh." name, which runtimes would take for a deletion, or a full tree.
  */
 MUST_CHECK bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *err);
 
 /* Removes an entry with everything beneath it. False if there is none. */
 bool tree_remove(struct tree *tree, const char *path);
+/* Removes everything beneath a folder of the tree. */
+void tree_empty(struct tree *tree, const struct tree_entry *folder);
 /* Removes each entry that matches one of @patterns (see path_matches()), and counts them. */
 size_t tree_remove_matching(struct tree *tree, const struct strings *patterns);
 

@@ -16,6 +16,7 @@ struct reading {
 	struct pack *pack; /* for a zip */
 	struct unpacked *out;
 	uint64_t room; /* bytes left under the limit */
+	struct tree_budget budget;
 	struct map files;
 };
 
@@ -48,8 +49,9 @@ static bool read_hardlink(struct reading *reading, const char *target, struct tr
 			  struct error *err)
 {
 	const char *path = entry->path;
+	AUTO(arena) scratch = { 0 };
 
-	if (!path_normalize(reading->arena, target, &target, err))
+	if (!path_normalize(&scratch, target, &target, err))
 		return false;
 	struct tree_entry *first = map_get(&reading->files, target);
 
@@ -90,11 +92,13 @@ static bool read_member(struct reading *reading, const struct archive_member *me
 {
 	struct arena *arena = reading->arena;
 	struct tree_entry *entry = arena_new(arena, struct tree_entry);
+	AUTO(arena) scratch = { 0 };
 
 	if (reading->source->is_layer && (S_ISCHR(member->mode) || S_ISBLK(member->mode)))
-		return true;
-	if (!path_normalize(arena, member->path, &entry->path, err))
+		return tree_budget_spend(&reading->budget, entry, err);
+	if (!path_normalize(&scratch, member->path, &entry->path, err))
 		return false;
+	entry->path = arena_strdup(arena, entry->path); /* no longer than the budget is told */
 	const char *problem = refusal(member, entry->path, reading->source->is_layer);
 
 	if (problem)
@@ -108,6 +112,8 @@ static bool read_member(struct reading *reading, const struct archive_member *me
 			? ""
 			: arena_printf(arena, "%s:%s", member->user ?: "", member->group ?: "");
 	entry->xattrs = xattrs_copy(arena, &member->xattrs);
+	if (!tree_budget_spend(&reading->budget, entry, err))
+		return false;
 	if (member->hardlink ? !read_hardlink(reading, member->hardlink, entry, err)
 			     : S_ISREG(member->mode) && !read_content(reading, member, entry, err))
 		return false;
@@ -125,14 +131,11 @@ static bool read_members(struct reading reading, struct extent archive, struct e
 	reading.reader = &reader;
 	if (!archive_open(&reader, archive, err))
 		return false;
-	for (size_t count = 0; archive_next(&reader, &member, err); count++) {
+	while (archive_next(&reader, &member, err)) {
 		if (!member)
 			return true;
-		if (count == UNPACK_MAX_ENTRIES)
-			return fail(err, FAULT_INPUT, "has more than %d entries",
-				    UNPACK_MAX_ENTRIES);
 		if (!read_member(&reading, member, err))
-			return fail_within(err, "entry \"%s\"", member->path);
+			return fail_within(err, "entry \"%.200s\"", member->path);
 	}
 	return false;
 }
@@ -143,14 +146,15 @@ static bool fail_in_last_entry(const struct store_writer *writer, struct error *
 	AUTO_FD fd = openat(writer->store->work.fd, writer->name, O_RDONLY | O_CLOEXEC);
 	AUTO(archive_reader) reader = { 0 };
 	AUTO(error) ignored = { 0 };
-	AUTO(arena) scratch = { 0 };
 	const struct archive_member *member;
-	const char *last = NULL;
+	AUTO(buf) last = { 0 };
 
 	if (fd >= 0 && archive_open(&reader, (struct extent){ fd, 0, writer->size }, &ignored))
-		while (archive_next(&reader, &member, &ignored) && member)
-			last = arena_strdup(&scratch, member->path);
-	return last && fail_within(err, "entry \"%s\"", last);
+		while (archive_next(&reader, &member, &ignored) && member) {
+			buf_truncate(&last, 0);
+			buf_puts(&last, member->path);
+		}
+	return last.len && fail_within(err, "entry \"%.200s\"", last.data);
 }
 
 static bool read_archive(struct arena *arena, const struct store *store,

@@ -8,7 +8,6 @@
 #include "oci/tree.h"
 
 #define UNPACK_MAX_SIZE (32 * GIB)
-#define UNPACK_MAX_ENTRIES 2000000
 
 struct unpack_source {
 	struct digest blob;    /* in the store */

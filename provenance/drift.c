@@ -137,7 +137,7 @@ static bool read_tar(struct arena *arena, struct extent tar, struct tree *tree, 
 
 	if (!archive_open(&reader, tar, err))
 		return false;
-	for (size_t count = 0; count < UNPACK_MAX_ENTRIES; count++) {
+	for (size_t count = 0; count < TREE_MAX_ENTRIES; count++) {
 		if (!archive_next(&reader, &member, err))
 			return false;
 		if (!member)
@@ -145,7 +145,7 @@ static bool read_tar(struct arena *arena, struct extent tar, struct tree *tree, 
 		if (!read_member(arena, &reader, member, tree, err))
 			return false;
 	}
-	return fail(err, FAULT_INPUT, "it has over %d entries", UNPACK_MAX_ENTRIES);
+	return fail(err, FAULT_INPUT, "it has over %d entries", TREE_MAX_ENTRIES);
 }
 
 static bool is_plain_tar(int fd)

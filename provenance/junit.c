@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #define MOST_NAMES 100
+#define MAX_DEPTH 200
 
 struct counts {
 	uint64_t tests, failed, skipped;
@@ -16,7 +17,7 @@ struct parsing {
 	struct junit *out;
 	struct counts seen;		  /* of <testcase> elements */
 	struct counts of_root, of_suites; /* as the attributes declare them */
-	unsigned suite_depth;
+	unsigned depth, suite_depth;
 	char case_name[256];
 	bool in_case, case_failed, case_skipped;
 };
@@ -60,7 +61,8 @@ static void start_element(void *context, const char *name, const char **attribut
 {
 	struct parsing *parsing = context;
 
-	if (!parsing->out->is_junit && !streq(name, "testsuites") && !streq(name, "testsuite")) {
+	if (++parsing->depth > MAX_DEPTH ||
+	    (!parsing->out->is_junit && !streq(name, "testsuites") && !streq(name, "testsuite"))) {
 		XML_StopParser(parsing->parser, false);
 		return;
 	}
@@ -84,6 +86,7 @@ static void end_element(void *context, const char *name)
 	struct parsing *parsing = context;
 	struct strings *names = &parsing->out->failed_names;
 
+	parsing->depth -= parsing->depth <= MAX_DEPTH; /* an excess stays, to be reported */
 	parsing->suite_depth -= streq(name, "testsuite");
 	if (!streq(name, "testcase"))
 		return;
@@ -131,6 +134,9 @@ bool junit_parse(struct arena *arena, struct str text, struct junit *out, struct
 			     XML_GetCurrentLineNumber(parsing.parser),
 			     XML_ErrorString(XML_GetErrorCode(parsing.parser)));
 
+	if (parsing.depth > MAX_DEPTH)
+		is_sound = fail(err, FAULT_INPUT, "the JUnit report is nested more than %d deep",
+				MAX_DEPTH);
 	XML_ParserFree(parsing.parser);
 	settle_counts(&parsing, out);
 	return is_sound;

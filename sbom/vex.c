@@ -17,15 +17,24 @@ static const char *identifier(struct arena *arena, const cJSON *thing)
 	return arena_strdup(arena, cJSON_GetStringValue(thing) ?: purl ?: json_text(thing, "@id") ?: "");
 }
 
+static struct strings read_subcomponents(struct arena *arena, const cJSON *json)
+{
+	struct strings parts = { 0 };
+
+	json_each (part, json_get(json, "subcomponents"))
+		strings_push(arena, &parts, identifier(arena, part));
+	return parts;
+}
+
 static void read_products(struct arena *arena, const cJSON *json, struct vex_statement *statement)
 {
-	json_each (item, json_get(json, "products")) {
-		struct vex_product product = { identifier(arena, item) };
+	const struct strings shared = read_subcomponents(arena, json);
 
-		json_each (part, json_get(item, "subcomponents") ?: json_get(json, "subcomponents"))
-			strings_push(arena, &product.subcomponents, identifier(arena, part));
-		vec_push(arena, &statement->products, product);
-	}
+	json_each (item, json_get(json, "products"))
+		vec_push(arena, &statement->products,
+			 { identifier(arena, item), json_get(item, "subcomponents")
+							    ? read_subcomponents(arena, item)
+							    : shared });
 }
 
 static const char *stated(const cJSON *json, const char *key)

@@ -1,11 +1,13 @@
 #include "builder/apt/index.h"
 
 #include "base/file.h"
+#include "base/units.h"
 #include "builder/apt/deb822.h"
 #include "builder/apt/release.h"
 
 #define MAX_INDEX_SIZE GIB
 #define MAX_STANZA_SIZE (16 * MIB)
+#define MAX_PACKAGES 1000000
 
 /* Parses an index as it is decompressed, so that its text is never held whole. */
 struct index_reader {
@@ -13,6 +15,7 @@ struct index_reader {
 	struct deb_package template; /* what the suite says of all its packages */
 	const char *architecture;
 	struct deb_packages *packages;
+	size_t count; /* of any architecture */
 	struct buf pending;
 };
 
@@ -24,6 +27,9 @@ static void index_reader_release(struct index_reader *reader)
 static bool read_stanzas(struct index_reader *reader, struct str text, struct error *err)
 {
 	for (struct str stanza; deb822_next_stanza(&text, &stanza);) {
+		if (++reader->count > MAX_PACKAGES)
+			return fail(err, FAULT_INPUT, "the suites list more than %d packages",
+				    MAX_PACKAGES);
 		struct deb_package *package =
 			arena_copy(reader->arena, &reader->template, sizeof(*package));
 
@@ -59,7 +65,8 @@ static bool feed(void *context, const void *bytes, size_t len, struct error *err
 		break;
 	}
 	return pending->len <= MAX_STANZA_SIZE ||
-	       fail(err, FAULT_INPUT, "one package's entry is too long");
+	       fail(err, FAULT_INPUT, "one package's entry is larger than the limit of %s",
+		    size_format(MAX_STANZA_SIZE).text);
 }
 
 struct index_file {

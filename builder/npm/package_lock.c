@@ -1,9 +1,11 @@
 #include "builder/npm/package_lock.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "builder/npm/names.h"
 
+#define MAX_PACKAGES 100000
 #define REGENERATE "delete it and node_modules, then run `npm install --package-lock-only`"
 
 static bool check_source(const cJSON *entry, struct error *err)
@@ -28,7 +30,9 @@ static bool add_node(struct arena *arena, struct npm_lock *lock, const cJSON *en
 	struct npm_node *node = arena_new(arena, struct npm_node);
 	const char *location = arena_strdup(arena, entry->string);
 
-	if (!check_source(entry, err))
+	if (lock->nodes.len == MAX_PACKAGES)
+		return fail(err, FAULT_INPUT, "has more than %d packages", MAX_PACKAGES);
+	if (!check_source(entry, err) || !path_check(location, err))
 		return false;
 	*node = (struct npm_node){
 		.location = location,
@@ -121,22 +125,49 @@ static struct npm_node *follow(const struct npm_lock *lock, const struct npm_nod
 	return npm_locate(&lock->by_location, from->location, dependency->name);
 }
 
+struct nodes {
+	VEC_OF(struct npm_node *);
+};
+
+/* Maps each location to the nodes that cannot do without it. */
+static struct map find_needers(struct arena *arena, const struct npm_lock *lock)
+{
+	struct map needers = { 0 };
+
+	vec_each (node, &lock->nodes)
+		map_put(arena, &needers, (*node)->location, arena_new(arena, struct nodes));
+	vec_each (node, &lock->nodes) {
+		vec_each (dependency, &(*node)->dependencies) {
+			const struct npm_node *needed = follow(lock, *node, dependency);
+
+			if (needed && !dependency->is_optional)
+				vec_push(arena, (struct nodes *)map_get(&needers, needed->location),
+					 *node);
+		}
+	}
+	return needers;
+}
+
 static void find_obstacles(struct npm_lock *lock, const struct npm_target *target)
 {
-	vec_each (node, &lock->nodes)
+	AUTO(arena) scratch = { 0 };
+	struct map needers = find_needers(&scratch, lock);
+	struct nodes blocked = { 0 };
+
+	vec_each (node, &lock->nodes) {
 		if (!(*node)->is_bundled && !npm_manifest_runs_on((*node)->entry, target))
 			(*node)->obstacle = *node;
-	for (bool spreading = true; spreading;) {
-		spreading = false;
-		vec_each (node, &lock->nodes) {
-			vec_each (dependency, &(*node)->dependencies) {
-				const struct npm_node *needed = follow(lock, *node, dependency);
+		if ((*node)->obstacle)
+			vec_push(&scratch, &blocked, *node);
+	}
+	for (size_t i = 0; i < blocked.len; i++) {
+		const struct nodes *affected = map_get(&needers, blocked.items[i]->location);
 
-				if ((*node)->obstacle || dependency->is_optional || !needed)
-					continue;
-				(*node)->obstacle = needed->obstacle;
-				spreading |= needed->obstacle != NULL;
-			}
+		vec_each (node, affected) {
+			if ((*node)->obstacle)
+				continue;
+			(*node)->obstacle = blocked.items[i]->obstacle;
+			vec_push(&scratch, &blocked, *node);
 		}
 	}
 }

@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "base/version_pep440.h"
 
+#define MAX_PACKAGES 10000
+
 const struct toml *import_items(const struct toml *table, const char *key)
 {
 	static const struct toml none = { TOML_ARRAY };
@@ -38,6 +40,8 @@ bool import_check_types(const struct toml *document, const char *key, struct err
 {
 	if (!check_members(document, err))
 		return false;
+	if (import_items(document, key)->len > MAX_PACKAGES)
+		return toml_fail(document, err, "the file has more than %d packages", MAX_PACKAGES);
 	vec_each (package, import_items(document, key))
 		if (!check_members(package, err))
 			return false;

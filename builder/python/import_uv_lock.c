@@ -7,6 +7,7 @@ struct walk {
 	struct python_import *import;
 	const struct toml *packages;
 	struct marker_scope scope;
+	struct map first_named; /* of the packages */
 	struct map seen;
 	VEC(const struct toml *) pending; /* arrays of dependencies */
 };
@@ -69,7 +70,8 @@ static bool cross(struct walk *walk, const struct toml *edge, struct error *err)
 		return false;
 	if (!applies)
 		return true;
-	vec_each (package, walk->packages) {
+	for (const struct toml *package = map_get(&walk->first_named, toml_text(edge, "name"));
+	     package && package < walk->packages->items + walk->packages->len; package++) {
 		if (!leads_to(edge, package))
 			continue;
 		vec_each (extra, import_items(edge, "extra"))
@@ -136,6 +138,9 @@ bool import_uv_lock(struct python_import *import, struct error *err)
 	    !import_check_python(import, document, err) ||
 	    !import_check_environments(import, "supported-markers", err) || !start(&walk, err))
 		return false;
+	for (size_t i = walk.packages->len; i-- > 0;)
+		map_put(import->arena, &walk.first_named,
+			toml_text(&walk.packages->items[i], "name"), &walk.packages->items[i]);
 	while (walk.pending.len) {
 		const struct toml *edges = walk.pending.items[--walk.pending.len];
 

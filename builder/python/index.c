@@ -148,7 +148,8 @@ bool python_index_read(struct arena *arena, const struct fetcher *fetcher, const
 {
 	AUTO(arena) scratch = { 0 };
 	const struct fetch wanted = { mirror, arena_printf(&scratch, "%s/", project),
-				      .accept = PAGE_TYPES, .optional = true };
+				      .accept = PAGE_TYPES, .optional = true,
+				      .max_size = MAX_PAGE_SIZE };
 	struct fetched fetched;
 	struct str text;
 

@@ -9,7 +9,7 @@ struct evaluation {
 	struct arena *arena;
 	const struct marker_scope *scope;
 	struct str rest;
-	bool is_malformed;
+	bool is_malformed, is_too_deep;
 };
 
 struct operand {
@@ -141,7 +141,8 @@ static bool evaluate(struct evaluation *evaluation, unsigned depth)
 		bool all = true;
 
 		do {
-			if (depth < MAX_DEPTH && eat_symbol(evaluation, "(")) {
+			evaluation->is_too_deep |= depth > MAX_DEPTH;
+			if (depth <= MAX_DEPTH && eat_symbol(evaluation, "(")) {
 				all &= evaluate(evaluation, depth + 1);
 				evaluation->is_malformed |= !eat_symbol(evaluation, ")");
 			} else {
@@ -153,13 +154,20 @@ static bool evaluate(struct evaluation *evaluation, unsigned depth)
 	return any;
 }
 
-static bool try_marker(const char *marker, const struct marker_scope *scope, bool *holds)
+static bool try_marker(const char *marker, const struct marker_scope *scope, bool *holds,
+		       struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct evaluation evaluation = { &scratch, scope, str_from(marker) };
 
 	*holds = evaluate(&evaluation, 0);
-	return !evaluation.is_malformed && !str_trim(evaluation.rest).len;
+	if (evaluation.is_too_deep)
+		return fail(err, FAULT_INPUT, "a marker is nested more than %d deep", MAX_DEPTH);
+	if (!evaluation.is_malformed && !str_trim(evaluation.rest).len)
+		return true;
+	fail(err, FAULT_INPUT, "\"%s\" is not an environment marker", marker);
+	return fail_hint(err,
+			 "write it as in: python_version >= '3.11' and sys_platform == 'linux'");
 }
 
 bool python_marker_check(const char *marker, struct error *err)
@@ -168,16 +176,13 @@ bool python_marker_check(const char *marker, struct error *err)
 					   .series = "3.0" };
 	bool holds;
 
-	if (try_marker(marker, &(struct marker_scope){ &any }, &holds))
-		return true;
-	fail(err, FAULT_INPUT, "\"%s\" is not an environment marker", marker);
-	return fail_hint(err,
-			 "write it as in: python_version >= '3.11' and sys_platform == 'linux'");
+	return try_marker(marker, &(struct marker_scope){ &any }, &holds, err);
 }
 
 bool python_marker_holds(const char *marker, const struct marker_scope *scope)
 {
+	AUTO(error) ignored = { 0 };
 	bool holds;
 
-	return !marker || (try_marker(marker, scope, &holds) && holds);
+	return !marker || (try_marker(marker, scope, &holds, &ignored) && holds);
 }

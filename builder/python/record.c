@@ -7,6 +7,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#define MAX_RESPELLED 1000 /* each is sought among all the accented rows */
+
 struct rows {
 	struct map hashes; /* by path; erased once the file is found */
 	struct strings accented;
@@ -92,9 +94,10 @@ static bool respell(struct arena *arena, const struct store *store, struct rows 
 
 	vec_each (path, &rows->accented) {
 		const char *listed = map_get(&rows->hashes, *path);
+		AUTO(arena) scratch = { 0 };
 
 		if (is_ascii((*file)->path) || !listed ||
-		    !check_file(arena, store, *file, listed, &ignored))
+		    !check_file(&scratch, store, *file, listed, &ignored))
 			continue;
 		struct tree_entry *renamed = arena_copy(arena, *file, sizeof(**file));
 
@@ -128,6 +131,10 @@ bool record_check(struct arena *arena, const struct store *store, const struct t
 		else
 			return false;
 	}
+	if (unlisted.len > MAX_RESPELLED)
+		return fail(err, FAULT_REJECTED,
+			    "more than %d files are not in RECORD as they are spelt",
+			    MAX_RESPELLED);
 	vec_each (file, &unlisted)
 		if (!respell(arena, store, &rows, *file))
 			return fail(err, FAULT_REJECTED, "RECORD does not list %s",

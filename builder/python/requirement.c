@@ -76,7 +76,8 @@ bool python_requirement_parse(struct arena *arena, struct str text, struct pytho
 
 	*out = (struct python_requirement){ python_name(arena, name), .specifiers = "" };
 	rest = str_trim(rest);
-	bool is_valid = python_name_is_valid(name) && take_extras(arena, &rest, &out->extras);
+	bool is_valid = python_name_is_valid(name) && !memchr(text.ptr, '\0', text.len) &&
+			take_extras(arena, &rest, &out->extras);
 
 	rest = str_trim(rest);
 	out->has_url = is_valid && str_eat_prefix(&rest, "@");

@@ -1,8 +1,11 @@
 #include "sbom/cyclonedx.h"
 #include "sbom/diff.h"
+#include "sbom/purl.h"
 #include "sbom/reader.h"
 #include "sbom/spdx.h"
 #include "tests/unit/unit.h"
+
+#include <stdlib.h>
 
 #define LIBSSL \
 	"pkg:deb/debian/libssl3@3.0-1%2Bb1?arch=amd64&distro=debian-12&upstream=openssl%403.0-1"
@@ -36,24 +39,103 @@ static struct inventory sample(struct arena *arena)
 
 static cJSON *(*const writers[])(const struct inventory *) = { spdx_document, cyclonedx_document };
 
-TEST(test_either_format_reads_back_all_that_both_are_written_from)
+static void check_round_trips(struct arena *arena, const struct inventory *written)
 {
 	for (size_t i = 0; i < ARRAY_LEN(writers); i++) {
-		AUTO(arena) arena = { 0 };
 		AUTO(error) err = { 0 };
-		struct inventory written = sample(&arena), read;
-		AUTO_JSON document = writers[i](&written);
+		AUTO_JSON document = writers[i](written);
+		struct inventory read;
 
-		assert_succeeds(sbom_parse(&arena, json_print(&arena, document), &read, &err),
-				&err);
-		assert_int_equal(inventory_diff(&arena, &written, &read).unchanged, 2);
+		assert_succeeds(sbom_parse(arena, json_print(arena, document), &read, &err), &err);
+		assert_int_equal(inventory_diff(arena, written, &read).unchanged,
+				 written->components.len);
 		for (size_t j = 0; j < ARRAY_LEN(writers); j++) {
-			AUTO_JSON before = writers[j](&written);
+			AUTO_JSON before = writers[j](written);
 			AUTO_JSON after = writers[j](&read);
 
-			assert_string_equal(json_print(&arena, after).ptr,
-					    json_print(&arena, before).ptr);
+			assert_string_equal(json_print(arena, after).ptr,
+					    json_print(arena, before).ptr);
 		}
+	}
+}
+
+TEST(test_either_format_reads_back_all_that_both_are_written_from)
+{
+	AUTO(arena) arena = { 0 };
+	struct inventory inventory = sample(&arena);
+
+	check_round_trips(&arena, &inventory);
+}
+
+static const char *one_of(unsigned *seed, struct strings choices)
+{
+	return choices.items[rand_r(seed) % choices.len];
+}
+
+static const char *awkward_word(struct arena *arena, unsigned *seed)
+{
+	const struct strings pieces =
+		STRINGS("a", "é", "+", "%", "@", "?", "#", "\"", "\\", "~", "=", "&");
+
+	return arena_printf(arena, "x%s%s1", one_of(seed, pieces), one_of(seed, pieces));
+}
+
+static struct component random_component(struct arena *arena, unsigned *seed)
+{
+	struct purl purl = { one_of(seed, STRINGS("deb", "npm", "pypi", "generic")),
+			     .name = awkward_word(arena, seed),
+			     .version = awkward_word(arena, seed) };
+	bool is_deb = streq(purl.type, "deb");
+	struct component component = {
+		purl.type,
+		.version = purl.version,
+		.supplier =
+			one_of(seed, STRINGS(NULL, "Zoë", "A (B) C", "A: \"B\" <a@example.com>")),
+		.homepage = one_of(seed, STRINGS(NULL, "https://example.com/a?b=%20")),
+		.summary = one_of(seed, STRINGS(NULL, "two\nlines", "NONE")),
+		.license =
+			one_of(seed, STRINGS(NULL, "MIT", "LicenseRef-a", "Zlib AND (ISC OR MIT)",
+					     "GPL-2.0-only WITH Classpath-exception-2.0")),
+		.origin = rand_r(seed) % 2 ? awkward_word(arena, seed) : NULL,
+		.requested = rand_r(seed) % 2,
+		.size = rand_r(seed) % 3,
+	};
+
+	purl.namespace = is_deb					       ? "debian"
+			 : streq(purl.type, "npm") && rand_r(seed) % 2 ? "@scope"
+								       : NULL;
+	if (is_deb) {
+		component.source_name = "source";
+		component.source_version = awkward_word(arena, seed);
+		strings_pushf(arena, &purl.qualifiers, "upstream=source@%s",
+			      component.source_version);
+	}
+	if (rand_r(seed) % 2)
+		component.artifact.digest = digest_of(str_from(purl.name));
+	purl_normalize(arena, &purl);
+	component.name = purl_package_name(arena, &purl);
+	component.purl = purl_format(arena, &purl);
+	return component;
+}
+
+TEST(test_random_inventories_survive_both_formats)
+{
+	for (unsigned round = 1; round <= 50; round++) {
+		AUTO(arena) arena = { 0 };
+		struct inventory inventory = sample(&arena);
+		unsigned seed = round;
+
+		for (unsigned i = 0; i < round % 20; i++)
+			vec_push(&arena, &inventory.components, random_component(&arena, &seed));
+		vec_each (component, &inventory.components)
+			while (rand_r(&seed) % 2)
+				strings_push(
+					&arena, &component->depends_on,
+					inventory.components
+						.items[rand_r(&seed) % inventory.components.len]
+						.purl);
+		inventory_settle(&arena, &inventory);
+		check_round_trips(&arena, &inventory);
 	}
 }
 
@@ -97,4 +179,5 @@ TEST(test_any_value_of_the_wrong_type_is_passed_over_or_refused)
 }
 
 RUN_TESTS(cmocka_unit_test(test_either_format_reads_back_all_that_both_are_written_from),
+	  cmocka_unit_test(test_random_inventories_survive_both_formats),
 	  cmocka_unit_test(test_any_value_of_the_wrong_type_is_passed_over_or_refused))

@@ -37,6 +37,26 @@ TEST(links_resolve_inside_the_tree)
 	assert_null(tree_follow(tree, "/lib"));
 }
 
+TEST(removing_a_folder_leaves_a_clone_whole)
+{
+	AUTO(arena) arena = { 0 };
+	struct tree *tree = tree_new(&arena);
+
+	add(tree, "a/b/old", S_IFREG, NULL);
+	struct tree *clone = tree_clone(&arena, tree);
+
+	add(clone, "a/b/cloned", S_IFREG, NULL);
+	assert_true(tree_remove(tree, "/a"));
+	add(tree, "a/b/new", S_IFREG, NULL);
+	assert_int_equal(tree_list(&arena, tree).len, 3);
+	assert_int_equal(tree_list(&arena, clone).len, 4);
+
+	assert_int_equal(tree_remove_matching(clone, &STRINGS("/a/b")), 1);
+	assert_int_equal(tree_list(&arena, clone).len, 1);
+	tree_empty(tree, tree_find(tree, "/"));
+	assert_int_equal(tree_list(&arena, tree).len, 0);
+}
+
 TEST(impossible_paths_are_refused_and_change_nothing)
 {
 	static const char *const cases[][2] = {
@@ -158,5 +178,6 @@ TEST(random_trees_survive_layers_and_the_cache)
 }
 
 RUN_TESTS(cmocka_unit_test(links_resolve_inside_the_tree),
+	  cmocka_unit_test(removing_a_folder_leaves_a_clone_whole),
 	  cmocka_unit_test(impossible_paths_are_refused_and_change_nothing),
 	  cmocka_unit_test(random_trees_survive_layers_and_the_cache))
