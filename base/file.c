@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/path.h"
+#include "base/suggest.h"
 #include "base/temporary.h"
 #include "base/units.h"
 
@@ -160,8 +161,11 @@ bool file_read_input(struct arena *arena, const char *path, uint64_t max_size, s
 		return fail_hint(err, "name a file");
 	}
 	if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
+		const char *near = suggest_file(arena, path);
+
 		fail(err, FAULT_INPUT, "%s does not exist", path);
-		return fail_hint(err, "check the path");
+		return near ? fail_hint(err, "did you mean %s?", near)
+			    : fail_hint(err, "check the path");
 	}
 	return file_read(arena, path, max_size, out, err);
 }

@@ -57,6 +57,13 @@ static const char *take_number(struct str *rest)
 	return valid ? NULL : "a malformed number";
 }
 
+static bool follows_comma(struct str text, const char *at)
+{
+	while (at > text.ptr && isspace((unsigned char)at[-1]))
+		at--;
+	return at > text.ptr && at[-1] == ',';
+}
+
 static bool check_tokens(struct str text, struct error *err)
 {
 	int depth = 0;
@@ -76,6 +83,10 @@ static bool check_tokens(struct str text, struct error *err)
 			if (byte > 0x7e ||
 			    (byte < 0x20 && byte != '\n' && byte != '\t' && byte != '\r'))
 				problem = "an unexpected character";
+			if (byte == '/' || byte == '#')
+				problem = "JSON has no comments";
+			if ((byte == '}' || byte == ']') && follows_comma(text, start))
+				problem = "a comma after the last item";
 			rest.ptr++;
 			rest.len--;
 		}

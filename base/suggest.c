@@ -1,8 +1,10 @@
 #include "base/suggest.h"
 
-#include "base/buf.h"
+#include "base/file.h"
+#include "base/path.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <sys/param.h>
 
 #define LONGEST_NAME 63
@@ -76,4 +78,19 @@ const char *suggest(struct arena *arena, const char *typed, const struct strings
 					   : " or ",
 			   near.items[i].name);
 	return count ? buf_keep(arena, &phrase).ptr : NULL;
+}
+
+const char *suggest_file(struct arena *arena, const char *path)
+{
+	const char *name = path_name(path), *ending = strrchr(name, '.') ?: "";
+	AUTO_FD folder = open(path_parent(arena, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO(error) unreadable = { 0 };
+	struct strings all, alike = { 0 };
+
+	if (folder < 0 || !folder_list(arena, folder, &all, &unreadable))
+		return NULL;
+	vec_each (other, &all)
+		if (ends_with(*other, ending) && !streq(*other, name))
+			strings_push(arena, &alike, *other);
+	return suggest(arena, name, &alike);
 }

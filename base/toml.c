@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "base/toml_advice.h"
 #include "base/units.h"
 
 #include <inttypes.h>
@@ -70,9 +71,10 @@ bool toml_parse(struct arena *arena, const char *file, struct str text, struct t
 
 	if (!problem)
 		return true;
-	toml_fail(out, err, "%s", problem);
-	return fail_hint(err, "this file is TOML: strings need plain \"quotes\", lists [brackets] "
-			      "and commas, and a key may stand only once");
+	struct toml_advice advice = toml_advise(text, out->line, out->column, problem);
+
+	toml_fail(out, err, "%s", advice.cause);
+	return fail_hint(err, "%s", advice.hint);
 }
 
 bool toml_load(struct arena *arena, const char *path, struct toml *out, struct error *err)
@@ -203,16 +205,19 @@ bool toml_read_duration(struct arena *arena UNUSED, const struct toml *value, vo
 	       (duration_parse(value->string, out, err) || toml_fail_within(value, err));
 }
 
-bool toml_read_mode(struct arena *arena UNUSED, const struct toml *value, void *out,
-		    struct error *err)
+bool toml_read_mode(struct arena *arena, const struct toml *value, void *out, struct error *err)
 {
 	uint64_t mode = value->integer;
 
 	if (value->type == TOML_INTEGER && !value->is_octal) {
 		toml_fail(value, err, "the mode %" PRId64 " is ambiguous: TOML reads it as decimal",
 			  value->integer);
-		return fail_hint(err, "write it in octal, as %s = \"0644\" or %s = 0o644",
-				 value->key, value->key);
+		const char *typed = arena_printf(arena, "%" PRId64, value->integer);
+		const char *meant =
+			strlen(typed) <= 4 && consists_of(typed, "01234567") ? typed : "644";
+
+		return fail_hint(err, "write it in octal, as %s = \"0%s\" or %s = 0o%s", value->key,
+				 meant, value->key, meant);
 	}
 	struct str digits = str_trim(str_from(value->string));
 

@@ -183,6 +183,13 @@ static bool measure(const struct store *store, struct blob *file, struct error *
 	return true;
 }
 
+static bool fail_to_pin(const struct download *download, struct error *err)
+{
+	if (err->fault == FAULT_REJECTED && !err->hint && digest_is_set(&download->sha256))
+		error_set_hint(err, "check \"sha256\" against what the file's publisher states");
+	return toml_fail_within(download->source.table, err);
+}
+
 static bool resolve_download(struct resolution *resolution, const struct download *download,
 			     struct error *err)
 {
@@ -201,7 +208,7 @@ static bool resolve_download(struct resolution *resolution, const struct downloa
 		fetched.blob = known->file;
 	else if (!fetch(arena, resolution->workshop->fetcher, &wanted, &fetched, err) ||
 		 !measure(resolution->workshop->store, &fetched.blob, err))
-		return toml_fail_within(source->table, err);
+		return fail_to_pin(download, err);
 	vec_push(arena, &resolution->pins,
 		 { .name = source->name,
 		   .version = version_of(arena, download, &fetched.blob),

@@ -85,7 +85,8 @@ static bool snapshot_pin(struct arena *arena, const struct fetcher *fetcher,
 		if (snapshot.near)
 			return fail_hint(err, "did you mean %s?", snapshot.near);
 		return !git_is_commit_id(checkout->ref) &&
-		       fail_hint(err, "a commit needs all 40 of its digits, in lower case");
+		       fail_hint(err, "leave \"ref\" out for the default branch; a commit needs "
+				      "all 40 of its digits, in lower case");
 	}
 	*pin = (struct pin){ .ecosystem = "git",
 			     .version = snapshot.is_tag ? checkout->ref : snapshot.commit,

@@ -177,7 +177,9 @@ static bool relock_platform(struct relocking *job, const struct section *section
 		       platform->name);
 		if (!begin_resolution(&resolution, section, err) ||
 		    !input->resolve(section->config, &resolution, err))
-			return false;
+			return err->fault == FAULT_UNAVAILABLE && !err->hint &&
+			       fail_hint(err, "check the recipe's spelling, and the URLs that "
+					      "`imgbuild mirrors` shows");
 		job->release_date = job->release_date ?: resolution.release_date;
 	} else {
 		resolution.pins = resolution.old;

@@ -87,6 +87,21 @@ static struct digest step_key(const struct assembly *assembly, const char *label
 	return hasher_finish(&key);
 }
 
+static void advise(const struct tree *tree, const char *program, struct error *err)
+{
+	bool is_missing = !tree_follow(tree, program);
+
+	if (is_missing && strchr(program, ' '))
+		error_set_hint(err, "give each word its own string, or the whole command as one "
+				    "string without [ ]");
+	else if (is_missing && streq(program, "/bin/sh"))
+		error_set_hint(err,
+			       "a string needs a shell, from [apt] or [base]; a list needs none");
+	else if (!err->hint)
+		error_set_hint(err, "steps run without a network or a terminal; --verbose shows "
+				    "all that they print");
+}
+
 static bool execute(struct sandbox *sandbox, const struct assembly *assembly,
 		    const struct step *step, const struct sandbox_command *command,
 		    struct error *err)
@@ -94,9 +109,12 @@ static bool execute(struct sandbox *sandbox, const struct assembly *assembly,
 	const struct toml *table = step->table;
 
 	report(assembly->workshop->reporter, REPORT_NOTE, "%s: %s", table->key, step->name);
-	return (sandbox_open(sandbox, &assembly->sandbox, assembly->tree, err) &&
-		sandbox_run(sandbox, command, err)) ||
-	       fail_within(err, "%s:%u: [[%s]] \"%s\"", table->file, table->line, table->key,
+	if (sandbox_open(sandbox, &assembly->sandbox, assembly->tree, err) &&
+	    sandbox_run(sandbox, command, err))
+		return true;
+	if (streq(err->reason, "exit"))
+		advise(assembly->tree, command->argv.items[0], err);
+	return fail_within(err, "%s:%u: [[%s]] \"%s\"", table->file, table->line, table->key,
 			   step->name);
 }
 

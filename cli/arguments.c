@@ -67,24 +67,40 @@ static void drop_word(struct strings *words, size_t index)
 		(--words->len - index) * sizeof(*words->items));
 }
 
-static bool fail_unknown_command(struct app *app, const char *typed, struct error *err)
+/* The second words of the commands that start with @group. */
+static struct strings subcommands_of(struct arena *arena, const char *group)
 {
-	struct strings names = { 0 }, subcommands = { 0 };
-	const char *group = arena_printf(&app->arena, "%.*s ", (int)strcspn(typed, " "), typed);
+	struct strings found = { 0 };
 
 	for (size_t i = 0; i < command_count; i++) {
-		strings_push(&app->arena, &names, commands[i]->name);
-		if (starts_with(commands[i]->name, group))
-			strings_push(&app->arena, &subcommands, commands[i]->name + strlen(group));
+		struct str rest = str_from(commands[i]->name);
+
+		if (str_eat_prefix(&rest, group) && str_eat_prefix(&rest, " "))
+			strings_push(arena, &found, rest.ptr);
 	}
+	return found;
+}
+
+static bool fail_unknown_command(struct app *app, const char *typed, struct error *err)
+{
+	struct arena *arena = &app->arena;
+	struct strings names = { 0 }, subcommands = subcommands_of(arena, typed);
+
 	if (subcommands.len) {
 		fail(err, FAULT_USAGE, "\"%s\" is not a whole command", typed);
-		return fail_hint(err, "follow \"%.*s\" with one of: %s", (int)strlen(group) - 1,
-				 group, strings_join(&app->arena, &subcommands, ", "));
+		return fail_hint(err, "follow it with one of: %s",
+				 strings_join(arena, &subcommands, ", "));
 	}
-	const char *near = suggest(&app->arena, typed, &names);
-
 	fail(err, FAULT_USAGE, "\"%s\" is neither a command nor a recipe", typed);
+	if (file_exists(arena_printf(arena, "%s.toml", typed)))
+		return fail_hint(err, "did you mean \"%s.toml\"?", typed);
+	for (size_t i = 0; i < command_count; i++) {
+		if (ends_with(commands[i]->name, arena_printf(arena, " %s", typed)))
+			return fail_hint(err, "did you mean \"%s\"?", commands[i]->name);
+		strings_push(arena, &names, commands[i]->name);
+	}
+	const char *near = suggest(arena, typed, &names);
+
 	return near ? fail_hint(err, "did you mean %s?", near)
 		    : fail_hint(err, "see `imgbuild --help`");
 }
@@ -126,6 +142,8 @@ static bool fail_unknown_flag(struct app *app, const struct command *command,
 	const char *near = suggest(&app->arena, name, &names);
 
 	fail(err, FAULT_USAGE, "%s has no flag %s", command->name, name);
+	if (!near && strstr(command->operands ?: "", "[-- "))
+		return fail_hint(err, "a command and its own flags go after --");
 	return near ? fail_hint(err, "did you mean %s?", near)
 		    : fail_hint(err, "see `imgbuild %s --help`", command->name);
 }
@@ -153,8 +171,10 @@ static bool set_flag(struct app *app, const struct bound_flag *bound, const char
 	return true;
 }
 
-static bool check_operands(const struct app *app, const struct command *command, struct error *err)
+static bool check_operands(struct app *app, const struct command *command, struct error *err)
 {
+	const struct strings subcommands = subcommands_of(&app->arena, command->name);
+
 	if (app->operands.len < command->min_operands)
 		fail(err, FAULT_USAGE, "%s needs %s", command->name, command->operands);
 	else if (app->operands.len > command->max_operands)
@@ -162,6 +182,9 @@ static bool check_operands(const struct app *app, const struct command *command,
 		     app->operands.items[command->max_operands]);
 	else
 		return true;
+	if (subcommands.len)
+		return fail_hint(err, "give it alone, or with one of: %s",
+				 strings_join(&app->arena, &subcommands, ", "));
 	return fail_hint(err, "see `imgbuild %s --help`", command->name);
 }
 
@@ -182,6 +205,10 @@ bool arguments_parse(struct app *app, struct strings words, struct invocation *o
 	for (size_t i = 0; i < words.len; i++) {
 		const char *word = words.items[i], *value;
 
+		if (!flags_ended && (starts_with(word, "–") || starts_with(word, "—"))) {
+			fail(err, FAULT_USAGE, "\"%s\" starts with a typographic dash", word);
+			return fail_hint(err, "retype it with two hyphens");
+		}
 		if (flags_ended || !is_flag(word)) {
 			strings_push(&app->arena, &app->operands, word);
 			continue;

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "oci/layout.h"
 
+#include <fcntl.h>
+
 #define PREFIX_LAYOUT "oci:"
 #define PREFIX_REGISTRY "docker://"
 
@@ -91,6 +93,22 @@ bool image_operand_is_remote(struct app *app, const char *operand)
 					  !find_layout(&app->arena, operand, &reference));
 }
 
+static bool fail_not_an_image(struct arena *arena, const char *path, struct error *err)
+{
+	AUTO_FD folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct strings names = { 0 };
+
+	if (folder >= 0 && !folder_list(arena, folder, &names, err))
+		return false;
+	fail(err, FAULT_INPUT, "%s is not an image", path);
+	vec_each (name, &names)
+		if (layout_in(arena, path_join(arena, path, *name)))
+			return fail_hint(err, "name one inside it, such as \"%s\"",
+					 path_join(arena, path, *name));
+	return fail_hint(err, "name a build's output folder, an OCI layout, or a reference "
+			      "with its registry, as in registry.example.com/team/app:1.0");
+}
+
 static bool read_local(struct app *app, const char *operand, struct image *out, struct error *err)
 {
 	struct arena *arena = &app->arena;
@@ -106,11 +124,8 @@ static bool read_local(struct app *app, const char *operand, struct image *out, 
 		return fail_hint(err, "write " PREFIX_LAYOUT "%s or " PREFIX_REGISTRY "%s", operand,
 				 operand);
 	}
-	if (!layout) {
-		fail(err, FAULT_INPUT, "%s is not an image", operand);
-		return fail_hint(err, "name a build's output folder, an OCI layout, or a reference "
-				      "with its registry, as in registry.example.com/team/app:1.0");
-	}
+	if (!layout)
+		return fail_not_an_image(arena, path, err);
 	return image_read(arena, layout_open(arena, layout), reference, out, err);
 }
 

@@ -42,8 +42,10 @@ static bool read_pem(struct arena *arena, const char *flag, struct str *out, str
 	const char *variable = flag + strlen(FROM_VARIABLE);
 	struct str value = str_from(getenv(variable));
 
-	if (!value.len)
-		return fail(err, FAULT_INPUT, "the variable %s is empty or not set", variable);
+	if (!value.len) {
+		fail(err, FAULT_INPUT, "the variable %s is empty or not set", variable);
+		return fail_hint(err, "export it with the key's PEM text, or name a key file");
+	}
 	return text_decode(arena, unfold(arena, value), out, err) || fail_within(err, "%s", flag);
 }
 

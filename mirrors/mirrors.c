@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/suggest.h"
 #include "mirrors/adopt.h"
 #include "mirrors/mirrors_file.h"
 
@@ -78,6 +79,16 @@ static const struct mirror *find_or_adopt(struct mirrors *mirrors, const char *n
 	return mirror;
 }
 
+static const char *suggest_approved(struct arena *arena, const struct mirrors *mirrors,
+				    const char *name)
+{
+	struct strings names = { 0 };
+
+	vec_each (mirror, &mirrors->file.mirrors)
+		strings_push(arena, &names, (*mirror)->name);
+	return suggest(arena, name, &names);
+}
+
 static bool fail_unapproved(const struct mirrors *mirrors, const char *name, struct error *err)
 {
 	if (mirrors->is_vendor_folder) {
@@ -93,6 +104,16 @@ static bool fail_unapproved(const struct mirrors *mirrors, const char *name, str
 		fail(err, FAULT_INPUT,
 		     "there is no mirrors file, and this machine's settings name no mirror \"%s\"",
 		     name);
+	if (strstr(name, "://"))
+		return fail_hint(err, "a recipe names a mirror, never a URL: approve it with "
+				      "`imgbuild mirrors add NAME URL`, and write that NAME");
+	AUTO(arena) scratch = { 0 };
+	const char *near = suggest_approved(&scratch, mirrors, name);
+
+	if (near)
+		return fail_hint(err,
+				 "did you mean %s? If not, approve it: imgbuild mirrors add %s URL",
+				 near, name);
 	return fail_hint(err, "approve one: imgbuild mirrors add %s https://mirror.example.com/%s",
 			 name, name);
 }

@@ -107,6 +107,10 @@ static bool read_local_path(struct arena *arena, const struct toml *value, void 
 {
 	if (!toml_read_text(arena, value, out, err))
 		return false;
+	if (!*value->string) {
+		toml_fail(value, err, "\"%s\" is empty", value->key);
+		return fail_hint(err, "name a file, or drop the key");
+	}
 	*(const char **)out = path_join(arena, path_parent(arena, value->file), value->string);
 	return true;
 }

@@ -10,6 +10,7 @@
 #define FIRST_PAUSE_SECONDS 0.25
 #define LONGEST_PAUSE_SECONDS 60
 #define MOST_RESUMES 32
+#define HINT_MIRROR_DOWN "try again later, or check the mirror's urls and proxy: `imgbuild mirrors`"
 
 /* What came of one URL, from the least telling to the most. */
 enum outcome {
@@ -71,6 +72,8 @@ bool fail_status(const struct mirror *mirror, const struct http_response *respon
 	if (status_is_missing(response->status))
 		return fail(err, FAULT_UNAVAILABLE, "not found");
 	fail(err, FAULT_UNAVAILABLE, "the server answered %ld", response->status);
+	if (status_may_pass(response->status))
+		return fail_hint(err, HINT_MIRROR_DOWN);
 	if (response->status != 401 && response->status != 403)
 		return false;
 	err->reason = REASON_FORBIDDEN;
@@ -344,7 +347,7 @@ bool transfer_run(struct arena *arena, const struct transfer *transfer, struct t
 		return true;
 	error_move(err, &run.best.error);
 	error_set_detail(err, "%s", out->history);
-	return false;
+	return err->fault == FAULT_UNAVAILABLE && !err->hint && fail_hint(err, HINT_MIRROR_DOWN);
 }
 
 static uint64_t failing_bit(size_t number)

@@ -124,7 +124,12 @@ bool evaluation_read_limits(struct arena *arena, struct evaluation *evaluation, 
 	if (json_get(json, "runtime"))
 		return read_run_report(arena, evaluation, json, image, ran_on, err) ||
 		       fail_within(err, "%s", path);
-	if (!toml_parse(arena, path, json ? as_toml(arena, json) : text, &document, err) ||
+	if (json && !toml_parse(arena, path, as_toml(arena, json), &document, err)) {
+		fail(err, FAULT_INPUT, "%s is neither a run's report nor a flat object of limits",
+		     path);
+		return fail_hint(err, "use [contract]'s keys, as in {\"timeout\": \"5m\"}");
+	}
+	if ((!json && !toml_parse(arena, path, text, &document, err)) ||
 	    !contract_parse(arena, toml_get(&document, "contract") ?: &document, &contract, err))
 		return false;
 	evaluation->limits = contract.limits;

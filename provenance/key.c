@@ -118,6 +118,11 @@ static bool fail_not_private(const char *name, struct str pem, struct error *err
 		return fail_hint(err, "make a key with `imgbuild keygen`; `cosign import-key-pair` "
 				      "gives cosign the same one");
 	}
+	if (str_contains(pem, "OPENSSH PRIVATE KEY") || str_contains(pem, "PGP PRIVATE KEY")) {
+		fail(err, FAULT_INPUT, "%s is an SSH or OpenPGP key, which cannot sign an image",
+		     name);
+		return fail_hint(err, "make one with `imgbuild keygen NAME`");
+	}
 	if (str_contains(pem, "PUBLIC KEY-----")) {
 		fail(err, FAULT_INPUT, "%s is a public key", name);
 		return fail_hint(err, "signing needs the private half, such as NAME.key");

@@ -187,6 +187,10 @@ bool workload_parse(struct arena *arena, struct str text, struct containers *out
 		fail(err, FAULT_INPUT, "this is YAML");
 		return fail_hint(err, "ask kubectl for -o json");
 	}
+	if (str_contains(rest, "  STATUS")) {
+		fail(err, FAULT_INPUT, "this is a table, which names no digest");
+		return fail_hint(err, "ask kubectl for -o json, or use `docker inspect`");
+	}
 	return parse_references(arena, text, out, err);
 }
 

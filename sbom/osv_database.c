@@ -144,9 +144,11 @@ bool osv_database_read(const struct osv_sources *sources, osv_visitor *visit, vo
 	vec_each (source, sources) {
 		size_t before = walk.digests.len;
 
-		if (!file_exists(source->path))
-			return fail(err, FAULT_INPUT, "the database %s does not exist",
-				    source->name);
+		if (!file_exists(source->path)) {
+			fail(err, FAULT_INPUT, "the database %s does not exist", source->name);
+			return fail_hint(
+				err, "name a folder of OSV records, OSV's all.zip, or mirror:NAME");
+		}
 		if (!read_path(&walk, AT_FDCWD, source->path, 0, err))
 			return fail_within(err, "%s", source->name);
 		if (walk.digests.len == before) {

@@ -104,7 +104,10 @@ bool deb_package_from_pin(const struct pin *pin, struct deb_package *out, struct
 	};
 	for (size_t i = 0; i < ARRAY_LEN(relation_fields); i++)
 		*relation_field(out, i) = pin_get(pin, relation_fields[i].attribute);
-	return finish(out, err) || fail_within(err, "in the lock");
+	if (finish(out, err))
+		return true;
+	fail_within(err, "in the lock");
+	return fail_hint(err, "restore the lock from version control");
 }
 
 struct pin deb_package_to_pin(struct arena *arena, const struct deb_package *package)

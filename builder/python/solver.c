@@ -246,7 +246,7 @@ bool python_solve(struct python_solver *solver, const struct python_problem *pro
 	fail(err, FAULT_INPUT, "no versions on mirror \"%s\" satisfy the requirements for %s",
 	     solver->mirror, python_target_text(solver->arena, solver->target));
 	error_set_detail(err, "%s", answer.conflict);
-	return false;
+	return fail_hint(err, "check each name's spelling, and loosen the versions that conflict");
 }
 
 void python_solver_release(struct python_solver *solver)

@@ -1,6 +1,7 @@
 #include "builder/recipe/recipe.h"
 
 #include "base/path.h"
+#include "base/suggest.h"
 #include "base/text.h"
 #include "builder/input.h"
 
@@ -271,8 +272,13 @@ bool recipe_find_local(struct arena *arena, const struct recipe *recipe, const s
 			    strerror(errno));
 	if (!realpath(path_join(arena, recipe->folder, named), real)) {
 		toml_fail(value, err, "cannot find \"%s\": %s", named, strerror(errno));
-		return fail_hint(err, "the path starts from the recipe's folder, %s",
-				 recipe->folder);
+		const char *near = suggest_file(arena, path_join(arena, recipe->folder, named));
+
+		if (*named == '~' || strpbrk(named, "*?$"))
+			return fail_hint(err,
+					 "name one file or folder: ~, $ and * are not expanded");
+		return near ? fail_hint(err, "did you mean %s?", near)
+			    : fail_hint(err, "the path starts from the recipe's folder");
 	}
 	if (!path_is_within(real, context)) {
 		toml_fail(value, err, "\"%s\" lies outside %s", named, context);

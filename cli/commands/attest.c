@@ -34,9 +34,10 @@ static bool check_usage(const struct attest_args *args, struct error *err)
 	if (!args->report == !args->predicate)
 		return fail(err, FAULT_USAGE,
 			    "give either --evaluation REPORT or --predicate FILE");
-	if (args->report && (!args->harness || args->type))
-		return fail(err, FAULT_USAGE,
-			    "--evaluation needs --harness NAME@VERSION, and no --type");
+	if (args->report && !args->harness)
+		return fail(err, FAULT_USAGE, "--evaluation needs --harness NAME@VERSION");
+	if (args->report && args->type)
+		return fail(err, FAULT_USAGE, "--type goes with --predicate");
 	if (args->predicate && (args->harness || args->result || args->limits))
 		return fail(err, FAULT_USAGE,
 			    "--harness, --result and --limits go with --evaluation");

@@ -30,6 +30,10 @@ static bool run(struct app *app, const void *args UNUSED, struct error *err)
 	const char *folder = app->operands.len ? app->operands.items[0] : ".";
 	const char *path = path_join(&app->arena, folder, "recipe.toml");
 
+	if (ends_with(folder, ".toml") && !file_is_folder(folder)) {
+		fail(err, FAULT_USAGE, "init takes a folder, and %s looks like a file", folder);
+		return fail_hint(err, "run `imgbuild init`, then rename recipe.toml");
+	}
 	if (file_exists(path)) {
 		fail(err, FAULT_SYSTEM, "%s already exists", path);
 		return fail_hint(err, "build it with `imgbuild %s`, or name another folder", path);
