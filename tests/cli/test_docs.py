@@ -1,13 +1,19 @@
-"""The manual's links lead somewhere, and its recipes are valid."""
+"""The manual's links lead somewhere, and its commands and files are ones that imgbuild takes."""
 
+import json
 import re
 
 import pytest
 
-from support.machine import ROOT
+from support import audit
+from support.machine import ROOT, sh
+from support.manual import FENCED, examples
+from support.project import IMGBUILD
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+# Named in the manual, but another program's.
+FOREIGN_FLAGS = {"--find-links", "--hash", "--index-url", "--no-binary", "--pre"}
 
 
 def prose(page):
@@ -33,15 +39,128 @@ def test_the_readme_leads_to_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
 
 
-def test_whole_recipes_parse(project):
-    blocks = [block for page in PAGES for block in FENCED.findall(page.read_text())]
-    recipes = [
-        text
-        for kind, text in blocks
-        if kind == "toml" and re.search(r"^\[image\]\nname", text, re.MULTILINE)
-    ]
-    assert len(recipes) >= 3
-    for text in recipes + [path.read_text() for path in ROOT.glob("recipes/*.toml")]:
-        project.write("recipe.toml", text)
-        said = project.run("lock", "recipe.toml", "--check", status=3).stderr
-        assert "recipe.lock is stale: it does not exist" in said, text
+@pytest.fixture(scope="module")
+def flags_of():
+    """Each command's flags, by its own --help."""
+    listed = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", sh(IMGBUILD, "--help").stdout, re.MULTILINE)
+    helps = {name: sh(IMGBUILD, *name.split(), "--help").stdout for name in listed}
+    rows = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)", re.MULTILINE)
+    return {name: set(sum(rows.findall(text), ())) for name, text in helps.items()}
+
+
+def command_lines(page, commands):
+    """The words after each "imgbuild", and of each `code span` that starts with a command."""
+    spans = [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose(page))]
+    spans = [f"imgbuild {span}" if span.split()[0] in commands else span for span in spans]
+    scripts = [text.replace("\\\n", "") for text in examples(page, "sh", "bash", "yaml")]
+    typed = re.findall(r"^\$ (.*)", "".join(examples(page, "console")), re.MULTILINE)
+    found = re.findall(
+        r"(?:^|[ (])imgbuild ([^|&>#)\n]+)", "\n".join(spans + scripts + typed), re.M
+    )
+    return [line.split(" -- ")[0].split() for line in found]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_and_flags_exist(page, flags_of):
+    groups = {name.split()[0] for name in flags_of}
+    for words in command_lines(page, groups):
+        if words in (["release"], ["--help"], ["--version"]):
+            continue
+        is_recipe = re.fullmatch(r"RECIPE…?|\S+\.toml", words[0])
+        names = ["build"] if is_recipe else [" ".join(words[:2]), words[0]]
+        command = next((name for name in names if name in flags_of), None)
+        assert command, words
+        assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words))) <= flags_of[command]
+
+    named_alone = set(re.findall(r"`(--[\w-]+)", prose(page)))
+    assert named_alone <= FOREIGN_FLAGS.union(*flags_of.values())
+
+
+def test_the_search_for_commands_finds_each_form():
+    found = command_lines(ROOT / "docs/release-gate.md", {"verify"})
+    assert ["keygen", "build"] in found and ["verify", "--key", "PUB"] in found
+    assert sum(words[0] == "sandbox.toml" for words in found) >= 3
+
+
+def load_recipe(project, text):
+    if not re.search(r"^\[image\]", text, re.MULTILINE):
+        text = f"[image]\n{text}"
+    if not re.search(r"^\[image\]\nname", text, re.MULTILINE):
+        text = text.replace("[image]", '[image]\nname = "example"', 1)
+    if "[[apt.source]]" in text and "[apt]" not in text:
+        text = text.replace("[[apt.source]]", '[apt]\nsuite = "bookworm"\n[[apt.source]]', 1)
+    project.write("recipe.toml", text)
+    said = project.run("lock", "recipe.toml", "--check", status=3).stderr
+    assert "recipe.lock is stale: it does not exist" in said, text
+
+
+def load_lock(project, text):
+    start = "" if "format" in text else 'format = 1\nepoch = 0\nplatforms = ["linux/amd64"]\n'
+    project.write("example.lock", start + text.replace('"…"', f'"{"a" * 64}"'))
+    nothing = audit.save(project, "nothing.json", audit.cyclonedx())
+    assert len(project.json("diff", nothing, "example.lock")["added"]) == 1
+
+
+def load_mirrors(project, text):
+    project.write("mirrors.toml", text)
+    assert project.json("mirrors", "--mirrors", "mirrors.toml")["mirrors"]
+
+
+def load_policy(project, text):
+    for name in re.findall(r'"(\w+)\.pub"', text):
+        project.run("keygen", name)
+    project.write("policy.toml", text)
+    words = ["verify", "--policy", "policy.toml", "--deployed", "-"]
+    assert "no container was found" in project.run(*words, input="", status=1).stdout
+
+
+LOADERS = {"[[package]]": load_lock, "[mirror.": load_mirrors, "[keys]": load_policy}
+TOML = {
+    f"{page.name}-{number}": text
+    for page in PAGES
+    for number, text in enumerate(examples(page, "toml"), 1)
+} | {path.name: path.read_text() for path in sorted(ROOT.glob("recipes/*.toml"))}
+
+
+@pytest.mark.parametrize("name", TOML)
+def test_toml_examples_load(project, name):
+    """A fragment first gets what its kind of file requires."""
+    load = next((load for sign, load in LOADERS.items() if sign in TOML[name]), load_recipe)
+    load(project, TOML[name])
+
+
+def test_json_examples_parse():
+    whole = [text for page in PAGES for text in examples(page, "json") if text.startswith("{")]
+    assert whole and all(json.loads(text) for text in whole)
+
+
+def test_the_vex_example_suppresses_its_finding(project):
+    project.write("vex.json", examples(ROOT / "docs/auditing.md", "json")[0])
+    sbom = audit.save(project, "sbom.json", audit.cyclonedx(audit.package("deb", "wget", "1.21")))
+    database = audit.database(project, audit.advisory("CVE-2024-10524", "Debian:12", "wget"))
+    result = project.json("scan", sbom, "--db", database, "--vex", "vex.json")
+    assert (result["findings"], len(result["suppressed"])) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "table, page",
+    {
+        "[image]": "recipe.md",
+        "[[user]]": "recipe.md",
+        "[[file]]": "recipe.md",
+        "[[run]]": "recipe.md",
+        "[apt]": "debian.md",
+        "[python]": "python.md",
+        "[npm]": "npm.md",
+        "[[download]]": "sources.md",
+        "[[git]]": "sources.md",
+        "[limits]": "limits.md",
+        "[contract]": "running.md",
+    }.items(),
+)
+def test_every_key_of_a_recipe_is_described(project, table, page):
+    start = "" if table == "[image]" else '[image]\nname = "example"\n'
+    said = project.refuse(f"{start}{table}\nzzzzzzzz = 1\n", 3)
+    keys = re.search(r"the keys here are (.*)", said)[1].split(", ")
+    text = prose(ROOT / "docs" / page)
+    assert [key for key in keys if not re.search(rf"`(\[\[apt\.)?{key}\b", text)] == []
