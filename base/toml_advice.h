@@ -7,6 +7,6 @@ struct toml_advice {
 	const char *cause, *hint;
 };
 
-/* @problem is the parser's own account, which stays the cause unless a habit explains it. */
+/* @text has LF line ends. @problem, from the parser, stays the cause unless a habit explains it. */
 struct toml_advice toml_advise(struct str text, unsigned line, unsigned column,
 			       const char *problem);
