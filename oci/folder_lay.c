@@ -25,11 +25,6 @@ struct laying {
 	struct stamp *stamps;
 };
 
-static bool is_further_name(const struct tree_entry *entry)
-{
-	return entry->hardlink && !streq(entry->hardlink, entry->path);
-}
-
 static bool fail_owner(const struct tree_entry *entry, struct error *err)
 {
 	fail_errno(err, "cannot give %s to %u:%u", entry->path, entry->uid, entry->gid);
@@ -62,7 +57,7 @@ static bool create_inode(const struct laying *laying, const struct tree_entry *e
 		status = mkdirat(root, path, 0700);
 	else if (S_ISLNK(entry->mode))
 		status = symlinkat(entry->link, root, path);
-	else if (is_further_name(entry))
+	else if (tree_entry_is_further_name(entry))
 		status = linkat(root, entry->hardlink + 1, root, path, 0);
 	else
 		status = mknodat(root, path, (entry->mode & S_IFMT) | 0600, 0);
@@ -105,7 +100,7 @@ static bool finish_entry(const struct laying *laying, const struct tree_entry *e
 			return fail_owner(entry, err);
 		return set_times(laying, entry, err);
 	}
-	if (is_further_name(entry))
+	if (tree_entry_is_further_name(entry))
 		return true;
 	AUTO_FD fd = openat(laying->root, path,
 			    (S_ISREG(entry->mode) ? O_WRONLY : O_RDONLY | O_NONBLOCK) | O_CLOEXEC);
@@ -124,7 +119,7 @@ static bool finish_file(const struct laying *laying, size_t index, struct error 
 
 	if (!(laying->moved[index] ? set_times : finish_entry)(laying, entry, err))
 		return false;
-	if (laying->stamps && S_ISREG(entry->mode) && !is_further_name(entry) &&
+	if (laying->stamps && S_ISREG(entry->mode) && !tree_entry_is_further_name(entry) &&
 	    fstatat(laying->root, entry->path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0)
 		laying->stamps[index] = stamp_make(entry, &info);
 	return true;

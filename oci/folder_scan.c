@@ -28,15 +28,7 @@ struct scan {
 	struct map inodes;
 };
 
-static bool is_kept_xattr(const char *name)
-{
-	return streq(name, "security.capability") || starts_with(name, "system.posix_acl_") ||
-	       starts_with(name, "user.");
-}
-
-/* Not inlined, or its buffers would be on the stack once for each level of the walk. */
-__attribute__((noinline)) static bool read_xattrs(struct scan *scan, struct tree_entry *entry,
-						  struct error *err)
+static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct error *err)
 {
 	AUTO(buf) path = { 0 };
 	char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
@@ -49,7 +41,7 @@ __attribute__((noinline)) static bool read_xattrs(struct scan *scan, struct tree
 		return errno == ENOTSUP ||
 		       fail_errno(err, "cannot read the xattrs of %s", entry->path);
 	for (struct str rest = { names, len }, name; str_next(&rest, '\0', &name);) {
-		if (!is_kept_xattr(name.ptr))
+		if (!xattr_is_portable(name.ptr))
 			continue;
 		ssize_t size = lgetxattr(path.data, name.ptr, value, sizeof(value));
 

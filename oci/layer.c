@@ -43,12 +43,6 @@ static int compare_by_origin(const void *left, const void *right)
 		       ?: strcmp(a->path, b->path);
 }
 
-static int compare_by_path(const void *a, const void *b)
-{
-	return strcmp((*(const struct tree_entry *const *)a)->path,
-		      (*(const struct tree_entry *const *)b)->path);
-}
-
 static void add_piece(struct arena *arena, const struct layer_options *options,
 		      struct pieces *pieces, struct entries entries)
 {
@@ -107,7 +101,7 @@ static struct entries folders_of(struct arena *arena, const struct tree *tree,
 			path.len = (const char *)memrchr(path.ptr, '/', path.len) - path.ptr;
 		}
 	}
-	vec_sort(&folders, compare_by_path);
+	entries_sort(&folders);
 	return folders;
 }
 

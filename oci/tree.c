@@ -290,6 +290,11 @@ static int compare_paths(const void *a, const void *b)
 		      (*(const struct tree_entry *const *)b)->path);
 }
 
+void entries_sort(struct entries *entries)
+{
+	vec_sort(entries, compare_paths);
+}
+
 /* Names whose content or owner was edited apart are no longer one file. */
 static const char *inode_key(struct arena *arena, const struct tree_entry *entry)
 {
@@ -326,9 +331,14 @@ struct entries tree_list(struct arena *arena, const struct tree *tree)
 	list.items = arena_array(arena, const struct tree_entry *, list.cap);
 	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
 		list.items[list.len++] = entry;
-	vec_sort(&list, compare_paths);
+	entries_sort(&list);
 	settle_hardlinks(arena, &list);
 	return list;
+}
+
+bool tree_entry_is_further_name(const struct tree_entry *entry)
+{
+	return entry->hardlink && !streq(entry->hardlink, entry->path);
 }
 
 bool tree_entry_same(const struct tree_entry *a, const struct tree_entry *b)

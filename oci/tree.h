@@ -80,6 +80,9 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
  * names, and NULL if it has only one.
  */
 struct entries tree_list(struct arena *arena, const struct tree *tree);
+/* True for the second and later names of a file in such a list, which are written as links. */
+bool tree_entry_is_further_name(const struct tree_entry *entry);
+void entries_sort(struct entries *entries); /* by path */
 
 /* True if nothing that a container can see differs, hard links aside. */
 bool tree_entry_same(const struct tree_entry *a, const struct tree_entry *b);

@@ -1,9 +1,9 @@
 #include "sbom/vex.h"
 
+#include "base/pairs.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "oci/descriptor.h"
 #include "sbom/aliases.h"
 #include "sbom/purl.h"
 

@@ -22,8 +22,7 @@ static void keep_files(struct npm_tarball *tarball, const struct entries *entrie
 		const struct tree_entry *entry = *item;
 		const char *path = graft_strip(entry->path, 1);
 
-		if (!path || !S_ISREG(entry->mode) ||
-		    (entry->hardlink && !streq(entry->hardlink, entry->path)))
+		if (!path || !S_ISREG(entry->mode) || tree_entry_is_further_name(entry))
 			continue;
 		if (ends_with(path, "/.npmignore")) {
 			map_add(arena, &npmignores, path);

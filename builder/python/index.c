@@ -194,19 +194,6 @@ static bool fetch_listed(const struct fetcher *fetcher, const struct pin *pin, s
 	return true;
 }
 
-static bool measure(const struct store *store, struct blob *blob, struct error *err)
-{
-	AUTO_FD fd = -1;
-	struct stat info;
-
-	if (!store_open_blob(store, &blob->digest, &fd, err))
-		return false;
-	if (fstat(fd, &info) != 0)
-		return fail_errno(err, "cannot measure a file in the cache");
-	blob->size = info.st_size;
-	return true;
-}
-
 bool python_index_pin(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
 		      const char *project, const struct distribution *file, struct pin *out,
 		      struct error *err)
@@ -220,7 +207,8 @@ bool python_index_pin(struct arena *arena, const struct fetcher *fetcher, const 
 	if (!digest_is_set(&out->file.digest))
 		return fetch_listed(fetcher, out, &out->file, err);
 	return out->file.size ||
-	       (python_index_fetch(fetcher, out, err) && measure(fetcher->store, &out->file, err));
+	       (python_index_fetch(fetcher, out, err) &&
+		store_blob_size(fetcher->store, &out->file.digest, &out->file.size, err));
 }
 
 static bool fetch_by_hash(const struct fetcher *fetcher, const struct pin *pin, struct error *err)

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import re
 import shutil
 import tarfile
@@ -100,6 +101,8 @@ def test_xattrs_of_the_machine_that_made_the_base_are_dropped(project, archive, 
     publish(images, stream.getvalue())
     for text in (recipe(rest=BASE), RECIPE):
         assert project.build(text).files["/marked"].xattrs == {"SCHILY.xattr.user.kept": "y"}
+    project.run("export", f"{images.host}/team/base:1", "--format", "dir", "-o", "root")
+    assert os.listxattr(project.path / "root" / "marked") == ["user.kept"]
 
 
 def test_a_package_is_listed_whenever_its_files_are_there(project, images):
