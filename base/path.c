@@ -108,3 +108,16 @@ bool path_matches(const char *pattern, const char *path)
 		rest = retry_rest;
 	}
 }
+
+const char *path_exclusion(struct arena *arena, const char *line)
+{
+	struct str pattern = str_from(line);
+
+	str_eat_suffix(&pattern, "/");
+	bool anchored = str_contains(pattern, "/");
+
+	str_eat_prefix(&pattern, "./");
+	str_eat_prefix(&pattern, "/");
+	return arena_printf(arena, "/%s%.*s", anchored || !pattern.len ? "" : "**/",
+			    STR_ARG(pattern));
+}

@@ -25,3 +25,8 @@ MUST_CHECK bool path_check(const char *path, struct error *err);
 
 /* Shell patterns, matched a component at a time, in which "**" spans any number of them. */
 bool path_matches(const char *pattern, const char *path);
+/*
+ * A line of an "exclude" list as such a pattern, for paths with a leading slash. As in .gitignore,
+ * one without a slash matches a name at any depth.
+ */
+const char *path_exclusion(struct arena *arena, const char *line);

@@ -1,5 +1,4 @@
 /* [[download]]: one file from a mirror, as it is or unpacked. */
-#include "base/file.h"
 #include "base/path.h"
 #include "builder/downloads.h"
 #include "builder/graft.h"
@@ -169,27 +168,6 @@ static bool may_keep(const struct resolution *resolution, const struct download 
 	       starts_with(digest_hex(&old->file.digest).text, old->version);
 }
 
-/* Content that is found in the store by its digest comes without a size. */
-static bool measure(const struct store *store, struct blob *file, struct error *err)
-{
-	AUTO_FD fd = -1;
-	struct stat info;
-
-	if (!store_open_blob(store, &file->digest, &fd, err))
-		return false;
-	if (fstat(fd, &info) != 0)
-		return fail_errno(err, "cannot examine %s", digest_name(&file->digest).text);
-	file->size = info.st_size;
-	return true;
-}
-
-static bool fail_to_pin(const struct download *download, struct error *err)
-{
-	if (err->fault == FAULT_REJECTED && !err->hint && digest_is_set(&download->sha256))
-		error_set_hint(err, "check \"sha256\" against what the file's publisher states");
-	return toml_fail_within(download->source.table, err);
-}
-
 static bool resolve_download(struct resolution *resolution, const struct download *download,
 			     struct error *err)
 {
@@ -204,10 +182,12 @@ static bool resolve_download(struct resolution *resolution, const struct downloa
 				      .expected.digest = download->sha256 };
 	struct fetched fetched = { 0 };
 
+	/* Content that fetch() finds in the store by its digest comes without a size. */
 	if (known)
 		fetched.blob = known->file;
 	else if (!fetch(arena, resolution->workshop->fetcher, &wanted, &fetched, err) ||
-		 !measure(resolution->workshop->store, &fetched.blob, err))
+		 !store_blob_size(resolution->workshop->store, &fetched.blob.digest,
+				  &fetched.blob.size, err))
 		return fail_to_pin(download, err);
 	vec_push(arena, &resolution->pins,
 		 { .name = source->name,

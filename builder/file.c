@@ -55,6 +55,8 @@ static bool parse_file(struct arena *arena, const struct toml *table, struct fil
 			"[[file]] needs exactly one of text, source, link and directory = true");
 	if (file->link && file->mode != NO_MODE)
 		return toml_fail(toml_get(table, "mode"), err, "a link has no mode");
+	vec_each (line, &file->exclude)
+		*line = path_exclusion(arena, *line);
 	return file->source || !file->exclude.len ||
 	       toml_fail(toml_get(table, "exclude"), err,
 			 "\"exclude\" goes with a \"source\" folder");
@@ -76,24 +78,13 @@ static bool parse_files(struct arena *arena, const struct recipe *recipe UNUSED,
 	return true;
 }
 
-/* As in .gitignore: a pattern without a slash matches a name at any depth. */
-static bool is_excluded(const struct file *file, const char *relative)
+/* @path starts at the source folder, with a slash. */
+static bool is_excluded(const struct file *file, const char *path)
 {
-	AUTO(arena) scratch = { 0 };
-
-	vec_each (item, &file->exclude) {
-		struct str pattern = str_from(*item);
-
-		str_eat_suffix(&pattern, "/");
-		bool anchored = str_contains(pattern, "/");
-
-		str_eat_prefix(&pattern, "./");
-		str_eat_prefix(&pattern, "/");
-		if (path_matches(str_dup(&scratch, pattern),
-				 anchored ? relative : path_name(relative)))
+	vec_each (pattern, &file->exclude)
+		if (path_matches(*pattern, path))
 			return true;
-	}
-	return streq(path_name(relative), ".git");
+	return streq(path_name(path), ".git");
 }
 
 static bool store_local_file(struct copying *copying, const char *host_path,
@@ -143,7 +134,7 @@ static bool copy_folder(struct copying *copying, const char *host_path, struct t
 	vec_each (name, &names) {
 		const char *child = path_join(&scratch, host_path, *name);
 
-		if (!is_excluded(copying->file, child + strlen(copying->source) + 1) &&
+		if (!is_excluded(copying->file, child + strlen(copying->source)) &&
 		    !copy_local(copying, child, err))
 			return false;
 	}

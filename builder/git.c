@@ -6,20 +6,13 @@
 #include "builder/git_checkout.h"
 #include "builder/graft.h"
 
-/* As in .gitignore: a pattern without a slash matches a name at any depth. */
-static void add_exclusion(struct arena *arena, struct checkout *checkout, const char *text)
+static void add_exclusion(struct arena *arena, struct checkout *checkout, const char *line)
 {
-	struct str pattern = str_from(text);
 	AUTO(buf) whole = { 0 };
 
-	str_eat_suffix(&pattern, "/");
-	bool anchored = str_contains(pattern, "/");
-
-	str_eat_prefix(&pattern, "./");
-	str_eat_prefix(&pattern, "/");
 	for (const char *byte = checkout->source.to; checkout->source.to[1] && *byte; byte++)
 		buf_printf(&whole, "%s%c", strchr("*?[\\", *byte) ? "\\" : "", *byte);
-	buf_printf(&whole, "/%s%.*s", anchored ? "" : "**/", STR_ARG(pattern));
+	buf_puts(&whole, path_exclusion(arena, line));
 	strings_pushf(arena, &checkout->excluded, "%s", whole.data);
 	strings_pushf(arena, &checkout->excluded, "%s/**", whole.data);
 }

@@ -98,8 +98,7 @@ bool locking_staleness(struct arena *arena, const struct recipe *recipe, const s
 
 		if (!section->input->ecosystem)
 			continue;
-		/* A later request may rest on pins that are about to change, so stop at the first.
-		 */
+		/* A later request may rest on pins that are about to change. */
 		if (reasons->len)
 			return true;
 		if (!make_request(arena, recipe, section, lock, &request, err))
@@ -250,8 +249,11 @@ bool locking_resolve(struct arena *arena, const struct workshop *workshop,
 		if (section->input->ecosystem && !relock_section(&job, section, err))
 			return false;
 	/* Other edits leave the epoch, and with it every cached stage, as they were. */
-	if (!old->platforms.len || options->update_all)
-		out->epoch = options->source_date_epoch >= 0 ? options->source_date_epoch : job.release_date ?: TREE_MTIME;
+	if (old->platforms.len && !options->update_all)
+		return true;
+	out->epoch = job.release_date ?: TREE_MTIME;
+	if (options->source_date_epoch >= 0)
+		out->epoch = options->source_date_epoch;
 	return true;
 }
 
@@ -279,54 +281,4 @@ bool locking_verify(struct arena *arena, const struct workshop *workshop,
 	}
 	strings_sort_unique(problems);
 	return true;
-}
-
-static const char *package_key(struct arena *arena, const struct pin *pin)
-{
-	return arena_printf(arena, "%s %s", pin->ecosystem, pin->name);
-}
-
-/* The pins of @lock whose file @other lacks, one for each version. */
-static struct pins only_in(struct arena *arena, const struct lock *lock, const struct lock *other)
-{
-	struct map seen = { 0 };
-	struct pins only = { 0 };
-
-	vec_each (pin, &other->pins)
-		map_add(arena, &seen,
-			arena_printf(arena, "%s %s", package_key(arena, pin),
-				     digest_hex(&pin->file.digest).text));
-	vec_each (pin, &lock->pins)
-		if (!map_get(&seen, arena_printf(arena, "%s %s", package_key(arena, pin),
-						 digest_hex(&pin->file.digest).text)) &&
-		    map_add(arena, &seen,
-			    arena_printf(arena, "%s@%s", package_key(arena, pin), pin->version)))
-			vec_push(arena, &only, *pin);
-	return only;
-}
-
-struct pin_changes locking_changes(struct arena *arena, const struct lock *old,
-				   const struct lock *new)
-{
-	struct pins gone = only_in(arena, old, new), come = only_in(arena, new, old);
-	struct pin_changes changes = { 0 };
-
-	for (size_t i = 0, j = 0; i < gone.len || j < come.len;) {
-		int order = i == gone.len   ? 1
-			    : j == come.len ? -1
-					    : strcmp(package_key(arena, &gone.items[i]),
-						     package_key(arena, &come.items[j]));
-
-		vec_push(
-			arena, &changes,
-			{ order <= 0 ? &gone.items[i] : NULL, order >= 0 ? &come.items[j] : NULL });
-		i += order <= 0;
-		j += order >= 0;
-	}
-	return changes;
-}
-
-const struct pin *pin_change_subject(const struct pin_change *change)
-{
-	return change->to ?: change->from;
 }

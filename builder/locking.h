@@ -30,19 +30,3 @@ MUST_CHECK bool locking_resolve(struct arena *arena, const struct workshop *work
 MUST_CHECK bool locking_verify(struct arena *arena, const struct workshop *workshop,
 			       const struct recipe *recipe, const struct lock *lock,
 			       struct strings *problems, struct error *err);
-
-/* An addition has no `from` and a removal no `to`. */
-struct pin_change {
-	const struct pin *from, *to;
-};
-
-/* The pin as it is now, or as it was if it is gone. */
-const struct pin *pin_change_subject(const struct pin_change *change);
-
-struct pin_changes {
-	VEC_OF(struct pin_change);
-};
-
-/* One change for each package, however many platforms share it. */
-struct pin_changes locking_changes(struct arena *arena, const struct lock *old,
-				   const struct lock *new);

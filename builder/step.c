@@ -1,7 +1,7 @@
 /* [[run]] and [[check]]: the recipe's own commands, in the sandbox. */
+#include "base/pairs.h"
 #include "builder/apt/describe.h"
 #include "builder/input.h"
-#include "oci/descriptor.h"
 
 struct step {
 	const struct toml *table;

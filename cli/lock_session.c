@@ -86,7 +86,7 @@ bool lock_session_refresh(struct app *app, const struct workshop *workshop,
 			return false;
 		report(app->reporter, REPORT_NOTE, "wrote %s, with %zu pins", path, lock.pins.len);
 	}
-	session->changes = locking_changes(arena, &session->lock, &lock);
+	session->changes = lock_changes(arena, &session->lock, &lock);
 	session->lock = lock;
 	session->text = text;
 	session->staleness.len = 0;

@@ -11,8 +11,10 @@ bool reference_is_tag(const char *text)
 }
 
 /* distribution-spec 1.1: words of [a-z0-9], joined by "/", ".", "_", "__" or dashes. */
-static bool is_path(struct str text)
+bool reference_is_path(const char *path)
 {
+	struct str text = str_from(path);
+
 	if (text.len > MAX_PATH_LEN)
 		return false;
 	while (str_take(&text, LOWERCASE DIGITS).len) {
@@ -64,7 +66,7 @@ bool reference_parse_path(struct arena *arena, const char *text, struct referenc
 	if (str_cut(name, ':', &path, &tag))
 		out->tag = str_dup(arena, tag);
 	out->path = str_dup(arena, path);
-	if (!is_path(path)) {
+	if (!reference_is_path(out->path)) {
 		fail(err, FAULT_INPUT, "\"%s\" cannot be a repository's name", out->path);
 		return fail_hint(err, "use lowercase letters and digits, joined by / . _ or -");
 	}

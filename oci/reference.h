@@ -22,6 +22,7 @@ MUST_CHECK bool reference_parse(struct arena *arena, const char *text, struct re
 MUST_CHECK bool reference_parse_path(struct arena *arena, const char *text, struct reference *out,
 				     struct error *err);
 
+bool reference_is_path(const char *path);
 bool reference_is_tag(const char *text);
 
 /* "HOST/PATH" */

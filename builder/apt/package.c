@@ -71,8 +71,8 @@ static void parse_field(struct arena *arena, struct str name, struct str value,
 		out->path = str_dup(arena, value);
 	} else if (str_is_nocase(name, "Size")) {
 		str_to_uint(value, 10, &out->file.size);
-	} else if (str_is_nocase(name, "SHA256") && !digest_parse_hex(value, &out->file.digest)) {
-		out->file.digest = (struct digest){ 0 };
+	} else if (str_is_nocase(name, "SHA256")) {
+		digest_parse_hex(value, &out->file.digest);
 	}
 	for (size_t i = 0; i < ARRAY_LEN(relation_fields); i++)
 		if (str_is_nocase(name, relation_fields[i].field))

@@ -50,3 +50,19 @@ void lock_settle(struct arena *arena, struct lock *lock);
 MUST_CHECK bool lock_parse(struct arena *arena, const char *file, struct str text, struct lock *out,
 			   struct error *err);
 struct str lock_format(struct arena *arena, const struct lock *lock);
+
+/* An addition has no `from` and a removal no `to`. */
+struct pin_change {
+	const struct pin *from, *to;
+};
+
+/* The pin as it is now, or as it was if it is gone. */
+const struct pin *pin_change_subject(const struct pin_change *change);
+
+struct pin_changes {
+	VEC_OF(struct pin_change);
+};
+
+/* One change for each package, however many platforms share it. */
+struct pin_changes lock_changes(struct arena *arena, const struct lock *old,
+				const struct lock *new);

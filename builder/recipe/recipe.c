@@ -4,11 +4,13 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "builder/input.h"
+#include "oci/reference.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 
+#define MAX_NAME_LEN 200
 #define DEFAULT_LAYERS 16
 #define MOST_LAYERS 120 /* overlayfs stacks little more */
 #define MAX_RECIPE_SIZE (4 * MIB)
@@ -124,29 +126,16 @@ static bool read_patterns(struct arena *arena, const struct toml *value, void *o
 	return true;
 }
 
-/* A repository name of the distribution specification, which also keeps out/NAME in out/. */
-static bool is_image_name(const char *name)
-{
-	for (struct str rest = str_from(name); str_take(&rest, LOWERCASE DIGITS).len;) {
-		if (!rest.len)
-			return strlen(name) <= 200;
-		if (!str_take(&rest, "-").len && !str_eat_prefix(&rest, "__") &&
-		    str_take(&rest, "._/").len != 1)
-			return false;
-	}
-	return false;
-}
-
 static bool check_image(const struct toml *table, const struct recipe *recipe, struct error *err)
 {
-	if (!is_image_name(recipe->name)) {
+	/* Being a repository's name also keeps out/NAME in out/. */
+	if (!reference_is_path(recipe->name) || strlen(recipe->name) > MAX_NAME_LEN) {
 		toml_fail(toml_get(table, "name"), err, "\"%s\" cannot name an image",
 			  recipe->name);
 		return fail_hint(err, "use lower-case letters and digits, joined by one of - _ . "
 				      "/; a tag goes in \"version\"");
 	}
-	if (!consists_of(recipe->version, LETTERS DIGITS "_.-") || strchr(".-", *recipe->version) ||
-	    strlen(recipe->version) > 128) {
+	if (!reference_is_tag(recipe->version)) {
 		toml_fail(toml_get(table, "version"), err, "\"%s\" cannot be a tag",
 			  recipe->version);
 		return fail_hint(err, "use up to 128 letters, digits, \"_\", \".\" and \"-\", "
