@@ -168,6 +168,13 @@ static bool may_keep(const struct resolution *resolution, const struct download 
 	       starts_with(digest_hex(&old->file.digest).text, old->version);
 }
 
+static bool fail_to_pin(const struct download *download, struct error *err)
+{
+	if (err->fault == FAULT_REJECTED && !err->hint && digest_is_set(&download->sha256))
+		error_set_hint(err, "check \"sha256\" against what the file's publisher states");
+	return toml_fail_within(download->source.table, err);
+}
+
 static bool resolve_download(struct resolution *resolution, const struct download *download,
 			     struct error *err)
 {
