@@ -1,6 +1,6 @@
 /* Raw bytes as a .deb, a tar or zip, an ELF file, a Java key store and a cached listing. */
-#include "builder/apt/cleanup.h"
 #include "builder/apt/deb.h"
+#include "builder/apt/keystore.h"
 #include "builder/python/linkage.h"
 #include "oci/content.h"
 #include "oci/listing.h"

@@ -13,8 +13,11 @@ static void check_url(struct arena *arena, const char *text, const char *link, s
 
 	if (!accepted(url_parse(arena, text, &url, err), err))
 		return;
-	require(url_parse(arena, url.text, &again, err), err);
-	assert(url_same_server(&url, &again) && !again.user && !again.password);
+	/* libcurl takes some paths for a Windows drive once it has dropped their dot segments. */
+	if (accepted(url_parse(arena, url.text, &again, err), err))
+		assert(url_same_server(&url, &again) && !again.user && !again.password);
+	else
+		assert(url_is_file(&url));
 	disguise_remove(arena, &mirror, disguise_url(arena, url.text));
 	if (!accepted(url_resolve(arena, url.text, link, &linked, err), err))
 		return;
