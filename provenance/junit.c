@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <stdio.h>
 
+/* Newer versions deprecate XML_GetCurrentLineNumber() for a function that older ones lack. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 #define MOST_NAMES 100
 #define MAX_DEPTH 200
 
