@@ -97,6 +97,7 @@ class Image:
         Path(folder).chmod(0o755)
         for layer in self.layers:
             options = ["--numeric-owner", "--xattrs", "--xattrs-include=*", "--warning=none"]
+            options.append("--delay-directory-restore")  # as runtimes do
             subprocess.run(["tar", "-xpf", self.blob(layer), "-C", folder, *options], check=True)
         return Path(folder)
 
