@@ -26,7 +26,11 @@ static bool dispatch(struct app *app, struct strings words, struct invocation *i
 		puts("imgbuild " IMGBUILD_VERSION);
 		return true;
 	}
-	if (!arguments_parse(app, words, invocation, err) || !app_start(app, err))
+	if (!arguments_parse(app, words, invocation, err)) {
+		app->json |= strings_contain(&words, "--json"); /* it may follow the wrong word */
+		return false;
+	}
+	if (!app_start(app, err))
 		return false;
 	if (invocation->command && !app->help)
 		return invocation->command->run(app, invocation->args, err);

@@ -1,5 +1,6 @@
 """Flags, help and `init`."""
 
+import json
 import os
 import subprocess
 
@@ -37,6 +38,11 @@ def test_version(project):
 def test_a_wrong_command_line_is_explained(project, words, status, said):
     result = project.run(*words, status=status)
     assert said in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("line", ["--json biuld", "a.toml --lokced --json"])
+def test_a_wrong_command_line_is_reported_in_json_too(project, line):
+    assert json.loads(project.run(*line.split(), status=2).stdout)["error"]["exit_code"] == 2
 
 
 def test_flags_stand_anywhere(project):
