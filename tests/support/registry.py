@@ -150,6 +150,11 @@ class Registry:
     def remove_tag(self, repository, tag):
         shutil.rmtree(self._storage / "repositories" / repository / "_manifests" / "tags" / tag)
 
+    def stored(self, repository, shelf):
+        """The digests under "_layers" or "_manifests/revisions", which no request can list."""
+        folder = self._storage / "repositories" / repository / shelf / "sha256"
+        return sorted(f"sha256:{path.name}" for path in folder.iterdir())
+
     def blob_path(self, digest):
         """Where the registry keeps a blob or manifest, for tests that damage one."""
         digits = digest.removeprefix("sha256:")

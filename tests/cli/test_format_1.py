@@ -1,0 +1,133 @@
+"""What the first version wrote, every later one must read and build alike."""
+
+import base64
+import json
+import lzma
+import re
+import shutil
+
+import pytest
+
+from support import audit, frozen
+from support.image import Image
+from support.machine import ROOT
+
+FIXTURES = ROOT / "tests/fixtures/format-1"
+PACKAGES = {"base-files", "libc6", "python3", "python3.11-minimal", "tool", "right", "left", "kit"}
+CHANNEL = [frozen.CHANNEL, "--policy", "trust/channel.toml", "--plain-http"]
+
+
+@pytest.fixture
+def stored(project):
+    """A copy of the fixtures, with their vendor folder as the only mirror."""
+    shutil.copytree(FIXTURES, project.path, dirs_exist_ok=True)
+    (packed,) = project.path.glob("vendor/**/*.xz")
+    packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
+    project.env["IMGBUILD_MIRRORS"] = str(project.path / "vendor")
+    return project
+
+
+@pytest.fixture
+def channel(stored, registry):
+    frozen.load_registry(registry, FIXTURES / "registry")
+    frozen.serve_channel_host(stored, registry)
+    return stored
+
+
+def checks(verdict, passed):
+    return {check["name"] for check in verdict["checks"] if check["passed"] is passed}
+
+
+def test_the_lock_builds_the_same_content_with_no_other_program(stored):
+    stored.run("source/recipe.toml", "-o", "new", env={"PATH": "/nonexistent"})
+    for name in frozen.ARCHITECTURES:
+        golden = (FIXTURES / f"content/linux-{name}.txt").read_text()
+        assert frozen.listing(stored.path / "new", name) == golden
+    lock = "source/recipe.lock"
+    assert (stored.path / lock).read_bytes() == (FIXTURES / lock).read_bytes()
+    assert {pin["ecosystem"] for pin in stored.lock(lock)["package"]} == {
+        *("base", "deb", "pypi", "npm", "download", "git")
+    }
+
+
+def test_the_vendor_folder_lacks_nothing(stored):
+    assert stored.json("vendor", "source/recipe.toml", "--locked", "-o", "vendor")["added"] == 0
+
+
+def test_the_evidence_passes_its_policy_and_fails_a_stricter_one(stored):
+    verdict = stored.json("verify", "output", "--policy", "trust/policy.toml")
+    assert checks(verdict, True) >= {
+        *("digests", "evidence", "signature", "provenance", "sbom", "folder"),
+        *("evaluation", "vulnerabilities", "packages"),
+    }
+    policy = (FIXTURES / "trust/policy.toml").read_text()
+    for old, new, failing in [
+        ('"high"', '"low"', "vulnerabilities"),
+        ("bench@2.0", "bench@3.0", "evaluation"),
+        ("sudo", "left", "packages"),
+        ("ci.example.com", "other.example.com", "provenance"),
+    ]:
+        stored.write("trust/stricter.toml", policy.replace(old, new))
+        verdict = stored.json("verify", "output", "--policy", "trust/stricter.toml", status=1)
+        assert checks(verdict, False) == {failing}
+
+
+def test_the_evidence_rebuilds_the_image(stored):
+    verdict = stored.json("rebuild", "output", "--policy=trust/policy.toml", "--source=source")
+    assert "rebuild" in checks(verdict, True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "output",
+        "source/recipe.lock",
+        "output/sbom.spdx.json",
+        "output/sbom.cdx.json",
+    ],
+)
+def test_an_auditor_reads_every_package(stored, name):
+    nothing = audit.save(stored, "nothing.json", audit.cyclonedx())
+    added = stored.json("diff", nothing, name, "--platform", "amd64")["added"]
+    assert {package["name"] for package in added} >= PACKAGES
+
+
+def test_origins_and_the_contract_are_read(stored):
+    said = stored.run("why", "output", "/usr/lib/libc.so.6", "--platform", "amd64").stdout
+    assert "needed by" in said and "asked for at recipe.toml:" in said
+    contract = stored.json("inspect", "output", "--platform", "amd64")["contract"]
+    assert contract["limits"] == {"timeout_ms": 300_000, "memory_bytes": 512 << 20}
+
+
+def test_the_channel_tells_its_history_and_gates_its_images(channel):
+    records = channel.json("release", "history", *CHANNEL)["records"][::-1]
+    first, second = (record["image"] for record in records[:2])
+    assert [(record["action"], record["image"]) for record in records] == [
+        ("promote", first),
+        ("promote", second),
+        ("deprecate", second),
+        ("rollback", first),
+    ]
+    assert channel.json("verify", *CHANNEL)["digest"] == first
+    verdict = channel.json("verify", f"{frozen.CHANNEL}@{second}", *CHANNEL[1:], status=1)
+    assert checks(verdict, False) == {"deprecation", "channel"}
+
+
+def test_the_channel_goes_on_under_a_new_key(channel):
+    channel.run("keygen", "trust/next")
+    policy = (FIXTURES / "trust/channel.toml").read_text()
+    channel.write(
+        "trust/channel.toml", policy.replace('"release.pub"', '"release.pub", "next.pub"')
+    )
+    channel.run("release", "promote", "output", "--key", "trust/next.key", "--to", *CHANNEL)
+    assert channel.json("release", "history", *CHANNEL)["records"][0]["sequence"] == 5
+    assert channel.json("verify", *CHANNEL)["digest"] == Image(FIXTURES / "output").digest
+
+
+def test_they_hold_no_private_key_and_nothing_of_their_maker():
+    texts = [path.read_bytes() for path in FIXTURES.glob("*/**/*") if path.is_file()]
+    bundles = [json.loads(text) for text in texts if b'"dsseEnvelope"' in text]
+    texts += [base64.b64decode(bundle["dsseEnvelope"]["payload"]) for bundle in bundles]
+    assert bundles
+    for text in texts:
+        assert not re.search(rb"PRIVATE KEY|file://|/tmp/\w|127\.0\.0\.1", text)
