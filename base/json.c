@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/text.h"
+#include "base/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -281,6 +282,12 @@ bool json_need_array(const cJSON *object, const char *key, const cJSON **out, st
 {
 	*out = json_get(object, key);
 	return cJSON_IsArray(*out) || fail_member(object, key, "an array", err);
+}
+
+bool json_need_time(const cJSON *object, const char *key, int64_t *out, struct error *err)
+{
+	return time_parse(json_text(object, key) ?: "", out) ||
+	       fail_member(object, key, "an RFC 3339 time", err);
 }
 
 bool json_need_digest(const cJSON *object, const char *key, struct digest *out, struct error *err)

@@ -68,5 +68,7 @@ MUST_CHECK bool json_need_uint(const cJSON *object, const char *key, uint64_t *o
 			       struct error *err);
 MUST_CHECK bool json_need_array(const cJSON *object, const char *key, const cJSON **out,
 				struct error *err);
+MUST_CHECK bool json_need_time(const cJSON *object, const char *key, int64_t *out,
+			       struct error *err);
 MUST_CHECK bool json_need_digest(const cJSON *object, const char *key, struct digest *out,
 				 struct error *err);

@@ -272,11 +272,6 @@ bool proxy_check(const struct proxy *proxy, struct error *err)
 	return !has_failed || fail_within(err, "mirror \"%s\"", state->mirror->name);
 }
 
-const char *proxy_real_url(struct arena *arena, const struct proxy *proxy, const char *seen)
-{
-	return disguise_remove(arena, proxy->state->mirror, seen);
-}
-
 void proxy_release(struct proxy *proxy)
 {
 	if (!proxy->state)

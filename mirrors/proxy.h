@@ -32,7 +32,4 @@ MUST_CHECK bool proxy_start(struct arena *arena, const struct fetcher *fetcher, 
  */
 MUST_CHECK bool proxy_check(const struct proxy *proxy, struct error *err);
 
-/* The URL that one in the program's output stands for. Others come back unchanged. */
-const char *proxy_real_url(struct arena *arena, const struct proxy *proxy, const char *seen);
-
 void proxy_release(struct proxy *proxy);

@@ -52,12 +52,6 @@ cJSON *release_record_to_json(const struct release_record *record)
 			   { "missing", digests_if_any(&record->missing) });
 }
 
-static bool read_time(const cJSON *json, const char *key, int64_t *out, struct error *err)
-{
-	return time_parse(json_text(json, key) ?: "", out) ||
-	       fail(err, FAULT_INPUT, "\"%s\" must be an RFC 3339 time", key);
-}
-
 static bool read_optional(const cJSON *json, const char *key, struct digest *out, struct error *err)
 {
 	return !json_get(json, key) || json_need_digest(json, key, out, err);
@@ -89,9 +83,9 @@ bool release_record_parse(struct arena *arena, const cJSON *json, struct release
 	out->reason = arena_strdup(arena, json_text(json, "reason"));
 	return json_need_uint(json, "sequence", &out->sequence, err) &&
 	       json_need_digest(json, "image", &out->image, err) &&
-	       read_time(json, "time", &out->time, err) &&
+	       json_need_time(json, "time", &out->time, err) &&
 	       (out->action != RELEASE_DEPRECATE ||
-		read_time(json, "from", &out->deprecated_from, err)) &&
+		json_need_time(json, "from", &out->deprecated_from, err)) &&
 	       read_optional(json, "replaces", &out->replaces, err) &&
 	       read_optional(json, "previous", &out->previous, err) &&
 	       read_digests(arena, json, "abandons", &out->abandons, err) &&

@@ -93,15 +93,6 @@ static bool parse_findings(struct arena *arena, const cJSON *predicate, const ch
 	return true;
 }
 
-static bool need_time(const cJSON *object, const char *key, int64_t *out, struct error *err)
-{
-	const char *text;
-
-	return json_need_text(object, key, &text, err) &&
-	       (time_parse(text, out) ||
-		fail(err, FAULT_INPUT, "\"%s\" is not an RFC 3339 time", key));
-}
-
 bool scan_result_parse(struct arena *arena, const cJSON *predicate, struct scan_result *out,
 		       struct error *err)
 {
@@ -111,10 +102,10 @@ bool scan_result_parse(struct arena *arena, const cJSON *predicate, struct scan_
 	json_copy_strings(arena, json_get(predicate, "waived"), &out->waived);
 	json_copy_strings(arena, json_get(predicate, "unscanned"), &out->unscanned);
 	if (!json_need_digest(database, "digest", &out->database.digest, err) ||
-	    !need_time(database, "date", &out->database.date, err) ||
+	    !json_need_time(database, "date", &out->database.date, err) ||
 	    !json_need_uint(database, "records", &out->database.records, err))
 		return fail_within(err, "database");
-	return need_time(predicate, "scanned_at", &out->scanned_at, err) &&
+	return json_need_time(predicate, "scanned_at", &out->scanned_at, err) &&
 	       json_need_digest(predicate, "inventory", &out->inventory, err) &&
 	       json_need_uint(predicate, "packages", &out->packages, err) &&
 	       parse_findings(arena, predicate, "findings", &out->findings, err) &&
