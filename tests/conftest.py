@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.debian import Archive, Signer
+from support.gate import Gate
 from support.machine import ROOT
 from support.project import Project
 from support.server import Server
@@ -22,6 +23,12 @@ pytest_plugins = [
 def project(tmp_path):
     """An empty folder with its own cache, in which no mirror is approved yet."""
     return Project(tmp_path)
+
+
+@pytest.fixture
+def gate(project):
+    """Keys and a policy in `project`."""
+    return Gate(project)
 
 
 @pytest.fixture(scope="session")

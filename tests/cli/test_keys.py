@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support.gate import PROVENANCE, Gate, files_recipe, openssl
+from support.gate import PROVENANCE, files_recipe, openssl
 from support.machine import needs_root, tool
 
 PASSPHRASE = {"IMGBUILD_KEY_PASSPHRASE": "open sesame"}
@@ -21,11 +21,6 @@ SIGNER = """\
     esac
 """
 RUNS_A_STEP = files_recipe(rest='[[run]]\nname = "step"\ncommand = ["/missing"]')
-
-
-@pytest.fixture
-def gate(project):
-    return Gate(project)
 
 
 def make_pair(project, *options):

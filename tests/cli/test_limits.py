@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from support.debian import Deb, recipe
-from support.limits import GREEDY, Witness, shell_recipe, table, wait_until
-from support.machine import needs_root
+from support.limits import GREEDY, Witness, shell_recipe, table
+from support.machine import needs_root, wait_until
 
 pytestmark = needs_root
 

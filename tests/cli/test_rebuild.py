@@ -6,17 +6,12 @@ import shutil
 import pytest
 
 from support.debian import Deb, recipe
-from support.gate import CYCLONEDX, KEYS, PROVENANCE, SIGNATURE, SOURCES, SPDX, Gate, files_recipe
+from support.gate import CYCLONEDX, KEYS, PROVENANCE, SIGNATURE, SOURCES, SPDX, files_recipe
 from support.machine import needs_root
 
 LOCAL_FILE = files_recipe(rest='[[file]]\npath = "/etc/app.conf"\nsource = "app.conf"')
 RANDOM = "head -c 16 /dev/urandom >"
 REBUILD = {"command": "rebuild", "policy": KEYS}
-
-
-@pytest.fixture
-def gate(project):
-    return Gate(project)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support.limits import GREEDY, Witness, own_cgroups, shell_recipe, table, wait_until
-from support.machine import needs_root, sh, tool
+from support.limits import GREEDY, Witness, own_cgroups, shell_recipe, table
+from support.machine import needs_root, sh, tool, wait_until
 
 pytestmark = needs_root
 

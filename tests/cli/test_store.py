@@ -9,7 +9,6 @@ import shutil
 import signal
 import subprocess
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -17,7 +16,7 @@ import pytest
 from support import faults
 from support.debian import recipe
 from support.image import Image
-from support.machine import needs_root, sh, tool
+from support.machine import needs_root, sh, tool, wait_until
 from support.pinned import HELLO, RECIPE
 
 FILE = '[[file]]\npath = "/note"\ntext = "{}"\n'
@@ -51,13 +50,6 @@ def debris(project):
 
 def stored(project):
     return sorted([*project.cache.glob("blobs/*"), *project.cache.glob("records/*")])
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 @pytest.fixture
@@ -308,7 +300,7 @@ def test_eight_builds_share_a_store_beside_gc(project, scripted):
         collector = pool.submit(collect)
         try:
             assert list(pool.map(build, range(8))) == [scripted] * 8
-            wait_for(lambda: collector.done() or not stored(project))
+            wait_until(lambda: collector.done() or not stored(project), pause=0.005)
         finally:
             finished.set()
         collector.result()
@@ -344,7 +336,7 @@ def test_an_interrupted_download_leaves_nothing(pinned, serve, number):
     with start(
         pinned.project, "recipe.toml", "-o", "out", prefix=["env", "--default-signal"]
     ) as build:
-        wait_for(lambda: server.requests)
+        wait_until(lambda: server.requests)
         build.send_signal(number)
         assert "interrupted" in build.stderr.read()
     assert build.returncode == -number

@@ -16,23 +16,17 @@ from support.gate import (
     POLICY,
     PROVENANCE,
     SIGNATURE,
+    TWO_PLATFORMS,
     Evidence,
-    Gate,
     files_recipe,
 )
 from support.machine import sh, tool
 
-TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
 SCANNED = KEYS + 'scanner = ["eval.pub"]\n[vulnerabilities]\n'
 SCAN = "urn:imgbuild:scan:v1"
 SIGNATURE_ONLY = "[provenance]\nrequired = false"
 DEP5 = "https://www.debian.org/doc/packaging-manuals/copyright-format/1.0/"
 GPL = f"Format: {DEP5}\n\nFiles: *\nLicense: GPL-3+\n"
-
-
-@pytest.fixture
-def gate(project):
-    return Gate(project)
 
 
 def test_each_check_is_printed_with_its_reason(gate):

@@ -10,21 +10,15 @@ import tempfile
 import pytest
 
 from support.debian import Deb, recipe
-from support.gate import KEYS, Gate, files_recipe, pod, pods
+from support.gate import KEYS, TWO_PLATFORMS, files_recipe, pod, pods
 from support.machine import needs_root, sh, tool
 
 OTHER = "sha256:" + "1" * 64
-TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
 WITH_CONTRACT = files_recipe(
     rest='[[file]]\npath = "/bin/sh"\nlink = "busybox"\n'
     '[[file]]\npath = "/bin/busybox"\ntext = "x"\n'
     '[contract]\nwritable = ["/work"]'
 )
-
-
-@pytest.fixture
-def gate(project):
-    return Gate(project)
 
 
 def released(gate, *arguments, **options):

@@ -31,6 +31,9 @@ def files_recipe(text="hello", image="", rest=""):
     )
 
 
+TWO_PLATFORMS = files_recipe(image='platforms = ["linux/amd64", "linux/arm64"]')
+
+
 def encode(content):
     return base64.b64encode(content).decode()
 

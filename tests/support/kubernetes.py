@@ -4,7 +4,6 @@ import json
 import socket
 import ssl
 import subprocess
-import time
 import urllib.error
 import urllib.request
 import uuid
@@ -13,9 +12,8 @@ from pathlib import Path
 
 import yaml
 
-from support.machine import sh, tool
+from support.machine import PATIENCE, sh, tool, wait_until
 
-PATIENCE = 180  # seconds
 PLURALS = {
     "ConfigMap": "configmaps",
     "Namespace": "namespaces",
@@ -39,10 +37,7 @@ def free_ports(count):
 
 def eventually(condition, what):
     """The server loads policies and their parameters in the background."""
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.2)
+    wait_until(condition, what, pause=0.2)
 
 
 def path_of(document, namespace):

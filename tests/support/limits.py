@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import time
 from pathlib import Path
 
 from support.machine import tool
@@ -75,11 +74,3 @@ class Witness:
             if "/imgbuild-" in line
         }
         return [home / name for home in own_cgroups() for name in names if (home / name).exists()]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result

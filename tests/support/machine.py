@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 ARCH = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+PATIENCE = 180  # seconds
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -33,6 +35,15 @@ def sh(*argv, check=True, **options):
     """Runs a program and returns its CompletedProcess, with text output."""
     result = subprocess.run([str(word) for word in argv], capture_output=True, text=True, **options)
     assert not check or result.returncode == 0, f"{argv}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def wait_until(condition, what="it happens", pause=0.02):
+    """The first true result of `condition`. The deadline only keeps a failure from hanging."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(pause)
     return result
 
 
