@@ -36,9 +36,10 @@ bool descriptor_parse(struct arena *arena, const cJSON *json, struct descriptor 
 		      struct error *err)
 {
 	const cJSON *platform = json_get(json, "platform");
-	const char *media_type;
+	const char *media_type, *variant = json_text(platform, "variant") ?: "";
 
-	*out = (struct descriptor){ 0 };
+	*out = (struct descriptor){ .needs_newer_cpu =
+					    !strings_contain(&STRINGS("", "v1", "v8"), variant) };
 	if (!json_need_text(json, "mediaType", &media_type, err) ||
 	    !json_need_digest(json, "digest", &out->blob.digest, err) ||
 	    !json_need_uint(json, "size", &out->blob.size, err))

@@ -24,6 +24,7 @@ struct descriptor {
 	const char *artifact_type;  /* or NULL */
 	const char *platform;	    /* "OS/ARCHITECTURE", or NULL */
 	struct strings annotations; /* "key=value" */
+	bool needs_newer_cpu; /* its platform has a variant beyond the first, as in amd64/v3 */
 };
 
 struct descriptors {

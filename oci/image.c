@@ -57,7 +57,7 @@ static bool read_manifest(struct arena *arena, struct image *image,
 	return true;
 }
 
-/* The manifests of @image: its root, or what that lists. */
+/* The manifests of @image: its root, or what that lists, with those for any processor first. */
 static bool list_manifests(struct arena *arena, const struct image *image, struct descriptors *out,
 			   struct error *err)
 {
@@ -76,9 +76,11 @@ static bool list_manifests(struct arena *arena, const struct image *image, struc
 		return fail(err, FAULT_INPUT, "%s: the index has more than %d entries", name,
 			    MAX_MANIFESTS);
 	/* BuildKit files its attestations in the index, under a platform that cannot run. */
-	vec_each (child, &children)
-		if (!streq(child->platform, "unknown/unknown"))
-			vec_push(arena, out, *child);
+	for (int newer = 0; newer < 2; newer++)
+		vec_each (child, &children)
+			if (child->needs_newer_cpu == newer &&
+			    !streq(child->platform, "unknown/unknown"))
+				vec_push(arena, out, *child);
 	return out->len || fail(err, FAULT_INPUT, "%s: the index holds no image", name);
 }
 

@@ -1,6 +1,7 @@
 #include "builder/python/target.h"
 
 #include "base/path.h"
+#include "builder/apt/database.h"
 
 #define NEWEST_MINOR 40
 
@@ -46,7 +47,7 @@ static const struct pin *interpreter_pin(struct arena *arena, const struct pins 
 
 void python_target_request(struct arena *arena, const struct lock *lock, struct strings *lines)
 {
-	struct pins debs = lock_select(arena, lock, "deb", NULL);
+	struct pins debs = lock_select(arena, lock, DEB_ECOSYSTEM, NULL);
 	const struct pin *python = interpreter_pin(arena, &debs), *libc = pins_find(&debs, "libc6");
 
 	if (python)
@@ -99,15 +100,19 @@ static bool read_version(struct arena *arena, const struct store *store, const s
 	const char *header =
 		arena_printf(arena, "%s/include/python3.%u/patchlevel.h",
 			     path_parent(arena, path_parent(arena, out->executable)), out->minor);
-	const char *stanza = arena_printf(arena, "Package: python3.%u-minimal\n", out->minor);
-	struct str defines, status;
+	struct catalog installed = { 0 };
+	struct str defines;
 
 	if (!tree_read_file(arena, tree, store, header, &defines, err) ||
-	    !tree_read_file(arena, tree, store, "/var/lib/dpkg/status", &status, err))
+	    !database_read_installed(arena, tree, store, &installed, err))
 		return false;
+	struct deb_packages minimal =
+		catalog_named(&installed, arena_printf(arena, "python3.%u-minimal", out->minor));
+
 	out->version =
-		release_of(arena, text_after(text_after(defines, "#define PY_VERSION "), "\""))
-			?: release_of(arena, text_after(text_after(status, stanza), "\nVersion: "));
+		release_of(arena, text_after(text_after(defines, "#define PY_VERSION "), "\""));
+	if (!out->version && minimal.len)
+		out->version = release_of(arena, str_from(minimal.items[0]->version));
 	if (number_after(str_from(out->version), "3.") != out->minor)
 		out->version = arena_printf(arena, "3.%u.0", out->minor);
 	return true;
@@ -135,7 +140,7 @@ bool python_target_find(struct arena *arena, const struct store *store, const st
 			const struct lock *lock, const struct platform *platform,
 			struct python_target *out, struct error *err)
 {
-	struct pins debs = lock_select(arena, lock, "deb", platform);
+	struct pins debs = lock_select(arena, lock, DEB_ECOSYSTEM, platform);
 	const struct pin *pin = interpreter_pin(arena, &debs);
 
 	/* In the order of PATH. */

@@ -181,6 +181,15 @@ def test_a_new_platform_comes_from_the_index_that_is_locked(project, images, ord
         assert project.build(None, "--platform", arch).files["/for"].text == f"first {arch}"
 
 
+def test_the_variant_that_runs_everywhere_is_chosen(project, images):
+    children = [publish(images, {"/for": name}, tag=name) for name in ("newer", "any")]
+    children[0]["platform"]["variant"] = {"amd64": "v3", "arm64": "v9"}[ARCH]
+    children[1]["platform"]["variant"] = {"amd64": "v1", "arm64": "v8"}[ARCH]
+    index = {"schemaVersion": 2, "mediaType": DOCKER_INDEX, "manifests": children}
+    images.put_manifest("team/base", "1", index)
+    assert project.build(RECIPE).files["/for"].text == "any"
+
+
 def test_a_digest_in_the_recipe_wins_over_the_tag(project, images):
     first = publish(images, {"/v": "1"})
     publish(images, {"/v": "2"})

@@ -157,7 +157,7 @@ def test_the_interpreter_may_come_from_a_base_image(project, index, registry):
 
 
 @needs_root
-def test_the_interpreter_may_lie_in_a_folder_of_any_name(project, index, registry):
+def test_a_distroless_base_may_keep_its_interpreter_anywhere(project, index, registry):
     home = "/root/.pyenv"
     files = {
         path if ".so" in path and "/python3" not in path else path.replace("/usr", home, 1): file
@@ -166,6 +166,8 @@ def test_the_interpreter_may_lie_in_a_folder_of_any_name(project, index, registr
     link = f'[[file]]\npath = "/usr/local/bin/python3"\nlink = "{home}/bin/{INTERPRETER.name}"\n'
     for path, file in files.items():
         project.write(f"root{path}", file.content).chmod(0o755)
+    stanza = f"Package: {INTERPRETER.name}-minimal\nArchitecture: all\nVersion: {VERSION}-1\n"
+    project.write("root/var/lib/dpkg/status.d/python", stanza)
     project.build(f'[image]\nname = "base"\n[[file]]\npath = "/"\nsource = "root"\n{link}')
     project.approve("images", registry.url)
     project.run("push", "out", f"{registry.host}/python:1")
@@ -175,6 +177,7 @@ def test_the_interpreter_may_lie_in_a_folder_of_any_name(project, index, registr
         '[python]\npackages = ["a"]\n'
     )
     assert any(path.startswith(f"{SITE}/__pycache__/a.") for path in image.files)
+    assert f"version = {VERSION}\n" in image.files["/opt/venv/pyvenv.cfg"].text
 
 
 @pytest.mark.parametrize(
