@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define CHUNK_SIZE (128 * KIB)
+#define REMOVAL_DEPTH 64
 #define OPEN_ATTEMPTS 64
 
 void fd_release(int *fd)
@@ -56,10 +57,13 @@ bool fd_read_all(struct arena *arena, int fd, uint64_t max_size, struct str *out
 {
 	AUTO(buf) content = { 0 };
 	char chunk[CHUNK_SIZE];
+	struct stat info;
 	ssize_t count;
+	/* A file that says it is too large is refused before it fills memory. */
+	uint64_t stated = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
 
 	while ((count = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
-		if (content.len + count > max_size)
+		if (stated > max_size || content.len + count > max_size)
 			return fail(err, FAULT_INPUT, "larger than the limit of %s",
 				    size_format(max_size).text);
 		buf_append(&content, chunk, count);
@@ -247,19 +251,52 @@ bool folder_list(struct arena *arena, int dirfd, struct strings *out, struct err
 	return listed;
 }
 
-bool file_remove_all(int dirfd, const char *path)
+/* A command can nest folders past any stack, so deep ones are moved up and removed from there. */
+struct removal {
+	struct arena *arena;
+	int top;
+	struct strings moved;
+};
+
+static bool remove_entry(struct removal *removal, int dirfd, const char *path, unsigned depth);
+
+static void remove_children(struct removal *removal, int folder, unsigned depth)
 {
-	if (unlinkat(dirfd, path, 0) == 0 || errno == ENOENT)
-		return true;
-	AUTO_FD folder = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO(arena) scratch = { 0 };
 	AUTO(error) ignored = { 0 };
 	struct strings names;
 
-	if (folder < 0 || !folder_list(&scratch, folder, &names, &ignored))
+	if (folder_list(&scratch, folder, &names, &ignored))
+		vec_each (name, &names)
+			remove_entry(removal, folder, *name, depth + 1);
+}
+
+static bool remove_entry(struct removal *removal, int dirfd, const char *path, unsigned depth)
+{
+	if (unlinkat(dirfd, path, 0) == 0 || errno == ENOENT)
+		return true;
+	AUTO_FD folder = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (folder < 0)
 		return false;
 	fchmod(folder, 0700);
-	vec_each (name, &names)
-		file_remove_all(folder, *name);
+	if (depth == REMOVAL_DEPTH) {
+		const char *name = file_temporary_name(removal->arena, "deep");
+
+		strings_push(removal->arena, &removal->moved, name);
+		return renameat(dirfd, path, removal->top, name) == 0;
+	}
+	if (!depth)
+		removal->top = folder;
+	remove_children(removal, folder, depth);
+	while (!depth && removal->moved.len)
+		remove_entry(removal, folder, removal->moved.items[--removal->moved.len], 1);
 	return unlinkat(dirfd, path, AT_REMOVEDIR) == 0;
+}
+
+bool file_remove_all(int dirfd, const char *path)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return remove_entry(&(struct removal){ &scratch }, dirfd, path, 0);
 }

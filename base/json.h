@@ -18,6 +18,8 @@ void json_release(cJSON **document);
  * bad UTF-8, an escaped NUL, raw control characters, loose numbers, trailing text.
  */
 MUST_CHECK bool json_parse(struct str text, cJSON **out, struct error *err);
+/* Its bound on the number of values, for a caller that must parse more leniently. */
+MUST_CHECK bool json_check_size(struct str text, struct error *err);
 
 /* NUL-terminated. The indented form ends in a newline. */
 struct str json_print(struct arena *arena, const cJSON *value);

@@ -7,6 +7,7 @@
 #include <ctype.h>
 
 #define MAX_DEPTH 200
+#define MAX_VALUES 25000000 /* cJSON takes about 100 bytes for each */
 #define FEW_MEMBERS 16
 
 static bool fail_at(struct str text, const char *at, const char *problem, struct error *err)
@@ -121,6 +122,22 @@ static const char *find_duplicate_key(const cJSON *value)
 	return NULL;
 }
 
+bool json_check_size(struct str text, struct error *err)
+{
+	size_t values = 1;
+	bool in_string = false;
+
+	for (size_t at = 0; text.len > MAX_VALUES && at < text.len; at++) {
+		char byte = text.ptr[at];
+
+		at += in_string && byte == '\\';
+		in_string ^= byte == '"';
+		values += !in_string && (byte == ',' || byte == '[' || byte == '{');
+	}
+	return values <= MAX_VALUES ||
+	       fail(err, FAULT_INPUT, "the JSON has more than %d values", MAX_VALUES);
+}
+
 bool json_parse(struct str text, cJSON **out, struct error *err)
 {
 	const char *end = text.ptr;
@@ -129,7 +146,7 @@ bool json_parse(struct str text, cJSON **out, struct error *err)
 		return fail(err, FAULT_INPUT, "invalid JSON: there is no text");
 	if (!utf8_is_valid(text))
 		return fail(err, FAULT_INPUT, "invalid JSON: the text is not UTF-8");
-	if (!check_tokens(text, err))
+	if (!json_check_size(text, err) || !check_tokens(text, err))
 		return false;
 	AUTO_JSON document = cJSON_ParseWithLengthOpts(text.ptr, text.len, &end, false);
 

@@ -10,6 +10,8 @@
 
 #define MAX_KEY_DEPTH 64
 #define MAX_INLINE_DEPTH 16
+#define MAX_VALUES 2000000
+#define MAX_TABLES 200000
 
 static void skip_string(struct str *rest)
 {
@@ -32,13 +34,40 @@ static void skip_string(struct str *rest)
 	}
 }
 
-/*
- * toml++ recurses once for each part of a dotted key, without a limit, and would crash. Each
- * inline table starts another key, so those are bounded too.
- */
-static bool check_depth(const char *file, struct str rest, struct error *err)
+/* Upper bounds, from the punctuation outside strings and comments. */
+struct census {
+	long key_parts, open_braces, values, tables;
+	bool in_line; /* past its leading blanks */
+};
+
+static void count_byte(struct census *census, char byte)
 {
-	for (long dots = 0, braces = 0; rest.len;) {
+	census->key_parts = byte == '\n' || byte == ',' ? 0 : census->key_parts + (byte == '.');
+	census->open_braces += (byte == '{') - (byte == '}');
+	census->values += byte == '=' || byte == ',' || byte == '[';
+	census->tables += byte == '.' || (byte == '[' && !census->in_line);
+	census->in_line = byte != '\n' && (census->in_line || (byte != ' ' && byte != '\t'));
+}
+
+/*
+ * toml++ recurses once for each part of a dotted key, without a limit, and would crash; each
+ * inline table starts another key. It also searches its list of tables from the start.
+ */
+static bool check_census(const struct census *census, struct error *err)
+{
+	if (census->key_parts > MAX_KEY_DEPTH)
+		return fail(err, FAULT_INPUT, "a key has more than %d dotted parts", MAX_KEY_DEPTH);
+	if (census->open_braces > MAX_INLINE_DEPTH)
+		return fail(err, FAULT_INPUT, "more than %d { are open at once", MAX_INLINE_DEPTH);
+	if (census->values > MAX_VALUES)
+		return fail(err, FAULT_INPUT, "there are more than %d values", MAX_VALUES);
+	return census->tables <= MAX_TABLES ||
+	       fail(err, FAULT_INPUT, "there are more than %d headers and dotted keys", MAX_TABLES);
+}
+
+static bool check_limits(const char *file, struct str rest, struct error *err)
+{
+	for (struct census census = { 0 }; rest.len;) {
 		char byte = *rest.ptr;
 
 		if (byte == '"' || byte == '\'') {
@@ -46,15 +75,9 @@ static bool check_depth(const char *file, struct str rest, struct error *err)
 		} else if (byte == '#') {
 			str_take_until(&rest, "\n");
 		} else {
-			dots = byte == '\n' || byte == ',' ? 0 : dots + (byte == '.');
-			braces += (byte == '{') - (byte == '}');
-			if (dots > MAX_KEY_DEPTH)
-				return fail(err, FAULT_INPUT,
-					    "%s: a key has more than %d dotted parts", file,
-					    MAX_KEY_DEPTH);
-			if (braces > MAX_INLINE_DEPTH)
-				return fail(err, FAULT_INPUT, "%s: more than %d { are open at once",
-					    file, MAX_INLINE_DEPTH);
+			count_byte(&census, byte);
+			if (!check_census(&census, err))
+				return fail_within(err, "%s", file);
 			rest = str_skip(rest, 1);
 		}
 	}
@@ -64,7 +87,7 @@ static bool check_depth(const char *file, struct str rest, struct error *err)
 bool toml_parse(struct arena *arena, const char *file, struct str text, struct toml *out,
 		struct error *err)
 {
-	if (!check_depth(file, text, err))
+	if (!check_limits(file, text, err))
 		return false;
 	const char *problem =
 		toml_convert(arena, arena_strdup(arena, file), text.ptr, text.len, out);

@@ -10,6 +10,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#define OUTPUT_LEVELS 16 /* how far beneath a folder to look for an output */
 #define NO_MODE (-1)
 
 struct file {
@@ -142,7 +143,7 @@ static bool copy_folder(struct copying *copying, const char *host_path, struct t
 }
 
 /* "out/" and ".cache/" appear with the first build, and must not change an image. */
-static bool holds_only_outputs(const struct store *store, const char *host_path)
+static bool holds_only_outputs(const struct store *store, const char *host_path, int levels)
 {
 	AUTO_FD folder = open(host_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	AUTO(arena) scratch = { 0 };
@@ -154,7 +155,8 @@ static bool holds_only_outputs(const struct store *store, const char *host_path)
 	if (streq(host_path, store->path) || strings_contain(&names, OUTPUT_MARKER))
 		return true;
 	vec_each (name, &names)
-		if (!holds_only_outputs(store, path_join(&scratch, host_path, *name)))
+		if (!levels ||
+		    !holds_only_outputs(store, path_join(&scratch, host_path, *name), levels - 1))
 			return false;
 	return names.len > 0;
 }
@@ -171,7 +173,8 @@ static bool copy_local(struct copying *copying, const char *host_path, struct er
 	if (lstat(host_path, &info) != 0)
 		return fail_errno(err, "cannot examine %s", host_path);
 	if (S_ISDIR(info.st_mode))
-		return holds_only_outputs(copying->assembly->workshop->store, host_path) ||
+		return holds_only_outputs(copying->assembly->workshop->store, host_path,
+					  OUTPUT_LEVELS) ||
 		       copy_folder(copying, host_path, &entry, err);
 	if (S_ISLNK(info.st_mode)) {
 		if (readlink(host_path, target, sizeof(target) - 1) < 0)
@@ -224,7 +227,8 @@ static bool check_meaning(const struct store *store, const struct file *file, co
 		toml_fail(path, err, "\"%s\" names a folder, but this is one file", path->string);
 		return fail_hint(err, "end \"path\" with the name that the file should have");
 	}
-	if (source && (streq(path_name(source), ".git") || holds_only_outputs(store, source)))
+	if (source &&
+	    (streq(path_name(source), ".git") || holds_only_outputs(store, source, OUTPUT_LEVELS)))
 		return toml_fail(file->source, err,
 				 "\"%s\" is git's or imgbuild's own, and is never copied",
 				 file->source->string);

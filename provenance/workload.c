@@ -4,6 +4,9 @@
 
 #include <fnmatch.h>
 
+#define MAX_CONTAINERS 1000000
+#define MAX_IN_POD 1000
+
 /* Kubernetes puts "docker-pullable://" and the like in front. */
 static const char *without_scheme(const char *id)
 {
@@ -96,6 +99,10 @@ static bool parse_pod(struct arena *arena, const cJSON *pod, struct containers *
 		const cJSON *specs = json_get(json_get(pod, "spec"), kinds[i].specs);
 		const cJSON *statuses = json_get(json_get(pod, "status"), kinds[i].statuses);
 
+		if (cJSON_GetArraySize(specs) > MAX_IN_POD ||
+		    cJSON_GetArraySize(statuses) > MAX_IN_POD)
+			return fail(err, FAULT_INPUT, "a pod has more than %d containers",
+				    MAX_IN_POD);
 		json_each (status, statuses)
 			add_to_pod(arena, pod, find_named(specs, json_text(status, "name")), status,
 				   out);
@@ -128,6 +135,12 @@ static void add_reference(struct arena *arena, const char *reference, struct con
 	vec_push(arena, out, describe(arena, reference, reference, NULL));
 }
 
+static bool check_count(const struct containers *containers, struct error *err)
+{
+	return containers->len <= MAX_CONTAINERS ||
+	       fail(err, FAULT_INPUT, "there are more than %d containers", MAX_CONTAINERS);
+}
+
 static bool parse_item(struct arena *arena, const cJSON *item, struct containers *out,
 		       struct error *err)
 {
@@ -136,7 +149,7 @@ static bool parse_item(struct arena *arena, const cJSON *item, struct containers
 
 	if (cJSON_IsArray(list)) {
 		json_each (child, list)
-			if (!parse_item(arena, child, out, err))
+			if (!parse_item(arena, child, out, err) || !check_count(out, err))
 				return false;
 	} else if (cJSON_IsString(item)) {
 		add_reference(arena, item->valuestring, out);
@@ -170,6 +183,8 @@ static bool parse_references(struct arena *arena, struct str text, struct contai
 					    "the text does not start as JSON",
 					    number, reference);
 			add_reference(arena, reference, out);
+			if (!check_count(out, err))
+				return false;
 		}
 	}
 	return true;

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #define RECORD_MAX_SIZE (64 * MIB)
+#define TOTAL_MAX_SIZE (32 * GIB)
 #define MOST_RECORDS 10000000
 #define DEEPEST_FOLDER 16 /* which also ends a loop of links */
 
@@ -18,6 +19,7 @@ struct walk {
 	void *context;
 	struct arena arena;
 	VEC(struct digest) digests;
+	uint64_t size;
 	int64_t newest;
 };
 
@@ -42,6 +44,9 @@ static bool read_record(struct walk *walk, struct str saved, struct error *err)
 	struct str text;
 	int64_t date;
 
+	if ((walk->size += saved.len) > TOTAL_MAX_SIZE)
+		return fail(err, FAULT_INPUT, "the records take more than the limit of %s",
+			    size_format(TOTAL_MAX_SIZE).text);
 	if (walk->digests.len == MOST_RECORDS)
 		return fail(err, FAULT_INPUT, "there are more than %d records", MOST_RECORDS);
 	if (!text_decode(&scratch, saved, &text, err))

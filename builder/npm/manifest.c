@@ -27,6 +27,8 @@ static void drop_overridden_members(cJSON *object)
 
 bool npm_manifest_parse(struct str text, cJSON **out, struct error *err)
 {
+	if (!json_check_size(text, err))
+		return false;
 	*out = cJSON_ParseWithLength(text.ptr, text.len); /* it skips a byte order mark */
 	if (!*out || !cJSON_IsObject(*out))
 		return fail(err, FAULT_INPUT, "package.json is not a JSON object");
