@@ -10,6 +10,7 @@ from support.project import IMGBUILD
 
 IS_SANITIZED = Path(IMGBUILD).exists() and b"__asan_init" in Path(IMGBUILD).read_bytes()
 EXIT_STATUS = 97  # none of imgbuild's own, for a process that cannot reach the reports' folder
+KNOWN_LEAKS = "leak:libpcre2-8.so\n"  # libgit2 does not free the data of some matches
 
 
 def skip_if_sanitized(reason):
@@ -23,6 +24,9 @@ def sanitizer_reports():
         options = f"log_path={folder}/report:exitcode={EXIT_STATUS}:print_stacktrace=1"
         patch.setenv("ASAN_OPTIONS", options)
         patch.setenv("UBSAN_OPTIONS", options)
+        leaks = Path(folder, "known-leaks")
+        leaks.write_text(KNOWN_LEAKS)
+        patch.setenv("LSAN_OPTIONS", f"suppressions={leaks}:print_suppressions=0")
         yield Path(folder)
 
 
@@ -30,7 +34,7 @@ def sanitizer_reports():
 def no_sanitizer_report(sanitizer_reports):
     yield
     reports = ""
-    for path in sanitizer_reports.iterdir():
+    for path in sanitizer_reports.glob("report.*"):
         reports += path.read_text(errors="replace")
         path.unlink()
     if reports:
