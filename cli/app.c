@@ -32,7 +32,7 @@ void app_release(struct app *app)
 	arena_release(&app->arena);
 }
 
-static const char *setting(const char *name)
+const char *app_variable(const char *name)
 {
 	const char *value = getenv(name);
 
@@ -43,16 +43,16 @@ static const char *setting(const char *name)
 static const char *user_path(struct app *app, const char *variable, const char *fallback,
 			     const char *name)
 {
-	if (setting(variable) && *setting(variable) == '/')
-		return path_join(&app->arena, setting(variable), name);
-	return setting("HOME")
-		       ? arena_printf(&app->arena, "%s/%s/%s", setting("HOME"), fallback, name)
+	if (app_variable(variable) && *app_variable(variable) == '/')
+		return path_join(&app->arena, app_variable(variable), name);
+	return app_variable("HOME")
+		       ? arena_printf(&app->arena, "%s/%s/%s", app_variable("HOME"), fallback, name)
 		       : NULL;
 }
 
 bool app_open_store(struct app *app, struct error *err)
 {
-	const char *path = app->cache_path ?: setting("IMGBUILD_CACHE") ?: user_path(app, "XDG_CACHE_HOME", ".cache", "imgbuild");
+	const char *path = app->cache_path ?: app_variable("IMGBUILD_CACHE") ?: user_path(app, "XDG_CACHE_HOME", ".cache", "imgbuild");
 
 	if (!path) {
 		fail(err, FAULT_SYSTEM, "there is nowhere to keep the cache: HOME is not set");
@@ -68,7 +68,7 @@ const char *app_user_mirrors_file(struct app *app)
 
 const char *app_mirrors_file(struct app *app)
 {
-	const char *named = app->mirrors_path ?: setting("IMGBUILD_MIRRORS"),
+	const char *named = app->mirrors_path ?: app_variable("IMGBUILD_MIRRORS"),
 		   *own = app_user_mirrors_file(app);
 
 	if (named)
@@ -117,6 +117,14 @@ bool app_isolate(struct app *app, const char *flag, bool may_fall_back, enum iso
 	error_release(err);
 	*out = ISOLATION_CHROOT;
 	return isolation_prepare(*out, err);
+}
+
+bool app_take_format(struct app *app, const char *format, struct error *err)
+{
+	if (app->json && format && !streq(format, "json"))
+		return fail(err, FAULT_USAGE, "--json cannot go with --format %s", format);
+	app->json |= streq(format, "json");
+	return true;
 }
 
 void app_print(struct app *app, const char *fmt, ...)

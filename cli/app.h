@@ -31,6 +31,9 @@ MUST_CHECK bool app_open_store(struct app *app, struct error *err);
 MUST_CHECK bool app_open_mirrors(struct app *app, struct error *err); /* fetcher.mirrors alone */
 MUST_CHECK bool app_open_fetcher(struct app *app, struct error *err);
 
+/* From the environment. NULL if unset or empty. */
+const char *app_variable(const char *name);
+
 /* The mirrors file in force, or NULL; and where the user's own would be. */
 const char *app_mirrors_file(struct app *app);
 const char *app_user_mirrors_file(struct app *app);
@@ -44,6 +47,9 @@ MUST_CHECK bool app_open_workshop(struct app *app, struct workshop *out, struct 
  */
 MUST_CHECK bool app_isolate(struct app *app, const char *flag, bool may_fall_back,
 			    enum isolation *out, struct error *err);
+
+/* Reconciles --json with @format, the value of --format or NULL. */
+MUST_CHECK bool app_take_format(struct app *app, const char *format, struct error *err);
 
 /* Results, on standard output. The text is one line, with control characters spelled out. */
 void app_print(struct app *app, const char *fmt, ...) PRINTF(2, 3);

@@ -10,13 +10,6 @@
 #define PREFIX_LAYOUT "oci:"
 #define PREFIX_REGISTRY "docker://"
 
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
 static void add_beneath(struct arena *arena, struct strings *paths, const char *folder,
 			const char *name)
 {
@@ -28,25 +21,25 @@ const struct registry_settings *image_operand_registry_settings(struct app *app)
 {
 	struct arena *arena = &app->arena;
 	struct registry_settings *settings = arena_new(arena, struct registry_settings);
-	const char *home = variable("HOME");
-	const char *docker = variable("DOCKER_CONFIG")
+	const char *home = app_variable("HOME");
+	const char *docker = app_variable("DOCKER_CONFIG")
 				     ?: home ? path_join(arena, home, ".docker")
 					     : NULL;
 
 	*settings = (struct registry_settings){
-		.route = { .proxy = variable("HTTPS_PROXY") ?: variable("https_proxy"),
-			   .no_proxy = variable("NO_PROXY") ?: variable("no_proxy"),
-			   .ca_file = variable("SSL_CERT_FILE") },
+		.route = { .proxy = app_variable("HTTPS_PROXY") ?: app_variable("https_proxy"),
+			   .no_proxy = app_variable("NO_PROXY") ?: app_variable("no_proxy"),
+			   .ca_file = app_variable("SSL_CERT_FILE") },
 		.plain_http = app->plain_http,
 		.offline = app->offline,
 		.reporter = app->reporter,
 	};
 	if (app->plain_http)
-		settings->route.proxy = variable("HTTP_PROXY") ?: variable("http_proxy");
-	if (variable("REGISTRY_AUTH_FILE"))
-		strings_push(arena, &settings->login_files, variable("REGISTRY_AUTH_FILE"));
+		settings->route.proxy = app_variable("HTTP_PROXY") ?: app_variable("http_proxy");
+	if (app_variable("REGISTRY_AUTH_FILE"))
+		strings_push(arena, &settings->login_files, app_variable("REGISTRY_AUTH_FILE"));
 	add_beneath(arena, &settings->login_files, docker, "config.json");
-	add_beneath(arena, &settings->login_files, variable("XDG_RUNTIME_DIR"),
+	add_beneath(arena, &settings->login_files, app_variable("XDG_RUNTIME_DIR"),
 		    "containers/auth.json");
 	add_beneath(arena, &settings->trust_folders, docker, "certs.d");
 	strings_push(arena, &settings->trust_folders, "/etc/docker/certs.d");

@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/units.h"
-#include "mirrors/transfer.h"
+#include "mirrors/retrieval.h"
 
 struct download {
 	const struct fetch *wanted;
@@ -81,18 +81,19 @@ static const char *encode_path(struct arena *arena, const char *path)
 	return path ? percent_encode(arena, path + (*path == '/'), "/@:") : NULL;
 }
 
-static void add_sources(struct arena *arena, struct transfer *transfer, const struct fetch *wanted)
+static void add_sources(struct arena *arena, struct retrieval *retrieval,
+			const struct fetch *wanted)
 {
 	const char *by_hash = NULL;
 
 	if (digest_is_set(&wanted->expected.digest)) {
 		by_hash = path_join(arena, VENDOR_FILES, digest_hex(&wanted->expected.digest).text);
-		transfer_add_vendors(arena, transfer, by_hash);
+		retrieval_add_vendors(arena, retrieval, by_hash);
 	}
 	if (wanted->link)
-		vec_push(arena, &transfer->sources, { wanted->link });
-	transfer_add_urls(arena, transfer, encode_path(arena, wanted->path),
-			  encode_path(arena, wanted->second_path) ?: by_hash);
+		vec_push(arena, &retrieval->sources, { wanted->link });
+	retrieval_add_urls(arena, retrieval, encode_path(arena, wanted->path),
+			   encode_path(arena, wanted->second_path) ?: by_hash);
 }
 
 static const char *describe(struct arena *arena, const struct fetch *wanted)
@@ -112,7 +113,7 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 	bool is_pinned = digest_is_set(&wanted->expected.digest) || wanted->sha512;
 	AUTO(download) download = { wanted, { fetcher->store }, { HASH_SHA512 } };
 	uint64_t size = wanted->expected.size ?: wanted->max_size ?: mirror->max_size;
-	struct transfer transfer = {
+	struct retrieval retrieval = {
 		fetcher,
 		mirror,
 		.request = { .sink = { download_write, &download },
@@ -124,7 +125,7 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 		.finish = download_finish,
 		.is_pinned = is_pinned,
 	};
-	struct transferred result;
+	struct retrieved result;
 
 	if (wanted->expected.size > mirror->max_size) {
 		fail(err, FAULT_REJECTED, "it is %s, which is over the limit",
@@ -132,9 +133,9 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 		return fail_hint(err, "raise the mirror's max_size");
 	}
 	if (wanted->accept)
-		strings_pushf(arena, &transfer.request.headers, "Accept: %s", wanted->accept);
-	add_sources(arena, &transfer, wanted);
-	if (!transfer_run(arena, &transfer, &result, err))
+		strings_pushf(arena, &retrieval.request.headers, "Accept: %s", wanted->accept);
+	add_sources(arena, &retrieval, wanted);
+	if (!retrieval_run(arena, &retrieval, &result, err))
 		return false;
 	if (result.response.status / 100 == 2) {
 		*out = (struct fetched){ download.blob, result.url };
@@ -176,11 +177,11 @@ bool fetch_send(struct arena *arena, const struct fetcher *fetcher, const struct
 		const struct http_request *request, struct http_response *out,
 		const char **final_url, struct error *err)
 {
-	struct transfer transfer = { fetcher, mirror, .request = *request };
-	struct transferred result;
+	struct retrieval retrieval = { fetcher, mirror, .request = *request };
+	struct retrieved result;
 
-	vec_push(arena, &transfer.sources, { request->url });
-	bool answered = transfer_run(arena, &transfer, &result, err);
+	vec_push(arena, &retrieval.sources, { request->url });
+	bool answered = retrieval_run(arena, &retrieval, &result, err);
 
 	*out = result.response;
 	*final_url = result.url;

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "mirrors/git_library.h"
-#include "mirrors/transfer.h"
+#include "mirrors/retrieval.h"
 
 #include <fcntl.h>
 #include <git2/sys/transport.h>

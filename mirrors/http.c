@@ -1,5 +1,6 @@
 #include "mirrors/http.h"
 
+#include "base/encoding.h"
 #include "base/pairs.h"
 #include "base/product.h"
 #include "base/units.h"
@@ -242,6 +243,18 @@ bool http_send(struct arena *arena, const struct http_request *request, struct h
 	}
 	return code == CURLE_OK || (code == CURLE_WRITE_ERROR && out->status / 100 != 2) ||
 	       explain(code, explanation, request->route, err);
+}
+
+bool http_status_may_pass(long status)
+{
+	return status == 408 || status == 429 || (status >= 500 && status != 501);
+}
+
+const char *http_basic_login(struct arena *arena, const char *user, const char *password)
+{
+	const char *pair = arena_printf(arena, "%s:%s", user, password);
+
+	return arena_printf(arena, "Basic %s", base64_encode(arena, str_from(pair)));
 }
 
 const char *http_header(const struct http_response *response, const char *name)

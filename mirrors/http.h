@@ -49,5 +49,11 @@ struct http_response {
 MUST_CHECK bool http_send(struct arena *arena, const struct http_request *request,
 			  struct http_response *out, struct error *err);
 
+/* True if the same request may fare better later. */
+bool http_status_may_pass(long status);
+
+/* The value of an Authorization header. */
+const char *http_basic_login(struct arena *arena, const char *user, const char *password);
+
 /* @name in lower case. NULL if absent. */
 const char *http_header(const struct http_response *response, const char *name);

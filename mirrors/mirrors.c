@@ -1,6 +1,5 @@
 #include "mirrors/mirrors.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/suggest.h"
@@ -168,10 +167,7 @@ bool mirrors_authorization(struct arena *arena, const struct mirrors *mirrors,
 		     mirror->name, name);
 		return fail_hint(err, "set %s, on one line", name);
 	}
-	const char *login = arena_printf(arena, "%s:%s", mirror->username ?: "", secret);
-
-	*out = mirror->token_env
-		       ? arena_printf(arena, "Bearer %s", secret)
-		       : arena_printf(arena, "Basic %s", base64_encode(arena, str_from(login)));
+	*out = mirror->token_env ? arena_printf(arena, "Bearer %s", secret)
+				 : http_basic_login(arena, mirror->username ?: "", secret);
 	return true;
 }

@@ -5,13 +5,15 @@
 #include "base/pairs.h"
 #include "mirrors/disguise.h"
 #include "mirrors/loopback.h"
-#include "mirrors/transfer.h"
+#include "mirrors/retrieval.h"
 
 #include <fcntl.h>
 #include <openssl/crypto.h>
 #include <pthread.h>
 #include <sys/random.h>
 #include <unistd.h>
+
+#define PROXY_USER "imgbuild"
 
 #define MAX_PAGE_SIZE (512 * MIB)
 /* The program's own patience must outlast our retries. */
@@ -58,7 +60,7 @@ static bool is_page(const char *media_type)
 }
 
 static bool relay_page(struct arena *arena, const struct loopback_request *request, const char *url,
-		       const struct transferred *result, int spool, struct error *err)
+		       const struct retrieved *result, int spool, struct error *err)
 {
 	struct strings headers = { 0 };
 	AUTO(buf) disguised = { 0 };
@@ -96,14 +98,14 @@ static void relay_file(struct arena *arena, const struct loopback_request *reque
 }
 
 /* What lies beneath the mirror's first URL is looked for beneath the others too. */
-static void add_sources(struct arena *arena, struct transfer *transfer, const struct url *url)
+static void add_sources(struct arena *arena, struct retrieval *retrieval, const struct url *url)
 {
-	const char *path = url_beneath(&transfer->mirror->urls.items[0], url);
+	const char *path = url_beneath(&retrieval->mirror->urls.items[0], url);
 
 	if (path && streq(url->text, url->shown))
-		transfer_add_urls(arena, transfer, path, NULL);
+		retrieval_add_urls(arena, retrieval, path, NULL);
 	else
-		vec_push(arena, &transfer->sources, { url->text });
+		vec_push(arena, &retrieval->sources, { url->text });
 }
 
 static bool relay(struct arena *arena, const struct proxy_state *state,
@@ -113,7 +115,7 @@ static bool relay(struct arena *arena, const struct proxy_state *state,
 	const char *range = pairs_get(&request->headers, "range");
 	bool is_head = streq(request->method, "HEAD");
 	AUTO_FD spool = -1;
-	struct transfer transfer = {
+	struct retrieval retrieval = {
 		state->fetcher,
 		state->mirror,
 		.request = { request->method, .sink = fd_sink(&spool),
@@ -121,15 +123,15 @@ static bool relay(struct arena *arena, const struct proxy_state *state,
 			     .allows_compression = is_page(accept) && !range && !is_head },
 		.rewind = spool_rewind,
 	};
-	struct transferred result;
+	struct retrieved result;
 
 	if (accept)
-		strings_pushf(arena, &transfer.request.headers, "Accept: %s", accept);
+		strings_pushf(arena, &retrieval.request.headers, "Accept: %s", accept);
 	if (range)
-		strings_pushf(arena, &transfer.request.headers, "Range: %s", range);
-	add_sources(arena, &transfer, url);
+		strings_pushf(arena, &retrieval.request.headers, "Range: %s", range);
+	add_sources(arena, &retrieval, url);
 	if (!spool_open(arena, state->fetcher->store, &spool, err) ||
-	    !transfer_run(arena, &transfer, &result, err))
+	    !retrieval_run(arena, &retrieval, &result, err))
 		return false;
 	long status = result.response.status;
 
@@ -243,19 +245,19 @@ bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char 
 	*out = (struct proxy){ .state = state };
 	if (getrandom(noise, sizeof(noise), 0) != sizeof(noise))
 		return fail_errno(err, "cannot get random bytes");
-	const char *login = arena_printf(arena, "imgbuild:%s",
-					 hex_encode(arena, (struct str){ noise, sizeof(noise) }));
+	const char *password = hex_encode(arena, (struct str){ noise, sizeof(noise) });
 
-	state->ticket = arena_printf(arena, "Basic %s", base64_encode(arena, str_from(login)));
+	state->ticket = http_basic_login(arena, PROXY_USER, password);
 	if (!mirrors_find(fetcher->mirrors, mirror, &state->mirror, err) ||
 	    !store_scratch_folder(arena, fetcher->store, &out->folder, err) ||
 	    !loopback_start(&state->server, handle, state, err))
 		return false;
 	out->index_url =
 		disguise_url(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
-	describe_environment(
-		arena, arena_printf(arena, "http://%s@127.0.0.1:%u", login, state->server.port),
-		out);
+	describe_environment(arena,
+			     arena_printf(arena, "http://" PROXY_USER ":%s@127.0.0.1:%u", password,
+					  state->server.port),
+			     out);
 	return true;
 }
 

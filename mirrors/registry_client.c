@@ -97,11 +97,9 @@ static bool send_logged_in(struct arena *arena, struct registry *registry,
 
 static bool is_passing(const struct http_response *response, const struct error *err)
 {
-	long status = response->status;
-
 	if (err->fault)
 		return err->fault == FAULT_UNAVAILABLE && !err->reason;
-	return status == 408 || status == 429 || (status >= 500 && status != 501);
+	return http_status_may_pass(response->status);
 }
 
 bool registry_should_retry(const struct registry *registry, unsigned attempt, unsigned attempts,

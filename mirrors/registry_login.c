@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "mirrors/http.h"
 
 #define MAX_FILE_SIZE (4 * MIB)
 
@@ -14,13 +15,6 @@ static const char *nonempty_text(const cJSON *object, const char *key)
 	const char *text = json_text(object, key);
 
 	return text && *text ? text : NULL;
-}
-
-static const char *basic(struct arena *arena, const char *user, const char *password)
-{
-	const char *pair = arena_printf(arena, "%s:%s", user, password);
-
-	return arena_printf(arena, "Basic %s", base64_encode(arena, str_from(pair)));
 }
 
 /* Docker's keys are hosts or whole URLs. Podman's may go on to a namespace: the longest wins. */
@@ -74,7 +68,7 @@ static bool ask_helper(struct arena *arena, const char *name, const char *host,
 	if (streq(user, "<token>"))
 		out->refresh_token = arena_strdup(arena, secret);
 	else
-		out->authorization = basic(arena, user, secret);
+		out->authorization = http_basic_login(arena, user, secret);
 	return true;
 }
 
@@ -97,7 +91,8 @@ static bool read_entry(struct arena *arena, const cJSON *entry, struct registry_
 	else if (encoded)
 		out->authorization = arena_printf(arena, "Basic %s", base64_encode(arena, pair));
 	else if (user)
-		out->authorization = basic(arena, user, json_text(entry, "password") ?: "");
+		out->authorization =
+			http_basic_login(arena, user, json_text(entry, "password") ?: "");
 	return true;
 }
 

@@ -195,13 +195,11 @@ cJSON *evaluation_to_json(const struct evaluation *evaluation)
 
 static bool parse_date(const cJSON *predicate, struct timespec *out, struct error *err)
 {
-	const char *text;
+	const char *text = json_text(predicate, "attestedOn");
 	int64_t seconds;
 
-	if (!json_need_text(predicate, "attestedOn", &text, err))
+	if (!json_need_time(predicate, "attestedOn", &seconds, err))
 		return false;
-	if (!time_parse(text, &seconds))
-		return fail(err, FAULT_INPUT, "\"attestedOn\" is not an RFC 3339 time");
 	struct str rest = str_skip(str_from(strchr(text, '.') ?: "."), 1);
 	struct str fraction = str_take(&rest, DIGITS);
 

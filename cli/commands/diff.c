@@ -12,9 +12,8 @@ struct diff_args {
 static bool choose_printer(struct app *app, const char *format, page_printer **out,
 			   struct error *err)
 {
-	if (app->json && format && !streq(format, "json"))
-		return fail(err, FAULT_USAGE, "--json cannot go with --format %s", format);
-	app->json |= streq(format, "json");
+	if (!app_take_format(app, format, err))
+		return false;
 	*out = app->json			  ? NULL
 	       : !format || streq(format, "text") ? page_print_text
 	       : streq(format, "markdown")	  ? page_print_markdown

@@ -165,10 +165,7 @@ static bool check_flags(struct app *app, const struct lock_args *args, struct er
 		return fail(err, FAULT_USAGE, "--db goes with --update --security-only");
 	if (args->format && !strings_contain(&STRINGS("text", "json", "markdown"), args->format))
 		return fail(err, FAULT_USAGE, "--format must be text, json or markdown");
-	if (app->json && args->format && !streq(args->format, "json"))
-		return fail(err, FAULT_USAGE, "--json cannot go with --format %s", args->format);
-	app->json |= streq(args->format, "json");
-	return true;
+	return app_take_format(app, args->format, err);
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from support.faults import answer, make_certificate, on, record_header, redirect, use_tls
+from support.faults import answer, on, record_header, redirect
 from support.machine import tool
 from support.pinned import HELLO, RECIPE
+from support.tls import make_certificate, use_tls
 
 SECRET = "correct-horse-battery"
 BASIC = base64.b64encode(f"ci:{SECRET}".encode()).decode()

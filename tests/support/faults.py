@@ -1,11 +1,7 @@
 """Ways for a loopback Server to misbehave. Each is an `intercept`, or makes one."""
 
-import ssl
 import threading
 from pathlib import Path
-
-from support.machine import sh, tool
-from support.server import Server
 
 
 def content(handler):
@@ -83,32 +79,3 @@ def on(word, fault, times=None):
 def record_header(name, seen):
     """Serves as usual, and adds each request's header `name` to the list `seen`."""
     return lambda handler: seen.append(handler.headers.get(name))
-
-
-def make_certificate(folder, name):
-    """A self-signed certificate for 127.0.0.1, which is its own CA; and its key."""
-    certificate, key = Path(folder) / f"{name}.pem", Path(folder) / f"{name}.key"
-    sh(
-        *(tool("openssl"), "req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN={name}"),
-        *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-        *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
-    )
-    return certificate, key
-
-
-def use_tls(server: Server, certificate, key, client_ca=None):
-    """Turns a Server that has not been asked anything yet into an HTTPS one."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
-    if client_ca:
-        context.verify_mode = ssl.CERT_REQUIRED
-        context.load_verify_locations(client_ca)
-    accept = server.get_request
-
-    def accept_securely():
-        connection, address = accept()
-        return context.wrap_socket(connection, server_side=True), address
-
-    server.get_request = accept_securely
-    server.url = server.url.replace("http:", "https:")
-    return server

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import sh, tool
+from support.machine import tool
+from support.tls import make_certificate
 
 USER, PASSWORD = "ci", "correct-horse"
 BCRYPT = "$2b$04$jqP/7EU4vQzvHEQcmjT5n.q/hrboE6bF7GzerD4yOUQbEPUNATOzS"
@@ -67,10 +68,8 @@ class Registry:
         self.url = f"{'https' if tls else 'http'}://{self.host}"
 
     def _make_certificate(self):
-        key = self.folder / "tls.key"
-        options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-        names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-        sh(tool("openssl"), *options.split(), *names, "-keyout", key, "-out", self.certificate)
+        certificate, key = make_certificate(self.folder, "tls")
+        certificate.rename(self.certificate)
         return {"certificate": str(self.certificate), "key": str(key)}
 
     def _wait_for_address(self):

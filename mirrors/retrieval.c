@@ -1,4 +1,4 @@
-#include "mirrors/transfer.h"
+#include "mirrors/retrieval.h"
 
 #include "base/units.h"
 #include "mirrors/request.h"
@@ -38,7 +38,7 @@ static void attempt_release(struct attempt *attempt)
 
 struct run {
 	struct arena *arena;
-	const struct transfer *transfer;
+	const struct retrieval *retrieval;
 	uint64_t delivered; /* to the sink, and not rewound */
 	struct attempt best;
 	struct strings history; /* a line for each URL's last outcome */
@@ -59,11 +59,6 @@ bool status_is_missing(long status)
 	return status == 404 || status == 410;
 }
 
-static bool status_may_pass(long status)
-{
-	return status == 408 || status == 429 || (status >= 500 && status != 501);
-}
-
 bool fail_status(const struct mirror *mirror, const struct http_response *response,
 		 struct error *err)
 {
@@ -72,7 +67,7 @@ bool fail_status(const struct mirror *mirror, const struct http_response *respon
 	if (status_is_missing(response->status))
 		return fail(err, FAULT_UNAVAILABLE, "not found");
 	fail(err, FAULT_UNAVAILABLE, "the server answered %ld", response->status);
-	if (status_may_pass(response->status))
+	if (http_status_may_pass(response->status))
 		return fail_hint(err, HINT_MIRROR_DOWN);
 	if (response->status != 401 && response->status != 403)
 		return false;
@@ -87,10 +82,10 @@ bool fail_status(const struct mirror *mirror, const struct http_response *respon
 
 static bool rewind_sink(struct run *run)
 {
-	if (run->delivered && !run->transfer->rewind)
+	if (run->delivered && !run->retrieval->rewind)
 		return false;
 	if (run->delivered)
-		run->transfer->rewind(run->transfer->request.sink.context);
+		run->retrieval->rewind(run->retrieval->request.sink.context);
 	run->delivered = 0;
 	return true;
 }
@@ -109,7 +104,7 @@ static bool join_parts(struct run *run, struct error *err)
 static bool deliver(void *context, const void *bytes, size_t len, struct error *err)
 {
 	struct run *run = context;
-	const struct http_request *request = &run->transfer->request;
+	const struct http_request *request = &run->retrieval->request;
 	uint64_t max_size = request->max_size ?: HTTP_DEFAULT_MAX_SIZE;
 
 	if (run->expects_first_byte && run->delivered && !join_parts(run, err))
@@ -126,13 +121,13 @@ static bool deliver(void *context, const void *bytes, size_t len, struct error *
 static bool ask_for_rest(struct run *run, const struct http_response *broken,
 			 struct http_request *request)
 {
-	const struct http_request *original = &run->transfer->request;
+	const struct http_request *original = &run->retrieval->request;
 	const char *version = http_header(broken, "etag") ?: http_header(broken, "last-modified");
 
 	if (version && starts_with(version, "W/"))
 		version = NULL;
 	if ((original->method && !streq(original->method, "GET")) ||
-	    http_header(broken, "content-encoding") || (!version && !run->transfer->is_pinned))
+	    http_header(broken, "content-encoding") || (!version && !run->retrieval->is_pinned))
 		return false;
 	vec_each (header, &original->headers)
 		if (starts_with(*header, "Range:"))
@@ -149,8 +144,8 @@ static bool ask_for_rest(struct run *run, const struct http_response *broken,
 /* Sends one request, and more for as long as each gets further than the last. */
 static bool download(struct run *run, struct attempt *attempt)
 {
-	const struct transfer *transfer = run->transfer;
-	struct http_request request = transfer->request;
+	const struct retrieval *retrieval = run->retrieval;
+	struct http_request request = retrieval->request;
 	struct http_response *response = &run->response;
 
 	request.url = attempt->url;
@@ -160,7 +155,7 @@ static bool download(struct run *run, struct attempt *attempt)
 		uint64_t before = run->delivered;
 
 		run->expects_first_byte = true;
-		if (request_send(run->arena, transfer->fetcher, transfer->mirror, &request,
+		if (request_send(run->arena, retrieval->fetcher, retrieval->mirror, &request,
 				 response, &attempt->final_url, &attempt->error))
 			break;
 		if (attempt->error.fault != FAULT_UNAVAILABLE || run->delivered <= before ||
@@ -195,15 +190,15 @@ static void judge_status(struct run *run, struct attempt *attempt)
 	double pause = requested_pause(&attempt->response);
 
 	attempt->outcome = status_is_missing(status) ? OUTCOME_MISSING : OUTCOME_STATUS;
-	attempt->may_pass = status_may_pass(status) && pause <= LONGEST_PAUSE_SECONDS;
+	attempt->may_pass = http_status_may_pass(status) && pause <= LONGEST_PAUSE_SECONDS;
 	if (attempt->may_pass && pause > run->pause)
 		run->pause = pause;
-	fail_status(run->transfer->mirror, &attempt->response, &attempt->error);
+	fail_status(run->retrieval->mirror, &attempt->response, &attempt->error);
 }
 
 static void try_url(struct run *run, struct attempt *attempt, bool is_first_round)
 {
-	const struct transfer *transfer = run->transfer;
+	const struct retrieval *retrieval = run->retrieval;
 	bool is_whole = download(run, attempt);
 
 	attempt->response = run->response;
@@ -211,8 +206,8 @@ static void try_url(struct run *run, struct attempt *attempt, bool is_first_roun
 		judge_status(run, attempt);
 		return;
 	}
-	if (is_whole && (!transfer->finish ||
-			 transfer->finish(transfer->request.sink.context, &attempt->error))) {
+	if (is_whole && (!retrieval->finish ||
+			 retrieval->finish(retrieval->request.sink.context, &attempt->error))) {
 		attempt->outcome = OUTCOME_DONE;
 		return;
 	}
@@ -242,7 +237,7 @@ static void remember(struct run *run, struct attempt *attempt)
 		const char *line =
 			arena_printf(run->arena, "%s: %s", parsed.shown, attempt->error.message);
 
-		report(run->transfer->fetcher->reporter, REPORT_DETAIL, "%s", line);
+		report(run->retrieval->fetcher->reporter, REPORT_DETAIL, "%s", line);
 		if (!strings_contain(&run->history, line))
 			strings_push(run->arena, &run->history, line);
 	}
@@ -273,9 +268,9 @@ static bool try_source(struct run *run, const struct source *source, bool is_fir
 		bool is_down = attempt.may_pass && attempt.outcome != OUTCOME_REJECTED;
 
 		if (is_down)
-			*run->transfer->mirror->failing |= source->bit;
+			*run->retrieval->mirror->failing |= source->bit;
 		else if (attempt.outcome == OUTCOME_DONE)
-			*run->transfer->mirror->failing &= ~source->bit;
+			*run->retrieval->mirror->failing &= ~source->bit;
 		may_pass |= attempt.may_pass;
 		remember(run, &attempt);
 		if (is_down || attempt.outcome == OUTCOME_FAILED)
@@ -297,8 +292,8 @@ static void pause_before(struct run *run, uint64_t round)
 	if (seconds < run->pause)
 		seconds = run->pause;
 	run->pause = 0;
-	report(run->transfer->fetcher->reporter, REPORT_PROGRESS,
-	       "mirror \"%s\": %s; trying again in %.1f s", run->transfer->mirror->name,
+	report(run->retrieval->fetcher->reporter, REPORT_PROGRESS,
+	       "mirror \"%s\": %s; trying again in %.1f s", run->retrieval->mirror->name,
 	       run->best.error.message, seconds);
 	struct timespec left = { (time_t)seconds, (long)(seconds * 1e9) % 1000000000 };
 
@@ -311,27 +306,27 @@ struct sources {
 };
 
 /* A server that failed another download goes last, so that it holds up only one. */
-static struct sources order_sources(struct arena *arena, const struct transfer *transfer)
+static struct sources order_sources(struct arena *arena, const struct retrieval *retrieval)
 {
-	uint64_t failing = *transfer->mirror->failing;
+	uint64_t failing = *retrieval->mirror->failing;
 	struct sources order = { 0 };
 
-	vec_each (source, &transfer->sources)
+	vec_each (source, &retrieval->sources)
 		if (!(source->bit & failing))
 			vec_push(arena, &order, source);
-	vec_each (source, &transfer->sources)
+	vec_each (source, &retrieval->sources)
 		if (source->bit & failing)
 			vec_push(arena, &order, source);
 	return order;
 }
 
-bool transfer_run(struct arena *arena, const struct transfer *transfer, struct transferred *out,
-		  struct error *err)
+bool retrieval_run(struct arena *arena, const struct retrieval *retrieval, struct retrieved *out,
+		   struct error *err)
 {
-	AUTO(run) run = { arena, transfer, .best.response.status = 404 };
-	struct sources pending = order_sources(arena, transfer);
+	AUTO(run) run = { arena, retrieval, .best.response.status = 404 };
+	struct sources pending = order_sources(arena, retrieval);
 
-	for (uint64_t round = 0; pending.len && round <= transfer->mirror->retries; round++) {
+	for (uint64_t round = 0; pending.len && round <= retrieval->mirror->retries; round++) {
 		struct sources again = { 0 };
 
 		if (round)
@@ -341,8 +336,8 @@ bool transfer_run(struct arena *arena, const struct transfer *transfer, struct t
 				vec_push(arena, &again, *source);
 		pending = is_over(&run) ? (struct sources){ 0 } : again;
 	}
-	*out = (struct transferred){ run.best.response, run.best.final_url,
-				     strings_join(arena, &run.history, "\n") };
+	*out = (struct retrieved){ run.best.response, run.best.final_url,
+				   strings_join(arena, &run.history, "\n") };
 	if (run.best.outcome == OUTCOME_DONE || run.best.outcome <= OUTCOME_STATUS)
 		return true;
 	error_move(err, &run.best.error);
@@ -355,27 +350,27 @@ static uint64_t failing_bit(size_t number)
 	return number < 64 ? (uint64_t)1 << number : 0;
 }
 
-void transfer_add_vendors(struct arena *arena, struct transfer *transfer, const char *path)
+void retrieval_add_vendors(struct arena *arena, struct retrieval *retrieval, const char *path)
 {
-	const struct urls *vendors = &transfer->mirror->vendors;
+	const struct urls *vendors = &retrieval->mirror->vendors;
 
 	for (size_t i = 0; i < vendors->len; i++)
-		vec_push(arena, &transfer->sources,
+		vec_push(arena, &retrieval->sources,
 			 { url_join(arena, vendors->items[i].text, path), .bit = failing_bit(i) });
 }
 
-void transfer_add_urls(struct arena *arena, struct transfer *transfer, const char *path,
-		       const char *fallback)
+void retrieval_add_urls(struct arena *arena, struct retrieval *retrieval, const char *path,
+			const char *fallback)
 {
-	const struct urls *urls = &transfer->mirror->urls;
+	const struct urls *urls = &retrieval->mirror->urls;
 
 	for (size_t i = 0; i < urls->len; i++) {
-		size_t number = (transfer->first_url + i) % urls->len;
+		size_t number = (retrieval->first_url + i) % urls->len;
 		const char *folder = url_join(arena, urls->items[number].text, "");
 
-		vec_push(arena, &transfer->sources,
+		vec_push(arena, &retrieval->sources,
 			 { path ? arena_printf(arena, "%s%s", folder, path) : NULL,
 			   fallback ? arena_printf(arena, "%s%s", folder, fallback) : NULL,
-			   failing_bit(transfer->mirror->vendors.len + number) });
+			   failing_bit(retrieval->mirror->vendors.len + number) });
 	}
 }

@@ -13,11 +13,11 @@ struct source {
 	uint64_t bit;	      /* its server's in the mirror's `failing`, or zero */
 };
 
-struct transfer {
+struct retrieval {
 	const struct fetcher *fetcher;
 	const struct mirror *mirror;
 	VEC(struct source) sources;
-	size_t first_url;	     /* of the mirror's, for transfer_add_urls() */
+	size_t first_url;	     /* of the mirror's, for retrieval_add_urls() */
 	struct http_request request; /* but for its URL */
 	/* Both get the sink's context. Without rewind(), a sink that was written to is final. */
 	void (*rewind)(void *context);
@@ -25,24 +25,24 @@ struct transfer {
 	bool is_pinned; /* finish() would notice a file that changed between two parts */
 };
 
-struct transferred {
+struct retrieved {
 	struct http_response response;
 	const char *url;     /* that gave it, after redirects */
 	const char *history; /* a line for each URL that was tried in vain */
 };
 
 /* Adds @path beneath each of the mirror's vendor folders. */
-void transfer_add_vendors(struct arena *arena, struct transfer *transfer, const char *path);
+void retrieval_add_vendors(struct arena *arena, struct retrieval *retrieval, const char *path);
 /* Adds @path and @fallback, each percent-encoded or NULL, beneath each of the mirror's URLs. */
-void transfer_add_urls(struct arena *arena, struct transfer *transfer, const char *path,
-		       const char *fallback);
+void retrieval_add_urls(struct arena *arena, struct retrieval *retrieval, const char *path,
+			const char *fallback);
 
 /*
  * Gives the first 2xx answer that finish() accepts. Failing that, it gives the most telling of
  * the outcomes: a refusal, another error, another status, and last of all "not found".
  */
-MUST_CHECK bool transfer_run(struct arena *arena, const struct transfer *transfer,
-			     struct transferred *out, struct error *err);
+MUST_CHECK bool retrieval_run(struct arena *arena, const struct retrieval *retrieval,
+			      struct retrieved *out, struct error *err);
 
 bool status_is_missing(long status);
 /* Fails with FAULT_UNAVAILABLE, saying what the status of @response means for the user. */
