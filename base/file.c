@@ -197,7 +197,11 @@ bool file_replace(const char *path, struct str content, struct error *err)
 {
 	AUTO(temporary) folder = { 0 };
 	AUTO(arena) scratch = { 0 };
+	struct stat info;
 
+	/* Root may rename over /dev/null. */
+	if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+		return fail(err, FAULT_INPUT, "cannot replace %s: it is not a regular file", path);
 	if (!temporary_create(&folder, path, err))
 		return false;
 	const char *temporary = path_join(&scratch, folder.path, "new");

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #define PROXY_USER "imgbuild"
-
 #define MAX_PAGE_SIZE (512 * MIB)
 /* The program's own patience must outlast our retries. */
 #define CLIENT_TIMEOUT_SECONDS 3600

@@ -1,10 +1,14 @@
 """The mirrors file, `mirrors` and `mirrors add`."""
 
+import os
+import stat
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
+from support.machine import needs_root
 
 URL = "https://mirror.example.com/a"
 TABLE = f'[mirror.a]\nurls = ["{URL}"]\n'
@@ -96,6 +100,15 @@ def test_a_bad_addition_changes_nothing(project, words, said):
     project.mirrors_file.write_text(TABLE)
     assert said in project.run("mirrors", "add", *words, status=3).stderr
     assert project.mirrors_file.read_text() == TABLE
+
+
+@needs_root
+def test_a_device_is_not_replaced_by_a_mirrors_file(project):
+    null = project.path / "null"
+    os.mknod(null, stat.S_IFCHR | 0o666, os.makedev(1, 3))
+    refused = project.run("mirrors", "add", "b", URL, "--mirrors", null, status=3)
+    assert "not a regular file" in refused.stderr
+    assert null.is_char_device()
 
 
 def test_additions_at_once_all_arrive(project):
