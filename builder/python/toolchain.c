@@ -34,9 +34,9 @@ static bool copy(struct extraction *job, const struct tree_entry *file, const ch
 /* What starting up imports, and what a coding line or a name beyond ASCII makes it import. */
 static bool copy_modules(struct extraction *job, struct error *err)
 {
-	const struct strings prefixes =
-		STRINGS("abc.py", "codecs.py", "io.py", "encodings/", "lib-dynload/unicodedata.",
-			"lib-dynload/_codecs_", "lib-dynload/_multibytecodec.");
+	const struct strings prefixes = STRINGS(
+		"abc.py", "codecs.py", "io.py", "linecache.py", "encodings/",
+		"lib-dynload/unicodedata.", "lib-dynload/_codecs_", "lib-dynload/_multibytecodec.");
 	const char *library =
 		path_join(job->arena, job->home,
 			  arena_printf(job->arena, "lib/python%s/", job->target->series));

@@ -156,3 +156,15 @@ def test_a_setuptools_sdist_is_built_offline_and_reproducibly(real_project):
     assert python_pins(real_project)["docopt"]["path"].endswith(".tar.gz")
     assert "setuptools" in versions(real_project, build_for="docopt")
     assert f"{SITE}/setuptools" not in image.files
+
+
+@needs_root
+def test_debian_13s_python_takes_our_bytecode(real_project):
+    probe = """
+import importlib.util, idna
+stored = open(idna.__cached__, "rb").read()
+assert stored[:4] == importlib.util.MAGIC_NUMBER
+assert stored[8:16] == importlib.util.source_hash(open(idna.__file__, "rb").read())
+"""
+    image = real_project.build(recipe('"idna"', check(probe)).replace("bookworm", "trixie"))
+    assert any(path.endswith("idna/__pycache__/core.cpython-313.pyc") for path in image.files)
