@@ -128,7 +128,7 @@ struct unit_text time_format(int64_t seconds)
 	struct tm parts;
 
 	if (gmtime_r(&(time_t){ seconds }, &parts))
-		strftime(out.text, sizeof(out.text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+		strftime(out.text, sizeof(out.text), "%04Y-%m-%dT%H:%M:%SZ", &parts);
 	return out;
 }
 
@@ -148,7 +148,8 @@ static bool apply_zone(const char *zone, struct tm *parts, int64_t *seconds)
 
 	parts->tm_sec -= leap_second;
 	*seconds = timegm(parts) - offset.tm_gmtoff + leap_second;
-	return parts->tm_mday == day; /* timegm() would turn February 31 into March 3 */
+	/* timegm() would turn February 31 into March 3, and a zone could make a fifth digit. */
+	return parts->tm_mday == day && *seconds >= EARLIEST_TIME && *seconds <= LATEST_TIME;
 }
 
 bool time_parse(const char *text, int64_t *seconds)

@@ -20,6 +20,10 @@ struct unit_text duration_format(uint64_t milliseconds);
 /* "1 layer", "3 layers" */
 const char *count_of(struct arena *arena, uint64_t count, const char *noun);
 
+/* The years 0000 to 9999, in seconds since 1970. */
+#define EARLIEST_TIME (-62167219200)
+#define LATEST_TIME 253402300799
+
 /* RFC 3339. Formatting gives whole seconds in UTC; parsing drops a fraction. */
 struct unit_text time_format(int64_t seconds);
 bool time_parse(const char *text, int64_t *seconds);

@@ -3,11 +3,10 @@
 
 #include "base/path.h"
 #include "base/toml.h"
+#include "base/units.h"
 #include "builder/recipe/recipe.h"
 
 #include <inttypes.h>
-
-#define LATEST_EPOCH 253402300799 /* the end of the year 9999 */
 
 static bool parse_pin(struct arena *arena, const struct toml *table, struct pin *pin,
 		      struct error *err)
@@ -78,7 +77,7 @@ static bool parse_document(struct arena *arena, const struct toml *document, str
 
 	if (!check_format(document, err) || !toml_read(arena, document, fields, err))
 		return false;
-	if (epoch > LATEST_EPOCH)
+	if (epoch > LATEST_TIME)
 		return toml_fail(toml_get(document, "epoch"), err,
 				 "\"epoch\" must be seconds since 1970");
 	out->epoch = (int64_t)epoch;

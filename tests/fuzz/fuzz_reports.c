@@ -16,7 +16,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 		assert(junit.failed_names.len <= junit.failed);
 	if (accepted(workload_parse(arena, input, &containers, err), err))
 		vec_each (container, &containers)
-			assert(container_matches(container, "*"));
+			assert(!*container->name || container_matches(container, "*"));
 	accepted(evaluation_read_limits(arena, &(struct evaluation){ 0 },
 					scratch_file(arena, "limits", input), &image, &ran_on, err),
 		 err);

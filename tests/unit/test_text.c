@@ -76,6 +76,7 @@ TEST(times_honour_their_zone)
 	assert_int_equal(seconds, 1000000000);
 	assert_true(time_parse_rfc2822("Sun, 09 Sep 2001 01:46:41 UTC", &seconds));
 	assert_string_equal(time_format(seconds).text, "2001-09-09T01:46:41Z");
+	assert_string_equal(time_format(EARLIEST_TIME).text, "0000-01-01T00:00:00Z");
 	assert_false(time_parse("2030-02-31T00:00:00Z", &seconds));
 	assert_false(time_parse("2001-09-09T01:46:40", &seconds));
 }
