@@ -125,16 +125,27 @@ static bool write_project(const struct npm_config *config, const struct resoluti
 	       (!staying.len || write_json(arena, folder, "package-lock.json", lock, err));
 }
 
-/* npm prefers versions whose "engines" admit the Node that runs it, and has no flag for another. */
-static bool pose_as_node(struct arena *arena, struct proxy *proxy, const char *version,
-			 struct error *err)
-{
-	const char *script = arena_printf(
-		arena, "Object.defineProperty(process, 'version', { value: 'v%s' })\n", version);
+/* Debian 13's npm forgets a proxy's login. */
+static const char show_login[] =
+	"const http = require('http'), { request } = http\n"
+	"const { username, password } = new URL(process.env.http_proxy)\n"
+	"const login = 'Basic ' + Buffer.from(`${username}:${password}`).toString('base64')\n"
+	"http.request = (...given) => request(...given).setHeader('Proxy-Authorization', login)\n";
 
-	strings_push(arena, &proxy->env, "NODE_OPTIONS=--require ./node-version.cjs");
-	return file_create(path_join(arena, proxy->folder, "node-version.cjs"), str_from(script),
-			   0644, err);
+/* npm prefers versions whose "engines" admit the Node that runs it, and has no flag for another. */
+#define POSE_AS_NODE "Object.defineProperty(process, 'version', { value: 'v%s' })\n"
+
+static bool write_preamble(struct arena *arena, struct proxy *proxy, const char *node_version,
+			   struct error *err)
+{
+	AUTO(buf) script = { 0 };
+
+	buf_puts(&script, show_login);
+	if (node_version)
+		buf_printf(&script, POSE_AS_NODE, node_version);
+	strings_push(arena, &proxy->env, "NODE_OPTIONS=--require ./preamble.cjs");
+	return file_create(path_join(arena, proxy->folder, "preamble.cjs"), buf_str(&script), 0644,
+			   err);
 }
 
 static bool fail_as_npm(struct arena *arena, const struct npm_config *config,
@@ -194,7 +205,7 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 
 	if (!proxy_start(arena, resolution->workshop->fetcher, config->mirror, &proxy, err) ||
 	    !write_project(config, resolution, proxy.folder, err) ||
-	    (node && !pose_as_node(arena, &proxy, node, err)))
+	    !write_preamble(arena, &proxy, node, err))
 		return false;
 	/* As variables, since an npm that predates them would refuse them as flags. */
 	strings_extend(arena, &proxy.env,
