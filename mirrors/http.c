@@ -210,6 +210,8 @@ static bool explain(CURLcode code, const char *explanation, const struct http_ro
 	if (login_end &&
 	    (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(explanation, "nsupported proxy")))
 		return fail(err, FAULT_UNAVAILABLE, "cannot use the proxy %s", login_end + 1);
+	if (code == CURLE_PARTIAL_FILE)
+		return fail(err, FAULT_UNAVAILABLE, "the answer ended early: %s", explanation);
 	fail(err, FAULT_UNAVAILABLE, "%s", *explanation ? explanation : curl_easy_strerror(code));
 	if (code == CURLE_SSL_CERTPROBLEM || code == CURLE_SSL_CACERT_BADFILE) {
 		err->fault = FAULT_INPUT;

@@ -13,7 +13,7 @@ from support.pinned import HELLO, RECIPE
 
 # Each with the exit status and the words that it gives when nothing else helps.
 FAULTS = {
-    "truncates": (faults.truncate, 4, "transfer closed"),
+    "truncates": (faults.truncate, 4, "the answer ended early"),
     "stalls": (faults.stall, 4, "stalled for 1s"),
     "hangs up": (faults.hang_up, 4, "Empty reply"),
     "flips a bit": (faults.flip, 1, "expected sha256:"),
