@@ -1,12 +1,13 @@
 """[contract]: what reaches the label and the file, and what is refused."""
 
 import json
+import tomllib
 
 import pytest
 
 from support.debian import Deb, File, Link, recipe
 from support.limits import shell_recipe, table
-from support.machine import needs_root
+from support.machine import ROOT, needs_root
 
 CONTRACT_FILE = "/etc/imgbuild/contract.json"
 
@@ -125,3 +126,9 @@ def test_a_mistake_is_refused_with_its_line(project, keys, words):
     said = project.refuse(text, 3)
     assert words in said
     assert f"recipe.toml:{len(text.splitlines())}:" in said
+
+
+def test_every_shipped_recipe_declares_one():
+    recipes = {path.stem: tomllib.loads(path.read_text()) for path in ROOT.glob("recipes/*.toml")}
+    assert "python" in recipes
+    assert [name for name, tables in recipes.items() if "contract" not in tables] == []
