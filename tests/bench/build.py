@@ -74,6 +74,9 @@ class Workload:
 
 
 class Debian(Workload):
+    # What an update reruns depends on the wave that its packages are in.
+    UPDATES = {"curl": ["curl", "libcurl4"], "git": ["git"], "sed": ["sed"]}
+
     def prepare(self):
         debs = download(self.real, [*AGENT, "tree"])
         self.serve(*debs, suite="bookworm", essential=False)
@@ -81,11 +84,15 @@ class Debian(Workload):
         for name, packages in (("small", SMALL), ("agent", AGENT), ("added", [*AGENT, "tree"])):
             self.lock(name, self.recipe(packages))
         self.lock("gzip", self.recipe(AGENT, image='compression = "gzip"'))
-        updates = [next_version(d, self.folder) for d in debs if d.name in ("curl", "libcurl4")]
+        updated = {name for names in self.UPDATES.values() for name in names}
+        updates = [next_version(deb, self.folder) for deb in debs if deb.name in updated]
         self.serve(*debs, *updates, name="later", suite="bookworm", essential=False)
-        self.lock("updated", self.recipe(AGENT))
-        self.lock("edited", self.recipe(AGENT))
-        shutil.copy(self.project.path / "agent.lock", self.project.path / "edited.lock")
+        for name in ("edited", *self.UPDATES):
+            self.project.write(f"{name}.toml", self.recipe(AGENT))
+            shutil.copy(self.project.path / "agent.lock", self.project.path / f"{name}.lock")
+        self.project.write("edited.toml", self.recipe(AGENT, motd="edited"))
+        for name, packages in self.UPDATES.items():
+            self.project.run("lock", f"{name}.toml", "--update", *packages)
 
     def recipe(self, packages, motd="hello", **options):
         return debian_recipe(
@@ -119,10 +126,9 @@ class Debian(Workload):
             self.restore_cache()
             self.build(name, name)
         self.build("unchanged", "agent")
-        self.project.write("edited.toml", self.recipe(AGENT, motd="edited"))
         self.build("edited", "edited")
         saved = self.save_cache()
-        for name in ("added", "updated"):
+        for name in ("added", *self.UPDATES):
             self.restore_cache(saved)
             self.build(name, name)
 
@@ -133,12 +139,14 @@ class Debian(Workload):
         yield row("Empty cache; mmdebstrap, umoci and syft", "agent", "pipeline")
         yield row("Empty cache, gzip layers; mmdebstrap", "gzip", "mmdebstrap agent")
         yield row("One package added; mmdebstrap", "added", "mmdebstrap agent")
-        yield row("`curl` and `libcurl4` updated; mmdebstrap", "updated", "mmdebstrap agent")
+        yield row("`curl` and `libcurl4` updated; mmdebstrap", "curl", "mmdebstrap agent")
+        yield row("`git` updated, which has scripts; mmdebstrap", "git", "mmdebstrap agent")
+        yield row("`sed` updated, which is Essential; mmdebstrap", "sed", "mmdebstrap agent")
         yield row("One recipe file edited; mmdebstrap", "edited", "mmdebstrap agent")
         yield row("Nothing changed; mmdebstrap", "unchanged", "mmdebstrap agent")
 
     def notes(self):
-        small, agent, updated, gzipped = map(self.image, ("small", "agent", "updated", "gzip"))
+        small, agent, updated, gzipped = map(self.image, ("small", "agent", "curl", "gzip"))
         for name, image in (("small", small), ("agent", agent), ("agent with gzip", gzipped)):
             yield f"{name}: {compressed_bytes(image) / 1e6:.1f} MB in {len(image.layers)} layers"
         kept = shared_bytes(agent, updated) / compressed_bytes(updated)
