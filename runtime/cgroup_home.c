@@ -87,7 +87,8 @@ static const char *mounted_at(struct arena *arena, struct str mounts, const char
 		    !path_is_within(group, root))
 			continue;
 		found = arena_printf(arena, "%.*s%s", STR_ARG(word_at(line, 4)),
-				     streq(group, root) ? "" : group + strlen(root) - !root[1]);
+				     streq(group, root) ? ""
+							: group + strlen(root) - streq(root, "/"));
 	}
 	return found;
 }
