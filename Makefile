@@ -15,8 +15,8 @@ LIBRARIES := libarchive libcrypto libgit2 libcjson libcurl libzstd zlib libsolv 
 	tomlplusplus
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wundef -Wno-missing-field-initializers
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-# AddressSanitizer does not see into the fortified string functions.
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
+# ASan does not see into fortified functions, and the vptr check dies when tests fail a write().
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -U_FORTIFY_SOURCE
 
 # Recursive, so that `make setup` can run before pkg-config and the libraries exist.

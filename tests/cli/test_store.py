@@ -85,7 +85,7 @@ class Tracer:
             *self.project.program,
             *words,
             cwd=self.project.path,
-            env=self.project.env,
+            env={**self.project.env, "LSAN_OPTIONS": "detect_leaks=0"},  # it needs ptrace itself
             check=False,
         )
 

@@ -13,16 +13,13 @@ EXIT_STATUS = 97  # none of imgbuild's own, for a process that cannot reach the 
 KNOWN_LEAKS = "leak:libpcre2-8.so\n"  # libgit2 does not free the data of some matches
 
 
-def skip_if_sanitized(reason):
-    return pytest.mark.skipif(IS_SANITIZED, reason=f"not under sanitizers: {reason}")
-
-
 @pytest.fixture(scope="session", autouse=IS_SANITIZED)
 def sanitizer_reports():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         os.chmod(folder, 0o1777)  # some tests run as another user
         options = f"log_path={folder}/report:exitcode={EXIT_STATUS}:print_stacktrace=1"
-        patch.setenv("ASAN_OPTIONS", options)
+        # Otherwise ASan's malloc reads the clock, and under faketime that calls malloc.
+        patch.setenv("ASAN_OPTIONS", f"{options}:allocator_release_to_os_interval_ms=-1")
         patch.setenv("UBSAN_OPTIONS", options)
         leaks = Path(folder, "known-leaks")
         leaks.write_text(KNOWN_LEAKS)
