@@ -4,6 +4,10 @@
 #include "builder/apt/deb822.h"
 #include "sbom/license.h"
 
+/* Past either, a line becomes one LicenseRef-: each comma may add a level of brackets. */
+#define MAX_CLAUSES 1000
+#define MAX_REGROUPINGS 16
+
 /* Names of the format's own list that SPDX spells otherwise. */
 static const char *const renamed[][2] = {
 	{ "expat", "MIT" },
@@ -86,10 +90,14 @@ static const char *grouped(struct arena *arena, const char *expression)
 static const char *translate(struct arena *arena, struct str synopsis)
 {
 	const char *expression = NULL;
+	unsigned clauses = 0, regroupings = 0;
 
-	for (struct str clause; str_next(&synopsis, ',', &clause);) {
+	for (struct str rest = synopsis, clause; str_next(&rest, ',', &clause);) {
 		struct str ahead = clause, first;
 
+		regroupings += expression && strstr(expression, " OR ");
+		if (++clauses > MAX_CLAUSES || regroupings > MAX_REGROUPINGS)
+			return license_ref(arena, synopsis);
 		str_next_word(&ahead, &first);
 		const char *part = translate_clause(arena, clause);
 
