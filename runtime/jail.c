@@ -149,6 +149,16 @@ static void drop_privileges(const struct identity *user)
 	require(syscall(SYS_capset, &header, sets) == 0, "drop capabilities");
 }
 
+/* The kernel starts a new process on its idlest CPU, so that concurrent builds spread out. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t only;
+
+	CPU_ZERO(&only);
+	CPU_SET(sched_getcpu(), &only);
+	sched_setaffinity(0, sizeof(only), &only);
+}
+
 static void start_command(const struct jail_plan *plan)
 {
 	const struct sock_fprog filter = { plan->seccomp.len / sizeof(struct sock_filter),
@@ -157,6 +167,8 @@ static void start_command(const struct jail_plan *plan)
 
 	if (plan->isolation == ISOLATION_CHROOT)
 		require(chroot(plan->root) == 0, "change root");
+	if (plan->on_one_cpu)
+		stay_on_this_cpu();
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	require(!plan->open_files ||
 			setrlimit(RLIMIT_NOFILE,

@@ -29,6 +29,7 @@ struct jail_plan {
 	const char *workdir;
 	const struct identity *user;
 	struct str seccomp;
+	bool on_one_cpu;
 	const char *emulator; /* from emulator_prepare() */
 	uint64_t open_files;  /* zero leaves the limit as it is */
 	int input, output;

@@ -12,6 +12,11 @@ bool quota_mount(const char *path)
 	return mount("imgbuild", path, "tmpfs", MOUNT_FLAGS, "size=90%") == 0;
 }
 
+void quota_use_large_pages(const char *path)
+{
+	mount(NULL, path, NULL, MS_REMOUNT | MOUNT_FLAGS, "huge=within_size");
+}
+
 static bool resize(const char *path, uint64_t blocks, uint64_t inodes)
 {
 	AUTO(arena) scratch = { 0 };

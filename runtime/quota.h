@@ -13,6 +13,8 @@ struct quota {
 
 /* Mounts an empty tmpfs, which only memory bounds so far. Leaves errno. */
 bool quota_mount(const char *path);
+/* Where the kernel can, it is then filled and emptied faster, but counts blocks less exactly. */
+void quota_use_large_pages(const char *path);
 
 /* Counts from what the tmpfs at @path holds now. */
 MUST_CHECK bool quota_impose(struct quota *quota, const char *path, const struct limits *limits,

@@ -126,6 +126,8 @@ static bool claim_site(struct sandbox *sandbox, struct error *err)
 	if (!store_scratch_folder(&site->arena, settings->store, &site->path, err))
 		return false;
 	site->in_memory = in_memory && quota_mount(site->path);
+	if (site->in_memory && !settings->limits.disk)
+		quota_use_large_pages(site->path);
 	return true;
 }
 

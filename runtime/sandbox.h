@@ -69,6 +69,7 @@ struct sandbox_command {
 	const char *workdir; /* NULL is "/" */
 	struct str input;
 	struct sink output; /* if set, gets all that it prints, on either stream */
+	bool on_one_cpu;    /* faster for a chain of short programs, which then wake no other */
 };
 
 /*

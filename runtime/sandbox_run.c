@@ -119,6 +119,7 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.env = strings_terminated(arena, &env),
 		.workdir = command->workdir ?: "/",
 		.user = user,
+		.on_one_cpu = command->on_one_cpu,
 		.emulator = sandbox->emulator,
 	};
 	return find_program(arena, sandbox, plan->argv[0], pairs_get(&env, "PATH"), &plan->program,

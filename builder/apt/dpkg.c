@@ -7,11 +7,11 @@
 #define POLICY_PATH "/usr/sbin/policy-rc.d"
 #define LONGEST_LINE 4096
 
-/* Scripts start thousands of programs, and under LC_ALL each would load twelve locale files. */
+/* Scripts start thousands of programs, and in any other locale each would load twelve files. */
 #define SCRIPT_ENVIRONMENT                                                       \
 	"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "DEBIAN_FRONTEND=noninteractive",  \
 		"DEBCONF_NONINTERACTIVE_SEEN=true", "PYTHONDONTWRITEBYTECODE=1", \
-		"PYTHONHASHSEED=0", "PERL_HASH_SEED=0", "LC_ALL=", "LC_CTYPE=C.UTF-8"
+		"PYTHONHASHSEED=0", "PERL_HASH_SEED=0", "LC_ALL=C"
 
 struct session {
 	struct arena arena;
@@ -78,7 +78,8 @@ static bool run_dpkg(struct session *session, const struct strings *action, bool
 		     struct error *err)
 {
 	struct sandbox_command command = { .env = STRINGS(SCRIPT_ENVIRONMENT),
-					   .output = { follow_output, session } };
+					   .output = { follow_output, session },
+					   .on_one_cpu = true };
 	struct strings filter = extract_docs_filter(&session->arena);
 
 	strings_extend(&session->arena, &command.argv,

@@ -24,7 +24,7 @@ static struct digest wave_key(const struct installation *job, const struct diges
 	const struct apt_config *config = job->config;
 	AUTO(hasher) key = { 0 };
 
-	stage_key_begin(&key, job->assembly, config->scripts ? "apt wave 3" : "apt unpacked 1");
+	stage_key_begin(&key, job->assembly, config->scripts ? "apt wave 4" : "apt unpacked 1");
 	hasher_add_digest(&key, previous);
 	hasher_add_uint(&key, config->docs);
 	hasher_add_uint(&key, wave->is_bootstrap);
