@@ -9,8 +9,13 @@
 #include <inttypes.h>
 
 /* Of source. Changing it, or the script, changes the output, and so needs a new STAGE_NAME. */
-#define BATCH_SIZE (2 * MIB)
-#define STAGE_NAME "bytecode 1"
+#define BATCH_SIZE (6 * MIB)
+#define STAGE_NAME "bytecode 2"
+
+/* Otherwise the heap is handed back after each module, and faulted in again for the next. */
+#define KEEP_THE_HEAP                                                                        \
+	"GLIBC_TUNABLES=glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=67108864:" \
+	"glibc.malloc.mmap_threshold=33554432:glibc.malloc.hugetlb=1"
 
 /*
  * Reads "SIZE PATH\n" and the source of each module, and writes "SIZE\n" and its .pyc file to the
@@ -222,6 +227,7 @@ static bool compile_wheels(struct assembly *assembly, const struct venv *venv,
 			       &job.toolchain, err))
 		return false;
 	strings_push(assembly->arena, &job.toolchain.env, "PYTHONHASHSEED=0");
+	strings_push(assembly->arena, &job.toolchain.env, KEEP_THE_HEAP);
 	plan(&job, wheels);
 	if (job.batches.len &&
 	    !(sandbox_open(&job.sandbox, &assembly->sandbox, job.toolchain.tree, err) &&
