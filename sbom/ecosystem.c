@@ -1,36 +1,29 @@
 #include "sbom/ecosystem.h"
 
-#include "base/str.h"
 #include "base/vec.h"
 #include "base/version_deb.h"
 #include "base/version_pep440.h"
 #include "base/version_semver.h"
 
-#include <ctype.h>
-
 #define SHORTEST_COMMIT 12
 
-/* PEP 503: case does not matter, and any run of "-", "_" and "." is one "-". */
-static void normalize_python_name(char *name)
+const char *python_name(struct arena *arena, struct str name)
 {
-	char *end = name;
+	char *normal = lowercase(arena, name), *end = normal;
 
-	for (const char *at = name; *at; at++) {
-		if (!strchr("-_.", *at))
-			*end++ = (char)tolower((unsigned char)*at);
-		else if (end == name || end[-1] != '-')
+	for (const char *next = normal; *next; next++)
+		if (!strchr("-_.", *next))
+			*end++ = *next;
+		else if (end == normal || end[-1] != '-')
 			*end++ = '-';
-	}
 	*end = '\0';
+	return normal;
 }
 
 const char *package_key(struct arena *arena, const char *ecosystem, const char *name)
 {
-	char *key = arena_printf(arena, "%s/%s", ecosystem, name);
-
-	if (streq(ecosystem, "pypi"))
-		normalize_python_name(key);
-	return key;
+	return arena_printf(arena, "%s/%s", ecosystem,
+			    streq(ecosystem, "pypi") ? python_name(arena, str_from(name)) : name);
 }
 
 version_order *ecosystem_order(const char *ecosystem)

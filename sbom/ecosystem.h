@@ -1,7 +1,10 @@
 /* How each ecosystem, known by its purl type, spells names and orders versions. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/str.h"
+
+/* PEP 503: lower case, with one "-" for each run of "-", "_" and ".". */
+const char *python_name(struct arena *arena, struct str name);
 
 /* "TYPE/NAME", equal for two spellings of one package. */
 const char *package_key(struct arena *arena, const char *ecosystem, const char *name);

@@ -2,6 +2,7 @@
 
 #include "base/version_pep440.h"
 #include "builder/python/requirement.h"
+#include "sbom/ecosystem.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

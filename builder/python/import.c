@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/path.h"
 #include "base/version_pep440.h"
+#include "sbom/ecosystem.h"
 
 #define MAX_PACKAGES 10000
 

@@ -1,6 +1,8 @@
 /* pylock.toml (PEP 751): a flat list, in which markers say what applies. */
 #include "builder/python/import.h"
 
+#include "sbom/ecosystem.h"
+
 static struct strings names_in(const struct python_import *import, const char *key)
 {
 	struct strings names = { 0 };

@@ -3,21 +3,9 @@
 #include "base/buf.h"
 #include "base/version_pep440.h"
 #include "builder/python/marker.h"
+#include "sbom/ecosystem.h"
 
 #include <ctype.h>
-
-const char *python_name(struct arena *arena, struct str name)
-{
-	char *normal = lowercase(arena, name), *end = normal;
-
-	for (const char *next = normal; *next; next++)
-		if (!strchr("-_.", *next))
-			*end++ = *next;
-		else if (end == normal || end[-1] != '-')
-			*end++ = '-';
-	*end = '\0';
-	return normal;
-}
 
 bool python_name_is_valid(struct str name)
 {

@@ -20,8 +20,6 @@ struct python_requirements {
 	VEC_OF(struct python_requirement);
 };
 
-/* Lower case, with one "-" for each run of separators. */
-const char *python_name(struct arena *arena, struct str name);
 bool python_name_is_valid(struct str name);
 
 /* Fails with FAULT_INPUT. The marker's own syntax is checked too. */

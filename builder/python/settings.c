@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "builder/python/requirements_file.h"
+#include "sbom/ecosystem.h"
 
 /* Scripts start with "#!PREFIX/bin/python", which older kernels cut at 127 bytes. */
 #define MAX_PREFIX_LEN 100

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "sbom/ecosystem.h"
 
 #include <sys/param.h>
 

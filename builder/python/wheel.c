@@ -8,6 +8,7 @@
 #include "builder/python/requirement.h"
 #include "oci/listing.h"
 #include "oci/unpack.h"
+#include "sbom/ecosystem.h"
 
 /* Deflate can expand a thousandfold; no real wheel comes near this. */
 #define MAX_EXPANDED_SIZE (16 * GIB)
