@@ -161,14 +161,6 @@ bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repo
 	return true;
 }
 
-static cJSON *resource(const char *name, const struct digest *digest)
-{
-	if (!digest_is_set(digest))
-		return NULL;
-	return JSON_OBJECT({ "name", json_string(name) },
-			   { "digest", JSON_OBJECT({ "sha256", json_hex(digest) }) });
-}
-
 cJSON *evaluation_to_json(const struct evaluation *evaluation)
 {
 	const struct junit *tests = &evaluation->tests;
@@ -179,7 +171,7 @@ cJSON *evaluation_to_json(const struct evaluation *evaluation)
 
 	return JSON_OBJECT(
 		{ "result", json_string(evaluation->passed ? "PASSED" : "FAILED") },
-		{ "configuration", JSON_ARRAY(resource("lock", &evaluation->lock)) },
+		{ "configuration", JSON_ARRAY(resource_to_json("lock", &evaluation->lock)) },
 		{ "failedTests", json_unless_empty(json_strings(&tests->failed_names)) },
 		{ "harness", JSON_OBJECT({ "name", json_string(evaluation->harness) },
 					 { "version", json_string(evaluation->version) }) },
@@ -187,7 +179,7 @@ cJSON *evaluation_to_json(const struct evaluation *evaluation)
 		  json_stringf("%.19s.%09ldZ", time_format(evaluation->date.tv_sec).text,
 			       evaluation->date.tv_nsec) },
 		{ "platform", json_string(evaluation->platform) },
-		{ "report", resource(evaluation->report_name, &evaluation->report) },
+		{ "report", resource_to_json(evaluation->report_name, &evaluation->report) },
 		{ "counts", counts },
 		{ "limits", evaluation->has_limits ? limits_to_json(&evaluation->limits) : NULL },
 		{ "runtime", json_string(evaluation->runtime) });

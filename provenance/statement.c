@@ -9,16 +9,21 @@ cJSON *statement_document(const struct subjects *subjects, const char *predicate
 	cJSON *list = cJSON_CreateArray();
 
 	vec_each (subject, subjects)
-		json_append(list,
-			    JSON_OBJECT({ "name", json_string(subject->name) },
-					{ "digest",
-					  JSON_OBJECT({ "sha256", json_hex(&subject->digest) }) }));
+		json_append(list, resource_to_json(subject->name, &subject->digest));
 	return JSON_OBJECT(
 		{ "_type", json_string(STATEMENT_V1) }, { "subject", list },
 		{ "predicateType", json_string(predicate_type) },
 		{ "predicate", cJSON_IsRaw(predicate)
 				       ? json_verbatim(predicate->valuestring)
 				       : cJSON_CreateObjectReference(predicate->child) });
+}
+
+cJSON *resource_to_json(const char *name, const struct digest *digest)
+{
+	if (!digest_is_set(digest))
+		return NULL;
+	return JSON_OBJECT({ "name", json_string(name) },
+			   { "digest", JSON_OBJECT({ "sha256", json_hex(digest) }) });
 }
 
 struct digest resource_digest(const cJSON *resource)

@@ -25,7 +25,9 @@ struct subjects {
 cJSON *statement_document(const struct subjects *subjects, const char *predicate_type,
 			  const cJSON *predicate);
 
-/* The SHA-256 of a resource descriptor, such as a subject; unset if it has none. */
+/* A resource descriptor, such as a subject; NULL if @digest is unset. */
+cJSON *resource_to_json(const char *name, const struct digest *digest);
+/* Its SHA-256; unset if it has none. */
 struct digest resource_digest(const cJSON *resource);
 
 /* Takes v1, and the v0.1 that cosign writes. Subjects without a SHA-256 are left out. */
