@@ -8,8 +8,8 @@
 #include "base/path.h"
 #include "builder/apt/database.h"
 #include "builder/apt/describe.h"
-#include "builder/downloads.h"
 #include "builder/input.h"
+#include "builder/prefetch.h"
 #include "mirrors/registry.h"
 #include "oci/content.h"
 #include "oci/image.h"
@@ -283,7 +283,7 @@ static bool flatten(struct assembly *assembly, struct source *source, const stru
 
 	assembly->tree = stage_load(assembly, "base", &key);
 	return assembly->tree ||
-	       (downloads_fetch_all(workshop, pins, err) &&
+	       (prefetch_all(workshop, pins, err) &&
 		image_read_tree(assembly->arena, &source->repository, manifest, workshop->store,
 				workshop->jobs, origin, &assembly->tree, err) &&
 		drop_foreign_xattrs(assembly->tree, err) &&

@@ -1,7 +1,7 @@
 /* [[download]]: one file from a mirror, as it is or unpacked. */
 #include "base/path.h"
-#include "builder/downloads.h"
 #include "builder/graft.h"
+#include "builder/prefetch.h"
 #include "builder/source_table.h"
 #include "oci/unpack.h"
 
@@ -314,7 +314,7 @@ static bool apply_downloads(const void *config, struct assembly *assembly, struc
 {
 	struct pins pins = assembly_pins(assembly, "download");
 
-	if (!downloads_fetch_all(assembly->workshop, &pins, err))
+	if (!prefetch_all(assembly->workshop, &pins, err))
 		return false;
 	vec_each (download, (const struct download_list *)config)
 		if (is_for(download, assembly->platform) &&

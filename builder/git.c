@@ -2,9 +2,9 @@
 #include "mirrors/git.h"
 
 #include "base/path.h"
-#include "builder/downloads.h"
 #include "builder/git_checkout.h"
 #include "builder/graft.h"
+#include "builder/prefetch.h"
 
 static void add_exclusion(struct arena *arena, struct checkout *checkout, const char *line)
 {
@@ -310,7 +310,7 @@ static bool apply_checkouts(const void *config, struct assembly *assembly, struc
 {
 	const struct placing job = { assembly, config, assembly_pins(assembly, "git") };
 
-	if (!downloads_fetch_all(assembly->workshop, &job.pins, err))
+	if (!prefetch_all(assembly->workshop, &job.pins, err))
 		return false;
 	vec_each (table, job.tables)
 		if (!apply_checkout(&job, table, err))

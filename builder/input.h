@@ -2,7 +2,7 @@
  * The kinds of input that a recipe can hold: one for each of its tables.
  *
  * An input with an ecosystem has pins in the lock. Only resolve(), verify() and fetch() are given
- * the network; apply() reaches its files through downloads.h, by hash.
+ * the network; apply() reaches its files through prefetch.h, by hash.
  */
 #pragma once
 

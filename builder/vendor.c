@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/staging.h"
-#include "builder/downloads.h"
+#include "builder/prefetch.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -108,7 +108,7 @@ bool vendor_pins(const struct workshop *workshop, const struct pins *pins, const
 		vec_push(&scratch, &missing, *pin);
 	}
 	vendor.pins = missing;
-	return downloads_fetch_all(workshop, &missing, err) && folder_create(vendor.files, err) &&
+	return prefetch_all(workshop, &missing, err) && folder_create(vendor.files, err) &&
 	       (!missing.len || temporary_create(&vendor.incoming, vendor.files, err)) &&
 	       pool_run(FETCH_THREADS, missing.len, copy_in, &vendor, err);
 }

@@ -19,7 +19,7 @@ static bool open_one(void *context, size_t index, struct error *err)
 {
 	struct supply *supply = context;
 
-	return pool_wait(&supply->downloads.pool, index, index + 1, err) &&
+	return pool_wait(&supply->prefetch.pool, index, index + 1, err) &&
 	       deb_open(&supply->debs.items[index], supply->assembly->workshop->store, err);
 }
 
@@ -61,7 +61,7 @@ void supply_start(struct supply *supply, const struct assembly *assembly, const 
 	}
 	vec_each (deb, &supply->debs)
 		vec_push(&supply->arena, &pins, deb_package_to_pin(&supply->arena, deb->package));
-	downloads_start(&supply->downloads, workshop, &pins);
+	prefetch_start(&supply->prefetch, workshop, &pins);
 	pool_start(&supply->opening, workshop->jobs, supply->debs.len, open_one, supply);
 	if (workshop->jobs > 1 && !workshop->ignore_cache)
 		pool_start(&supply->compressing, workshop->jobs - 1, supply->debs.len, compress_one,
@@ -72,7 +72,7 @@ bool supply_take(struct supply *supply, const struct wave *wave, struct debs *ou
 		 struct error *err)
 {
 	AUTO(phase) phase = phase_begin(supply->assembly->workshop->reporter,
-					"waiting for downloads and decompression");
+					"waiting for prefetch and decompression");
 	size_t end = supply->taken + wave->packages.len;
 
 	if (!pool_wait(&supply->opening, supply->taken, end, err))
@@ -86,11 +86,11 @@ bool supply_take(struct supply *supply, const struct wave *wave, struct debs *ou
 void supply_release(struct supply *supply)
 {
 	/* Each pool waits on the one before it, so all stop before any is freed. */
-	pool_cancel(&supply->downloads.pool);
+	pool_cancel(&supply->prefetch.pool);
 	pool_cancel(&supply->opening);
 	pool_release(&supply->compressing);
 	pool_release(&supply->opening);
-	downloads_release(&supply->downloads);
+	prefetch_release(&supply->prefetch);
 	vec_each (deb, &supply->debs)
 		arena_release(&deb->arena);
 	arena_release(&supply->arena);

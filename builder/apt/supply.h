@@ -6,7 +6,7 @@
 
 #include "builder/apt/database.h"
 #include "builder/apt/waves.h"
-#include "builder/downloads.h"
+#include "builder/prefetch.h"
 
 struct supply {
 	struct arena arena;
@@ -14,7 +14,7 @@ struct supply {
 	bool with_docs;
 	VEC(struct deb) debs; /* by wave, and largest first within one */
 	size_t taken;
-	struct downloads downloads;
+	struct prefetch prefetch;
 	struct pool opening, compressing;
 };
 

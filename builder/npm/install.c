@@ -1,19 +1,19 @@
 #include "builder/npm/install.h"
 
 #include "base/path.h"
-#include "builder/downloads.h"
 #include "builder/npm/names.h"
+#include "builder/prefetch.h"
 
 #include <ctype.h>
 
 struct opening {
 	const struct npm_install *install;
-	struct downloads downloads;
+	struct prefetch prefetch;
 };
 
 static void opening_release(struct opening *job)
 {
-	downloads_release(&job->downloads);
+	prefetch_release(&job->prefetch);
 }
 
 static bool open_tarball(void *context, size_t index, struct error *err)
@@ -21,7 +21,7 @@ static bool open_tarball(void *context, size_t index, struct error *err)
 	struct opening *job = context;
 	const struct npm_install *install = job->install;
 
-	return pool_wait(&job->downloads.pool, index, index + 1, err) &&
+	return pool_wait(&job->prefetch.pool, index, index + 1, err) &&
 	       npm_tarball_open(install->assembly->workshop->store, &install->pins.items[index],
 				&install->tarballs[index], err);
 }
@@ -33,7 +33,7 @@ static bool open_tarballs(struct npm_install *install, struct error *err)
 
 	install->tarballs =
 		arena_array(install->assembly->arena, struct npm_tarball, install->pins.len);
-	downloads_start(&job.downloads, workshop, &install->pins);
+	prefetch_start(&job.prefetch, workshop, &install->pins);
 	return pool_run(workshop->jobs, install->pins.len, open_tarball, &job, err);
 }
 

@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "builder/downloads.h"
 #include "builder/npm/names.h"
 #include "builder/npm/tarball.h"
+#include "builder/prefetch.h"
 #include "mirrors/proxy.h"
 
 #define INSTALL_HINT                                                                         \
@@ -115,7 +115,7 @@ static bool write_project(const struct npm_config *config, const struct resoluti
 			vec_push(arena, &staying, *pin);
 	if (!staying.len) /* follow another platform, if one was just resolved */
 		staying = lock_select(arena, resolution->lock, "npm", NULL);
-	if (!downloads_fetch_all(resolution->workshop, &staying, err))
+	if (!prefetch_all(resolution->workshop, &staying, err))
 		return false;
 	vec_each (pin, &staying)
 		if (!add_old_pin(resolution, pin, packages, err))

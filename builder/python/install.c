@@ -1,14 +1,14 @@
 #include "builder/python/install.h"
 
 #include "base/path.h"
-#include "builder/downloads.h"
+#include "builder/prefetch.h"
 #include "builder/python/distribution.h"
 
 struct installation {
 	const struct workshop *workshop;
 	const struct venv *venv;
 	struct wheels *wheels;
-	struct downloads *downloads;
+	struct prefetch *prefetch;
 };
 
 static int largest_first(const void *left, const void *right)
@@ -49,7 +49,7 @@ static bool install_one(void *context, size_t index, struct error *err)
 	const struct workshop *workshop = job->workshop;
 	struct wheel *wheel = &job->wheels->items[index];
 
-	if (!pool_wait(&job->downloads->pool, index, index + 1, err))
+	if (!pool_wait(&job->prefetch->pool, index, index + 1, err))
 		return false;
 	return (check_tags(wheel->pin, job->venv->target, err) &&
 		wheel_install(workshop->store, job->venv, workshop->ignore_cache, wheel, err)) ||
@@ -60,14 +60,14 @@ bool wheels_install(const struct workshop *workshop, const struct venv *venv, st
 		    struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(downloads) downloads = { 0 };
-	struct installation job = { workshop, venv, wheels, &downloads };
+	AUTO(prefetch) prefetch = { 0 };
+	struct installation job = { workshop, venv, wheels, &prefetch };
 	AUTO(phase) phase = phase_begin(workshop->reporter, "unpacking wheels");
 	struct pins pins = { 0 };
 
 	vec_each (wheel, wheels)
 		vec_push(&scratch, &pins, *wheel->pin);
-	downloads_start(&downloads, workshop, &pins);
+	prefetch_start(&prefetch, workshop, &pins);
 	return pool_run(workshop->jobs, wheels->len, install_one, &job, err);
 }
 

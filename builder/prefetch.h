@@ -4,7 +4,7 @@
 #include "builder/assembly.h"
 
 /* Downloads in the background, in the order given. Wait for pins with pool_wait() on `pool`. */
-struct downloads {
+struct prefetch {
 	struct pool pool;
 	const struct workshop *workshop;
 	struct pins pins;
@@ -12,10 +12,10 @@ struct downloads {
 	_Atomic uint64_t done_size, done_count;
 };
 
-void downloads_start(struct downloads *downloads, const struct workshop *workshop,
-		     const struct pins *pins);
-void downloads_release(struct downloads *downloads);
+void prefetch_start(struct prefetch *prefetch, const struct workshop *workshop,
+		    const struct pins *pins);
+void prefetch_release(struct prefetch *prefetch);
 
 /* Returns when every pin is in the store. */
-MUST_CHECK bool downloads_fetch_all(const struct workshop *workshop, const struct pins *pins,
-				    struct error *err);
+MUST_CHECK bool prefetch_all(const struct workshop *workshop, const struct pins *pins,
+			     struct error *err);
