@@ -50,6 +50,13 @@ static la_int64_t seek_source(struct archive *handle UNUSED, void *context, la_i
 	return (la_int64_t)state->position;
 }
 
+bool archive_fail_expansion(uint64_t max_size, struct error *err)
+{
+	fail(err, FAULT_INPUT, "expands past the limit of %s", size_format(max_size).text);
+	err->reason = REASON_EXPANSION;
+	return false;
+}
+
 static bool fail_damaged(struct archive_state *state, struct error *err)
 {
 	return fail(err, FAULT_INPUT, "cannot read the archive: %s",
@@ -188,8 +195,7 @@ bool archive_stream(struct archive_reader *reader, uint64_t max_size, struct sin
 		if (status != ARCHIVE_OK)
 			return fail_damaged(reader->state, err);
 		if ((total += len) > max_size)
-			return fail(err, FAULT_INPUT, "expands past the limit of %s",
-				    size_format(max_size).text);
+			return archive_fail_expansion(max_size, err);
 		if (!sink_write(sink, bytes, len, err))
 			return false;
 	}

@@ -11,6 +11,10 @@ struct extent {
 	uint64_t offset, size;
 };
 
+/* Fails with FAULT_INPUT and REASON_EXPANSION. */
+#define REASON_EXPANSION "expansion"
+bool archive_fail_expansion(uint64_t max_size, struct error *err);
+
 /*
  * Streams @source into @sink, undoing gzip, xz, zstd, bzip2, lzma or lz4 if it finds one.
  * Fails with FAULT_INPUT on damage, or on more than @max_size bytes of output.

@@ -1,4 +1,5 @@
 /* [[download]]: one file from a mirror, as it is or unpacked. */
+#include "base/archive.h"
 #include "base/path.h"
 #include "builder/graft.h"
 #include "builder/prefetch.h"
@@ -246,7 +247,7 @@ static bool add_archive(struct assembly *assembly, const struct download *downlo
 	size_t placed = 0;
 
 	if (!unpack(assembly->arena, assembly->workshop->store, &source, &archive, err)) {
-		if (strstr(err->message, "past the limit"))
+		if (streq(err->reason, REASON_EXPANSION))
 			error_set_hint(err,
 				       "if it is meant to be so large, raise max_unpacked_size");
 		return false;

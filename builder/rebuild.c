@@ -44,7 +44,7 @@ static bool find_sources(const struct rebuild *rebuild, struct source_file *reci
 
 static bool hint_at_source(struct error *err)
 {
-	if (err->fault != FAULT_INPUT || !strstr(err->message, "cannot find"))
+	if (!streq(err->reason, REASON_NO_LOCAL_FILE))
 		return false;
 	return fail_hint(err,
 			 "local files are not attached; name the recipe's folder with --source");

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "base/units.h"
 #include "oci/content.h"
 #include "oci/listing.h"
 
@@ -71,8 +70,7 @@ static bool read_content(struct reading *reading, const struct archive_member *m
 	AUTO(hasher) hasher = { 0 };
 
 	if (member->size > reading->room)
-		return fail(err, FAULT_INPUT, "expands past the limit of %s",
-			    size_format(reading->source->max_size).text);
+		return archive_fail_expansion(reading->source->max_size, err);
 	reading->room -= member->size;
 	if (!archive_stream(reading->reader, member->size,
 			    reading->pack ? pack_sink(reading->pack) : hasher_sink(&hasher), err))

@@ -261,6 +261,7 @@ bool recipe_find_local(struct arena *arena, const struct recipe *recipe, const s
 			    strerror(errno));
 	if (!realpath(path_join(arena, recipe->folder, named), real)) {
 		toml_fail(value, err, "cannot find \"%s\": %s", named, strerror(errno));
+		err->reason = REASON_NO_LOCAL_FILE;
 		const char *near = suggest_file(arena, path_join(arena, recipe->folder, named));
 
 		if (*named == '~' || strpbrk(named, "*?$"))

@@ -7,6 +7,8 @@
 #include "oci/platform.h"
 #include "runtime/limits.h"
 
+#define REASON_NO_LOCAL_FILE "no_local_file"
+
 /* One table of the recipe, or one array of them, with the input that understands it. */
 struct section {
 	const struct input *input;
