@@ -35,7 +35,7 @@ static bool run(struct app *app, const void *args UNUSED, struct error *err)
 		return fail_hint(err, "run `imgbuild init`, then rename recipe.toml");
 	}
 	if (file_exists(path)) {
-		fail(err, FAULT_SYSTEM, "%s already exists", path);
+		fail(err, FAULT_INPUT, "%s exists already", path);
 		return fail_hint(err, "build it with `imgbuild %s`, or name another folder", path);
 	}
 	if (!folder_create(folder, err) || !file_create(path, str_from(recipe), 0666, err))

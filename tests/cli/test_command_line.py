@@ -60,7 +60,7 @@ def test_flags_stand_anywhere(project):
 @needs_root
 def test_init_writes_a_recipe_that_builds(real_project):
     assert real_project.run("init", "new").stdout == "new/recipe.toml\n"
-    assert "already exists" in real_project.run("init", "new", status=5).stderr
+    assert "exists already" in real_project.run("init", "new", status=3).stderr
     assert real_project.run("new/recipe.toml").stdout.startswith("sandbox@sha256:")
 
 
