@@ -72,7 +72,7 @@ bool supply_take(struct supply *supply, const struct wave *wave, struct debs *ou
 		 struct error *err)
 {
 	AUTO(phase) phase = phase_begin(supply->assembly->workshop->reporter,
-					"waiting for prefetch and decompression");
+					"waiting for downloads and decompression");
 	size_t end = supply->taken + wave->packages.len;
 
 	if (!pool_wait(&supply->opening, supply->taken, end, err))
