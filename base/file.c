@@ -164,7 +164,13 @@ bool file_read_input(struct arena *arena, const char *path, uint64_t max_size, s
 		fail(err, FAULT_INPUT, "%s is a folder", path);
 		return fail_hint(err, "name a file");
 	}
-	if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
+	int cause = access(path, F_OK) == 0 ? 0 : errno;
+
+	if (cause == ENAMETOOLONG || cause == ELOOP) {
+		fail(err, FAULT_INPUT, "%s names no file: %s", path, strerror(cause));
+		return fail_hint(err, "check the path");
+	}
+	if (cause == ENOENT || cause == ENOTDIR) {
 		const char *near = suggest_file(arena, path);
 
 		fail(err, FAULT_INPUT, "%s does not exist", path);

@@ -84,3 +84,10 @@ def test_evidence_never_enters_the_image_layout(project):
     words = ["--key", "k.key", "--predicate", "note.json", "--type", "urn:test"]
     assert "name the output folder" in project.run("attest", "out/image", *words, status=2).stderr
     project.run("attest", "out", *words)
+
+
+def test_a_path_that_can_name_no_file_is_bad_input(project):
+    (project.path / "loop.toml").symlink_to("loop.toml")
+    for path in ("loop.toml", "x" * 300 + ".toml"):
+        said = project.run("lock", path, status=3).stderr
+        assert "names no file" in said and "check the path" in said
