@@ -8,9 +8,9 @@ import shutil
 
 import pytest
 
-from support import audit, frozen
+from support import audit, frozen, frozen_tools, python
 from support.image import Image
-from support.machine import ROOT
+from support.machine import ARCH, ROOT, needs_root
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
 PACKAGES = {"base-files", "libc6", "python3", "python3.11-minimal", "tool", "right", "left", "kit"}
@@ -48,6 +48,17 @@ def test_the_lock_builds_the_same_content_with_no_other_program(stored):
     assert {pin["ecosystem"] for pin in stored.lock(lock)["package"]} == {
         *("base", "deb", "pypi", "npm", "download", "git")
     }
+
+
+@needs_root
+@pytest.mark.skipif((ARCH, python.VERSION) != ("amd64", "3.11.2"), reason="needs Debian 12, amd64")
+def test_scripts_bytecode_and_steps_make_the_same_content(project):
+    shutil.copytree(FIXTURES / "sandboxed", project.path, dirs_exist_ok=True)
+    frozen_tools.substitute(project.path / "recipe.lock", project.path / "vendor")
+    for is_warm in (False, True):
+        image = project.build(None, "--locked", "--mirrors", "vendor")
+        assert bool(image.cached_stages) is is_warm
+        assert frozen.listing(image.path, "amd64") == (project.path / "content.txt").read_text()
 
 
 def test_the_vendor_folder_lacks_nothing(stored):

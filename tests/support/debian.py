@@ -73,7 +73,7 @@ class Deb:
     """Further keywords are control fields: `pre_depends="a"` gives "Pre-Depends: a"."""
 
     def __init__(self, name, version="1.0", files=None, scripts=None, **fields):
-        self.name, self.version = name, version
+        self.name, self.version, self.files = name, version, files or {}
         fields = {
             "package": name,
             "version": version,
@@ -102,7 +102,7 @@ class Deb:
 
 
 @cache
-def essential_set():
+def essential_set(libc_version="1.0"):
     """A tiny working system from this machine's own dpkg and a static busybox."""
     helpers = ["dpkg", "dpkg-deb", "dpkg-divert", "dpkg-query", "dpkg-split", "dpkg-trigger", "tar"]
     programs = {f"/usr/bin/{name}": File(Path(tool(name)).read_bytes(), 0o755) for name in helpers}
@@ -131,7 +131,7 @@ def essential_set():
         Deb("base-files", files=base, essential="yes"),
         Deb("busybox", files=busybox, essential="yes"),
         Deb("dpkg", files=programs, essential="yes", depends="libc6"),
-        Deb("libc6", files=libraries, source="glibc"),
+        Deb("libc6", libc_version, libraries, source="glibc"),
     )
 
 
