@@ -26,8 +26,8 @@ COMPILE = $(PREPROCESS) $(WARNINGS) $(HARDENING) -pthread -MMD -MP -ffile-prefix
 LINK = $(CXX) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 
-FOLDERS := base oci mirrors runtime sbom provenance builder
-sources = $(sort $(wildcard $(foreach f,$(1),$(f)/*.c $(f)/*/*.c $(f)/*.cpp)))
+FOLDERS := base oci mirrors sandbox runtime sbom provenance gate builder audit
+sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cpp'))
 objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 LIBRARY_OBJECTS := $(call objects,$(call sources,$(FOLDERS)))
 CLI_OBJECTS := $(call objects,$(call sources,cli))

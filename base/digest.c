@@ -1,7 +1,7 @@
 #include "base/digest.h"
 
-#include "base/encoding.h"
-#include "base/file.h"
+#include "base/io/file.h"
+#include "base/text/encoding.h"
 
 #include <assert.h>
 #include <openssl/evp.h>

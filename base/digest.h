@@ -1,7 +1,7 @@
 /* SHA-256, which names everything here, and the other hashes that foreign formats ask for. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/memory/buf.h"
 
 struct digest {
 	uint8_t bytes[32];

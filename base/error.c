@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include "base/arena.h"
+#include "base/memory/arena.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #include "base/report.h"
 
-#include "base/arena.h"
-#include "base/units.h"
+#include "base/memory/arena.h"
+#include "base/text/units.h"
 
 void report(struct reporter *reporter, enum report_kind kind, const char *fmt, ...)
 {

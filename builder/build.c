@@ -1,8 +1,8 @@
 #include "builder/build.h"
 
-#include "base/path.h"
+#include "base/text/path.h"
 #include "builder/split.h"
-#include "oci/compose.h"
+#include "oci/image/compose.h"
 #include "provenance/source.h"
 #include "sbom/files.h"
 

@@ -1,8 +1,8 @@
 /* A build, from a recipe and its lock to an image in the store with all that is known of it. */
 #pragma once
 
-#include "builder/assembly.h"
-#include "oci/image.h"
+#include "builder/state.h"
+#include "oci/image/image.h"
 
 struct built_platform {
 	struct assembly assembly; /* its inventory is settled */

@@ -1,14 +1,14 @@
 #include "builder/output.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/staging.h"
-#include "oci/layout.h"
+#include "base/io/file.h"
+#include "base/io/staging.h"
+#include "base/text/path.h"
+#include "oci/image/layout.h"
 #include "provenance/evidence.h"
 #include "provenance/keep.h"
-#include "sbom/cyclonedx.h"
+#include "sbom/formats/cyclonedx.h"
+#include "sbom/formats/spdx.h"
 #include "sbom/origins.h"
-#include "sbom/spdx.h"
 
 struct output {
 	struct arena *arena;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/build.h"
-#include "provenance/key.h"
+#include "provenance/signing/key.h"
 
 /* Replaces the folder @path in one step. @key signs the evidence, unless it is NULL. */
 MUST_CHECK bool output_write(const struct workshop *workshop, const struct build *build,

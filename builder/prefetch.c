@@ -1,7 +1,7 @@
 #include "builder/prefetch.h"
 
-#include "base/units.h"
-#include "builder/input.h"
+#include "base/text/units.h"
+#include "builder/inputs/input.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 #include "builder/rebuild.h"
 
-#include "base/path.h"
+#include "base/text/path.h"
 #include "builder/reproduce.h"
-#include "provenance/drift.h"
+#include "gate/deployment/drift.h"
 
 struct source_file {
 	const char *name;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/build.h"
-#include "provenance/verify.h"
+#include "gate/verify.h"
 
 struct rebuild {
 	const struct hearing *hearing; /* whose verdict accepted the image; it gets the result */

@@ -1,6 +1,6 @@
 #include "builder/reproduce.h"
 
-#include "provenance/drift.h"
+#include "gate/deployment/drift.h"
 
 static const char *origin_of(const struct original *original, const struct file_change *change)
 {

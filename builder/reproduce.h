@@ -1,7 +1,7 @@
 /* Building an image again, from nothing but its inputs, and naming what came out differently. */
 #pragma once
 
-#include "base/map.h"
+#include "base/memory/map.h"
 #include "builder/build.h"
 
 /* One platform of the image that a build should reproduce. */

@@ -1,7 +1,7 @@
 #include "builder/secrets.h"
 
-#include "base/path.h"
-#include "oci/content.h"
+#include "base/text/path.h"
+#include "oci/tree/content.h"
 
 #define BASE62 LETTERS DIGITS
 #define BASE64URL BASE62 "_-"

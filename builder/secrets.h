@@ -1,7 +1,7 @@
 /* Keeps private keys and well-known tokens out of images. */
 #pragma once
 
-#include "builder/assembly.h"
+#include "builder/state.h"
 
 /*
  * Searches what the recipe's own files and steps put in the tree. Fails with FAULT_REJECTED,

@@ -1,6 +1,6 @@
 #include "builder/split.h"
 
-#include "base/path.h"
+#include "base/text/path.h"
 
 #include <sys/param.h>
 

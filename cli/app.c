@@ -1,8 +1,8 @@
 #include "cli/app.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* What every command shares: its operands, the common flags, and the things that they open. */
 #pragma once
 
-#include "builder/assembly.h"
+#include "builder/state.h"
 #include "cli/console.h"
 
 struct app {

@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
 
-#include "base/file.h"
-#include "base/suggest.h"
+#include "base/io/file.h"
+#include "base/text/suggest.h"
 
 /* A flag together with the structure that it is stored in. */
 struct bound_flag {

@@ -1,7 +1,7 @@
 #include "cli/audit_operand.h"
 
-#include "base/file.h"
-#include "base/path.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
 #include "cli/image_operand.h"
 
 #define PREFIX_MIRROR "mirror:"

@@ -1,9 +1,9 @@
 /* The operands and flags that `diff`, `scan`, `why` and `inspect` share. */
 #pragma once
 
-#include "builder/audit/snapshot.h"
+#include "audit/snapshot.h"
 #include "cli/app.h"
-#include "sbom/scan.h"
+#include "sbom/advisories/scan.h"
 
 #define DB_FLAG_HELP "OSV records: a folder, a zip, or mirror:NAME[/PATH]"
 #define WAIVE_FLAG_HELP "accept that the database has nothing on this ecosystem"

@@ -1,6 +1,6 @@
 #include "cli/console.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>

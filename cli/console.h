@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory/vec.h"
 #include "base/report.h"
-#include "base/vec.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "cli/gate.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/image_operand.h"
 #include "cli/key_flag.h"
 

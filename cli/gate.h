@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/app.h"
-#include "provenance/verify.h"
+#include "gate/verify.h"
 
 /* Takes exactly one of --key and --policy. Start @out as `AUTO(policy) policy = { 0 };`. */
 MUST_CHECK bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,

@@ -1,9 +1,9 @@
 #include "cli/image_operand.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/units.h"
-#include "oci/layout.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
+#include "oci/image/layout.h"
 
 #include <fcntl.h>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/app.h"
-#include "mirrors/registry.h"
-#include "oci/image.h"
-#include "oci/transfer.h"
+#include "mirrors/registry/registry.h"
+#include "oci/image/image.h"
+#include "oci/image/transfer.h"
 
 /* True if @operand would be looked for in a registry rather than on disk. */
 bool image_operand_is_remote(struct app *app, const char *operand);

@@ -1,9 +1,9 @@
 #include "cli/interrupt.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/temporary.h"
-#include "base/units.h"
+#include "base/io/file.h"
+#include "base/io/temporary.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
 
 #include <fcntl.h>
 #include <mntent.h>

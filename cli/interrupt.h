@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/vec.h"
+#include "base/memory/vec.h"
 
 /* Call it first. Returns unless @words are those that the handler passes. */
 void interrupt_finish_if_asked(struct strings words);

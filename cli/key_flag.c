@@ -1,6 +1,6 @@
 #include "cli/key_flag.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <openssl/evp.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/app.h"
-#include "provenance/key.h"
+#include "provenance/signing/key.h"
 
 #define KEY_FLAG_FORMS "a key file, env:NAME or exec:PROGRAM"
 #define PASSPHRASE_VARIABLE "IMGBUILD_KEY_PASSPHRASE"

@@ -1,7 +1,7 @@
 /* Reading, refreshing and saving a recipe's lock, as `build`, `lock` and `vendor` all do. */
 #pragma once
 
-#include "builder/locking.h"
+#include "builder/lock/locking.h"
 #include "cli/app.h"
 
 struct lock_session {

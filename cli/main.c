@@ -1,5 +1,5 @@
 #include "base/product.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"

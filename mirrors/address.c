@@ -1,6 +1,6 @@
 #include "mirrors/address.h"
 
-#include "base/vec.h"
+#include "base/memory/vec.h"
 
 #include <netdb.h>
 #include <netinet/in.h>

@@ -1,7 +1,7 @@
 /* Keeping a link or redirect from steering a request into the machine's own networks. */
 #pragma once
 
-#include "mirrors/url.h"
+#include "mirrors/http/url.h"
 
 #include <sys/socket.h>
 

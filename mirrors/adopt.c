@@ -1,7 +1,7 @@
 #include "mirrors/adopt.h"
 
-#include "base/file.h"
-#include "base/process.h"
+#include "base/io/file.h"
+#include "base/io/process.h"
 
 struct adoption {
 	struct arena *arena;

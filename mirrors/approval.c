@@ -1,6 +1,6 @@
 #include "mirrors/approval.h"
 
-#include "base/encoding.h"
+#include "base/text/encoding.h"
 
 /* Servers differ in what they take for "..": "%2e%2e", "..%2f", "..\" and "..;" have all served. */
 static bool may_climb(const char *path)

@@ -1,8 +1,8 @@
 #include "mirrors/fetch.h"
 
-#include "base/encoding.h"
-#include "base/path.h"
-#include "base/units.h"
+#include "base/text/encoding.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
 #include "mirrors/retrieval.h"
 
 struct download {

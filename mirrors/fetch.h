@@ -1,7 +1,7 @@
 /* Downloads into the store, from approved mirrors only. Every function is thread-safe. */
 #pragma once
 
-#include "base/store.h"
+#include "base/store/store.h"
 #include "mirrors/fetch_log.h"
 #include "mirrors/mirrors.h"
 

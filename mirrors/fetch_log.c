@@ -1,8 +1,8 @@
 #include "mirrors/fetch_log.h"
 
-#include "base/file.h"
-#include "base/json.h"
-#include "base/units.h"
+#include "base/io/file.h"
+#include "base/json/json.h"
+#include "base/text/units.h"
 
 #include <fcntl.h>
 #include <time.h>

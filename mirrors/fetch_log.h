@@ -1,8 +1,8 @@
 /* The audit trail of --fetch-log: one line of JSON for each request, sent or refused. */
 #pragma once
 
-#include "mirrors/http.h"
-#include "mirrors/url.h"
+#include "mirrors/http/http.h"
+#include "mirrors/http/url.h"
 
 struct fetch_log {
 	const char *path; /* NULL until opened */

@@ -1,8 +1,8 @@
 #include "mirrors/mirrors.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/suggest.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "base/text/suggest.h"
 #include "mirrors/adopt.h"
 #include "mirrors/mirrors_file.h"
 

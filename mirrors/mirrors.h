@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/report.h"
-#include "mirrors/http.h"
-#include "mirrors/url.h"
+#include "mirrors/http/http.h"
+#include "mirrors/http/url.h"
 
 /* Where a vendor folder keeps each file, under the hex of its digest. */
 #define VENDOR_FILES "by-hash/sha256"

@@ -1,9 +1,9 @@
 #include "mirrors/mirrors_file.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/text.h"
-#include "base/toml.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "base/toml/toml.h"
 
 #include <fcntl.h>
 #include <limits.h>

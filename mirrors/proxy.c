@@ -1,11 +1,11 @@
 #include "mirrors/proxy.h"
 
-#include "base/encoding.h"
-#include "base/file.h"
-#include "base/pairs.h"
-#include "mirrors/disguise.h"
-#include "mirrors/loopback.h"
+#include "base/io/file.h"
+#include "base/text/encoding.h"
+#include "base/text/pairs.h"
+#include "mirrors/http/loopback.h"
 #include "mirrors/retrieval.h"
+#include "mirrors/url_rewrite.h"
 
 #include <fcntl.h>
 #include <openssl/crypto.h>

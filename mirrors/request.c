@@ -1,8 +1,8 @@
 #include "mirrors/request.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/units.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
 #include "mirrors/address.h"
 #include "mirrors/approval.h"
 

@@ -1,6 +1,6 @@
 #include "mirrors/retrieval.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "mirrors/request.h"
 
 #include <inttypes.h>

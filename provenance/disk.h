@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "oci/image.h"
+#include "oci/image/image.h"
 #include "provenance/evidence.h"
 
 #define PREDICATE_DISK "urn:imgbuild:disk:v1"

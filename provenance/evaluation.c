@@ -1,8 +1,8 @@
 #include "provenance/evaluation.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
 #include "provenance/slsa.h"
 #include "runtime/contract.h"
 

@@ -1,9 +1,9 @@
 /* That a harness ran an image, and how it went: an in-toto test result (v0.1) with our fields. */
 #pragma once
 
-#include "oci/image.h"
+#include "oci/image/image.h"
 #include "provenance/junit.h"
-#include "runtime/limits.h"
+#include "sandbox/limits.h"
 
 #include <time.h>
 

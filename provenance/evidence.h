@@ -1,8 +1,8 @@
 /* Statements about an image, kept beside it as OCI referrers and never inside its digest. */
 #pragma once
 
-#include "oci/repository.h"
-#include "provenance/envelope.h"
+#include "oci/image/repository.h"
+#include "provenance/signing/envelope.h"
 #include "provenance/statement.h"
 
 /*

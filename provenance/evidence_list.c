@@ -1,8 +1,8 @@
 /* Reading evidence, in each of the shapes that imgbuild and cosign write. */
 #include "provenance/evidence.h"
 
-#include "base/encoding.h"
 #include "base/pool.h"
+#include "base/text/encoding.h"
 
 #include <stdatomic.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/str.h"
-#include "base/vec.h"
+#include "base/memory/vec.h"
+#include "base/text/str.h"
 
 struct junit {
 	bool is_junit;			  /* false for any other kind of file */

@@ -1,8 +1,8 @@
 #include "provenance/keep.h"
 
-#include "base/path.h"
-#include "base/units.h"
-#include "oci/layout.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
+#include "oci/image/layout.h"
 #include "provenance/evidence.h"
 
 struct referrer {

@@ -1,9 +1,9 @@
 /* What was attested in an output folder outlives the folder, as it would in a registry. */
 #pragma once
 
+#include "base/io/staging.h"
 #include "base/report.h"
-#include "base/staging.h"
-#include "oci/image.h"
+#include "oci/image/image.h"
 
 /*
  * Copies the records about @image from the folder that @staging will replace into its evidence/:

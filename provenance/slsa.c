@@ -1,7 +1,7 @@
 #include "provenance/slsa.h"
 
 #include "base/product.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 static cJSON *resource(const struct material *material)
 {

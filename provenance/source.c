@@ -1,6 +1,6 @@
 #include "provenance/source.h"
 
-#include "base/path.h"
+#include "base/text/path.h"
 
 #include <git2.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* in-toto statements (attestation framework, v1), and the kinds that imgbuild makes. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 #define PREDICATE_SIGNATURE "https://sigstore.dev/cosign/sign/v1"
 #define PREDICATE_EVALUATION "https://in-toto.io/attestation/test-result/v0.1"

@@ -1,7 +1,7 @@
 #include "runtime/bundle.h"
 
-#include "base/file.h"
-#include "base/map.h"
+#include "base/io/file.h"
+#include "base/memory/map.h"
 #include "runtime/seccomp_profile.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* An OCI bundle's config.json (runtime-spec 1.0), which holds an image to its contract. */
 #pragma once
 
-#include "oci/accounts.h"
-#include "oci/image.h"
+#include "oci/image/image.h"
+#include "oci/tree/accounts.h"
 #include "runtime/contract.h"
 
 #define BUNDLE_HOSTNAME "sandbox"

@@ -1,7 +1,7 @@
 #include "runtime/contract.h"
 
-#include "base/pairs.h"
-#include "base/path.h"
+#include "base/text/pairs.h"
+#include "base/text/path.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -9,9 +9,9 @@
 #pragma once
 
 #include "base/report.h"
-#include "oci/config.h"
-#include "oci/tree.h"
-#include "runtime/limits.h"
+#include "oci/image/config.h"
+#include "oci/tree/tree.h"
+#include "sandbox/limits.h"
 
 #define CONTRACT_LABEL "imgbuild.contract"
 #define CONTRACT_PATH "/etc/imgbuild/contract.json"

@@ -1,7 +1,7 @@
 #include "sbom/diff.h"
 
 #include "sbom/ecosystem.h"
-#include "sbom/license.h"
+#include "sbom/licenses/license.h"
 
 /* One component, while its counterpart is looked for. */
 struct candidate {

@@ -1,7 +1,7 @@
 /* What differs between the packages of two inventories, whoever wrote them. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "sbom/inventory.h"
 
 /* In the order that they are listed. */

@@ -1,9 +1,9 @@
 #include "sbom/ecosystem.h"
 
-#include "base/vec.h"
-#include "base/version_deb.h"
-#include "base/version_pep440.h"
-#include "base/version_semver.h"
+#include "base/memory/vec.h"
+#include "sbom/versions/deb.h"
+#include "sbom/versions/pep440.h"
+#include "sbom/versions/semver.h"
 
 #define SHORTEST_COMMIT 12
 

@@ -1,7 +1,7 @@
 /* How each ecosystem, known by its purl type, spells names and orders versions. */
 #pragma once
 
-#include "base/str.h"
+#include "base/text/str.h"
 
 /* PEP 503: lower case, with one "-" for each run of "-", "_" and ".". */
 const char *python_name(struct arena *arena, struct str name);

@@ -1,7 +1,7 @@
 #include "sbom/files.h"
 
-#include "base/encoding.h"
-#include "oci/content.h"
+#include "base/text/encoding.h"
+#include "oci/tree/content.h"
 
 bool inventory_list_files(struct arena *arena, struct inventory *inventory,
 			  const struct store *store, const struct entries *entries,

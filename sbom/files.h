@@ -1,7 +1,7 @@
 /* The files of a file-level SBOM. */
 #pragma once
 
-#include "base/store.h"
+#include "base/store/store.h"
 #include "sbom/inventory.h"
 
 /* Takes the regular files of @entries, a tree_list(), and the SHA-1 that SPDX demands of each. */

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/digest.h"
-#include "base/map.h"
-#include "base/vec.h"
-#include "oci/tree.h"
+#include "base/memory/map.h"
+#include "base/memory/vec.h"
+#include "oci/tree/tree.h"
 
 /* Facts that neither format has a field for, as CycloneDX properties and SPDX comment lines. */
 #define FACT_ORIGIN "imgbuild:origin"

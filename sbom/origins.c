@@ -1,6 +1,6 @@
 #include "sbom/origins.h"
 
-#include "base/path.h"
+#include "base/text/path.h"
 
 static cJSON *member(struct arena *arena, struct map *known, cJSON *parent, const char *key,
 		     const char *name, cJSON *(*create)(void))

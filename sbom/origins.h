@@ -1,9 +1,9 @@
 /* The record of who put each path in an image: { ORIGIN: { FOLDER: [NAME, …] } }. */
 #pragma once
 
-#include "base/json.h"
-#include "base/map.h"
-#include "oci/tree.h"
+#include "base/json/json.h"
+#include "base/memory/map.h"
+#include "oci/tree/tree.h"
 
 /* @entries come from tree_list(). */
 cJSON *origins_document(const struct entries *entries);

@@ -1,8 +1,8 @@
 #include "sbom/purl.h"
 
-#include "base/buf.h"
-#include "base/encoding.h"
-#include "base/pairs.h"
+#include "base/memory/buf.h"
+#include "base/text/encoding.h"
+#include "base/text/pairs.h"
 
 #define MOST_QUALIFIERS 64
 

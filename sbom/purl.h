@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/memory/vec.h"
 
 struct purl {
 	const char *type;

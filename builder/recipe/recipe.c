@@ -1,10 +1,10 @@
 #include "builder/recipe/recipe.h"
 
-#include "base/path.h"
-#include "base/suggest.h"
-#include "base/text.h"
-#include "builder/input.h"
-#include "oci/reference.h"
+#include "base/text/path.h"
+#include "base/text/suggest.h"
+#include "base/text/text.h"
+#include "builder/inputs/input.h"
+#include "oci/image/reference.h"
 
 #include <errno.h>
 #include <inttypes.h>

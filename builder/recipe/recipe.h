@@ -1,11 +1,11 @@
 /* The recipe, parsed into typed values. docs/recipe.md describes the file. */
 #pragma once
 
-#include "base/compress.h"
-#include "base/toml.h"
-#include "oci/config.h"
-#include "oci/platform.h"
-#include "runtime/limits.h"
+#include "base/io/compress.h"
+#include "base/toml/toml.h"
+#include "oci/image/config.h"
+#include "oci/image/platform.h"
+#include "sandbox/limits.h"
 
 #define REASON_NO_LOCAL_FILE "no_local_file"
 

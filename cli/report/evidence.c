@@ -1,10 +1,10 @@
 #include "cli/report/evidence.h"
 
+#include "gate/channels/release.h"
 #include "provenance/disk.h"
 #include "provenance/evaluation.h"
-#include "provenance/release.h"
 #include "provenance/slsa.h"
-#include "sbom/scan_result.h"
+#include "sbom/advisories/scan_result.h"
 
 static const char *describe_evaluation(struct arena *arena, const cJSON *predicate,
 				       struct error *err)

@@ -1,7 +1,7 @@
 /* What an image's evidence claims, as tables. None of it is verified here. */
 #pragma once
 
-#include "builder/audit/snapshot.h"
+#include "audit/snapshot.h"
 #include "cli/report/table.h"
 
 struct table evidence_table(struct arena *arena, const struct snapshot *image);

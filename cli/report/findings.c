@@ -1,7 +1,7 @@
 #include "cli/report/findings.h"
 
-#include "base/units.h"
-#include "sbom/aliases.h"
+#include "base/text/units.h"
+#include "sbom/advisories/aliases.h"
 
 #define MOST_CVES_SHOWN 3
 

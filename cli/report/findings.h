@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/report/table.h"
-#include "sbom/scan_result.h"
+#include "sbom/advisories/scan_result.h"
 
 /* The rows are in the tone of their severity, or all good if @are_gone. */
 struct table findings_table(struct arena *arena, const char *title, const struct findings *findings,

@@ -1,6 +1,6 @@
 /* One page that needs nothing else. Its policy lets only its own style and script take effect. */
-#include "base/encoding.h"
-#include "base/text.h"
+#include "base/text/encoding.h"
+#include "base/text/text.h"
 #include "cli/report/page.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* GitHub-flavoured Markdown, for a pull request. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/report/page.h"
 
 #include <stdio.h>

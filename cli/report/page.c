@@ -1,8 +1,8 @@
 #include "cli/report/page.h"
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/report/findings.h"
-#include "sbom/license.h"
+#include "sbom/licenses/license.h"
 
 #define MOST_BARS 15
 #define MOST_LICENSES 3

@@ -1,7 +1,7 @@
 /* A comparison as people read it, put together once and then written in one of three formats. */
 #pragma once
 
-#include "builder/audit/comparison.h"
+#include "audit/comparison.h"
 #include "cli/report/table.h"
 
 /* A headline figure. */

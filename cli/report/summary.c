@@ -1,7 +1,7 @@
 #include "cli/report/summary.h"
 
-#include "builder/audit/settings.h"
-#include "builder/audit/trace.h"
+#include "audit/settings.h"
+#include "audit/trace.h"
 #include "cli/report/evidence.h"
 
 #define LARGEST_SHOWN 10

@@ -1,7 +1,7 @@
 /* An image at a glance, as `inspect` shows it. */
 #pragma once
 
-#include "builder/audit/snapshot.h"
+#include "audit/snapshot.h"
 #include "cli/app.h"
 #include "runtime/contract.h"
 

@@ -1,7 +1,7 @@
 #include "cli/report/table.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* OSV records, held against an inventory; a part named "vex" then applies to the findings. */
-#include "sbom/scan.h"
-#include "sbom/vex.h"
+#include "sbom/advisories/scan.h"
+#include "sbom/advisories/vex.h"
 #include "tests/fuzz/harness.h"
 
 static struct inventory sample_inventory(struct arena *arena)

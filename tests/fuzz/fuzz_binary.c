@@ -1,9 +1,9 @@
 /* Raw bytes as a .deb, a tar or zip, an ELF file, a Java key store and a cached listing. */
-#include "builder/apt/deb.h"
-#include "builder/apt/keystore.h"
-#include "builder/python/linkage.h"
-#include "oci/content.h"
-#include "oci/listing.h"
+#include "builder/inputs/apt/install/deb.h"
+#include "builder/inputs/apt/install/keystore.h"
+#include "oci/tree/content.h"
+#include "oci/tree/elf.h"
+#include "oci/tree/listing.h"
 #include "tests/fuzz/harness.h"
 
 static void check_archive(struct arena *arena, const struct blob *file, struct error *err)

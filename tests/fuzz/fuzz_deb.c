@@ -1,6 +1,6 @@
 /* A .deb, extracted and recorded. Parts before "data.tar" make its control archive. */
-#include "builder/apt/database.h"
-#include "builder/apt/extract.h"
+#include "builder/inputs/apt/install/database.h"
+#include "builder/inputs/apt/install/extract.h"
 #include "tests/fuzz/harness.h"
 
 static void put_member(struct buf *ar, const char *name, struct str content)

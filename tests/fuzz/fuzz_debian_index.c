@@ -1,11 +1,11 @@
 /* InRelease, Packages and copyright files, and all that is planned from relations. */
-#include "builder/apt/copyright.h"
-#include "builder/apt/deb822.h"
-#include "builder/apt/release.h"
-#include "builder/apt/signature.h"
-#include "builder/apt/solve.h"
-#include "builder/apt/waves.h"
-#include "sbom/license.h"
+#include "builder/inputs/apt/install/batches.h"
+#include "builder/inputs/apt/resolve/release.h"
+#include "builder/inputs/apt/resolve/signature.h"
+#include "builder/inputs/apt/resolve/solve.h"
+#include "sbom/licenses/license.h"
+#include "sbom/metadata/deb822.h"
+#include "sbom/metadata/deb_copyright.h"
 #include "tests/fuzz/harness.h"
 
 static void check_packages(struct arena *arena, struct str text, struct error *err)

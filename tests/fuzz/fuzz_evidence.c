@@ -1,8 +1,8 @@
 /* Envelopes, statements and the predicates that the gate reads. */
+#include "gate/channels/channel.h"
 #include "provenance/evaluation.h"
-#include "provenance/release_channel.h"
 #include "provenance/slsa.h"
-#include "sbom/scan_result.h"
+#include "sbom/advisories/scan_result.h"
 #include "tests/fuzz/harness.h"
 
 static void check_release_record(struct arena *arena, const cJSON *json, struct error *err)

@@ -1,8 +1,8 @@
 /* The proxy's request line and pages, and a registry's challenges and Link headers. */
-#include "mirrors/disguise.h"
-#include "mirrors/loopback.h"
-#include "mirrors/registry_client.h"
-#include "mirrors/registry_login.h"
+#include "mirrors/http/loopback.h"
+#include "mirrors/registry/client.h"
+#include "mirrors/registry/login.h"
+#include "mirrors/url_rewrite.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, struct str input, struct error *err UNUSED)

@@ -1,5 +1,5 @@
 /* JSON: what is accepted prints as the same document. */
-#include "base/json.h"
+#include "base/json/json.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, struct str input, struct error *err)

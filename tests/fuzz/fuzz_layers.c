@@ -1,11 +1,11 @@
 /* Layers with whiteouts, cut at parts named "---", and the records in the resulting tree. */
-#include "base/path.h"
-#include "builder/apt/database.h"
-#include "builder/audit/survey.h"
-#include "oci/accounts.h"
-#include "oci/layer.h"
-#include "oci/listing.h"
-#include "oci/unpack.h"
+#include "audit/survey.h"
+#include "base/text/path.h"
+#include "builder/inputs/apt/install/database.h"
+#include "oci/layers/layer.h"
+#include "oci/tree/accounts.h"
+#include "oci/tree/listing.h"
+#include "oci/tree/unpack.h"
 #include "tests/fuzz/harness.h"
 
 static bool apply(struct arena *arena, struct tree *tree, struct parts parts, struct error *err)

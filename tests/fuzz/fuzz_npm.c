@@ -1,7 +1,7 @@
 /* package.json and package-lock.json. */
-#include "base/path.h"
-#include "builder/npm/names.h"
-#include "builder/npm/package_lock.h"
+#include "base/text/path.h"
+#include "builder/inputs/npm/names.h"
+#include "builder/inputs/npm/resolve/package_lock.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, struct str input, struct error *err)

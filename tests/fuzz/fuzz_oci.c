@@ -1,7 +1,7 @@
 /* An image and its evidence, from documents in which "$N" stands for the digest and size of part N.
  */
-#include "builder/audit/settings.h"
-#include "oci/image.h"
+#include "audit/settings.h"
+#include "oci/image/image.h"
 #include "provenance/evidence.h"
 #include "provenance/slsa.h"
 #include "runtime/contract.h"

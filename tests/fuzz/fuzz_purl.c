@@ -1,7 +1,7 @@
 /* Package URLs, licence expressions and CVSS vectors: a canonical form is its own. */
-#include "sbom/license.h"
+#include "sbom/advisories/severity.h"
+#include "sbom/licenses/license.h"
 #include "sbom/purl.h"
-#include "sbom/severity.h"
 #include "tests/fuzz/harness.h"
 
 static void check_purl(struct arena *arena, const char *text, struct error *err)

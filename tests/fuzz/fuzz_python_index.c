@@ -1,7 +1,7 @@
 /* Requirements with their markers, the names of wheels, and index pages. */
-#include "builder/python/index.h"
-#include "builder/python/marker.h"
-#include "builder/python/requirement.h"
+#include "builder/inputs/python/marker.h"
+#include "builder/inputs/python/requirement.h"
+#include "builder/inputs/python/resolve/index.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/python_target.h"
 

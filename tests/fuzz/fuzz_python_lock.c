@@ -1,8 +1,8 @@
 /* A requirements file, a pylock.toml or a uv.lock. */
-#include "base/path.h"
-#include "base/text.h"
-#include "builder/python/import.h"
-#include "builder/python/requirements_file.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "builder/inputs/python/requirements_file.h"
+#include "builder/inputs/python/resolve/import.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/python_target.h"
 

@@ -1,8 +1,8 @@
 /* An archive as a wheel and as an sdist: metadata, RECORD, entry points, requires.txt. */
-#include "base/path.h"
-#include "builder/python/metadata.h"
-#include "builder/python/sdist.h"
-#include "builder/python/wheel.h"
+#include "base/text/path.h"
+#include "builder/inputs/python/install/wheel.h"
+#include "builder/inputs/python/sdist.h"
+#include "sbom/metadata/python.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/python_target.h"
 

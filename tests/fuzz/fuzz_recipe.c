@@ -1,7 +1,7 @@
 /* A recipe with all its tables, and a lock, which reads back as it is written. */
-#include "base/path.h"
-#include "base/text.h"
-#include "builder/input.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "builder/inputs/input.h"
 #include "tests/fuzz/harness.h"
 
 static void check_recipe(struct arena *arena, struct str text, struct error *err)

@@ -1,7 +1,7 @@
 /* What other programs report: JUnit, pod lists, the limits of a run, and the kernel's cgroups. */
+#include "gate/deployment/workload.h"
 #include "provenance/evaluation.h"
-#include "provenance/workload.h"
-#include "runtime/cgroup_home.h"
+#include "sandbox/cgroup_home.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, struct str input, struct error *err)

@@ -1,9 +1,9 @@
 /* SPDX and CycloneDX, bare or wrapped, and the record of origins. */
-#include "base/text.h"
+#include "base/text/text.h"
+#include "sbom/advisories/scan.h"
 #include "sbom/diff.h"
+#include "sbom/formats/reader.h"
 #include "sbom/origins.h"
-#include "sbom/reader.h"
-#include "sbom/scan.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, struct str input, struct error *err)

@@ -1,7 +1,7 @@
 /* The operator's files: a policy and a mirrors file. */
-#include "base/toml.h"
+#include "base/toml/toml.h"
+#include "gate/policy.h"
 #include "mirrors/mirrors_file.h"
-#include "provenance/policy.h"
 #include "tests/fuzz/harness.h"
 
 /* The policy's reader opens its key files, which must stay within the scratch folder. */

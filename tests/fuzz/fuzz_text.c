@@ -1,8 +1,8 @@
 /* Encodings of text, base64, percent escapes, paths and their patterns. */
-#include "base/encoding.h"
-#include "base/path.h"
-#include "base/suggest.h"
-#include "base/text.h"
+#include "base/text/encoding.h"
+#include "base/text/path.h"
+#include "base/text/suggest.h"
+#include "base/text/text.h"
 #include "tests/fuzz/harness.h"
 
 static void check_encodings(struct arena *arena, struct str input, struct error *err)

@@ -1,6 +1,6 @@
 /* TOML: the guards before toml++, the typed readers, and the strings that we write. */
-#include "base/text.h"
-#include "base/toml.h"
+#include "base/text/text.h"
+#include "base/toml/toml.h"
 #include "tests/fuzz/harness.h"
 
 static void check_string(struct arena *arena, const char *string, struct error *err)

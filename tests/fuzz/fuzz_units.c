@@ -1,6 +1,6 @@
 /* Sizes, durations, dates and platforms: what is formatted reads back. */
-#include "base/units.h"
-#include "oci/platform.h"
+#include "base/text/units.h"
+#include "oci/image/platform.h"
 #include "tests/fuzz/harness.h"
 
 static void check_date(int64_t date)

@@ -1,8 +1,8 @@
 /* URLs, image references and .gitmodules. Nothing is resolved or fetched. */
-#include "builder/git_modules.h"
+#include "builder/inputs/git/modules.h"
 #include "mirrors/approval.h"
-#include "mirrors/disguise.h"
-#include "oci/reference.h"
+#include "mirrors/url_rewrite.h"
+#include "oci/image/reference.h"
 #include "tests/fuzz/harness.h"
 
 static void check_url(struct arena *arena, const char *text, const char *link, struct error *err)

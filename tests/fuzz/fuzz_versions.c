@@ -1,6 +1,6 @@
 /* Three versions, one to a line: each ecosystem's order is a total one. */
-#include "base/version_pep440.h"
 #include "sbom/ecosystem.h"
+#include "sbom/versions/pep440.h"
 #include "tests/fuzz/harness.h"
 
 static void check_order(version_order *order, const char *a, const char *b, const char *c)

@@ -1,8 +1,8 @@
 #include "tests/fuzz/harness.h"
 
-#include "base/file.h"
-#include "base/path.h"
-#include "oci/tar.h"
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "oci/layers/tar.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "base/store.h"
-#include "base/vec.h"
+#include "base/memory/vec.h"
+#include "base/store/store.h"
 
 #include <assert.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The image that Python's targets parse for. */
 #pragma once
 
-#include "builder/python/target.h"
+#include "builder/inputs/python/target.h"
 
 static inline struct python_target sample_python(void)
 {

@@ -1,5 +1,5 @@
 /* Runs a target on the files that are named, without libFuzzer. */
-#include "base/file.h"
+#include "base/io/file.h"
 #include "tests/fuzz/harness.h"
 
 int main(int argc, char **argv)

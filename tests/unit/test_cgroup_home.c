@@ -1,4 +1,4 @@
-#include "runtime/cgroup_home.h"
+#include "sandbox/cgroup_home.h"
 
 #include "tests/unit/unit.h"
 

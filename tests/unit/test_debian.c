@@ -1,7 +1,7 @@
-#include "base/version_deb.h"
-#include "builder/apt/copyright.h"
-#include "builder/apt/keystore.h"
-#include "builder/apt/waves.h"
+#include "builder/inputs/apt/install/batches.h"
+#include "builder/inputs/apt/install/keystore.h"
+#include "sbom/metadata/deb_copyright.h"
+#include "sbom/versions/deb.h"
 #include "tests/unit/unit.h"
 
 TEST(versions_follow_dpkgs_order)

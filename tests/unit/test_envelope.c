@@ -1,5 +1,5 @@
-#include "provenance/envelope.h"
-#include "provenance/verdict.h"
+#include "gate/verdict.h"
+#include "provenance/signing/envelope.h"
 #include "tests/unit/unit.h"
 
 #define STATEMENT "{\"a\":1}"

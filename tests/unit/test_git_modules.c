@@ -1,4 +1,4 @@
-#include "builder/git_modules.h"
+#include "builder/inputs/git/modules.h"
 #include "tests/unit/unit.h"
 
 TEST(test_a_url_is_found_by_its_path)

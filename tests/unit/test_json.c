@@ -1,4 +1,4 @@
-#include "base/json.h"
+#include "base/json/json.h"
 #include "tests/unit/unit.h"
 
 TEST(what_parsers_disagree_on_is_refused)

@@ -1,4 +1,4 @@
-#include "runtime/limits.h"
+#include "sandbox/limits.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "builder/recipe/lock.h"
+#include "builder/lock/lock.h"
 #include "tests/unit/unit.h"
 
 static const char *awkward_text(struct arena *arena, unsigned *seed)

@@ -1,4 +1,4 @@
-#include "builder/npm/names.h"
+#include "builder/inputs/npm/names.h"
 #include "tests/unit/unit.h"
 
 TEST(test_a_location_stays_within_node_modules)

@@ -1,8 +1,8 @@
 /* The resolvers' proxy, between our own HTTP client and two loopback servers. */
-#include "base/file.h"
-#include "base/pairs.h"
-#include "base/path.h"
-#include "mirrors/loopback.h"
+#include "base/io/file.h"
+#include "base/text/pairs.h"
+#include "base/text/path.h"
+#include "mirrors/http/loopback.h"
 #include "mirrors/proxy.h"
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
-#include "base/file.h"
-#include "base/json.h"
-#include "base/pairs.h"
+#include "base/io/file.h"
+#include "base/json/json.h"
+#include "base/text/pairs.h"
 #include "sbom/purl.h"
 #include "tests/unit/unit.h"
 

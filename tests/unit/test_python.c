@@ -1,6 +1,6 @@
-#include "builder/python/distribution.h"
-#include "builder/python/marker.h"
-#include "builder/python/requirement.h"
+#include "builder/inputs/python/distribution.h"
+#include "builder/inputs/python/marker.h"
+#include "builder/inputs/python/requirement.h"
 #include "tests/unit/unit.h"
 
 static const struct platform arm = { "linux/arm64", "arm64", "aarch64" };

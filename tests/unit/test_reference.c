@@ -1,4 +1,4 @@
-#include "oci/reference.h"
+#include "oci/image/reference.h"
 #include "tests/unit/unit.h"
 
 #define DIGEST "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -1,4 +1,4 @@
-#include "mirrors/registry_client.h"
+#include "mirrors/registry/client.h"
 #include "tests/unit/unit.h"
 
 TEST(the_bearer_challenge_is_picked_out)

@@ -1,8 +1,8 @@
-#include "sbom/cyclonedx.h"
 #include "sbom/diff.h"
+#include "sbom/formats/cyclonedx.h"
+#include "sbom/formats/reader.h"
+#include "sbom/formats/spdx.h"
 #include "sbom/purl.h"
-#include "sbom/reader.h"
-#include "sbom/spdx.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "sbom/severity.h"
+#include "sbom/advisories/severity.h"
 #include "tests/unit/unit.h"
 
 TEST(test_vectors_get_their_base_scores)

@@ -1,8 +1,8 @@
-#include "base/encoding.h"
-#include "base/path.h"
-#include "base/suggest.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/encoding.h"
+#include "base/text/path.h"
+#include "base/text/suggest.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "tests/unit/unit.h"
 
 #define BYTES(literal) ((struct str){ literal, sizeof(literal) - 1 })

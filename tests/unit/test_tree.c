@@ -1,9 +1,9 @@
-#include "base/file.h"
-#include "oci/content.h"
-#include "oci/layer.h"
-#include "oci/listing.h"
-#include "oci/tree_diff.h"
-#include "oci/unpack.h"
+#include "base/io/file.h"
+#include "oci/layers/layer.h"
+#include "oci/tree/content.h"
+#include "oci/tree/diff.h"
+#include "oci/tree/listing.h"
+#include "oci/tree/unpack.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

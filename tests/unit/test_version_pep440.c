@@ -1,4 +1,4 @@
-#include "base/version_pep440.h"
+#include "sbom/versions/pep440.h"
 #include "tests/unit/unit.h"
 
 TEST(test_versions_sort_as_the_specification_lists_them)

@@ -1,4 +1,4 @@
-#include "base/version_semver.h"
+#include "sbom/versions/semver.h"
 #include "tests/unit/unit.h"
 
 TEST(test_versions_sort_by_precedence)

@@ -1,4 +1,4 @@
-#include "provenance/workload.h"
+#include "gate/deployment/workload.h"
 #include "tests/unit/unit.h"
 
 #define HEX "00000000000000000000000000000000000000000000000000000000000000ab"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/str.h"
+#include "base/text/str.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

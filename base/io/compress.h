@@ -1,0 +1,38 @@
+/*
+ * Compression in independent pieces, which join into one valid stream. Pieces can so be made in
+ * parallel and cached: zstd frames simply follow one another, and deflate runs form a single
+ * gzip member, which every reader takes whole.
+ */
+#pragma once
+
+#include "base/memory/buf.h"
+
+enum codec {
+	CODEC_ZSTD,
+	CODEC_GZIP
+};
+
+const char *codec_name(enum codec codec);
+/* The library, its version and the settings: all that decides the compressed bytes. */
+const char *codec_identity(struct arena *arena, enum codec codec);
+
+/* Makes one piece. Start it as `AUTO(compressor) piece = { codec, sink };`. */
+struct compressor {
+	enum codec codec;
+	struct sink output;
+	void *state;
+};
+
+struct sink compressor_sink(struct compressor *compressor);
+MUST_CHECK bool compressor_finish(struct compressor *compressor, struct error *err);
+void compressor_release(struct compressor *compressor);
+
+/* What surrounds the pieces. It must observe all their plain bytes before it can end. */
+struct framing {
+	enum codec codec;
+	uint32_t checksum, size;
+};
+
+MUST_CHECK bool framing_begin(const struct framing *framing, struct sink output, struct error *err);
+void framing_observe(struct framing *framing, const void *plain, size_t len);
+MUST_CHECK bool framing_end(const struct framing *framing, struct sink output, struct error *err);

@@ -1,0 +1,97 @@
+#include "base/io/staging.h"
+
+#include "base/io/file.h"
+#include "base/text/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static bool is_mount_point(int folder)
+{
+	struct statx info;
+
+	return statx(folder, "", AT_EMPTY_PATH, 0, &info) == 0 &&
+	       info.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+bool staging_check_target(const char *target, struct error *err)
+{
+	AUTO_FD folder = open(target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO(arena) scratch = { 0 };
+	struct strings names;
+
+	if (folder < 0 && errno == ENOENT)
+		return true;
+	if (folder >= 0 && is_mount_point(folder)) {
+		fail(err, FAULT_SYSTEM, "%s is a mount point, which cannot be replaced", target);
+		return fail_hint(err, "choose a folder inside it with -o");
+	}
+	if (folder >= 0 && folder_list(&scratch, folder, &names, err) &&
+	    (!names.len || strings_contain(&names, OUTPUT_MARKER)))
+		return true;
+	/* Another build has replaced it since we opened it, and is emptying what we hold. */
+	if (file_exists(path_join(&scratch, target, OUTPUT_MARKER)))
+		return true;
+	fail(err, FAULT_SYSTEM, "%s exists, and imgbuild did not write it", target);
+	return fail_hint(err, "move it away, or choose another folder with -o");
+}
+
+bool staging_begin(struct staging *staging, const char *target, struct error *err)
+{
+	struct arena *arena = &staging->arena;
+	struct str name = str_from(target);
+	char real[PATH_MAX];
+
+	while (name.len > 1 && str_eat_suffix(&name, "/"))
+		;
+	staging->target = realpath(target, real) ? arena_strdup(arena, real) : str_dup(arena, name);
+	if (!staging_check_target(target, err))
+		return false;
+	if (!temporary_create(&staging->folder, staging->target, err))
+		return false;
+	staging->path = staging->folder.path;
+	return file_create(path_join(arena, staging->path, OUTPUT_MARKER),
+			   str_from("imgbuild wrote this folder, and may replace it.\n"), 0666,
+			   err);
+}
+
+/* Where two names cannot be exchanged, as on NFS, the target is briefly absent. */
+static bool replace_in_two_steps(struct staging *staging, struct error *err)
+{
+	AUTO(temporary) aside = { 0 };
+
+	if (!temporary_create(&aside, staging->target, err))
+		return false;
+	const char *old = path_join(&staging->arena, aside.path, "old");
+
+	if (rename(staging->target, old) == 0 && rename(staging->path, staging->target) == 0)
+		return true;
+	fail_errno(err, "cannot replace %s", staging->target);
+	rename(old, staging->target);
+	return false;
+}
+
+bool staging_commit(struct staging *staging, struct error *err)
+{
+	if (rename(staging->path, staging->target) == 0)
+		return true;
+	if (errno != ENOTEMPTY && errno != EEXIST)
+		return fail_errno(err, "cannot create %s", staging->target);
+	if (!staging_check_target(staging->target, err))
+		return false;
+	if (renameat2(AT_FDCWD, staging->path, AT_FDCWD, staging->target, RENAME_EXCHANGE) == 0)
+		return true;
+	return errno == EINVAL || errno == ENOSYS
+		       ? replace_in_two_steps(staging, err)
+		       : fail_errno(err, "cannot replace %s", staging->target);
+}
+
+void staging_release(struct staging *staging)
+{
+	temporary_release(&staging->folder);
+	arena_release(&staging->arena);
+	*staging = (struct staging){ 0 };
+}

@@ -1,0 +1,138 @@
+#include "base/memory/arena.h"
+
+#include "base/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Under AddressSanitizer each allocation is a block of its own, so overflows are seen. */
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+#define ALIGNMENT 1
+#define FIRST_BLOCK_SIZE 0
+#define LARGEST_BLOCK_SIZE 0
+#else
+#define ALIGNMENT _Alignof(max_align_t)
+#define FIRST_BLOCK_SIZE 1024
+#define LARGEST_BLOCK_SIZE (64 * KIB)
+#endif
+
+struct arena_block {
+	struct arena_block *next;
+	size_t used, size;
+	_Alignas(max_align_t) char bytes[];
+};
+
+void out_of_memory(void)
+{
+	static const char message[] = "imgbuild: out of memory\n";
+
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(FAULT_SYSTEM);
+}
+
+void *heap_alloc(size_t size)
+{
+	void *memory = calloc(1, size ? size : 1);
+
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *heap_resize(void *memory, size_t size)
+{
+	memory = realloc(memory, size ? size : 1);
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+static struct arena_block *add_block(struct arena *arena, size_t wanted)
+{
+	struct arena_block *current = arena->blocks;
+	size_t usual = current ? current->size * 2 : FIRST_BLOCK_SIZE;
+
+	if (usual > LARGEST_BLOCK_SIZE)
+		usual = LARGEST_BLOCK_SIZE;
+	size_t size = wanted > usual ? wanted : usual;
+	struct arena_block *block = heap_alloc(sizeof(*block) + size);
+
+	/* An outsized block is full at once, so the current one stays in front. */
+	struct arena_block **place = current && wanted > usual ? &current->next : &arena->blocks;
+
+	block->size = size;
+	block->next = *place;
+	*place = block;
+	return block;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	struct arena_block *block = arena->blocks;
+
+	if (size > SIZE_MAX / 2)
+		out_of_memory();
+	size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+	if (!block || block->size - block->used < size)
+		block = add_block(arena, size);
+	block->used += size;
+	return block->bytes + block->used - size;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+	void *copy = arena_alloc(arena, size + 1);
+
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return text ? arena_copy(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_vprintf(struct arena *arena, const char *fmt, va_list args)
+{
+	char *text;
+	int len = vasprintf(&text, fmt, args);
+
+	if (len < 0)
+		out_of_memory();
+	char *copy = arena_copy(arena, text, len);
+
+	free(text);
+	return copy;
+}
+
+char *arena_printf(struct arena *arena, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	char *text = arena_vprintf(arena, fmt, args);
+	va_end(args);
+	return text;
+}
+
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+	struct arena_block **end = &other->blocks;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = arena->blocks;
+	arena->blocks = other->blocks;
+	other->blocks = NULL;
+}
+
+void arena_release(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+
+		arena->blocks = block->next;
+		free(block);
+	}
+}

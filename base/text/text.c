@@ -1,0 +1,158 @@
+#include "base/text/text.h"
+
+#include "base/io/file.h"
+
+#include <iconv.h>
+
+size_t utf8_sequence_len(struct str text)
+{
+	const unsigned char *bytes = (const unsigned char *)text.ptr;
+
+	if (!text.len || bytes[0] < 0x80)
+		return text.len > 0;
+	size_t len = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+	uint32_t point = bytes[0] & (0x7f >> len);
+
+	if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || text.len < len)
+		return 0;
+	for (size_t i = 1; i < len; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		point = point << 6 | (bytes[i] & 0x3f);
+	}
+	bool overlong = (len == 3 && point < 0x800) || (len == 4 && point < 0x10000);
+
+	return overlong || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff) ? 0 : len;
+}
+
+static size_t valid_prefix_len(struct str text)
+{
+	size_t at = 0;
+
+	while (at < text.len) {
+		size_t len = text.ptr[at] & 0x80 ? utf8_sequence_len(str_skip(text, at)) : 1;
+
+		if (!len)
+			break;
+		at += len;
+	}
+	return at;
+}
+
+bool utf8_is_valid(struct str text)
+{
+	return valid_prefix_len(text) == text.len;
+}
+
+char *utf8_repair(struct arena *arena, struct str text)
+{
+	AUTO(buf) repaired = { 0 };
+
+	while (text.len) {
+		size_t len = valid_prefix_len(text);
+
+		buf_append(&repaired, text.ptr, len);
+		if (len < text.len)
+			buf_puts(&repaired, "\xef\xbf\xbd");
+		text = str_skip(text, len + 1);
+	}
+	return str_dup(arena, buf_str(&repaired));
+}
+
+static bool from_utf16(struct arena *arena, struct str *text, struct error *err)
+{
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+
+	if ((intptr_t)converter == -1)
+		return fail_errno(err, "cannot convert from UTF-16");
+	size_t room = text->len * 2, unread = text->len;
+	char *start = arena_alloc(arena, room + 1), *end = start, *from = (char *)text->ptr;
+	bool converted = iconv(converter, &from, &unread, &end, &room) != (size_t)-1;
+
+	iconv_close(converter);
+	if (!converted) {
+		fail(err, FAULT_INPUT, "the text starts as UTF-16 but is not");
+		return fail_hint(err, "save it as UTF-8");
+	}
+	*text = (struct str){ start, end - start };
+	return true;
+}
+
+bool text_decode(struct arena *arena, struct str saved, struct str *out, struct error *err)
+{
+	struct str mark = saved;
+
+	if ((str_eat_prefix(&mark, "\xff\xfe") || str_eat_prefix(&mark, "\xfe\xff")) &&
+	    !from_utf16(arena, &saved, err))
+		return false;
+	str_eat_prefix(&saved, "\xef\xbb\xbf");
+
+	char *text = arena_alloc(arena, saved.len + 1);
+	size_t valid = valid_prefix_len(saved), len = 0, line = 1;
+
+	for (size_t at = 0; at < saved.len; at++) {
+		if (at == valid || !saved.ptr[at]) {
+			fail(err, FAULT_INPUT, "line %zu is not UTF-8 text (byte 0x%02x)", line,
+			     (unsigned char)saved.ptr[at]);
+			return fail_hint(err, "save it as UTF-8");
+		}
+		line += saved.ptr[at] == '\n';
+		if (saved.ptr[at] != '\r' || at + 1 == saved.len || saved.ptr[at + 1] != '\n')
+			text[len++] = saved.ptr[at];
+	}
+	*out = (struct str){ text, len };
+	return true;
+}
+
+bool text_read_file(struct arena *arena, const char *path, uint64_t max_size, struct str *out,
+		    struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str saved;
+
+	if (!file_read_input(&scratch, path, max_size, &saved, err))
+		return false;
+	return text_decode(arena, saved, out, err) || fail_within(err, "%s", path);
+}
+
+bool text_steers_terminal(const char *character, size_t len)
+{
+	const unsigned char *bytes = (const unsigned char *)character;
+
+	if (len == 1)
+		return bytes[0] < 0x20 || bytes[0] == 0x7f;
+	if (len == 2) /* the C1 controls */
+		return bytes[0] == 0xc2 && bytes[1] < 0xa0;
+	/* U+2028 to U+202E and U+2066 to U+2069 break lines and reorder text. */
+	return len == 3 && bytes[0] == 0xe2 &&
+	       ((bytes[1] == 0x80 && bytes[2] >= 0xa8 && bytes[2] <= 0xae) ||
+		(bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
+}
+
+char *text_printable(struct arena *arena, const char *text)
+{
+	AUTO(buf) shown = { 0 };
+
+	for (struct str rest = str_from(text); rest.len;) {
+		size_t len = utf8_sequence_len(rest);
+
+		if (len && !text_steers_terminal(rest.ptr, len)) {
+			buf_append(&shown, rest.ptr, len);
+		} else {
+			buf_printf(&shown, "\\x%02x", (unsigned char)*rest.ptr);
+			len = 1;
+		}
+		rest = str_skip(rest, len);
+	}
+	return str_dup(arena, buf_str(&shown));
+}
+
+struct str text_last_lines(struct str text, size_t count)
+{
+	while (str_eat_suffix(&text, "\n"))
+		;
+	for (size_t at = text.len; at > 0; at--)
+		if (text.ptr[at - 1] == '\n' && --count == 0)
+			return str_skip(text, at);
+	return text;
+}

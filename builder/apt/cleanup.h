@@ -1,6 +1,0 @@
-/* What package scripts leave that must not ship: clocks, the host's identity and secrets. */
-#pragma once
-
-#include "builder/assembly.h"
-
-MUST_CHECK bool cleanup_after_scripts(struct assembly *assembly, struct error *err);

@@ -1,0 +1,130 @@
+#include "builder/inputs/apt/config.h"
+
+#include "sbom/metadata/deb_package.h"
+
+#define PATH_CHARACTERS LETTERS DIGITS "+-._/~:"
+
+static bool read_wishes(struct arena *arena, const struct toml *value, void *out, struct error *err)
+{
+	struct apt_config *config = out;
+	struct strings texts;
+
+	if (!toml_read_texts(arena, value, &texts, err))
+		return false;
+	vec_each (item, value) {
+		struct str name, version;
+		bool exact = str_cut(str_from(item->string), '=', &name, &version);
+		struct relation relation = { str_dup(arena, str_trim(name)),
+					     exact ? ORDER_EQUAL : 0,
+					     exact ? str_dup(arena, str_trim(version)) : NULL };
+
+		if (!deb_is_package_name(relation.name) ||
+		    (exact && !consists_of(relation.version, LETTERS DIGITS "+-.~:"))) {
+			toml_fail(item, err, "\"%s\" is not a package", item->string);
+			return fail_hint(
+				err,
+				"write one package in each string, as \"jq\" or \"jq=1.6-2.1\"");
+		}
+		vec_push(arena, &config->packages, { relation, item });
+	}
+	return true;
+}
+
+static bool check_source(const struct toml *table, const struct apt_source *source,
+			 struct error *err)
+{
+	if (!consists_of(source->suite, PATH_CHARACTERS) || strstr(source->suite, ".."))
+		return toml_fail(toml_get(table, "suite"), err,
+				 "\"%s\" is not a suite, such as \"bookworm\"", source->suite);
+	vec_each (component, &source->components)
+		if (!consists_of(*component, PATH_CHARACTERS) || strstr(*component, ".."))
+			return toml_fail(toml_get(table, "components"), err,
+					 "\"%s\" is not a component, such as \"main\"", *component);
+	return true;
+}
+
+static struct apt_source default_source(struct arena *arena)
+{
+	struct apt_source source = { "debian" };
+
+	strings_push(arena, &source.components, "main");
+	return source;
+}
+
+static bool parse_source(struct arena *arena, const struct toml *table, struct apt_config *config,
+			 struct error *err)
+{
+	struct apt_source source = default_source(arena);
+	const struct toml_field fields[] = {
+		{ "mirror", TOML_TEXT(&source.mirror) },
+		{ "suite", TOML_TEXT(&source.suite), .required = true },
+		{ "components", TOML_TEXTS(&source.components) },
+		{ 0 },
+	};
+
+	if (!toml_read(arena, table, fields, err) || !check_source(table, &source, err))
+		return false;
+	source.is_security = ends_with(source.suite, "-security");
+	vec_push(arena, &config->sources, source);
+	return true;
+}
+
+bool apt_config_parse(struct arena *arena, const struct toml *table, struct apt_config *out,
+		      struct error *err)
+{
+	const struct toml *further = &(struct toml){ 0 };
+	struct apt_source base = default_source(arena);
+	bool updates = true;
+	const struct toml_field fields[] = {
+		{ "suite", TOML_TEXT(&base.suite), .required = true },
+		{ "packages", read_wishes, out },
+		{ "mirror", TOML_TEXT(&base.mirror) },
+		{ "components", TOML_TEXTS(&base.components) },
+		{ "updates", TOML_FLAG(&updates) },
+		{ "essential", TOML_FLAG(&out->essential) },
+		{ "scripts", TOML_FLAG(&out->scripts) },
+		{ "docs", TOML_FLAG(&out->docs) },
+		{ "exclude", TOML_TEXTS(&out->exclude) },
+		{ "debconf", TOML_TEXTS(&out->debconf) },
+		{ "source", TOML_TABLES(&further) },
+		{ 0 },
+	};
+
+	*out = (struct apt_config){ table, .essential = true, .scripts = true };
+	if (!toml_read(arena, table, fields, err) || !check_source(table, &base, err))
+		return false;
+	if (out->debconf.len && !out->scripts)
+		return toml_fail(toml_get(table, "debconf"), err,
+				 "with scripts = false, nothing reads these answers");
+	vec_push(arena, &out->sources, base);
+	if (updates) {
+		vec_push(arena, &out->sources,
+			 { base.mirror, arena_printf(arena, "%s-updates", base.suite),
+			   base.components, .is_implied = true });
+		vec_push(arena, &out->sources,
+			 { "debian-security", arena_printf(arena, "%s-security", base.suite),
+			   base.components, .is_implied = true, .is_security = true });
+	}
+	vec_each (source, further)
+		if (!parse_source(arena, source, out, err))
+			return false;
+	return true;
+}
+
+void apt_config_request(struct arena *arena, const struct apt_config *config, struct strings *lines)
+{
+	struct strings sorted = { 0 };
+
+	vec_each (source, &config->sources)
+		strings_pushf(arena, lines, "suite %s (%s) from %s", source->suite,
+			      strings_join(arena, &source->components, ", "), source->mirror);
+	if (config->essential)
+		strings_push(arena, lines, "essential");
+	vec_each (wish, &config->packages)
+		strings_pushf(arena, &sorted, "package %s%s%s", wish->relation.name,
+			      wish->relation.version ? "=" : "", wish->relation.version ?: "");
+	vec_each (name, &config->exclude)
+		strings_pushf(arena, &sorted, "exclude %s", *name);
+	strings_sort_unique(&sorted);
+	strings_extend(arena, lines, &sorted);
+}

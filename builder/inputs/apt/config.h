@@ -1,0 +1,33 @@
+/* The recipe's [apt] table. */
+#pragma once
+
+#include "base/toml/toml.h"
+#include "sbom/metadata/deb_relation.h"
+
+/* One suite of one repository. */
+struct apt_source {
+	const char *mirror, *suite;
+	struct strings components;
+	bool is_implied; /* by updates = true */
+	bool is_security;
+};
+
+struct apt_wish {
+	struct relation relation; /* "jq", or "jq=1.6-2.1" */
+	const struct toml *node;
+};
+
+struct apt_config {
+	const struct toml *table;
+	VEC(struct apt_source) sources; /* the base suite first */
+	VEC(struct apt_wish) packages;
+	struct strings exclude, debconf;
+	bool essential, scripts, docs;
+};
+
+MUST_CHECK bool apt_config_parse(struct arena *arena, const struct toml *table,
+				 struct apt_config *out, struct error *err);
+
+/* All that decides which packages are chosen, as the lock records it. */
+void apt_config_request(struct arena *arena, const struct apt_config *config,
+			struct strings *lines);

@@ -1,0 +1,88 @@
+#include "builder/inputs/apt/install/cleanup.h"
+
+#include "base/text/path.h"
+#include "builder/inputs/apt/install/dpkg.h"
+#include "builder/inputs/apt/install/keystore.h"
+#include "oci/tree/content.h"
+
+#define JAVA_CERTIFICATES "/etc/ssl/certs/java/cacerts"
+#define SNAKEOIL_CERTIFICATE "ssl-cert-snakeoil.pem"
+
+static const char *const removed[] = {
+	/* Secrets and identities, which every container would otherwise share. */
+	"/etc/ssh/ssh_host_*",
+	"/etc/dropbear/dropbear_*_host_key*",
+	"/etc/ssl/private/ssl-cert-snakeoil.key",
+	("/etc/ssl/certs/" SNAKEOIL_CERTIFICATE),
+	"/var/lib/dbus/machine-id",
+	"/var/lib/systemd/random-seed",
+	/* Clocks, inode numbers and the order of folders. */
+	"/var/cache/ldconfig/aux-cache",
+	"/var/log/alternatives.log",
+	"/var/log/dpkg.log",
+	"/var/log/fontconfig.log",
+	/* Backups, and what a running system starts without. */
+	"/var/cache/debconf/*-old",
+	"/var/lib/dpkg/*-old",
+	"/tmp/**",
+	"/var/tmp/**",
+};
+
+/* Only what the scripts made is touched: a package's or a base image's own file stays. */
+static bool is_generated(const struct tree_entry *entry)
+{
+	return entry && streq(entry->origin, SCRIPTS_ORIGIN);
+}
+
+static bool is_leftover(const struct tree_entry *entry)
+{
+	/* The link's name is a hash of the host's name. */
+	if (entry->link && streq(path_name(entry->link), SNAKEOIL_CERTIFICATE))
+		return true;
+	for (size_t i = 0; i < ARRAY_LEN(removed); i++)
+		if (strncmp(removed[i], entry->path, strcspn(removed[i], "*")) == 0 &&
+		    path_matches(removed[i], entry->path))
+			return true;
+	return false;
+}
+
+static bool rewrite_generated(struct assembly *assembly, struct error *err)
+{
+	const struct store *store = assembly->workshop->store;
+	struct tree *tree = assembly->tree;
+	AUTO(arena) scratch = { 0 };
+	struct str keystore;
+
+	/* An empty file asks systemd for a new identity at boot. */
+	if (is_generated(tree_find(tree, "/etc/machine-id")) &&
+	    !tree_write_file(tree, store, "/etc/machine-id", 0444, SCRIPTS_ORIGIN, str_from(""),
+			     err))
+		return false;
+	if (!is_generated(tree_find(tree, JAVA_CERTIFICATES)))
+		return true;
+	return tree_read_file(&scratch, tree, store, JAVA_CERTIFICATES, &keystore, err) &&
+	       (!keystore_set_dates(&scratch, keystore, assembly->lock->epoch, &keystore) ||
+		tree_write_file(tree, store, JAVA_CERTIFICATES, 0644, SCRIPTS_ORIGIN, keystore,
+				err));
+}
+
+bool cleanup_after_scripts(struct assembly *assembly, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct entries entries = tree_list(&scratch, assembly->tree);
+
+	vec_each (item, &entries) {
+		struct tree_entry entry = **item;
+
+		if (!is_generated(&entry))
+			continue;
+		if (is_leftover(&entry)) {
+			tree_remove(assembly->tree, entry.path);
+		} else if (path_is_within(entry.path, DPKG_FOLDER)) {
+			entry.origin = DPKG_ORIGIN;
+			if (!tree_add(assembly->tree, &entry, err))
+				return false;
+		}
+	}
+	return rewrite_generated(assembly, err);
+}

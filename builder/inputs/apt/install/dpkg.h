@@ -1,0 +1,14 @@
+/* Installing one wave with the image's own dpkg, in the sandbox. */
+#pragma once
+
+#include "builder/inputs/apt/config.h"
+#include "builder/inputs/apt/install/batches.h"
+#include "builder/inputs/apt/install/database.h"
+#include "builder/state.h"
+
+#define SCRIPTS_ORIGIN "scripts:apt"
+
+/* Replaces the assembly's tree. A failure names the package and ends with its last output. */
+MUST_CHECK bool dpkg_install_wave(struct assembly *assembly, const struct apt_config *config,
+				  const struct wave *wave, const struct debs *debs,
+				  struct error *err);

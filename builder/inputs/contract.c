@@ -1,0 +1,147 @@
+/* [contract]: the image's promise, completed with the languages found and written into it. */
+#include "runtime/contract.h"
+
+#include "base/text/pairs.h"
+#include "base/text/path.h"
+#include "builder/inputs/input.h"
+#include "oci/tree/accounts.h"
+#include "oci/tree/content.h"
+#include "runtime/bundle.h"
+
+#include <fnmatch.h>
+
+#define ORIGIN "contract:image"
+
+struct declaration {
+	const struct toml *table;
+	struct contract contract;
+};
+
+/* A language is there if its command is on PATH. */
+static const struct known_language {
+	const char *name, *command;
+	const char *package; /* gives the version where the command's origin holds many packages */
+} known_languages[] = {
+	{ "bash", "bash", "bash" },	      { "c", "gcc", "gcc-[0-9]*" },
+	{ "c", "clang", "clang-[0-9]*" },     { "c++", "g++", "g++-[0-9]*" },
+	{ "c++", "clang++", "clang-[0-9]*" }, { "fortran", "gfortran", "gfortran-[0-9]*" },
+	{ "go", "go", "golang-[0-9]*-go" },   { "java", "java", "openjdk-*-jre-headless" },
+	{ "javascript", "node", "nodejs" },   { "julia", "julia", "julia" },
+	{ "lua", "lua", "lua[0-9].[0-9]" },   { "perl", "perl", "perl-base" },
+	{ "php", "php", "php[0-9]*-cli" },    { "python", "python3", "python3.*-minimal" },
+	{ "r", "Rscript", "r-base-core" },    { "ruby", "ruby", "ruby[0-9].[0-9]" },
+	{ "rust", "rustc", "rustc" },	      { "sh", "sh", "dash" },
+	{ "sql", "sqlite3", "sqlite3" },      { "typescript", "tsc", "typescript" },
+};
+
+static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const struct toml *table,
+		  const void **config, struct error *err)
+{
+	struct declaration *declaration = arena_new(arena, struct declaration);
+
+	declaration->table = table;
+	*config = declaration;
+	return contract_parse(arena, table, &declaration->contract, err);
+}
+
+static const struct component *find_provider(const struct inventory *inventory, const char *origin,
+					     const char *package)
+{
+	const struct component *last = NULL;
+	size_t candidates = 0;
+
+	vec_each (component, &inventory->components) {
+		if (!streq(component->origin, origin))
+			continue;
+		if (fnmatch(package, component->name, 0) == 0)
+			return component;
+		last = component;
+		candidates++;
+	}
+	return candidates == 1 ? last : NULL;
+}
+
+/* The language's own version: "1:18.19.0+dfsg-6~deb12u2" is 18.19.0. */
+static const char *upstream_version(struct arena *arena, const struct component *component)
+{
+	if (!component || !component->version)
+		return NULL;
+	if (!streq(component->ecosystem, "deb"))
+		return component->version;
+	const char *colon = strchr(component->version, ':'),
+		   *version = colon ? colon + 1 : component->version;
+
+	return arena_copy(arena, version, strcspn(version, "+~-"));
+}
+
+static void find_languages(const struct assembly *assembly, struct contract *contract)
+{
+	const char *previous = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(known_languages); i++) {
+		const struct known_language *known = &known_languages[i];
+		const char *command = bundle_find_program(assembly->arena, assembly->tree,
+							  pairs_get(&assembly->config.env, "PATH"),
+							  known->command);
+
+		if (!command || streq(known->name, previous))
+			continue;
+		const struct component *provider =
+			find_provider(&assembly->inventory,
+				      tree_follow(assembly->tree, command)->origin, known->package);
+
+		vec_push(assembly->arena, &contract->languages,
+			 { known->name, upstream_version(assembly->arena, provider), command });
+		previous = known->name;
+	}
+}
+
+/* A read-only root cannot be given a mount point later, so the image must have each. */
+static bool provide_folder(struct assembly *assembly, const char *path, const struct identity *user,
+			   struct error *err)
+{
+	const struct tree_entry shared = { path, ORIGIN, S_IFDIR | 01777 },
+				own = { path, ORIGIN, S_IFDIR | 0755, user->uid, user->gid };
+
+	if (!tree_find(assembly->tree, path) &&
+	    !tree_add(assembly->tree, streq(path_name(path), "tmp") ? &shared : &own, err))
+		return false;
+	return contract_check_place(assembly->tree, path, err);
+}
+
+static bool provide_folders(struct assembly *assembly, const struct toml *list,
+			    const struct strings *paths, struct error *err)
+{
+	struct identity user;
+
+	if (!accounts_resolve(assembly->arena, assembly->tree, assembly->workshop->store,
+			      assembly->config.user, &user, err))
+		return false;
+	vec_each (path, paths)
+		if (!provide_folder(assembly, *path, &user, err))
+			return toml_fail_within(list, err);
+	return true;
+}
+
+static bool apply(const void *config, struct assembly *assembly, struct error *err)
+{
+	const struct declaration *declaration = config;
+	const struct toml *table = declaration->table;
+	struct contract contract = declaration->contract;
+	struct arena *arena = assembly->arena;
+
+	if (!provide_folders(assembly, toml_get(table, "writable"), &contract.writable, err) ||
+	    !provide_folders(assembly, toml_get(table, "persistent"), &contract.persistent, err))
+		return false;
+	find_languages(assembly, &contract);
+	AUTO_JSON json = contract_to_json(&contract);
+
+	pairs_set(arena, &assembly->config.labels,
+		  arena_printf(arena, CONTRACT_LABEL "=%s", json_print(arena, json).ptr));
+	return tree_write_file(assembly->tree, assembly->workshop->store, CONTRACT_PATH, 0644,
+			       ORIGIN, json_print_indented(arena, json), err);
+}
+
+const struct input contract_input = {
+	.key = "contract", .parse = parse, .apply = apply, .is_final = true
+};

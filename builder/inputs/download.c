@@ -1,0 +1,336 @@
+/* [[download]]: one file from a mirror, as it is or unpacked. */
+#include "base/io/archive.h"
+#include "base/text/path.h"
+#include "builder/inputs/copy_into.h"
+#include "builder/inputs/source_table.h"
+#include "builder/prefetch.h"
+#include "oci/tree/unpack.h"
+
+#include <inttypes.h>
+
+#define DEFAULT_MAX_UNPACKED_SIZE (8 * GIB)
+#define NAME_THE_FILE "end \"to\" with the file's own name, or set unpack = true"
+
+struct download {
+	struct source_table source;
+	const char *version;	    /* or NULL */
+	struct digest sha256;	    /* or unset */
+	struct platforms platforms; /* empty for all */
+	bool unpack;
+	uint64_t strip, max_unpacked_size;
+	int mode;
+};
+
+struct download_list {
+	VEC_OF(struct download);
+};
+
+static bool parse_download(struct arena *arena, const struct toml *table, struct download *out,
+			   struct error *err)
+{
+	const struct toml_field fields[] = {
+		SOURCE_TABLE_FIELDS(&out->source),
+		{ "path", TOML_MIRROR_PATH(&out->source.path), .required = true },
+		{ "version", TOML_LABEL(&out->version) },
+		{ "sha256", TOML_SHA256(&out->sha256) },
+		{ "platforms", TOML_PLATFORMS(&out->platforms) },
+		{ "mode", TOML_MODE(&out->mode) },
+		{ "unpack", TOML_FLAG(&out->unpack) },
+		{ "strip", TOML_UINT(&out->strip) },
+		{ "max_unpacked_size", TOML_SIZE(&out->max_unpacked_size) },
+		{ 0 },
+	};
+	const struct toml *for_archives =
+		toml_get(table, "strip") ?: toml_get(table, "max_unpacked_size");
+
+	*out = (struct download){ .source.table = table,
+				  .max_unpacked_size = DEFAULT_MAX_UNPACKED_SIZE,
+				  .mode = GRAFT_KEEP_MODE };
+	if (!toml_read(arena, table, fields, err))
+		return false;
+	if (toml_get(table, "sha256") && !digest_is_set(&out->sha256))
+		return toml_fail(
+			toml_get(table, "sha256"), err,
+			"\"sha256\" is all zeros; leave it out to pin the file when locking");
+	if (!out->unpack && ends_with(toml_text(table, "to"), "/")) {
+		toml_fail(toml_get(table, "to"), err, "\"%s\" names a folder, but this is one file",
+			  toml_text(table, "to"));
+		return fail_hint(err, NAME_THE_FILE);
+	}
+	if (!out->max_unpacked_size)
+		return toml_fail(toml_get(table, "max_unpacked_size"), err,
+				 "\"max_unpacked_size\" must be more than zero");
+	return out->unpack || !for_archives ||
+	       toml_fail(for_archives, err, "\"%s\" goes with unpack = true", for_archives->key);
+}
+
+static bool is_for(const struct download *download, const struct platform *platform)
+{
+	return !download->platforms.len || platforms_contain(&download->platforms, platform);
+}
+
+/* Whether one image may hold both, and they are not the same file. */
+static bool are_rivals(const struct download *a, const struct download *b)
+{
+	bool meet = !a->platforms.len;
+
+	vec_each (platform, &a->platforms)
+		meet |= is_for(b, *platform);
+	return meet && !(streq(a->source.mirror, b->source.mirror) &&
+			 streq(a->source.path, b->source.path) && streq(a->version, b->version));
+}
+
+/* The file's name, or its whole path where that would not tell it from another. */
+static const char *default_name(const struct download_list *list, const struct download *download)
+{
+	const char *name = path_name(download->source.path);
+
+	vec_each (other, list)
+		if (streq(path_name(other->source.path), name) && are_rivals(download, other))
+			return download->source.path;
+	return name;
+}
+
+static bool parse_downloads(struct arena *arena, const struct recipe *recipe UNUSED,
+			    const struct toml *tables, const void **config, struct error *err)
+{
+	struct download_list *list = arena_new(arena, struct download_list);
+
+	*config = list;
+	vec_each (table, tables) {
+		struct download download;
+
+		if (!parse_download(arena, table, &download, err))
+			return false;
+		vec_push(arena, list, download);
+	}
+	vec_each (download, list) {
+		download->source.name = download->source.name ?: default_name(list, download);
+		for (const struct download *other = list->items; other < download; other++)
+			if (streq(other->source.name, download->source.name) &&
+			    are_rivals(download, other))
+				return toml_fail(download->source.table, err,
+						 "another [[download]] is already named \"%s\"",
+						 download->source.name);
+	}
+	return true;
+}
+
+static bool request_downloads(struct arena *arena, const void *config,
+			      const struct lock *lock UNUSED, struct strings *lines,
+			      struct error *err UNUSED)
+{
+	vec_each (download, (const struct download_list *)config) {
+		const struct source_table *source = &download->source;
+		struct strings platforms = platforms_names(arena, &download->platforms),
+			       words = { 0 };
+
+		strings_push(arena, &words, source->name);
+		if (download->version)
+			strings_push(arena, &words, download->version);
+		strings_pushf(arena, &words, "from %s:%s", source->mirror, source->path);
+		if (digest_is_set(&download->sha256))
+			strings_pushf(arena, &words, "%s", digest_name(&download->sha256).text);
+		strings_extend(arena, &words, &platforms);
+		strings_push(arena, lines, strings_join(arena, &words, " "));
+	}
+	strings_sort_unique(lines);
+	return true;
+}
+
+static const char *version_of(struct arena *arena, const struct download *download,
+			      const struct blob *file)
+{
+	return download->version ?: arena_printf(arena, "%.12s", digest_hex(&file->digest).text);
+}
+
+/* A pin whose file will do for @download. Its name and version may be others. */
+static const struct pin *find_file(const struct pins *pins, const struct download *download)
+{
+	const struct pin *found = NULL;
+
+	vec_each (pin, pins)
+		if (streq(pin->mirror, download->source.mirror) &&
+		    streq(pin->path, download->source.path) &&
+		    (!digest_is_set(&download->sha256) ||
+		     digest_eq(&download->sha256, &pin->file.digest)) &&
+		    (!found || streq(pin->name, download->source.name)))
+			found = pin;
+	return found;
+}
+
+/* A new version at the old path, as with "latest.tar.gz", asks for the file again. */
+static bool may_keep(const struct resolution *resolution, const struct download *download,
+		     const struct pin *old)
+{
+	if (resolution_may_move(resolution, old->name))
+		return false;
+	return !download->version || streq(download->version, old->version) ||
+	       starts_with(digest_hex(&old->file.digest).text, old->version);
+}
+
+static bool fail_to_pin(const struct download *download, struct error *err)
+{
+	if (err->fault == FAULT_REJECTED && !err->hint && digest_is_set(&download->sha256))
+		error_set_hint(err, "check \"sha256\" against what the file's publisher states");
+	return toml_fail_within(download->source.table, err);
+}
+
+static bool resolve_download(struct resolution *resolution, const struct download *download,
+			     struct error *err)
+{
+	struct arena *arena = resolution->arena;
+	const struct source_table *source = &download->source;
+	struct pins others = lock_select(arena, resolution->lock, "download", NULL);
+	const struct pin *old = find_file(&resolution->old, download),
+			 *known = old && may_keep(resolution, download, old)
+					  ? old
+					  : find_file(&others, download);
+	const struct fetch wanted = { source->mirror, source->path,
+				      .expected.digest = download->sha256 };
+	struct fetched fetched = { 0 };
+
+	/* Content that fetch() finds in the store by its digest comes without a size. */
+	if (known)
+		fetched.blob = known->file;
+	else if (!fetch(arena, resolution->workshop->fetcher, &wanted, &fetched, err) ||
+		 !store_blob_size(resolution->workshop->store, &fetched.blob.digest,
+				  &fetched.blob.size, err))
+		return fail_to_pin(download, err);
+	vec_push(arena, &resolution->pins,
+		 { .name = source->name,
+		   .version = version_of(arena, download, &fetched.blob),
+		   .mirror = source->mirror,
+		   .path = source->path,
+		   .file = fetched.blob });
+	return true;
+}
+
+static bool resolve_downloads(const void *config, struct resolution *resolution, struct error *err)
+{
+	vec_each (download, (const struct download_list *)config)
+		if (is_for(download, resolution->platform) &&
+		    !resolve_download(resolution, download, err))
+			return false;
+	return true;
+}
+
+/* A folder of files has no index, so each is read again. */
+static bool verify_downloads(const void *config UNUSED, struct resolution *resolution,
+			     struct strings *problems, struct error *err)
+{
+	vec_each (pin, &resolution->old) {
+		const struct fetch wanted = { pin->mirror, pin->path, .optional = true };
+		struct fetched found;
+
+		if (!fetch(resolution->arena, resolution->workshop->fetcher, &wanted, &found, err))
+			return false;
+		if (!digest_is_set(&found.blob.digest))
+			strings_pushf(resolution->arena, problems,
+				      "%s: the mirror \"%s\" has no %s", pin->name, pin->mirror,
+				      pin->path);
+		else if (!digest_eq(&found.blob.digest, &pin->file.digest))
+			strings_pushf(resolution->arena, problems,
+				      "%s: the mirror \"%s\" has %s, not %s", pin->name,
+				      pin->mirror, digest_name(&found.blob.digest).text,
+				      digest_name(&pin->file.digest).text);
+	}
+	return true;
+}
+
+static bool add_archive(struct assembly *assembly, const struct download *download,
+			const struct pin *pin, const struct graft *graft, struct error *err)
+{
+	const struct unpack_source source = { pin->file.digest, .size = pin->file.size,
+					      .max_size = download->max_unpacked_size };
+	struct unpacked archive;
+	size_t placed = 0;
+
+	if (!unpack(assembly->arena, assembly->workshop->store, &source, &archive, err)) {
+		if (streq(err->reason, REASON_EXPANSION))
+			error_set_hint(err,
+				       "if it is meant to be so large, raise max_unpacked_size");
+		return false;
+	}
+	if (!graft_add_folder(assembly, graft, err))
+		return false;
+	vec_each (entry, &archive.entries) {
+		const char *path = graft_strip((*entry)->path, download->strip);
+
+		if (path && !graft_add(assembly, graft, path, *entry, err))
+			return false;
+		placed += path != NULL;
+	}
+	return placed ||
+	       fail(err, FAULT_INPUT, "has no entry left with strip = %" PRIu64, download->strip);
+}
+
+static bool add_file(struct assembly *assembly, const struct pin *pin, const struct graft *graft,
+		     struct error *err)
+{
+	const struct tree_entry *old = tree_follow(assembly->tree, graft->folder);
+	const struct tree_entry file = {
+		.path = graft->folder,
+		.origin = graft->origin,
+		.mode = S_IFREG | (graft->file_mode == GRAFT_KEEP_MODE ? 0644 : graft->file_mode),
+		.uid = graft->owner.uid,
+		.gid = graft->owner.gid,
+		.content = pin->file,
+		.source = pin->file.digest,
+	};
+
+	if (!old || !S_ISDIR(old->mode))
+		return tree_add(assembly->tree, &file, err);
+	fail(err, FAULT_INPUT, "%s is a folder", file.path);
+	return fail_hint(err, NAME_THE_FILE);
+}
+
+static bool apply_download(struct assembly *assembly, const struct download *download,
+			   const struct pins *pins, struct error *err)
+{
+	struct arena *arena = assembly->arena;
+	const struct source_table *source = &download->source;
+	const struct pin *pin = find_file(pins, download);
+
+	if (!pin || !streq(pin->name, source->name) ||
+	    !streq(pin->version, version_of(arena, download, &pin->file)))
+		return input_fail_unpinned(assembly->recipe, source->name, err);
+	struct component component = source_component(
+		arena, pin,
+		arena_printf(arena, "checksum=%s", digest_name(&pin->file.digest).text));
+	struct graft graft = { source->to, arena_printf(arena, "download:%s", source->name),
+			       .file_mode = download->mode };
+
+	component.origin = graft.origin;
+	source_table_describe(arena, source, &component);
+	vec_push(arena, &assembly->inventory.components, component);
+	if (!graft_set_owner(assembly, &graft, source->owner, err))
+		return false;
+	return (download->unpack ? add_archive(assembly, download, pin, &graft, err)
+				 : add_file(assembly, pin, &graft, err)) ||
+	       fail_within(err, "%s", source->path);
+}
+
+static bool apply_downloads(const void *config, struct assembly *assembly, struct error *err)
+{
+	struct pins pins = assembly_pins(assembly, "download");
+
+	if (!prefetch_all(assembly->workshop, &pins, err))
+		return false;
+	vec_each (download, (const struct download_list *)config)
+		if (is_for(download, assembly->platform) &&
+		    !apply_download(assembly, download, &pins, err))
+			return toml_fail_within(download->source.table, err);
+	return true;
+}
+
+const struct input download_input = {
+	.key = "download",
+	.repeats = true,
+	.parse = parse_downloads,
+	.apply = apply_downloads,
+	.ecosystem = "download",
+	.request = request_downloads,
+	.resolve = resolve_downloads,
+	.verify = verify_downloads,
+};

@@ -1,0 +1,331 @@
+/* [[git]]: the files of one commit, without its history. */
+#include "mirrors/git/git.h"
+
+#include "base/text/path.h"
+#include "builder/inputs/copy_into.h"
+#include "builder/inputs/git/checkout.h"
+#include "builder/prefetch.h"
+
+static void add_exclusion(struct arena *arena, struct checkout *checkout, const char *line)
+{
+	AUTO(buf) whole = { 0 };
+
+	for (const char *byte = checkout->source.to; checkout->source.to[1] && *byte; byte++)
+		buf_printf(&whole, "%s%c", strchr("*?[\\", *byte) ? "\\" : "", *byte);
+	buf_puts(&whole, path_exclusion(arena, line));
+	strings_pushf(arena, &checkout->excluded, "%s", whole.data);
+	strings_pushf(arena, &checkout->excluded, "%s/**", whole.data);
+}
+
+static bool parse_checkouts(struct arena *arena, const struct recipe *recipe UNUSED,
+			    const struct toml *tables, const void **config, struct error *err)
+{
+	struct checkouts *checkouts = arena_new(arena, struct checkouts);
+
+	*config = checkouts;
+	vec_each (table, tables) {
+		struct checkout checkout = { .source.table = table, .ref = "HEAD" };
+		struct strings exclude = { 0 };
+		const struct toml_field fields[] = {
+			SOURCE_TABLE_FIELDS(&checkout.source),
+			{ "repository", TOML_MIRROR_PATH(&checkout.source.path), .required = true },
+			{ "ref", TOML_LABEL(&checkout.ref) },
+			{ "exclude", TOML_TEXTS(&exclude) },
+			{ 0 },
+		};
+
+		if (!toml_read(arena, table, fields, err))
+			return false;
+		checkout.source.name = checkout.source.name ?: checkout.source.path;
+		vec_each (pattern, &exclude)
+			add_exclusion(arena, &checkout, *pattern);
+		vec_push(arena, checkouts, checkout);
+	}
+	return true;
+}
+
+/* The place and the exclusions decide which submodules need pins. */
+static bool request_checkouts(struct arena *arena, const void *config,
+			      const struct lock *lock UNUSED, struct strings *lines,
+			      struct error *err UNUSED)
+{
+	vec_each (checkout, (const struct checkouts *)config) {
+		const struct source_table *source = &checkout->source;
+		const struct toml *exclude = toml_get(source->table, "exclude");
+
+		strings_pushf(arena, lines, "%s at %s from %s:%s to %s", source->name,
+			      checkout->ref, source->mirror, source->path, source->to);
+		for (size_t i = 0; exclude && i < exclude->len; i++)
+			strings_pushf(arena, lines, "%s without %s", source->to,
+				      exclude->items[i].string);
+	}
+	strings_sort_unique(lines);
+	return true;
+}
+
+static bool snapshot_pin(struct arena *arena, const struct fetcher *fetcher,
+			 const struct checkout *checkout, struct pin *pin, struct error *err)
+{
+	const struct source_table *source = &checkout->source;
+	const struct git_wanted wanted = { source->mirror, source->path, checkout->ref };
+	struct git_snapshot snapshot;
+
+	if (!git_snapshot(arena, fetcher, &wanted, &snapshot, err))
+		return false;
+	if (!snapshot.commit) {
+		fail(err, FAULT_INPUT, "%s has no tag, branch or commit \"%s\"", source->path,
+		     checkout->ref);
+		if (snapshot.near)
+			return fail_hint(err, "did you mean %s?", snapshot.near);
+		return !git_is_commit_id(checkout->ref) &&
+		       fail_hint(err, "leave \"ref\" out for the default branch; a commit needs "
+				      "all 40 of its digits, in lower case");
+	}
+	*pin = (struct pin){ .ecosystem = "git",
+			     .version = snapshot.is_tag ? checkout->ref : snapshot.commit,
+			     .mirror = source->mirror,
+			     .path = source->path,
+			     .file = snapshot.archive };
+	pin_set(arena, pin, "ref", checkout->ref);
+	pin_set(arena, pin, "commit", snapshot.commit);
+	return true;
+}
+
+/* The old pin if it must stay, or else one that was just made for another place or platform. */
+static const struct pin *known_pin(const struct resolution *resolution,
+				   const struct checkout *checkout)
+{
+	const struct pin *old = checkout_find_pin(&resolution->old, checkout);
+	struct pins others = lock_select(resolution->arena, resolution->lock, "git", NULL);
+
+	if (old && !resolution_may_move(resolution, old->name))
+		return old;
+	return checkout_find_pin(&resolution->pins, checkout)
+		       ?: checkout_find_pin(&others, checkout);
+}
+
+static bool has_download(const struct lock *lock, const struct digest *digest)
+{
+	vec_each (pin, &lock->pins)
+		if (streq(pin->ecosystem, "download") && digest_eq(&pin->file.digest, digest))
+			return true;
+	return false;
+}
+
+static bool resolve_checkout(struct resolution *resolution, const struct checkouts *tables,
+			     const struct checkout *checkout, struct error *err)
+{
+	const struct fetcher *fetcher = resolution->workshop->fetcher;
+	const struct pin *known = known_pin(resolution, checkout);
+	struct pin pin = known ? *known : (struct pin){ 0 };
+	struct arena *arena = resolution->arena;
+	struct checkout_contents contents;
+
+	if (!known && !snapshot_pin(arena, fetcher, checkout, &pin, err))
+		return false;
+	pin.name = checkout->source.name;
+	vec_push(arena, &resolution->pins, pin);
+	if (!checkout_read(arena, fetcher, tables, checkout, &pin, &contents, err))
+		return fail_within(err, "%s", pin.name);
+	vec_each (file, &contents.files)
+		if (digest_is_set(&file->lfs_object) &&
+		    !has_download(resolution->lock, &file->lfs_object))
+			return checkout_fail_lfs(checkout, file, err) ||
+			       fail_within(err, "%s", pin.name);
+	vec_each (module, &contents.submodules)
+		if (!resolve_checkout(resolution, tables, module, err))
+			return fail_within(err, "submodule %s", module->source.to);
+	return true;
+}
+
+static bool resolve_checkouts(const void *config, struct resolution *resolution, struct error *err)
+{
+	vec_each (table, (const struct checkouts *)config)
+		if (!resolve_checkout(resolution, config, table, err))
+			return toml_fail_within(table->source.table, err);
+	return true;
+}
+
+static bool verify_checkouts(const void *config UNUSED, struct resolution *resolution,
+			     struct strings *problems, struct error *err)
+{
+	struct arena *arena = resolution->arena;
+
+	vec_each (pin, &resolution->old) {
+		const struct git_wanted wanted = { pin->mirror, pin->path,
+						   pin_get(pin, "ref") ?: "" };
+		const char *commit = pin_get(pin, "commit") ?: "none";
+		struct git_snapshot found;
+
+		if (!git_snapshot_within(arena, resolution->workshop->fetcher, &wanted, commit,
+					 &found, err))
+			return false;
+		if (!found.commit)
+			strings_pushf(arena, problems,
+				      "%s: on the mirror \"%s\", %s does not lead to the commit %s",
+				      pin->name, pin->mirror, wanted.ref, commit);
+		else if (!digest_eq(&found.archive.digest, &pin->file.digest))
+			strings_pushf(arena, problems, "%s: the archive of %s is %s, not %s",
+				      pin->name, commit, digest_name(&found.archive.digest).text,
+				      digest_name(&pin->file.digest).text);
+	}
+	return true;
+}
+
+/* A vendor folder has the archive itself. From a forge it is made again. */
+static bool fetch_archive(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+{
+	const struct fetch by_hash = { pin->mirror, .expected = pin->file, .optional = true };
+	const struct git_wanted wanted = { pin->mirror, pin->path, pin_get(pin, "commit") };
+	AUTO(arena) scratch = { 0 };
+	struct git_snapshot snapshot;
+	struct fetched fetched;
+
+	if (!git_is_commit_id(wanted.ref))
+		return fail(err, FAULT_INPUT, "its pin has no \"commit\" of 40 hexadecimal digits");
+	if (!fetch(&scratch, fetcher, &by_hash, &fetched, err))
+		return false;
+	if (digest_is_set(&fetched.blob.digest))
+		return true;
+	if (!git_snapshot(&scratch, fetcher, &wanted, &snapshot, err))
+		return false;
+	if (!snapshot.commit)
+		return fail(err, FAULT_UNAVAILABLE, "mirror \"%s\": %s has no commit %s",
+			    pin->mirror, pin->path, wanted.ref);
+	return digest_expect(&pin->file.digest, &snapshot.archive.digest, err);
+}
+
+struct placing {
+	struct assembly *assembly;
+	const struct checkouts *tables;
+	struct pins pins;
+};
+
+/* NULL unless the lock has a pin that says of @checkout what the recipe does. */
+static const struct pin *pin_of(const struct placing *job, const struct checkout *checkout)
+{
+	const struct pin *pin = checkout_find_pin(&job->pins, checkout);
+	const char *commit = pin ? pin_get(pin, "commit") : NULL;
+
+	return commit && streq(pin->name, checkout->source.name) &&
+			       (streq(pin->version, checkout->ref) ||
+				streq(pin->version, commit)) &&
+			       (!git_is_commit_id(checkout->ref) || streq(checkout->ref, commit))
+		       ? pin
+		       : NULL;
+}
+
+static struct component describe(const struct placing *job, const struct pin *pin)
+{
+	struct arena *arena = job->assembly->arena;
+	struct component component = source_component(
+		arena, pin, arena_printf(arena, "commit=%s", pin_get(pin, "commit")));
+
+	component.origin = arena_printf(arena, "git:%s", pin->name);
+	vec_each (other, &job->pins)
+		if (streq(other->name, pin->name) && !streq(other->version, pin->version))
+			component.origin =
+				arena_printf(arena, "git:%s@%s", pin->name, pin->version);
+	return component;
+}
+
+static bool add_files(struct assembly *assembly, const struct checkout *checkout,
+		      const struct checkout_contents *contents, const char *origin,
+		      struct error *err)
+{
+	struct graft graft = { checkout->source.to, origin, .file_mode = GRAFT_KEEP_MODE };
+
+	if (!graft_set_owner(assembly, &graft, checkout->source.owner, err) ||
+	    !graft_add_folder(assembly, &graft, err))
+		return false;
+	vec_each (file, &contents->files) {
+		const char *path = file->entry->path;
+
+		if (!digest_is_set(&file->lfs_object)) {
+			if (!graft_add(assembly, &graft, path, file->entry, err))
+				return false;
+			continue;
+		}
+		const struct tree_entry *supplied = tree_find(
+			assembly->tree, path_join(assembly->arena, graft.folder, path + 1));
+
+		if (!supplied || !digest_eq(&supplied->content.digest, &file->lfs_object))
+			return checkout_fail_lfs(checkout, file, err);
+	}
+	return true;
+}
+
+static bool link_supplied(const struct placing *job, const struct supplied_module *module,
+			  struct component *parent, struct error *err)
+{
+	const struct source_table *source = &module->table->source;
+	const struct pin *pin = pin_of(job, module->table);
+
+	if (!pin)
+		return input_fail_unpinned(job->assembly->recipe, source->name, err);
+	if (!streq(pin_get(pin, "commit"), module->commit)) {
+		fail(err, FAULT_INPUT,
+		     "the submodule at %s is the commit %s, but %s is pinned at %s", source->to,
+		     module->commit, source->name, pin_get(pin, "commit"));
+		return fail_hint(err,
+				 "give that [[git]] ref = \"%s\", or list the submodule in "
+				 "\"exclude\" to replace it",
+				 module->commit);
+	}
+	strings_push(job->assembly->arena, &parent->depends_on, describe(job, pin).purl);
+	return true;
+}
+
+static bool apply_checkout(const struct placing *job, const struct checkout *checkout,
+			   struct error *err)
+{
+	struct assembly *assembly = job->assembly;
+	const struct pin *pin = pin_of(job, checkout);
+	struct arena *arena = assembly->arena;
+	struct checkout_contents contents;
+
+	if (!pin)
+		return input_fail_unpinned(assembly->recipe, checkout->source.name, err);
+	struct component component = describe(job, pin);
+
+	if (!checkout->depth)
+		source_table_describe(arena, &checkout->source, &component);
+	if (!checkout_read(arena, assembly->workshop->fetcher, job->tables, checkout, pin,
+			   &contents, err) ||
+	    !add_files(assembly, checkout, &contents, component.origin, err))
+		return fail_within(err, "%s", pin->name);
+	vec_each (module, &contents.supplied)
+		if (!link_supplied(job, module, &component, err))
+			return false;
+	vec_each (module, &contents.submodules) {
+		if (!apply_checkout(job, module, err))
+			return false;
+		strings_push(arena, &component.depends_on, describe(job, pin_of(job, module)).purl);
+	}
+	vec_push(arena, &assembly->inventory.components, component);
+	return true;
+}
+
+static bool apply_checkouts(const void *config, struct assembly *assembly, struct error *err)
+{
+	const struct placing job = { assembly, config, assembly_pins(assembly, "git") };
+
+	if (!prefetch_all(assembly->workshop, &job.pins, err))
+		return false;
+	vec_each (table, job.tables)
+		if (!apply_checkout(&job, table, err))
+			return toml_fail_within(table->source.table, err);
+	return true;
+}
+
+const struct input git_input = {
+	.key = "git",
+	.repeats = true,
+	.parse = parse_checkouts,
+	.apply = apply_checkouts,
+	.ecosystem = "git",
+	.request = request_checkouts,
+	.resolve = resolve_checkouts,
+	.verify = verify_checkouts,
+	.fetch = fetch_archive,
+};

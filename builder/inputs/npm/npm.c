@@ -1,0 +1,179 @@
+/* [npm]: a node_modules folder, from a list of packages or from a package-lock.json. */
+#include "base/text/path.h"
+#include "builder/inputs/npm/install/install.h"
+#include "builder/inputs/npm/names.h"
+#include "builder/inputs/npm/resolve/pinning.h"
+#include "builder/inputs/npm/resolve/registry.h"
+#include "builder/inputs/npm/resolve/resolver.h"
+
+#define PROJECT_ORIGIN "node:project"
+/* It is read after Python's, which gives PATH the order that the image's config has. */
+#define PROFILE_PATH "/etc/profile.d/zz-npm.sh"
+#define PROFILE "case \":$PATH:\" in\n*:%s:*) ;;\n*) export PATH=%s:\"$PATH\" ;;\nesac\n"
+
+static bool needs_sandbox(const void *config)
+{
+	return ((const struct npm_config *)config)->scripts.len;
+}
+
+static bool request_npm(struct arena *arena, const void *config, const struct lock *lock,
+			struct strings *lines, struct error *err)
+{
+	const struct npm_config *npm = config;
+	const char *node = npm_node_version(arena, npm, lock);
+	AUTO(npm_lock) imported = { 0 };
+
+	strings_pushf(arena, lines, "mirror %s", npm->mirror);
+	if (!npm->lockfile) {
+		if (node)
+			strings_pushf(arena, lines, "node %s", node);
+		vec_each (wish, &npm->packages)
+			strings_pushf(arena, lines, "package %s@%s", wish->name, wish->range);
+		return true;
+	}
+	if (!npm_lock_import(arena, npm, &imported, err))
+		return false;
+	/* Of what it says, so that a checkout with other line ends is not stale. */
+	struct digest digest =
+		digest_of(json_print(arena, json_get(imported.document, "packages")));
+
+	strings_pushf(arena, lines, "lockfile %s %.16s%s", npm->lockfile->string,
+		      digest_hex(&digest).text, npm->dev ? "" : " without dev");
+	return true;
+}
+
+static bool fetch_tarball(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+{
+	struct blob file;
+
+	return npm_registry_download(fetcher, pin, &file, err);
+}
+
+/* Reviewers read the package-lock.json, so the pins may not say anything else. */
+static bool check_against_import(const struct npm_install *install, const struct npm_lock *imported,
+				 struct error *err)
+{
+	vec_each (item, &install->packages) {
+		const struct npm_package *package = *item;
+		const struct npm_node *node = map_get(&imported->by_location, package->location);
+
+		if (!package->pin)
+			continue;
+		if (!node || !streq(node->name, package->name) ||
+		    !streq(node->version, package->version) ||
+		    (node->integrity &&
+		     !streq(node->integrity, pin_get(package->pin, "integrity"))))
+			return fail(err, FAULT_REJECTED, "%s pins %s %s at %s, which %s does not",
+				    install->assembly->recipe->lock_path, package->name,
+				    package->version, package->location,
+				    install->config->lockfile->string);
+	}
+	return true;
+}
+
+static bool list_wanted(const struct npm_install *install, struct npm_dependencies *wanted,
+			struct error *err)
+{
+	struct assembly *assembly = install->assembly;
+	AUTO(npm_lock) imported = { 0 };
+
+	vec_each (wish, &install->config->packages) {
+		const struct npm_package *package =
+			npm_locate(&install->by_location, "", wish->name);
+
+		if (!package || !streq(package->name, wish->real_name))
+			return input_fail_unpinned(assembly->recipe, wish->name, err);
+		vec_push(assembly->arena, wanted, { wish->name });
+	}
+	if (!install->config->lockfile)
+		return true;
+	if (!npm_lock_import(assembly->arena, install->config, &imported, err))
+		return false;
+	assembly_add_local_file(assembly, imported.path, &imported.file_digest);
+	*wanted = imported.root->dependencies;
+	return check_against_import(install, &imported, err);
+}
+
+/* PREFIX/package.json names what was asked for, without which `npm ls` calls it all extraneous. */
+static bool write_project(const struct npm_install *install, struct error *err)
+{
+	struct assembly *assembly = install->assembly;
+	struct arena *arena = assembly->arena;
+	cJSON *dependencies = cJSON_CreateObject();
+	AUTO_JSON manifest =
+		JSON_OBJECT({ "private", json_bool(true) }, { "dependencies", dependencies });
+	struct npm_dependencies wanted = { 0 };
+
+	if (!list_wanted(install, &wanted, err))
+		return false;
+	vec_each (dependency, &wanted) {
+		struct npm_package *package =
+			npm_locate(&install->by_location, "", dependency->name);
+
+		if (!package && !dependency->is_optional && !dependency->is_peer)
+			return input_fail_unpinned(assembly->recipe, dependency->name, err);
+		if (!package)
+			continue;
+		package->is_requested = true;
+		json_add(dependencies, dependency->name,
+			 streq(dependency->name, package->name)
+				 ? json_string(package->version)
+				 : json_stringf("npm:%s@%s", package->name, package->version));
+	}
+	return tree_write_file(assembly->tree, assembly->workshop->store,
+			       path_join(arena, install->config->prefix, "package.json"), 0644,
+			       PROJECT_ORIGIN, json_print_indented(arena, manifest), err);
+}
+
+static const char *shell_quoted(struct arena *arena, const char *text)
+{
+	AUTO(buf) quoted = { 0 };
+
+	for (; *text; text++)
+		if (*text == '\'')
+			buf_puts(&quoted, "'\\''");
+		else
+			buf_putc(&quoted, *text);
+	return arena_printf(arena, "'%s'", buf_str(&quoted).ptr);
+}
+
+/* A login shell sets PATH anew, so it is told as well. */
+static bool add_to_path(struct assembly *assembly, const char *folder, struct error *err)
+{
+	const char *quoted = shell_quoted(assembly->arena, folder);
+
+	image_config_prepend_path(assembly->arena, &assembly->config, folder);
+	return !tree_follow(assembly->tree, "/etc/profile.d") ||
+	       tree_write_file(assembly->tree, assembly->workshop->store, PROFILE_PATH, 0644,
+			       PROJECT_ORIGIN,
+			       str_from(arena_printf(assembly->arena, PROFILE, quoted, quoted)),
+			       err);
+}
+
+static bool apply_npm(const void *config, struct assembly *assembly, struct error *err)
+{
+	AUTO(npm_install) install = { assembly, config, assembly_pins(assembly, "npm") };
+	const char *programs =
+		path_join(assembly->arena, install.config->prefix, "node_modules/.bin");
+	const struct tree_entry modules = { path_parent(assembly->arena, programs), PROJECT_ORIGIN,
+					    S_IFDIR | 0755 };
+
+	if (!add_to_path(assembly, programs, err) || !tree_add(assembly->tree, &modules, err) ||
+	    !npm_install_files(&install, err) || !write_project(&install, err) ||
+	    !npm_link_programs(&install, err))
+		return false;
+	npm_describe(&install);
+	return npm_run_scripts(&install, err);
+}
+
+const struct input npm_input = {
+	.key = "npm",
+	.parse = npm_config_parse,
+	.needs_sandbox = needs_sandbox,
+	.apply = apply_npm,
+	.ecosystem = "npm",
+	.request = request_npm,
+	.resolve = npm_resolve,
+	.verify = npm_verify,
+	.fetch = fetch_tarball,
+};

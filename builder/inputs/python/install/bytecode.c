@@ -1,0 +1,256 @@
+#include "builder/inputs/python/install/bytecode.h"
+
+#include "base/pool.h"
+#include "base/text/path.h"
+#include "builder/inputs/python/install/private_file.h"
+#include "builder/inputs/python/install/toolchain.h"
+#include "oci/tree/listing.h"
+
+#include <inttypes.h>
+
+/* Of source. Changing it, or the script, changes the output, and so needs a new STAGE_NAME. */
+#define BATCH_SIZE (6 * MIB)
+#define STAGE_NAME "bytecode 2"
+
+/* Otherwise the heap is handed back after each module, and faulted in again for the next. */
+#define KEEP_THE_HEAP                                                                        \
+	"GLIBC_TUNABLES=glibc.malloc.top_pad=16777216:glibc.malloc.trim_threshold=67108864:" \
+	"glibc.malloc.mmap_threshold=33554432:glibc.malloc.hugetlb=1"
+
+/*
+ * Reads "SIZE PATH\n" and the source of each module, and writes "SIZE\n" and its .pyc file to the
+ * file that argv[1] names. It imports only what is built in. Flags of 3 mean "check the hash".
+ */
+static const char compiler[] =
+	"import _imp, _warnings, gc, marshal, sys\n"
+	"from _frozen_importlib_external import MAGIC_NUMBER as magic\n"
+	"gc.disable()\n"
+	"_warnings.filters.insert(0, ('ignore', None, Warning, None, 0))\n"
+	"sources = sys.stdin.buffer\n"
+	"with open(sys.argv[1], 'wb') as output:\n"
+	"    for line in sources:\n"
+	"        size, path = line[:-1].decode('utf-8', 'surrogateescape').split(' ', 1)\n"
+	"        source = sources.read(int(size))\n"
+	"        try:\n"
+	"            code = marshal.dumps(compile(source, path, 'exec', dont_inherit=True))\n"
+	"        except (SyntaxError, ValueError, RecursionError, MemoryError):\n"
+	"            output.write(b'0\\n')\n"
+	"            continue\n"
+	"        digest = _imp.source_hash(int.from_bytes(magic, 'little'), source)\n"
+	"        output.write(b'%d\\n' % (16 + len(code)) + magic + b'\\3\\0\\0\\0' + digest + "
+	"code)\n";
+
+struct batch {
+	struct wheel *wheel;
+	struct entries modules;
+	uint64_t size;
+	struct arena arena;
+	struct entries compiled;
+};
+
+struct uncached {
+	struct wheel *wheel;
+	struct digest key;
+};
+
+struct compilation {
+	struct assembly *assembly;
+	const struct venv *venv;
+	struct toolchain toolchain;
+	struct sandbox sandbox;
+	VEC(struct batch) batches;
+	VEC(struct uncached) uncached;
+	_Atomic size_t done;
+};
+
+static void compilation_release(struct compilation *job)
+{
+	sandbox_release(&job->sandbox);
+	vec_each (batch, &job->batches)
+		arena_adopt(&batch->wheel->arena, &batch->arena);
+}
+
+static bool is_module(const struct venv *venv, const struct tree_entry *file)
+{
+	return ends_with(file->path, ".py") && path_is_within(file->path, venv->site_packages);
+}
+
+static const char *cache_path(struct arena *arena, const struct venv *venv, const char *module)
+{
+	const char *name = path_name(module);
+
+	return arena_printf(arena, "%.*s__pycache__/%.*s.cpython-3%u.pyc", (int)(name - module),
+			    module, (int)(strlen(name) - strlen(".py")), name, venv->target->minor);
+}
+
+static bool write_sources(const struct store *store, const struct batch *batch, struct buf *out,
+			  struct error *err)
+{
+	vec_each (module, &batch->modules) {
+		buf_printf(out, "%" PRIu64 " %s\n", (*module)->content.size, (*module)->path);
+		if (!content_stream(store, *module, buf_sink(out), err))
+			return false;
+	}
+	return true;
+}
+
+static bool store_bytecode(const struct compilation *job, struct batch *batch, struct str output,
+			   struct error *err)
+{
+	AUTO(pack) pack = { .writer.store = job->assembly->workshop->store };
+
+	vec_each (module, &batch->modules) {
+		struct str line;
+		uint64_t size;
+
+		if (!str_next_line(&output, &line) || !str_to_uint(line, 10, &size) ||
+		    size > output.len)
+			return fail(err, FAULT_STEP, "the interpreter wrote no result for %s",
+				    (*module)->path);
+		if (!size)
+			continue;
+		struct tree_entry *file = arena_new(&batch->arena, struct tree_entry);
+
+		*file = (struct tree_entry){ cache_path(&batch->arena, job->venv, (*module)->path),
+					     (*module)->origin, S_IFREG | 0644 };
+		if (!sink_write(pack_sink(&pack), output.ptr, size, err))
+			return false;
+		pack_end_file(&pack, file);
+		vec_push(&batch->arena, &batch->compiled, file);
+		output = str_skip(output, size);
+	}
+	return pack_commit(&pack, err);
+}
+
+static bool run_compiler(const struct compilation *job, size_t index, struct buf *output,
+			 struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(buf) sources = { 0 };
+	const char *result = arena_printf(&scratch, SANDBOX_PRIVATE "/%zu", index);
+
+	if (!write_sources(job->assembly->workshop->store, &job->batches.items[index], &sources,
+			   err))
+		return false;
+	const struct sandbox_command command = { STRINGS(job->toolchain.python, "-BsS", "-Xutf8",
+							 "-c", compiler, result),
+						 job->toolchain.env, .input = buf_str(&sources) };
+
+	return sandbox_run(&job->sandbox, &command, err) &&
+	       private_file_take(&job->sandbox, result, GIB, buf_sink(output), err);
+}
+
+static bool compile_batch(void *context, size_t index, struct error *err)
+{
+	struct compilation *job = context;
+	struct batch *batch = &job->batches.items[index];
+	AUTO(buf) output = { 0 };
+
+	if (!run_compiler(job, index, &output, err) ||
+	    !store_bytecode(job, batch, buf_str(&output), err))
+		return fail_within(err, "compiling the bytecode of \"%s\"",
+				   batch->wheel->pin->name);
+	report(job->assembly->workshop->reporter, REPORT_PROGRESS, "compiling bytecode: %zu%%",
+	       ++job->done * 100 / job->batches.len);
+	return true;
+}
+
+static struct digest cache_key(const struct compilation *job, const struct digest *toolchain,
+			       const struct wheel *wheel)
+{
+	AUTO(hasher) hasher = { 0 };
+
+	stage_key_begin(&hasher, job->assembly, STAGE_NAME);
+	hasher_add_digest(&hasher, toolchain);
+	hasher_add_text(&hasher, wheel->pin->name);
+	vec_each (file, &wheel->files) {
+		if (!is_module(job->venv, *file))
+			continue;
+		hasher_add_text(&hasher, (*file)->path);
+		hasher_add_digest(&hasher, &(*file)->content.digest);
+	}
+	return hasher_finish(&hasher);
+}
+
+static void add_batches(struct compilation *job, struct wheel *wheel)
+{
+	struct arena *arena = job->assembly->arena;
+	struct batch *batch = NULL;
+
+	vec_each (file, &wheel->files) {
+		if (!is_module(job->venv, *file))
+			continue;
+		if (!batch || batch->size >= BATCH_SIZE) {
+			vec_push(arena, &job->batches, { wheel });
+			batch = &job->batches.items[job->batches.len - 1];
+		}
+		vec_push(arena, &batch->modules, *file);
+		batch->size += (*file)->content.size;
+	}
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct batch *)b)->size, ((const struct batch *)a)->size);
+}
+
+static void plan(struct compilation *job, struct wheels *wheels)
+{
+	struct assembly *assembly = job->assembly;
+	const struct digest toolchain = tree_digest(job->toolchain.tree);
+
+	vec_each (wheel, wheels) {
+		struct digest key = cache_key(job, &toolchain, wheel);
+
+		if (!assembly->workshop->ignore_cache &&
+		    listing_load(&wheel->arena, assembly->workshop->store, &key,
+				 &wheel->bytecode)) {
+			strings_pushf(assembly->arena, &assembly->cached_stages, "bytecode of %s",
+				      wheel->pin->name);
+			continue;
+		}
+		wheel->bytecode = (struct entries){ 0 };
+		vec_push(assembly->arena, &job->uncached, { wheel, key });
+		add_batches(job, wheel);
+	}
+	vec_sort(&job->batches, largest_first);
+}
+
+static bool compile_wheels(struct assembly *assembly, const struct venv *venv,
+			   struct wheels *wheels, struct error *err)
+{
+	const struct workshop *workshop = assembly->workshop;
+	AUTO(phase) phase = phase_begin(workshop->reporter, "compiling bytecode");
+	AUTO(compilation) job = { assembly, venv };
+
+	if (!toolchain_extract(assembly->arena, workshop->store, assembly->tree, venv->target,
+			       &job.toolchain, err))
+		return false;
+	strings_push(assembly->arena, &job.toolchain.env, "PYTHONHASHSEED=0");
+	strings_push(assembly->arena, &job.toolchain.env, KEEP_THE_HEAP);
+	plan(&job, wheels);
+	if (job.batches.len &&
+	    !(sandbox_open(&job.sandbox, &assembly->sandbox, job.toolchain.tree, err) &&
+	      pool_run(workshop->jobs, job.batches.len, compile_batch, &job, err)))
+		return false;
+	vec_each (batch, &job.batches)
+		vec_each (file, &batch->compiled)
+			vec_push(&batch->wheel->arena, &batch->wheel->bytecode, *file);
+	vec_each (item, &job.uncached)
+		if (!listing_save(workshop->store, &item->key, &item->wheel->bytecode, err))
+			return false;
+	return true;
+}
+
+bool bytecode_add(struct assembly *assembly, const struct venv *venv, struct wheels *wheels,
+		  struct error *err)
+{
+	if (!compile_wheels(assembly, venv, wheels, err))
+		return false;
+	/* Bytecode that a wheel brought along gives way to ours, which is known to match. */
+	vec_each (wheel, wheels)
+		vec_each (file, &wheel->bytecode)
+			if (!tree_add(assembly->tree, *file, err))
+				return false;
+	return true;
+}

@@ -1,0 +1,19 @@
+/* Filling a virtual environment with wheels. */
+#pragma once
+
+#include "builder/inputs/python/install/wheel.h"
+#include "builder/state.h"
+
+/* One for each pin, largest first, so that no long task starts last. */
+struct wheels wheels_of_pins(struct arena *arena, const struct pins *pins);
+
+/* Downloads and installs each in parallel. Those from sdists must have been built. */
+MUST_CHECK bool wheels_install(const struct workshop *workshop, const struct venv *venv,
+			       struct wheels *wheels, struct error *err);
+
+/*
+ * Adds their files to @tree. Fails with FAULT_INPUT, naming both owners, if a path
+ * would have two contents, unless it matches one of the patterns in @removed.
+ */
+MUST_CHECK bool wheels_add_files(const struct wheels *wheels, const struct strings *removed,
+				 struct tree *tree, struct error *err);

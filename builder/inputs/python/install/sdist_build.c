@@ -1,0 +1,124 @@
+#include "builder/inputs/python/install/sdist_build.h"
+
+#include "builder/inputs/input.h"
+#include "builder/inputs/python/install/install.h"
+#include "builder/inputs/python/install/private_file.h"
+#include "builder/inputs/python/sdist.h"
+
+/* Compilers record these paths, so they never vary. */
+#define BUILD "/.sdist"
+#define MAX_WHEEL_SIZE (4 * GIB)
+
+static const char result[] = SANDBOX_PRIVATE "/wheel";
+
+/* Its arguments are the result's path, the backend and the backend's own folders. */
+static const char frontend[] =
+	"import importlib, os, shutil, sys, tempfile\n"
+	"result, backend, *folders = sys.argv[1:]\n"
+	"sys.path[:1] = map(os.path.abspath, folders)\n"
+	"module, _, attributes = backend.partition(':')\n"
+	"backend = importlib.import_module(module)\n"
+	"for attribute in filter(None, attributes.split('.')):\n"
+	"    backend = getattr(backend, attribute)\n"
+	"folder = tempfile.mkdtemp()\n"
+	"shutil.move(os.path.join(folder, backend.build_wheel(folder)), result)\n";
+
+static bool add_source(struct arena *arena, const struct sdist *sdist, struct tree *tree,
+		       struct error *err)
+{
+	struct entries entries = tree_list(arena, sdist->files);
+
+	vec_each (item, &entries) {
+		struct tree_entry entry = **item;
+
+		entry.path = arena_printf(arena, BUILD "/source%s", entry.path);
+		if (!tree_add(tree, &entry, err))
+			return false;
+	}
+	return tree_add(
+		tree, &(struct tree_entry){ BUILD "/tmp", "python:source", S_IFDIR | 01777 }, err);
+}
+
+static bool add_environment(struct arena *arena, const struct workshop *workshop,
+			    const struct python_target *target, const struct pins *requirements,
+			    struct tree *tree, struct error *err)
+{
+	AUTO(wheels) wheels = wheels_of_pins(arena, requirements);
+	struct venv venv;
+
+	return venv_create(arena, workshop->store, tree, target, BUILD "/venv", &venv, err) &&
+	       wheels_install(workshop, &venv, &wheels, err) &&
+	       wheels_add_files(&wheels, &(struct strings){ 0 }, tree, err);
+}
+
+static bool run_backend(struct arena *arena, const struct assembly *assembly,
+			const struct tree *tree, const struct sdist *sdist, struct blob *wheel,
+			struct error *err)
+{
+	AUTO(store_writer) writer = { .store = assembly->workshop->store };
+	AUTO(sandbox) sandbox = { 0 };
+	const char *path = "PATH=" BUILD "/venv/bin:" DEFAULT_PATH,
+		   *scratch = "TMPDIR=" BUILD "/tmp";
+	struct sandbox_command command = {
+		.env = STRINGS(path, scratch, "PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"),
+		.workdir = BUILD "/source",
+	};
+
+	strings_extend(arena, &command.argv,
+		       &STRINGS("python", "-c", frontend, result, sdist->backend));
+	strings_extend(arena, &command.argv, &sdist->backend_path);
+	if (!sandbox_open(&sandbox, &assembly->sandbox, tree, err))
+		return false;
+	if (!sandbox_run(&sandbox, &command, err))
+		return streq(err->reason, "exit") &&
+		       fail_hint(err,
+				 "it is built offline, in the image: add the compilers and headers "
+				 "that it needs to [apt], and further Python packages to "
+				 "`build_packages` in [python]");
+	return private_file_take(&sandbox, result, MAX_WHEEL_SIZE, store_sink(&writer), err) &&
+	       store_commit(&writer, NULL, wheel, err);
+}
+
+static struct digest cache_key(const struct assembly *assembly, const struct pin *source,
+			       const struct pins *requirements)
+{
+	const struct digest image = tree_digest(assembly->tree);
+	AUTO(hasher) hasher = { 0 };
+
+	stage_key_begin(&hasher, assembly, "sdist 1");
+	hasher_add_digest(&hasher, &image);
+	hasher_add_digest(&hasher, &source->file.digest);
+	vec_each (pin, requirements) {
+		hasher_add_text(&hasher, pin->name);
+		hasher_add_text(&hasher, pin->version);
+		hasher_add_digest(&hasher, &pin->file.digest);
+	}
+	return hasher_finish(&hasher);
+}
+
+bool sdist_build(struct assembly *assembly, const struct python_target *target,
+		 const struct pin *source, const struct pins *requirements, struct blob *wheel,
+		 struct error *err)
+{
+	const struct workshop *workshop = assembly->workshop;
+	const struct digest key = cache_key(assembly, source, requirements);
+	AUTO(arena) scratch = { 0 };
+	struct sdist sdist;
+
+	if (!workshop->ignore_cache && store_load_result(workshop->store, &key, wheel)) {
+		strings_pushf(assembly->arena, &assembly->cached_stages, "wheel of %s",
+			      source->name);
+		return true;
+	}
+	AUTO(phase) phase = phase_begin(workshop->reporter, "building sdists");
+	struct tree *tree = tree_clone(&scratch, assembly->tree);
+
+	report(workshop->reporter, REPORT_NOTE, "building %s %s from its sdist", source->name,
+	       source->version);
+	return input_fetch(workshop->fetcher, source, err) &&
+	       sdist_read(&scratch, workshop->store, source, &sdist, err) &&
+	       add_source(&scratch, &sdist, tree, err) &&
+	       add_environment(&scratch, workshop, target, requirements, tree, err) &&
+	       run_backend(&scratch, assembly, tree, &sdist, wheel, err) &&
+	       store_save_result(workshop->store, &key, wheel, err);
+}

@@ -1,0 +1,162 @@
+#include "builder/inputs/python/sdist.h"
+
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "base/toml/toml.h"
+#include "oci/tree/unpack.h"
+#include "sbom/metadata/python.h"
+
+static bool read_files(struct arena *arena, const struct store *store, const struct pin *pin,
+		       struct tree *tree, struct error *err)
+{
+	const struct unpack_source source = { pin->file.digest, .size = pin->file.size };
+	struct unpacked unpacked;
+	struct str top = { 0 }, folder, rest;
+
+	if (!unpack(arena, store, &source, &unpacked, err))
+		return false;
+	vec_each (item, &unpacked.entries) {
+		struct tree_entry entry = **item;
+
+		if (!str_cut(str_from(entry.path + 1), '/', &folder, &rest))
+			continue;
+		if (top.len && !str_eq(top, folder))
+			return fail(err, FAULT_INPUT, "has more than one top folder");
+		top = folder;
+		entry.path = rest.ptr - 1;
+		entry.origin = "python:source";
+		entry.uid = entry.gid = 0;
+		entry.xattrs = (struct xattrs){ 0 };
+		if (!tree_add(tree, &entry, err))
+			return false;
+	}
+	return true;
+}
+
+/* Adds @text, which applies only where both its own marker and @condition hold. */
+static bool add_when(struct arena *arena, struct python_requirements *list, struct str text,
+		     const char *condition, struct error *err)
+{
+	struct str requirement, marker;
+
+	if (condition && str_cut(text, ';', &requirement, &marker))
+		text = str_from(arena_printf(arena, "%.*s; (%.*s) and %s", STR_ARG(requirement),
+					     STR_ARG(marker), condition));
+	else if (condition)
+		text = str_from(arena_printf(arena, "%.*s; %s", STR_ARG(text), condition));
+	return python_requirements_add(arena, list, text, err);
+}
+
+static bool add_array(struct arena *arena, struct python_requirements *list,
+		      const struct toml *array, const char *condition, struct error *err)
+{
+	if (!array)
+		return true;
+	vec_each (item, array)
+		if (!add_when(arena, list, str_from(item->string), condition, err))
+			return toml_fail_within(item, err);
+	return true;
+}
+
+static bool read_build_system(struct arena *arena, const struct toml *table, struct sdist *out,
+			      struct error *err)
+{
+	const struct toml *path = toml_get(table, "backend-path");
+
+	out->backend = toml_text(table, "build-backend") ?: "setuptools.build_meta:__legacy__";
+	if (path && !toml_read_texts(arena, path, &out->backend_path, err))
+		return false;
+	if (!toml_get(table, "build-backend") &&
+	    !python_requirements_add(arena, &out->build_requirements,
+				     str_from("setuptools>=40.8.0"), err))
+		return false;
+	return add_array(arena, &out->build_requirements, toml_get(table, "requires"), NULL, err);
+}
+
+static bool read_project(struct arena *arena, const struct toml *project, struct sdist *out,
+			 struct error *err)
+{
+	const struct toml *optional = toml_get(project, "optional-dependencies");
+
+	if (!add_array(arena, &out->dependencies, toml_get(project, "dependencies"), NULL, err))
+		return false;
+	if (!optional)
+		return true;
+	vec_each (extra, optional)
+		if (!add_array(arena, &out->dependencies, extra,
+			       arena_printf(arena, "extra == '%s'", extra->key), err))
+			return false;
+	return true;
+}
+
+/* A section of setuptools' requires.txt is headed "[EXTRA]", "[:MARKER]" or "[EXTRA:MARKER]". */
+static const char *section_condition(struct arena *arena, struct str heading)
+{
+	struct strings terms = { 0 };
+	struct str extra, marker;
+
+	str_eat_suffix(&heading, "]");
+	if (str_cut(heading, ':', &extra, &marker))
+		strings_pushf(arena, &terms, "(%.*s)", STR_ARG(marker));
+	if (extra.len)
+		strings_pushf(arena, &terms, "extra == '%.*s'", STR_ARG(extra));
+	return terms.len ? strings_join(arena, &terms, " and ") : NULL;
+}
+
+static bool read_egg_info(struct arena *arena, const struct store *store, struct sdist *out,
+			  struct error *err)
+{
+	struct entries entries = tree_list(arena, out->files);
+	const char *condition = NULL;
+	struct str text = { 0 };
+
+	vec_each (entry, &entries)
+		if ((path_matches("/*.egg-info/requires.txt", (*entry)->path) ||
+		     path_matches("/*/*.egg-info/requires.txt", (*entry)->path)) &&
+		    !text.len &&
+		    !tree_read_file(arena, out->files, store, (*entry)->path, &text, err))
+			return false;
+	for (struct str line; str_next_line(&text, &line);) {
+		line = str_trim(line);
+		if (str_eat_prefix(&line, "["))
+			condition = section_condition(arena, line);
+		else if (line.len && !add_when(arena, &out->dependencies, line, condition, err))
+			return fail_within(err, "requires.txt");
+	}
+	return true;
+}
+
+/* Older sdists only record what their author's machine saw; the built wheel has the last word. */
+static bool read_dependencies(struct arena *arena, const struct store *store,
+			      const struct toml *project, struct sdist *out, struct error *err)
+{
+	struct str info;
+
+	if (!tree_read_file(arena, out->files, store, "/PKG-INFO", &info, err))
+		return false;
+	struct strings declared = metadata_values(arena, info, "Requires-Dist");
+
+	vec_each (text, &declared)
+		if (!python_requirements_add(arena, &out->dependencies, str_from(*text), err))
+			return fail_within(err, "PKG-INFO");
+	if (declared.len)
+		return true;
+	return toml_get(project, "dependencies") ? read_project(arena, project, out, err)
+						 : read_egg_info(arena, store, out, err);
+}
+
+bool sdist_read(struct arena *arena, const struct store *store, const struct pin *pin,
+		struct sdist *out, struct error *err)
+{
+	struct toml pyproject;
+	struct str saved, text;
+
+	*out = (struct sdist){ tree_new(arena) };
+	return (read_files(arena, store, pin, out->files, err) &&
+		tree_read_file(arena, out->files, store, "/pyproject.toml", &saved, err) &&
+		text_decode(arena, saved, &text, err) &&
+		toml_parse(arena, "pyproject.toml", text, &pyproject, err) &&
+		read_build_system(arena, toml_get(&pyproject, "build-system"), out, err) &&
+		read_dependencies(arena, store, toml_get(&pyproject, "project"), out, err)) ||
+	       fail_within(err, "%s", path_name(pin->path));
+}

@@ -1,9 +1,0 @@
-/* The shared libraries that wheels expect an image to have. */
-#pragma once
-
-#include "builder/assembly.h"
-#include "builder/python/wheel.h"
-
-/* Warns of shared libraries that a wheel links to and that are nowhere in the image. */
-MUST_CHECK bool wheels_check_libraries(const struct assembly *assembly, const struct wheels *wheels,
-				       struct error *err);

@@ -1,0 +1,149 @@
+#include "audit/trace.h"
+#include "cli/audit_operand.h"
+#include "cli/command.h"
+#include "cli/report/table.h"
+
+#define MOST_DEPENDENTS_SHOWN 6
+
+struct why_args {
+	const char *platform;
+};
+
+static const char *entry_text(struct arena *arena, const struct trace *trace)
+{
+	const struct tree_entry *entry = trace->entry;
+	const char *layer =
+		trace->layer ? pairs_get(&trace->layer->annotations, ANNOTATION_LAYER) : NULL;
+	struct strings facts = { 0 };
+
+	if (entry->link)
+		strings_pushf(arena, &facts, "a link to %s", entry->link);
+	else
+		strings_pushf(arena, &facts, "mode %04o, owner %u:%u", entry->mode & 07777,
+			      entry->uid, entry->gid);
+	if (S_ISREG(entry->mode))
+		strings_pushf(arena, &facts, "%s, %s", cell_size(arena, entry->content.size),
+			      cell_digest(arena, &entry->content.digest));
+	if (trace->layer)
+		strings_pushf(arena, &facts, "in the layer %s",
+			      layer ?: cell_digest(arena, &trace->layer->blob.digest));
+	return strings_join(arena, &facts, ", ");
+}
+
+static const char *origin_text(struct arena *arena, const char *origin)
+{
+	if (!origin)
+		return "has no recorded origin";
+	if (starts_with(origin, "scripts:"))
+		return arena_printf(arena, "was written by package scripts (%s)", origin);
+	return arena_printf(arena, "comes from %s", origin);
+}
+
+static const char *package_text(struct arena *arena, const struct component *component)
+{
+	bool has_source = component->source_name && !streq(component->source_name, component->name);
+
+	return arena_printf(arena, "%s%s%s (%s%s%s)", component->name,
+			    component->version ? " " : "", component->version ?: "",
+			    component->ecosystem, has_source ? ", source " : "",
+			    has_source ? component->source_name : "");
+}
+
+static void show_other_dependents(struct app *app, const struct trace *trace)
+{
+	struct strings names = { 0 };
+
+	vec_each (dependent, &trace->dependents)
+		if (trace->chain.len < 2 || *dependent != trace->chain.items[1])
+			strings_push(&app->arena, &names, (*dependent)->name);
+	if (names.len > MOST_DEPENDENTS_SHOWN) {
+		names.items[MOST_DEPENDENTS_SHOWN - 1] = arena_printf(
+			&app->arena, "and %zu more", names.len - MOST_DEPENDENTS_SHOWN + 1);
+		names.len = MOST_DEPENDENTS_SHOWN;
+	}
+	if (names.len)
+		app_print(app, "  %s is also needed by %s", trace->chain.items[0]->name,
+			  strings_join(&app->arena, &names, ", "));
+}
+
+static void show(struct app *app, const struct trace *trace)
+{
+	static const char *const anchors[] = {
+		[ANCHOR_REQUESTED] = "asked for at",
+		[ANCHOR_ESSENTIAL] = "one of Debian's Essential packages, brought by",
+		[ANCHOR_BASE] = "part of the base image, named at",
+		[ANCHOR_UNKNOWN] = "brought by",
+	};
+	const struct citation *citation = &trace->citation;
+	struct arena *arena = &app->arena;
+
+	print_in_tone(app, TONE_HEADING,
+		      trace->entry ? trace->entry->path
+				   : package_text(arena, trace->chain.items[0]));
+	if (trace->entry) {
+		app_print(app, "  %s", entry_text(arena, trace));
+		app_print(app, "  %s",
+			  origin_text(arena, trace->chain.len
+						     ? package_text(arena, trace->chain.items[0])
+						     : trace->origin));
+	}
+	for (size_t i = 1; i < trace->chain.len; i++)
+		app_print(app, "  needed by %s", package_text(arena, trace->chain.items[i]));
+	if (citation->line)
+		app_print(app, "  %s %s:%u: %s", anchors[trace->anchor], citation->file,
+			  citation->line, citation->text);
+	show_other_dependents(app, trace);
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct why_args *args = arguments;
+	const char *query = app->operands.items[1];
+	struct arena *arena = &app->arena;
+	struct snapshot snapshot;
+	struct sources sources;
+	struct traces traces;
+
+	if (!audit_operand_read(app, app->operands.items[0], args->platform, &snapshot, err) ||
+	    !sources_read(arena, &snapshot, &sources, err))
+		return false;
+	if (*query == '/' && !snapshot.manifest)
+		return fail(err, FAULT_USAGE, "only an image has paths, and %s is not one",
+			    snapshot.label);
+	if (*query == '/' && !(app_open_store(app, err) &&
+			       snapshot_read_files(arena, &snapshot, &app->store, app->jobs, err)))
+		return false;
+	if (!(*query == '/' ? trace_path : trace_package)(arena, &snapshot, &sources, query,
+							  &traces, err))
+		return false;
+	if (app->json) {
+		app_print_json(app, traces_to_json(&traces));
+		return true;
+	}
+	vec_each (trace, &traces) {
+		if (trace != traces.items)
+			print_in_tone(app, TONE_PLAIN, "");
+		show(app, trace);
+	}
+	return true;
+}
+
+static const struct flag flags[] = {
+	{ "platform", FLAG_TEXT, offsetof(struct why_args, platform), "PLATFORM",
+	  "which image of an index to look in" },
+	{ 0 },
+};
+
+const struct command why_command = {
+	.name = "why",
+	.operands = "IMAGE PATH|PACKAGE",
+	.min_operands = 2,
+	.max_operands = 2,
+	.summary = "Trace a file or a package back to the recipe line that brought it",
+	.details =
+		"A PATH starts with \"/\". A PACKAGE is NAME, NAME@VERSION, TYPE:NAME or a purl.",
+	.uses = USES_CACHE | USES_REGISTRY,
+	.flags = flags,
+	.args_size = sizeof(struct why_args),
+	.run = run,
+};

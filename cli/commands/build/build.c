@@ -1,0 +1,252 @@
+#include "builder/build.h"
+#include "base/io/staging.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
+#include "builder/output.h"
+#include "builder/reproduce.h"
+#include "cli/command.h"
+#include "cli/image_operand.h"
+#include "cli/key_flag.h"
+#include "cli/lock_session.h"
+
+struct build_args {
+	const char *output, *context, *isolation, *key, *builder_id, *push;
+	struct strings platforms;
+	bool locked, check_reproducible;
+};
+
+/* One recipe of the command line. */
+struct job {
+	struct recipe recipe;
+	const char *output;
+	const struct key *key; /* or NULL */
+	struct build build;
+	struct error failure;
+};
+
+static bool get_lock(struct app *app, const struct build_args *args,
+		     const struct workshop *workshop, struct job *job, struct error *err)
+{
+	struct lock_session *session = arena_new(&app->arena, struct lock_session);
+
+	if (!lock_session_open(app, &job->recipe, &args->platforms, session, err))
+		return false;
+	bool existed = session->text.len;
+	/* What is signed or published must come from the lock that people reviewed. */
+	bool is_locked = args->locked || (existed && (args->key || args->push));
+
+	if (is_locked ? !lock_session_require_fresh(app, session, err)
+		      : !lock_session_refresh(app, workshop, session, err))
+		return false;
+	vec_each (change, &session->changes)
+		if (existed)
+			report(app->reporter, REPORT_NOTE, "  %s",
+			       pin_change_text(&app->arena, change));
+	job->build = (struct build){
+		.recipe = &job->recipe,
+		.lock = &session->lock,
+		.lock_text = session->text,
+		.platforms =
+			args->platforms.len ? session->options.platforms : session->lock.platforms,
+		.facts.builder_id = args->builder_id,
+	};
+	return true;
+}
+
+static uint64_t compressed_size(const struct image *image)
+{
+	uint64_t size = 0;
+
+	vec_each (manifest, &image->manifests)
+		vec_each (layer, &manifest->layers)
+			size += layer->blob.size;
+	return size;
+}
+
+static bool push(struct app *app, const char *folder, const char *destination,
+		 const char **pushed_as, struct error *err)
+{
+	struct pushed pushed;
+	struct image image;
+
+	if (!image_operand_read(app, arena_printf(&app->arena, "oci:%s", folder), &image, err) ||
+	    !image_operand_push(app, &image, destination, &pushed, err))
+		return fail_within(err, "%s is built, but not pushed", folder);
+	*pushed_as = arena_printf(&app->arena, "%s@%s", pushed.repository,
+				  digest_name(&image.root.blob.digest).text);
+	return true;
+}
+
+/* What a build holds is freed before the next one starts, so @result is all that remains. */
+static bool build_one(struct app *app, const struct build_args *args,
+		      const struct workshop *workshop, struct job *job, cJSON **result,
+		      struct error *err)
+{
+	const struct build *build = &job->build;
+	AUTO(arena) arena = { 0 };
+	const char *pushed_as = NULL;
+
+	if (!staging_check_target(job->output, err) || !get_lock(app, args, workshop, job, err) ||
+	    !build_run(&arena, workshop, &job->build, err) ||
+	    (args->check_reproducible && !reproduce_check(workshop, build, err)) ||
+	    !output_write(workshop, build, job->key, job->output, err))
+		return false;
+	const struct digest *digest = &build->image.root.blob.digest;
+
+	report(app->reporter, REPORT_NOTE,
+	       "wrote %s: %zu packages, %s in %zu layers; the evidence is %s", job->output,
+	       build->built.items[0]->assembly.inventory.components.len,
+	       size_format(compressed_size(&build->image)).text,
+	       build->image.manifests.items[0].layers.len, job->key ? "signed" : "unsigned");
+	if (args->push && !push(app, job->output, args->push, &pushed_as, err))
+		return false;
+	if (!app->json)
+		app_print(app, "%s@%s", job->recipe.name, digest_name(digest).text);
+	*result = JSON_OBJECT(
+		{ "recipe", json_string(job->recipe.path) },
+		{ "name", json_string(job->recipe.name) },
+		{ "version", json_string(job->recipe.version) }, { "digest", json_digest(digest) },
+		{ "output", json_string(job->output) }, { "signed", json_bool(job->key) },
+		{ "pushed", json_string(pushed_as) },
+		{ "platforms", json_strings(&build->facts.platforms) },
+		{ "cached_stages", json_strings(&build->facts.cached_stages) });
+	return true;
+}
+
+/* With several recipes, -o names the folder that holds one folder for each. */
+static bool load_job(struct app *app, const struct build_args *args, struct job *jobs, size_t index)
+{
+	struct job *job = &jobs[index];
+
+	if (!recipe_load(&app->arena, app->operands.items[index], args->context, &job->recipe,
+			 &job->failure))
+		return false;
+	job->output = args->output && app->operands.len == 1
+			      ? args->output
+			      : path_join(&app->arena, args->output ?: "out", job->recipe.name);
+	for (size_t i = 0; i < index; i++)
+		if (streq(jobs[i].output, job->output))
+			return fail(&job->failure, FAULT_INPUT,
+				    "%s also builds an image named \"%s\"", jobs[i].recipe.path,
+				    job->recipe.name);
+	return true;
+}
+
+/* One recipe's failure does not stop the others. The first decides the exit status. */
+static void build_several(struct app *app, const struct build_args *args,
+			  const struct workshop *workshop, struct job *jobs)
+{
+	AUTO_JSON results = cJSON_CreateArray();
+
+	for (size_t i = 0; i < app->operands.len; i++) {
+		const char *path = app->operands.items[i];
+		struct error *failure = &jobs[i].failure;
+		cJSON *result = NULL;
+
+		report(app->reporter, REPORT_NOTE, "building %s", path);
+		if (failure->fault || !build_one(app, args, workshop, &jobs[i], &result, failure)) {
+			if (!starts_with(failure->message, path))
+				error_prefix(failure, "%s", path);
+			console_show_error(&app->console, failure);
+			app->status = app->status ?: (int)failure->fault;
+			result = JSON_OBJECT({ "recipe", json_string(path) },
+					     { "error", app_error_json(failure) });
+			error_release(failure);
+		}
+		json_append(results, result);
+	}
+	if (app->json)
+		app_print_json(app, JSON_OBJECT({ "results", cJSON_Duplicate(results, true) }));
+}
+
+/* Before the build, so that a typing mistake does not cost one. */
+static bool check_flags(struct app *app, const struct build_args *args, struct error *err)
+{
+	struct reference reference;
+
+	if (args->builder_id && !strchr(args->builder_id, ':'))
+		return fail(err, FAULT_USAGE,
+			    "--builder-id must be a URI, such as "
+			    "https://ci.example.com/images");
+	if (args->push && app->operands.len > 1)
+		return fail(err, FAULT_USAGE, "--push names one image, so it takes one recipe");
+	if (args->push && app->offline)
+		return fail(err, FAULT_USAGE, "--push needs the network, which --offline forbids");
+	return !args->push || reference_parse(&app->arena, args->push, &reference, err) ||
+	       fail_within(err, "--push");
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct build_args *args = arguments;
+	struct job *jobs = arena_array(&app->arena, struct job, app->operands.len);
+	bool needs_sandbox = args->isolation;
+	struct workshop workshop;
+	AUTO(key) key = { 0 };
+	cJSON *result = NULL;
+
+	if (!check_flags(app, args, err) ||
+	    (args->key && !key_flag_load_private(app, args->key, &key, err)))
+		return false;
+	for (size_t i = 0; i < app->operands.len; i++) {
+		jobs[i].key = args->key ? &key : NULL;
+		needs_sandbox |=
+			load_job(app, args, jobs, i) && recipe_needs_sandbox(&jobs[i].recipe);
+	}
+	if (app->operands.len == 1 && jobs->failure.fault) {
+		error_move(err, &jobs->failure);
+		return false;
+	}
+	/* The store opens inside the namespaces, so that it can remove what their users leave. */
+	enum isolation isolation = ISOLATION_NONE;
+
+	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
+	    !app_open_workshop(app, &workshop, err))
+		return false;
+	workshop.isolation = isolation;
+	workshop.ignore_cache = args->check_reproducible;
+	if (app->operands.len > 1)
+		build_several(app, args, &workshop, jobs);
+	else if (!build_one(app, args, &workshop, jobs, &result, err))
+		return false;
+	else if (app->json)
+		app_print_json(app, result);
+	else
+		json_release(&result);
+	return true;
+}
+
+#define ARG(member) offsetof(struct build_args, member)
+
+static const struct flag flags[] = {
+	{ "output", FLAG_TEXT, ARG(output), "DIR", "the output folder (default: out/NAME)", 'o' },
+	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
+	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
+	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "who builds, for the provenance" },
+	{ "push", FLAG_TEXT, ARG(push), "REF", "then copy it, with its evidence, to a registry" },
+	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
+	  "build twice without the stage cache, and compare" },
+	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
+	{ "context", FLAG_TEXT, ARG(context), "DIR",
+	  "the folder that local files must lie beneath" },
+	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
+	  "namespaces (the default), or the weaker chroot" },
+	{ 0 },
+};
+
+const struct command build_command = {
+	.name = "build",
+	.operands = "RECIPE...",
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
+	.summary = "Build an image with its SBOMs and provenance",
+	.details = "Prints NAME@DIGEST. A missing lock is written and an outdated one is extended, "
+		   "but no pin\n"
+		   "moves unasked. Several recipes share downloads and stages, and each gets "
+		   "DIR/NAME.\n"
+		   "Once there is a lock, --key and --push imply --locked.",
+	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
+	.flags = flags,
+	.args_size = sizeof(struct build_args),
+	.run = run,
+};

@@ -1,0 +1,168 @@
+#include "base/io/file.h"
+#include "cli/command.h"
+#include "mirrors/mirrors_file.h"
+
+static struct strings shown_urls(struct app *app, const struct urls *urls)
+{
+	struct strings texts = { 0 };
+
+	vec_each (url, urls)
+		strings_push(&app->arena, &texts, url->shown);
+	return texts;
+}
+
+/* Without its password. */
+static const char *shown_proxy(struct app *app, const struct mirror *mirror)
+{
+	bool is_plain = streq(mirror->urls.items[0].scheme, "http");
+	const char *proxy = is_plain ? mirror->http_proxy : mirror->route.proxy;
+
+	if (!proxy || !*proxy)
+		return NULL;
+	const char *login_end = strrchr(proxy, '@'), *host = strstr(proxy, "://");
+
+	if (!login_end)
+		return proxy;
+	host = host && host < login_end ? host + 3 : proxy;
+	return arena_printf(&app->arena, "%.*s%s", (int)(host - proxy), proxy, login_end + 1);
+}
+
+static cJSON *mirror_json(struct app *app, const struct mirror *mirror)
+{
+	struct strings urls = shown_urls(app, &mirror->urls),
+		       hosts = shown_urls(app, &mirror->hosts);
+
+	return JSON_OBJECT(
+		{ "name", json_string(mirror->name) }, { "source", json_string(mirror->source) },
+		{ "adopted", json_bool(mirror->follows_links) }, { "urls", json_strings(&urls) },
+		{ "hosts", json_strings(&hosts) }, { "keyring", json_string(mirror->keyring) },
+		{ "check_valid_until", json_bool(mirror->check_valid_until) },
+		{ "proxy", json_string(shown_proxy(app, mirror)) },
+		{ "ca_file", json_string(mirror->route.ca_file) },
+		{ "client_cert", json_string(mirror->route.client_cert) },
+		{ "token_env", json_string(mirror->token_env) },
+		{ "username", json_string(mirror->username) },
+		{ "password_env", json_string(mirror->password_env) });
+}
+
+static void print_setting(struct app *app, const char *label, const char *value)
+{
+	if (value)
+		app_print(app, "  %-12s %s", label, value);
+}
+
+static void print_mirror(struct app *app, const struct mirror *mirror)
+{
+	const char *variable = mirror->token_env ?: mirror->password_env;
+
+	app_print(app, "%s (%sfrom %s)", mirror->name, mirror->follows_links ? "adopted " : "",
+		  mirror->source);
+	vec_each (url, &mirror->urls)
+		print_setting(app, "url", url->shown);
+	vec_each (host, &mirror->hosts)
+		print_setting(app, "also", host->shown);
+	print_setting(app, "also",
+		      mirror->follows_links ? "its own links, at public addresses" : NULL);
+	print_setting(app, "keyring", mirror->keyring);
+	print_setting(app, "Valid-Until", mirror->check_valid_until ? NULL : "not checked");
+	print_setting(app, "proxy", shown_proxy(app, mirror));
+	print_setting(app, "CA", mirror->route.ca_file);
+	print_setting(app, "certificate", mirror->route.client_cert);
+	print_setting(app, "username", mirror->username);
+	if (variable)
+		app_print(app, "  %-12s $%s%s", mirror->token_env ? "token" : "password", variable,
+			  mirrors_variable(app->fetcher.mirrors, variable) ? "" : " (not set)");
+}
+
+static bool show(struct app *app, const void *arguments UNUSED, struct error *err)
+{
+	if (!app_open_mirrors(app, err))
+		return false;
+	struct mirror_list list = mirrors_list(app->fetcher.mirrors);
+	struct strings vendors = shown_urls(app, mirrors_vendors(app->fetcher.mirrors));
+
+	if (app->json) {
+		cJSON *mirrors = cJSON_CreateArray();
+
+		vec_each (mirror, &list)
+			json_append(mirrors, mirror_json(app, *mirror));
+		app_print_json(app, JSON_OBJECT({ "file", json_string(app_mirrors_file(app)) },
+						{ "vendor", json_strings(&vendors) },
+						{ "mirrors", mirrors }));
+		return true;
+	}
+	vec_each (vendor, &vendors)
+		app_print(app, "vendor folder %s", *vendor);
+	vec_each (mirror, &list)
+		print_mirror(app, *mirror);
+	if (!list.len && !vendors.len)
+		report(app->reporter, REPORT_NOTE,
+		       "no mirror is approved; add one with `imgbuild mirrors add NAME URL`");
+	return true;
+}
+
+const struct command mirrors_command = {
+	.name = "mirrors",
+	.operands = "",
+	.summary = "Show the approved mirrors and where each came from",
+	.uses = USES_MIRRORS,
+	.run = show,
+};
+
+struct add_args {
+	struct strings hosts;
+	const char *keyring;
+};
+
+static bool add(struct app *app, const void *arguments, struct error *err)
+{
+	const struct add_args *args = arguments;
+	const struct mirror_addition addition = {
+		app->operands.items[0],
+		{ app->operands.items + 1, app->operands.len - 1 },
+		args->hosts,
+		args->keyring,
+	};
+	const char *path = app_mirrors_file(app) ?: app_user_mirrors_file(app);
+
+	if (!path) {
+		fail(err, FAULT_SYSTEM, "there is nowhere to keep a mirrors file: HOME is not set");
+		return fail_hint(err, "name one with --mirrors or IMGBUILD_MIRRORS");
+	}
+	bool existed = file_exists(path);
+
+	if (!mirrors_file_add(path, &addition, err))
+		return false;
+	if (!existed)
+		report(app->reporter, REPORT_NOTE,
+		       "with a mirrors file, only what it lists is approved: nothing is adopted "
+		       "from apt, pip or npm");
+	if (app->json)
+		app_print_json(app, JSON_OBJECT({ "file", json_string(path) },
+						{ "name", json_string(addition.name) }));
+	else
+		app_print(app, "approved \"%s\" in %s", addition.name, path);
+	return true;
+}
+
+static const struct flag add_flags[] = {
+	{ "host", FLAG_LIST, offsetof(struct add_args, hosts), "HOST",
+	  "where its links and redirects may also lead" },
+	{ "keyring", FLAG_TEXT, offsetof(struct add_args, keyring), "FILE",
+	  "the keys that sign an apt repository" },
+	{ 0 },
+};
+
+const struct command mirrors_add_command = {
+	.name = "mirrors add",
+	.operands = "NAME URL...",
+	.min_operands = 2,
+	.max_operands = ANY_NUMBER,
+	.summary = "Approve a mirror",
+	.details = "Adds it to the mirrors file in force, or starts your own. URLs are tried in "
+		   "order.",
+	.uses = USES_MIRRORS,
+	.flags = add_flags,
+	.args_size = sizeof(struct add_args),
+	.run = add,
+};

@@ -1,0 +1,85 @@
+#include "builder/lock/vendor.h"
+#include "base/text/units.h"
+#include "cli/command.h"
+#include "cli/lock_session.h"
+
+struct vendor_args {
+	const char *output, *context;
+	bool locked;
+};
+
+static bool gather_pins(struct app *app, const struct vendor_args *args,
+			const struct workshop *workshop, const char *path, struct pins *pins,
+			struct error *err)
+{
+	struct lock_session session;
+	struct recipe recipe;
+
+	if (!recipe_load(&app->arena, path, args->context, &recipe, err) ||
+	    !lock_session_open(app, &recipe, &(struct strings){ 0 }, &session, err) ||
+	    !(args->locked ? lock_session_require_fresh(app, &session, err)
+			   : lock_session_refresh(app, workshop, &session, err)))
+		return false;
+	vec_each (pin, &session.lock.pins)
+		vec_push(&app->arena, pins, *pin);
+	return true;
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct vendor_args *args = arguments;
+	struct workshop workshop;
+	struct pins pins = { 0 };
+	struct vendoring done;
+
+	if (!args->output) {
+		fail(err, FAULT_USAGE, "vendor needs a folder to copy into");
+		return fail_hint(err, "name one with -o DIR");
+	}
+	if (!app_open_workshop(app, &workshop, err))
+		return false;
+	vec_each (path, &app->operands)
+		if (!gather_pins(app, args, &workshop, *path, &pins, err))
+			return false;
+	if (!vendor_pins(&workshop, &pins, args->output, &done, err))
+		return false;
+	if (app->json) {
+		app_print_json(app, JSON_OBJECT({ "folder", json_string(args->output) },
+						{ "files", json_int(done.files) },
+						{ "bytes", json_int(done.size) },
+						{ "added", json_int(done.added) },
+						{ "added_bytes", json_int(done.added_size) }));
+		return true;
+	}
+	app_print(app, "%s holds %s, %s; %zu added now", args->output,
+		  count_of(&app->arena, done.files, "locked file"), size_format(done.size).text,
+		  done.added);
+	report(app->reporter, REPORT_NOTE, "build from it with: imgbuild %s --mirrors %s",
+	       strings_join(&app->arena, &app->operands, " "), args->output);
+	return true;
+}
+
+#define ARG(member) offsetof(struct vendor_args, member)
+
+static const struct flag flags[] = {
+	{ "output", FLAG_TEXT, ARG(output), "DIR", "the vendor folder", 'o' },
+	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
+	{ "context", FLAG_TEXT, ARG(context), "DIR",
+	  "the folder that local files must lie beneath" },
+	{ 0 },
+};
+
+const struct command vendor_command = {
+	.name = "vendor",
+	.operands = "RECIPE...",
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
+	.summary = "Copy every locked input into a folder that serves as a mirror",
+	.details =
+		"Files are named by hash and never removed, so many locks can share the folder.\n"
+		"With --mirrors DIR, a build then needs no network.",
+	.uses = USES_CACHE | USES_MIRRORS,
+	.flags = flags,
+	.args_size = sizeof(struct vendor_args),
+	.run = run,
+};

@@ -1,0 +1,176 @@
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "cli/command.h"
+#include "cli/image_operand.h"
+#include "cli/key_flag.h"
+#include "provenance/evaluation.h"
+#include "provenance/evidence.h"
+
+#define MAX_PREDICATE_SIZE (128 * MIB)
+
+struct attest_args {
+	const char *key, *platform;
+	const char *report, *harness, *result, *limits;
+	const char *predicate, *type;
+};
+
+struct attestation {
+	const struct descriptor *subject;
+	const char *type;
+	cJSON *predicate;
+	const char *summary;
+	const char *result; /* of an evaluation */
+};
+
+static void attestation_release(struct attestation *attestation)
+{
+	json_release(&attestation->predicate);
+}
+
+static bool check_usage(const struct attest_args *args, struct error *err)
+{
+	if (!args->key)
+		return fail(err, FAULT_USAGE, "attest needs --key KEY to sign with");
+	if (!args->report == !args->predicate)
+		return fail(err, FAULT_USAGE,
+			    "give either --evaluation REPORT or --predicate FILE");
+	if (args->report && !args->harness)
+		return fail(err, FAULT_USAGE, "--evaluation needs --harness NAME@VERSION");
+	if (args->report && args->type)
+		return fail(err, FAULT_USAGE, "--type goes with --predicate");
+	if (args->predicate && (args->harness || args->result || args->limits))
+		return fail(err, FAULT_USAGE,
+			    "--harness, --result and --limits go with --evaluation");
+	if (args->predicate && !(args->type && strchr(args->type, ':')))
+		return fail(err, FAULT_USAGE,
+			    "--predicate needs --type URI, such as https://example.com/review/v1");
+	return true;
+}
+
+/* Never the host's by default: a guess would vouch for a platform that was not evaluated. */
+static bool choose_platform(const struct attest_args *args, const struct image *image,
+			    const struct manifest **ran_on, struct error *err)
+{
+	const struct manifest *named;
+
+	if (!args->platform && !*ran_on && image->manifests.len > 1) {
+		fail(err, FAULT_USAGE, "the image has several platforms");
+		return fail_hint(err, "say which was evaluated, as in --platform %s",
+				 image->manifests.items->platform);
+	}
+	if (!args->platform && *ran_on)
+		return true;
+	if (!image_operand_select(image, args->platform, &named, err))
+		return false;
+	if (*ran_on && *ran_on != named)
+		return fail(err, FAULT_INPUT, "%s reports a run on %s, not %s", args->limits,
+			    (*ran_on)->platform, named->platform);
+	*ran_on = named;
+	return true;
+}
+
+static bool prepare_evaluation(struct arena *arena, const struct attest_args *args,
+			       const struct image *image, struct attestation *out,
+			       struct error *err)
+{
+	const struct manifest *ran_on = NULL;
+	struct evaluation evaluation = { 0 };
+
+	if (!evaluation_set_harness(arena, &evaluation, args->harness, err) ||
+	    !evaluation_read_report(arena, &evaluation, args->report, args->result, err) ||
+	    (args->limits &&
+	     !evaluation_read_limits(arena, &evaluation, args->limits, image, &ran_on, err)) ||
+	    !choose_platform(args, image, &ran_on, err) ||
+	    !evaluation_find_lock(&evaluation, image->repository, ran_on, err))
+		return false;
+	evaluation.platform = ran_on->platform;
+	clock_gettime(CLOCK_REALTIME, &evaluation.date);
+	*out = (struct attestation){ &ran_on->descriptor, PREDICATE_EVALUATION,
+				     evaluation_to_json(&evaluation),
+				     .result = evaluation.passed ? "passed" : "failed" };
+	out->summary = arena_printf(arena, "that %s %s on %s", args->harness, out->result,
+				    ran_on->platform);
+	return true;
+}
+
+static bool prepare_predicate(struct arena *arena, const struct attest_args *args,
+			      const struct image *image, struct attestation *out, struct error *err)
+{
+	const struct manifest *manifest = NULL;
+	AUTO_JSON parsed = NULL;
+	struct str text;
+
+	if ((args->platform && !image_operand_select(image, args->platform, &manifest, err)) ||
+	    !text_read_file(arena, args->predicate, MAX_PREDICATE_SIZE, &text, err))
+		return false;
+	if (!json_parse(text, &parsed, err))
+		return fail_within(err, "%s", args->predicate);
+	if (!cJSON_IsObject(parsed))
+		return fail(err, FAULT_INPUT, "%s: a predicate must be a JSON object",
+			    args->predicate);
+	/* As it was written: parsing rounds numbers that a double cannot hold. */
+	*out = (struct attestation){ manifest ? &manifest->descriptor : &image->root, args->type,
+				     json_verbatim(str_dup(arena, str_trim(text))), args->type };
+	return true;
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct attest_args *args = arguments;
+	AUTO(attestation) attestation = { 0 };
+	AUTO(key) key = { 0 };
+	struct image image;
+
+	if (!check_usage(args, err) || !key_flag_load_private(app, args->key, &key, err) ||
+	    !image_operand_read(app, app->operands.items[0], &image, err) ||
+	    !(args->report ? prepare_evaluation : prepare_predicate)(&app->arena, args, &image,
+								     &attestation, err))
+		return false;
+	const struct digest *digest = &attestation.subject->blob.digest;
+	const char *name = pairs_get(&image.manifests.items->annotations, ANNOTATION_TITLE)
+				   ?: path_name(image.repository->name);
+
+	if (!app_open_store(app, err) ||
+	    !evidence_attest(image.repository, &app->store, attestation.subject, name,
+			     attestation.type, attestation.predicate, &key, err))
+		return false;
+	if (app->json)
+		app_print_json(app, JSON_OBJECT({ "digest", json_digest(digest) },
+						{ "type", json_string(attestation.type) },
+						{ "result", json_string(attestation.result) }));
+	else
+		app_print(app, "attested %s for %s@%s", attestation.summary, name,
+			  digest_name(digest).text);
+	return true;
+}
+
+#define ARG(member) offsetof(struct attest_args, member)
+
+static const struct flag flags[] = {
+	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
+	{ "evaluation", FLAG_TEXT, ARG(report), "REPORT", "the harness's report, in any format" },
+	{ "harness", FLAG_TEXT, ARG(harness), "NAME@VERSION", "what evaluated the image" },
+	{ "result", FLAG_TEXT, ARG(result), "passed|failed",
+	  "needed unless the report is JUnit XML" },
+	{ "limits", FLAG_TEXT, ARG(limits), "FILE",
+	  "what it ran under: [contract]'s keys, or a `run --report`" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "which image of an index it is about" },
+	{ "predicate", FLAG_TEXT, ARG(predicate), "FILE", "attest this JSON object instead" },
+	{ "type", FLAG_TEXT, ARG(type), "URI", "that predicate's type" },
+	{ 0 },
+};
+
+const struct command attest_command = {
+	.name = "attest",
+	.operands = "IMAGE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Sign an evaluation, or another statement, and attach it",
+	.details =
+		"The image's digest does not change. Recording a failed evaluation exits with 0; "
+		"it is\n`verify` that then rejects the image.",
+	.uses = USES_CACHE | USES_REGISTRY,
+	.flags = flags,
+	.args_size = sizeof(struct attest_args),
+	.run = run,
+};

@@ -1,0 +1,98 @@
+#include "cli/command.h"
+#include "cli/gate.h"
+#include "gate/deployment/admission.h"
+#include "runtime/export/file.h"
+#include "runtime/kubernetes/yaml.h"
+
+#include <unistd.h>
+
+struct admission_args {
+	const char *policy, *name, *output;
+	struct strings namespaces;
+};
+
+static void show_decisions(struct app *app, const struct admission *admission)
+{
+	bool admits_any = false;
+
+	vec_each (candidate, &admission->candidates) {
+		const struct digest_text digest = digest_name(&candidate->digest);
+
+		if (candidate->refusal) {
+			report(app->reporter, REPORT_NOTE, "refuses %s: %s", digest.text,
+			       candidate->refusal);
+			continue;
+		}
+		admits_any = true;
+		report(app->reporter, REPORT_NOTE, "admits %s", digest.text);
+		vec_each (warning, &candidate->warnings)
+			report(app->reporter, REPORT_WARNING, "%s: %s", digest.text, *warning);
+	}
+	if (!admits_any)
+		report(app->reporter, REPORT_WARNING,
+		       "no image passes the policy, so no new Pod will be admitted");
+	if (!admission->namespaces.len)
+		report(app->reporter, REPORT_NOTE,
+		       "applies to every namespace but kube-system; --namespace narrows that");
+}
+
+static struct str render(struct app *app, const struct admission *admission)
+{
+	AUTO_JSON list =
+		JSON_OBJECT({ "apiVersion", json_string("v1") }, { "kind", json_string("List") },
+			    { "items", admission_objects(admission) });
+
+	return app->json ? json_print_indented(&app->arena, list)
+			 : kubernetes_yaml(&app->arena, json_get(list, "items"));
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct admission_args *args = arguments;
+	struct admission admission = { args->name, args->namespaces };
+	AUTO(policy) policy = { 0 };
+	const struct verification verification = gate_verification(app, &policy);
+	AUTO(export_file) file = { 0 };
+
+	if (!args->policy)
+		return fail(err, FAULT_USAGE, "say what an image must meet with --policy FILE");
+	if (!policy_load(&app->arena, args->policy, &policy, err) ||
+	    !admission_decide(&app->arena, &verification, &app->operands, &admission, err))
+		return false;
+	show_decisions(app, &admission);
+	struct str text = render(app, &admission);
+
+	if (!args->output || streq(args->output, "-"))
+		export_file_stream(&file, STDOUT_FILENO);
+	else if (!export_file_open(&file, args->output, err))
+		return false;
+	return sink_write(export_file_sink(&file), text.ptr, text.len, err) &&
+	       export_file_commit(&file, err);
+}
+
+#define ARG(member) offsetof(struct admission_args, member)
+
+static const struct flag flags[] = {
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "what an image must meet" },
+	{ "namespace", FLAG_LIST, ARG(namespaces), "NAME",
+	  "apply here (default: everywhere but kube-system)" },
+	{ "name", FLAG_TEXT, ARG(name), "NAME", "of the objects (default: from the channel)" },
+	{ "output", FLAG_TEXT, ARG(output), "FILE", "write here, not to standard output", 'o' },
+	{ 0 },
+};
+
+const struct command release_admission_command = {
+	.name = "release admission",
+	.operands = "CHANNEL...",
+	.min_operands = 1,
+	.max_operands = ANY_NUMBER,
+	.summary = "Write Kubernetes objects that admit only released digests",
+	.details =
+		"Prints a ValidatingAdmissionPolicy, its binding and a ConfigMap of the channels'\n"
+		"images that pass the policy now. Apply them again after each release, and on a\n"
+		"schedule, since evidence ages.",
+	.uses = USES_REGISTRY,
+	.flags = flags,
+	.args_size = sizeof(struct admission_args),
+	.run = run,
+};

@@ -1,0 +1,161 @@
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "cli/command.h"
+#include "cli/gate.h"
+#include "cli/image_operand.h"
+#include "gate/deployment/deployment.h"
+#include "gate/deployment/drift.h"
+
+#include <unistd.h>
+
+struct verify_args {
+	const char *key, *policy, *platform, *deployed, *rootfs, *disk;
+	struct strings ignored;
+	bool no_evaluation, ignore_owners;
+};
+
+static bool check_usage(const struct app *app, const struct verify_args *args, struct error *err)
+{
+	if (!app->operands.len && (!args->deployed || args->rootfs || args->disk))
+		return fail(err, FAULT_USAGE,
+			    "verify needs IMAGE, unless only --deployed is given");
+	if (!args->deployed && (args->ignored.len || args->no_evaluation))
+		return fail(err, FAULT_USAGE, "--ignore and --no-evaluation go with --deployed");
+	if (!args->rootfs && args->ignore_owners)
+		return fail(err, FAULT_USAGE, "--ignore-owners goes with --rootfs");
+	return true;
+}
+
+/* A flag may waive what --deployed adds, but never what the policy itself demands. */
+static bool settle_evaluation(const struct verify_args *args, struct policy *policy,
+			      struct error *err)
+{
+	if (args->no_evaluation && policy->evaluation.required)
+		return fail(err, FAULT_USAGE, "--no-evaluation cannot waive the [evaluation] of %s",
+			    args->policy);
+	policy->evaluation.required |= args->deployed && !args->no_evaluation;
+	return true;
+}
+
+static bool find_in_registry(void *app, const char *text, struct image *out, struct error *err)
+{
+	struct arena *arena = &((struct app *)app)->arena;
+	struct repository *repository;
+	struct reference reference;
+
+	return image_operand_open_registry(app, text, &reference, &repository, err) &&
+	       image_read(arena, repository, reference_target(arena, &reference), out, err);
+}
+
+static bool read_deployment(struct app *app, const struct verify_args *args, struct deployment *out,
+			    struct error *err)
+{
+	bool is_piped = streq(args->deployed, "-");
+	const struct platform *platform = NULL;
+	struct arena *arena = &app->arena;
+	struct str text;
+
+	if (args->platform && !platform_parse(args->platform, &platform, err))
+		return false;
+	*out = (struct deployment){ .ignored = args->ignored,
+				    .finder = { find_in_registry, app },
+				    .platform = platform ? platform->name : NULL };
+	if (!(is_piped ? fd_read_all(arena, STDIN_FILENO, WORKLOAD_MAX_SIZE, &text, err)
+		       : file_read_input(arena, args->deployed, WORKLOAD_MAX_SIZE, &text, err)))
+		return false;
+	return (text_decode(arena, text, &text, err) &&
+		workload_parse(arena, text, &out->containers, err)) ||
+	       fail_within(err, "%s", is_piped ? "standard input" : args->deployed);
+}
+
+static bool check_rootfs(struct app *app, const struct verify_args *args,
+			 const struct hearing *hearing, struct error *err)
+{
+	const struct drift drift = { args->rootfs, &app->store, args->ignore_owners };
+	const struct manifest *manifest;
+
+	return !hearing->root ||
+	       (app_open_store(app, err) &&
+		image_operand_select(hearing->image, args->platform, &manifest, err) &&
+		drift_check(&drift, hearing, manifest, err));
+}
+
+static bool check_image(struct app *app, const struct verify_args *args,
+			const struct deployment *deployment,
+			const struct verification *verification, struct verdict *verdict,
+			struct error *err)
+{
+	struct image image;
+	struct hearing hearing = { &app->arena, verification, &image, verdict };
+
+	if (!gate_read_image(app, args->platform, &image, verdict, err))
+		return false;
+	if (!image.manifests.len)
+		return true;
+	if (args->deployed)
+		deployment_narrow(&app->arena, deployment, &image);
+	if (!hearing_run(&hearing, err))
+		return false;
+	if (args->deployed)
+		deployment_check_image(deployment, &hearing);
+	return (!args->rootfs || check_rootfs(app, args, &hearing, err)) &&
+	       (!args->disk || hearing_check_disk(&hearing, args->disk, err));
+}
+
+static bool run(struct app *app, const void *arguments, struct error *err)
+{
+	const struct verify_args *args = arguments;
+	struct deployment deployment = { 0 };
+	struct verdict verdict = { 0 };
+	AUTO(policy) policy = { 0 };
+
+	if (!check_usage(app, args, err) ||
+	    !gate_load_policy(app, args->key, args->policy, &policy, err) ||
+	    !settle_evaluation(args, &policy, err) ||
+	    (args->deployed && !read_deployment(app, args, &deployment, err)))
+		return false;
+	const struct verification verification = gate_verification(app, &policy);
+
+	if (!(app->operands.len ? check_image(app, args, &deployment, &verification, &verdict, err)
+				: deployment_check_each(&app->arena, &deployment, &verification,
+							&verdict, err)))
+		return false;
+	gate_show_verdict(app, &verdict);
+	return true;
+}
+
+#define ARG(member) offsetof(struct verify_args, member)
+
+static const struct flag flags[] = {
+	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key in every role" },
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the keys to trust and what to demand" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "judge only this image of an index" },
+	{ "deployed", FLAG_TEXT, ARG(deployed), "FILE",
+	  "check the running containers that it lists; - for standard input" },
+	{ "ignore", FLAG_LIST, ARG(ignored), "PATTERN", "exempt containers by name or image" },
+	{ "no-evaluation", FLAG_SWITCH, ARG(no_evaluation), NULL,
+	  "let --deployed pass without an evaluation" },
+	{ "rootfs", FLAG_TEXT, ARG(rootfs), "DIR|TAR",
+	  "compare a container's files with the image" },
+	{ "ignore-owners", FLAG_SWITCH, ARG(ignore_owners), NULL,
+	  "for a --rootfs that was unpacked without root" },
+	{ "disk", FLAG_TEXT, ARG(disk), "FILE", "check a disk that `export --key` made" },
+	{ 0 },
+};
+
+const struct command verify_command = {
+	.name = "verify",
+	.operands = "[IMAGE]",
+	.max_operands = 1,
+	.summary = "Check an image, or what is deployed, against a policy",
+	.details =
+		"Prints each check with its reason, and exits with 0 only if all passed.\n"
+		"--deployed reads `kubectl get pods -o json`, `docker inspect`, `podman inspect` "
+		"or a list of\n"
+		"references. Each container must be IMAGE or, without one, must pass from its "
+		"registry.",
+	.uses = USES_CACHE | USES_REGISTRY,
+	.flags = flags,
+	.args_size = sizeof(struct verify_args),
+	.run = run,
+};

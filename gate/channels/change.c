@@ -1,0 +1,314 @@
+/* Promoting, rolling back and deprecating. */
+#include "base/text/units.h"
+#include "gate/channels/release.h"
+#include "sbom/formats/reader.h"
+
+#define MAX_ROUNDS 5
+
+static bool require_release_key(const struct releaser *releaser, struct error *err)
+{
+	vec_each (key, &releaser->verification.policy->keys[ROLE_RELEASE])
+		if (digest_eq(&key->fingerprint, &releaser->key->fingerprint))
+			return true;
+	fail(err, FAULT_REJECTED, "%s is not one of the policy's release keys",
+	     releaser->key->name);
+	return fail_hint(err, "add its public half to release = [...] under [keys]");
+}
+
+static bool may_change(const struct releaser *releaser, const struct channel *channel,
+		       struct error *err)
+{
+	AUTO(error) oddity = { 0 };
+
+	if (!require_release_key(releaser, err) ||
+	    !(releaser->accept_gap || channel_require_whole(channel, err)))
+		return false;
+	if ((channel->held || digest_is_set(&channel->tagged)) &&
+	    !channel_require_sound(channel, &oddity))
+		report(releaser->reporter, REPORT_WARNING, "%s", oddity.message);
+	return true;
+}
+
+static bool read_inventory(struct arena *arena, const struct policy *policy,
+			   const struct image *image, const struct manifest *manifest,
+			   struct inventory *out)
+{
+	AUTO(error) ignored = { 0 };
+	struct dossier dossier;
+
+	if (!dossier_open(arena, image->repository, policy, &manifest->descriptor.blob.digest,
+			  &dossier, &ignored))
+		return false;
+	struct exhibits sboms = dossier_sboms(arena, &dossier);
+
+	return sboms.len && sbom_parse(arena, sboms.items->record->statement, out, &ignored);
+}
+
+/* The image that is being left may be in any state, so this is allowed to find nothing. */
+static void compare(struct arena *arena, const struct channel *channel, const struct image *image,
+		    struct release_outcome *out)
+{
+	AUTO(error) ignored = { 0 };
+	struct image old;
+
+	*out = (struct release_outcome){ channel->tagged, image->root.blob.digest };
+	if (!digest_is_set(&out->from) || digest_eq(&out->from, &out->to) ||
+	    !image_read(arena, channel->repository, digest_name(&out->from).text, &old, &ignored))
+		return;
+	vec_each (manifest, &image->manifests) {
+		struct inventory *sides = arena_array(arena, struct inventory, 2);
+
+		vec_each (former, &old.manifests)
+			if (streq(former->platform, manifest->platform) &&
+			    read_inventory(arena, channel->policy, &old, former, &sides[0]) &&
+			    read_inventory(arena, channel->policy, image, manifest, &sides[1]))
+				vec_push(arena, &out->changes,
+					 { manifest->platform,
+					   inventory_diff(arena, &sides[0], &sides[1]) });
+	}
+}
+
+static bool lose_race(const struct channel *channel, const struct digest *image, struct error *err)
+{
+	fail(err, FAULT_UNAVAILABLE,
+	     "another release changed %s at the same time, so it does not hold %s", channel->name,
+	     digest_name(image).text);
+	err->reason = "race";
+	return fail_hint(err, "see `imgbuild release history`, then repeat this command if it is "
+			      "still wanted");
+}
+
+static bool move_tag(struct arena *arena, const struct releaser *releaser, struct channel *channel,
+		     const struct digest *image, struct error *err)
+{
+	struct repository *repository = channel->repository;
+	struct descriptor root;
+
+	return repository->ops->resolve(arena, repository, digest_name(image).text, &root, err) &&
+	       repository_fetch(repository, releaser->store, &root, err) &&
+	       repository->ops->tag(repository, releaser->store, &root, channel->tag, err) &&
+	       channel_read(arena, repository, channel->tag, channel->policy, channel, err);
+}
+
+/* A later release may have moved the tag just before we did, so look again and put that right. */
+static bool settle_tag(struct arena *arena, const struct releaser *releaser,
+		       struct channel *channel, struct error *err)
+{
+	for (int round = 0; round < MAX_ROUNDS && channel->held; round++) {
+		if (digest_eq(&channel->tagged, &channel->held->image))
+			break;
+		if (!move_tag(arena, releaser, channel, &channel->held->image, err))
+			return false;
+	}
+	return channel_require_sound(channel, err);
+}
+
+/*
+ * Each writer looks for a rival after writing its record, and before moving the tag. Of two that
+ * race, at least one so sees the other, and stops.
+ */
+static bool publish(struct arena *arena, const struct releaser *releaser, struct channel *channel,
+		    enum release_action action, struct release_outcome *outcome, struct error *err)
+{
+	struct release_record record = { action, outcome->to, releaser->reason,
+					 releaser->verification.now, .missing = channel->missing };
+	bool is_recorded = channel->ends.len == 1 && !channel->missing.len && channel->held &&
+			   digest_eq(&channel->held->image, &outcome->to);
+
+	if (!is_recorded &&
+	    !channel_append(arena, channel, releaser->store, releaser->key, &record, err))
+		return false;
+	if (!is_recorded &&
+	    (!channel->records.len || channel->records.items[0]->sequence < record.sequence))
+		return fail(err, FAULT_UNAVAILABLE, "%s does not list the new record yet",
+			    channel->name);
+	if (channel->ends.len > 1)
+		return lose_race(channel, &outcome->to, err);
+	if (!settle_tag(arena, releaser, channel, err))
+		return false;
+	outcome->sequence = channel->held->sequence;
+	return digest_eq(&channel->tagged, &outcome->to) || lose_race(channel, &outcome->to, err);
+}
+
+static void warn_of(const struct releaser *releaser, const struct strings *warnings)
+{
+	vec_each (warning, warnings)
+		report(releaser->reporter, REPORT_WARNING, "%s", *warning);
+}
+
+/* The repository may know more than the source did: a later failure, or a deprecation. */
+static bool copy_in(struct arena *arena, const struct releaser *releaser, const struct image *image,
+		    const struct channel *channel, struct strings *warnings, struct error *err)
+{
+	const struct transfer transfer = { image->repository, channel->repository, releaser->store,
+					   releaser->reporter };
+	struct transfer_totals totals;
+	struct image copy = *image;
+
+	if (image->repository->is_remote && streq(transfer.from->name, transfer.to->name))
+		return true;
+	copy.repository = channel->repository;
+	return transfer_image(&transfer, &image->root, NULL, &totals, err) &&
+	       (release_require_fit(arena, channel, &releaser->verification, &copy, warnings,
+				    err) ||
+		fail_within(err, "with the evidence in %s", transfer.to->name));
+}
+
+bool release_promote(struct arena *arena, const struct releaser *releaser,
+		     const struct image *image, struct channel *channel,
+		     struct release_outcome *out, struct error *err)
+{
+	struct strings warnings;
+
+	if (!may_change(releaser, channel, err) ||
+	    !release_require_fit(arena, channel, &releaser->verification, image, &warnings, err) ||
+	    !(releaser->dry_run || copy_in(arena, releaser, image, channel, &warnings, err)))
+		return false;
+	warn_of(releaser, &warnings);
+	compare(arena, channel, image, out);
+	return releaser->dry_run || publish(arena, releaser, channel, RELEASE_PROMOTE, out, err);
+}
+
+/* The images that a rollback may return to, best first. */
+static struct digests former_images(struct arena *arena, const struct channel *channel)
+{
+	const struct release_record *held = channel->held;
+	struct digests passed_over = { 0 }, candidates = { 0 };
+	bool was_rolled_back = false;
+
+	vec_push(arena, &passed_over, channel->tagged);
+	for (size_t i = 0; i < channel->line.len; i++) {
+		const struct release_record *record = channel->line.items[i];
+
+		if (record->action == RELEASE_DEPRECATE)
+			continue;
+		/* A rollback that was interrupted is finished, rather than taken a step further. */
+		bool is_eligible = channel_took_effect(channel, i) ||
+				   (record == held && record->action == RELEASE_ROLLBACK);
+
+		if (is_eligible && !was_rolled_back &&
+		    !digests_contain(&passed_over, &record->image))
+			vec_push(arena, &candidates, record->image);
+		if (is_eligible)
+			vec_push(arena, &passed_over, record->image);
+		was_rolled_back = record->action == RELEASE_ROLLBACK;
+	}
+	return candidates;
+}
+
+bool release_roll_back(struct arena *arena, const struct releaser *releaser,
+		       struct channel *channel, struct release_outcome *out, struct error *err)
+{
+	if (!channel->held)
+		return channel_require_sound(channel, err);
+	if (!may_change(releaser, channel, err))
+		return false;
+	struct digests candidates = former_images(arena, channel);
+
+	vec_each (digest, &candidates) {
+		struct release release;
+
+		if (!release_qualify(arena, channel, &releaser->verification, digest, &release,
+				     err))
+			return false;
+		if (release.refusal) {
+			report(releaser->reporter, REPORT_WARNING, "passing over %s: %s",
+			       digest_name(digest).text, release.refusal);
+			continue;
+		}
+		warn_of(releaser, &release.warnings);
+		compare(arena, channel, &release.image, out);
+		return releaser->dry_run ||
+		       publish(arena, releaser, channel, RELEASE_ROLLBACK, out, err);
+	}
+	fail(err, FAULT_REJECTED, "%s has no earlier image%s to roll back to", channel->name,
+	     candidates.len ? " that still passes" : "");
+	return fail_hint(err, "promote an image that passes the policy");
+}
+
+static bool mark_deprecated(struct arena *arena, const struct releaser *releaser,
+			    struct repository *repository, const struct descriptor *subject,
+			    int64_t from, struct error *err)
+{
+	AUTO_JSON predicate =
+		JSON_OBJECT({ "reason", json_string(releaser->reason) },
+			    { "from", json_string(time_format(from).text) },
+			    { "time", json_string(time_format(releaser->verification.now).text) });
+	struct dossier dossier;
+
+	if (!dossier_open(arena, repository, releaser->verification.policy, &subject->blob.digest,
+			  &dossier, err))
+		return false;
+	const struct deprecation *known = deprecation_find(arena, &dossier, NULL);
+
+	if (known && known->from < from)
+		report(releaser->reporter, REPORT_WARNING,
+		       "the earliest date holds, and %s is already %s",
+		       digest_name(&subject->blob.digest).text,
+		       deprecation_text(arena, known, releaser->verification.now));
+	return evidence_attest(repository, releaser->store, subject, repository->name,
+			       PREDICATE_DEPRECATION, predicate, releaser->key, err);
+}
+
+static bool has_record_of(const struct channel *channel, const struct digest *image)
+{
+	vec_each (record, &channel->records)
+		if (digest_eq(&(*record)->image, image))
+			return true;
+	return false;
+}
+
+/* A deprecation counts on either side of a fork. It is written again only to join the ends. */
+static bool record_deprecation(struct arena *arena, const struct releaser *releaser,
+			       struct channel *channel, const struct digest *image, int64_t from,
+			       struct error *err)
+{
+	const struct deprecation *known = channel_deprecation(arena, channel, image);
+
+	if (known && known->from <= from)
+		return true;
+	for (int round = 0; round < MAX_ROUNDS && (!round || channel->ends.len > 1); round++) {
+		struct release_record record = { RELEASE_DEPRECATE, *image, releaser->reason,
+						 releaser->verification.now, from };
+
+		if (!channel_append(arena, channel, releaser->store, releaser->key, &record, err))
+			return false;
+	}
+	return true;
+}
+
+bool release_deprecate(struct arena *arena, const struct releaser *releaser,
+		       const struct image *image, int64_t from, struct strings *channels,
+		       struct error *err)
+{
+	const struct digest *digest = &image->root.blob.digest;
+	struct repository *repository = image->repository;
+	struct strings tags = { 0 };
+
+	if (!require_release_key(releaser, err) ||
+	    !mark_deprecated(arena, releaser, repository, &image->root, from, err))
+		return false;
+	vec_each (manifest, &image->manifests)
+		if (descriptor_is_index(&image->root) &&
+		    !mark_deprecated(arena, releaser, repository, &manifest->descriptor, from, err))
+			return false;
+	if (!channel_list(arena, repository, &tags, err))
+		return false;
+	vec_each (tag, &tags) {
+		struct channel channel;
+
+		if (!channel_read(arena, repository, *tag, releaser->verification.policy, &channel,
+				  err))
+			return false;
+		if (!has_record_of(&channel, digest))
+			continue;
+		if (!record_deprecation(arena, releaser, &channel, digest, from, err))
+			return false;
+		strings_push(arena, channels, channel.name);
+		if (digest_eq(&channel.tagged, digest))
+			report(releaser->reporter, REPORT_WARNING,
+			       "%s still names it: promote another image, or roll back",
+			       channel.name);
+	}
+	return true;
+}

@@ -1,0 +1,104 @@
+/* The life of an image in a channel: what the gate asks about it, and the steps that change it. */
+#pragma once
+
+#include "gate/channels/channel.h"
+#include "gate/verify.h"
+#include "oci/image/transfer.h"
+#include "sbom/diff.h"
+
+#define PREDICATE_DEPRECATION "urn:imgbuild:deprecation:v1"
+
+/* The gate warns before `from`, and rejects from then on. */
+struct deprecation {
+	const char *reason;
+	int64_t from;
+};
+
+/* The earliest of @first, which may be NULL, and those in @dossier that a release key signed. */
+const struct deprecation *deprecation_find(struct arena *arena, const struct dossier *dossier,
+					   const struct deprecation *first);
+/* "deprecated since DATE: REASON", or "to be deprecated from DATE: REASON". */
+const char *deprecation_text(struct arena *arena, const struct deprecation *deprecation,
+			     int64_t now);
+/* The same as the history has it, from which a registry cannot withhold it unnoticed. */
+const struct deprecation *channel_deprecation(struct arena *arena, const struct channel *channel,
+					      const struct digest *image);
+
+/*
+ * Says whether @image is the current one of the channel @name, or one platform of it, by a sound
+ * history that does not deprecate it. Fails only if that cannot be told.
+ */
+MUST_CHECK bool channel_judge(struct arena *arena, const struct registry_settings *settings,
+			      const char *name, const struct policy *policy,
+			      const struct image *image, int64_t now, bool *passed,
+			      const char **detail, struct error *err);
+
+/* An image that a channel has held, as the policy sees it now. */
+struct release {
+	struct digest digest;
+	const char *refusal; /* NULL if it passes */
+	struct image image;  /* only if it passes */
+	struct strings warnings;
+};
+
+struct releases {
+	VEC_OF(struct release);
+};
+
+/* Both leave aside the policy's demand for a channel's current image. */
+MUST_CHECK bool release_qualify(struct arena *arena, const struct channel *channel,
+				const struct verification *verification,
+				const struct digest *digest, struct release *out,
+				struct error *err);
+/* Every image that the channel has held, once each and newest first. */
+MUST_CHECK bool channel_releases(struct arena *arena, const struct channel *channel,
+				 const struct verification *verification, struct releases *out,
+				 struct error *err);
+
+/* Fails with FAULT_REJECTED unless @image, wherever it lies, may be in @channel now. */
+MUST_CHECK bool release_require_fit(struct arena *arena, const struct channel *channel,
+				    const struct verification *verification,
+				    const struct image *image, struct strings *warnings,
+				    struct error *err);
+
+/* False for a record after which the tag is known not to have moved. @index is in the line. */
+bool channel_took_effect(const struct channel *channel, size_t index);
+
+/* Who changes a channel, and how. */
+struct releaser {
+	struct verification verification;
+	const struct key *key; /* which must be one of the policy's release keys */
+	const struct store *store;
+	struct reporter *reporter;
+	const char *reason; /* for the record; only a deprecation needs one */
+	bool accept_gap;    /* go on from a broken chain, and record what is missing */
+	bool dry_run;	    /* decide, but write nothing */
+};
+
+struct platform_changes {
+	const char *platform;
+	struct package_changes packages;
+};
+
+struct release_outcome {
+	struct digest from, to; /* the first is unset in a new channel */
+	uint64_t sequence;	/* of the record that puts `to` in the channel; zero in a dry run */
+	VEC(struct platform_changes) changes; /* where both images have a signed SBOM */
+};
+
+/*
+ * Both succeed only if the channel names the image afterwards, and may be repeated after an
+ * interruption. Losing a race is FAULT_UNAVAILABLE with the reason "race".
+ */
+MUST_CHECK bool release_promote(struct arena *arena, const struct releaser *releaser,
+				const struct image *image, struct channel *channel,
+				struct release_outcome *out, struct error *err);
+/* Returns to the last image that still passes and was not itself rolled back. */
+MUST_CHECK bool release_roll_back(struct arena *arena, const struct releaser *releaser,
+				  struct channel *channel, struct release_outcome *out,
+				  struct error *err);
+
+/* Marks @image and each of its platforms, and tells the repository's @channels that held it. */
+MUST_CHECK bool release_deprecate(struct arena *arena, const struct releaser *releaser,
+				  const struct image *image, int64_t from, struct strings *channels,
+				  struct error *err);

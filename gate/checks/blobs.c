@@ -1,0 +1,192 @@
+/* The bytes on this machine: a layout's blobs, and the rest of a build's output folder. */
+#include "gate/checks/checks.h"
+
+#include "base/io/file.h"
+#include "base/pool.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
+#include "oci/image/layout.h"
+
+#include <fcntl.h>
+
+#define MAX_DOCUMENT_SIZE (512 * MIB)
+
+struct blob_check {
+	struct repository *repository;
+	struct descriptors blobs;
+};
+
+static bool discard(void *context UNUSED, const void *bytes UNUSED, size_t len UNUSED,
+		    struct error *err UNUSED)
+{
+	return true;
+}
+
+static bool hash_blob(void *context, size_t index, struct error *err)
+{
+	const struct blob_check *check = context;
+
+	return repository_stream(check->repository, &check->blobs.items[index],
+				 (struct sink){ discard }, err);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct descriptor *a = left, *b = right;
+
+	return COMPARE(b->blob.size, a->blob.size);
+}
+
+static struct descriptors list_layers(struct arena *arena, const struct image *image)
+{
+	struct descriptors layers = { 0 };
+
+	vec_each (manifest, &image->manifests)
+		vec_each (layer, &manifest->layers)
+			vec_push(arena, &layers, *layer);
+	vec_sort(&layers, largest_first);
+	return layers;
+}
+
+/* Reading the image has checked its manifests and configs already. */
+bool check_blobs(const struct hearing *hearing, struct error *err)
+{
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "digests" };
+	struct blob_check check = { hearing->image->repository,
+				    list_layers(hearing->arena, hearing->image) };
+	uint64_t size = 0;
+
+	if (check.repository->is_remote) {
+		ruling_pass(&ruling,
+			    "the manifest and config match; a runtime checks the layers as "
+			    "it pulls them");
+		return true;
+	}
+	if (!pool_run(hearing->verification->jobs, check.blobs.len, hash_blob, &check, err))
+		return fail_within(err, "a layer is damaged") || ruling_absorb(&ruling, err);
+	vec_each (layer, &check.blobs)
+		size += layer->blob.size;
+	ruling_pass(&ruling, "the manifest, config and %s match (%s)",
+		    count_of(hearing->arena, check.blobs.len, "layer"), size_format(size).text);
+	return true;
+}
+
+static bool is_same_file(struct arena *arena, const struct image *a, const struct image *b,
+			 const struct digest *digest)
+{
+	struct stat info[2];
+
+	for (int i = 0; i < 2; i++)
+		if (stat(arena_printf(arena, "%s/blobs/sha256/%s", (i ? b : a)->repository->name,
+				      digest_hex(digest).text),
+			 &info[i]) != 0)
+			return false;
+	return info[0].st_dev == info[1].st_dev && info[0].st_ino == info[1].st_ino;
+}
+
+/* Anyone can list a signed manifest in an index, so the provenance must name that too. */
+static bool is_signed_parent(const struct hearing *hearing, const struct image *index)
+{
+	if (!hearing->provenance || !record_is_about(hearing->provenance, &index->root.blob.digest))
+		return false;
+	vec_each (manifest, &index->manifests)
+		if (digest_eq(&manifest->descriptor.blob.digest, &hearing->image->root.blob.digest))
+			return true;
+	return false;
+}
+
+/* image/ is what people load into a runtime, so it must be the image that was judged. */
+static bool check_twin(const struct hearing *hearing, const char *folder, struct error *err)
+{
+	struct arena *arena = hearing->arena;
+	struct blob_check check = { layout_open(arena, path_join(arena, folder, "image")) };
+	struct descriptors layers = list_layers(arena, hearing->image);
+	struct image twin;
+
+	if (!image_read(arena, check.repository, NULL, &twin, err))
+		return false;
+	if (!is_signed_parent(hearing, &twin) &&
+	    !digest_expect(&hearing->image->root.blob.digest, &twin.root.blob.digest, err))
+		return fail_within(err, "%s holds another image", check.repository->name);
+	vec_each (layer, &layers)
+		if (!is_same_file(arena, hearing->image, &twin, &layer->blob.digest))
+			vec_push(arena, &check.blobs, *layer);
+	return pool_run(hearing->verification->jobs, check.blobs.len, hash_blob, &check, err);
+}
+
+/* The file holds the whole statement or only its predicate, in any layout of blanks. */
+static bool check_copy(const struct dossier *dossier, const char *path, const char *type,
+		       struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct exhibits trusted = dossier_trusted(&scratch, dossier, type, ROLE_BUILDER);
+	AUTO_JSON document = NULL;
+	struct str text;
+
+	if (!file_exists(path))
+		return true;
+	if (!file_read(&scratch, path, MAX_DOCUMENT_SIZE, &text, err) ||
+	    !json_parse(text, &document, err))
+		return fail_within(err, "%s", path);
+	text = json_print(&scratch, document);
+	vec_each (exhibit, &trusted) {
+		AUTO_JSON predicate = record_predicate(exhibit->record);
+
+		if (str_eq(text, exhibit->record->statement) ||
+		    (predicate && str_eq(text, json_print(&scratch, predicate))))
+			return true;
+	}
+	return fail(err, FAULT_REJECTED, "%s is not what the builder signed", path);
+}
+
+static bool check_copies(const struct hearing *hearing, const char *folder, struct error *err)
+{
+	struct arena *arena = hearing->arena;
+
+	for (size_t i = 0; i < hearing->image->manifests.len; i++) {
+		const struct dossier *dossier = &hearing->children[i];
+		const char *platform = hearing->image->manifests.items[i].platform;
+		const struct strings stems =
+			STRINGS("sbom", arena_printf(arena, "sbom.linux-%s", path_name(platform)));
+
+		vec_each (stem, &stems)
+			if (!check_copy(dossier,
+					arena_printf(arena, "%s/%s.spdx.json", folder, *stem),
+					PREDICATE_SPDX, err) ||
+			    !check_copy(dossier,
+					arena_printf(arena, "%s/%s.cdx.json", folder, *stem),
+					PREDICATE_CYCLONEDX, err))
+				return false;
+	}
+	return check_copy(hearing->root, path_join(arena, folder, "provenance.json"),
+			  PREDICATE_PROVENANCE, err);
+}
+
+/* The folder whose image/ a user would take for what @layout holds, or NULL. */
+static const char *find_output_folder(struct arena *arena, const struct repository *layout)
+{
+	struct str name = str_from(layout->name);
+
+	while (name.len > 1 && (str_eat_suffix(&name, "/") || str_eat_suffix(&name, "/.")))
+		continue;
+	const char *path = str_dup(arena, name);
+	const char *folder = streq(path_name(path), "evidence") ? path_parent(arena, path) : path;
+
+	return !layout->is_remote && file_exists(path_join(arena, folder, "image")) ? folder : NULL;
+}
+
+bool check_output_folder(const struct hearing *hearing, struct error *err)
+{
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "folder" };
+	const char *folder = find_output_folder(hearing->arena, hearing->image->repository);
+
+	if (!folder)
+		return true;
+	if (check_twin(hearing, folder, err) && check_copies(hearing, folder, err)) {
+		ruling_pass(&ruling, "image/ and the documents beside it are the signed ones");
+		return true;
+	}
+	if (err->fault == FAULT_INPUT)
+		err->fault = FAULT_REJECTED;
+	return ruling_absorb(&ruling, err);
+}

@@ -1,0 +1,163 @@
+/* Who built the image, and from what: its signature, provenance and SBOMs. */
+#include "gate/checks/checks.h"
+
+#include "provenance/slsa.h"
+
+/* "git+https://Host/team/images.git@refs/heads/main" and "git@host:team/images" are one place. */
+static const char *repository_identity(struct arena *arena, const char *url)
+{
+	const char *scheme_end = strstr(url, "://");
+	struct str rest = str_from(scheme_end ? scheme_end + strlen("://") : url);
+	struct str host = str_take_until(&rest, scheme_end ? "/" : ":/"), user, after_user;
+
+	if (str_cut(host, '@', &user, &after_user))
+		host = after_user;
+	rest = str_skip(rest, rest.len > 0);
+	const char *revision = memmem(rest.ptr, rest.len, "@refs/", strlen("@refs/"));
+
+	if (revision)
+		rest.len = revision - rest.ptr;
+	str_eat_suffix(&rest, "/");
+	str_eat_suffix(&rest, ".git");
+	return arena_printf(arena, "%s/%.*s", lowercase(arena, host), STR_ARG(rest));
+}
+
+static void expect_text(struct arena *arena, const char *what, const char *wanted,
+			const char *found, struct strings *problems)
+{
+	if (wanted && !streq(wanted, found))
+		strings_pushf(arena, problems, "its %s is %s, not %s", what, found ?: "not stated",
+			      wanted);
+}
+
+static struct strings find_problems(struct arena *arena, const struct provenance_rules *rules,
+				    const struct build_claims *claims)
+{
+	struct strings problems = { 0 };
+
+	if (!claims->build_type || !claims->builder_id)
+		strings_push(arena, &problems, "it names no build type or no builder");
+	expect_text(arena, "image name", rules->image, claims->image_name, &problems);
+	expect_text(arena, "builder", rules->builder_id, claims->builder_id, &problems);
+	if (rules->source &&
+	    !(claims->repository && streq(repository_identity(arena, rules->source),
+					  repository_identity(arena, claims->repository))))
+		expect_text(arena, "source", rules->source, claims->repository, &problems);
+	if (rules->clean && !claims->is_clean)
+		strings_push(arena, &problems, "it was not built from a clean git checkout");
+	if (!rules->allow_chroot && streq(claims->isolation, "chroot"))
+		strings_push(arena, &problems,
+			     "it was built in a chroot, and the policy does not set allow_chroot");
+	if (!rules->allow_adopted_mirrors && !claims->used_approved_mirrors)
+		strings_push(arena, &problems,
+			     "it was not built from an operator's list of approved mirrors, and "
+			     "allow_adopted_mirrors is false");
+	return problems;
+}
+
+static const char *describe_source(struct arena *arena, const struct build_claims *claims)
+{
+	if (!claims->repository && !claims->commit)
+		return "";
+	return arena_printf(arena, " from %s%s%.12s%s", claims->repository ?: "commit",
+			    claims->commit ? " " : "", claims->commit ?: "",
+			    claims->commit && !claims->is_clean ? " with local changes" : "");
+}
+
+/* The version of SLSA that the image's builder used; ours, if there is no telling. */
+static const char *provenance_type(const struct docket *docket)
+{
+	struct arena *arena = docket->hearing->arena;
+	const struct dossier *dossier = docket->dossier;
+
+	return !dossier_trusted(arena, dossier, PREDICATE_PROVENANCE, ROLE_BUILDER).len &&
+			       dossier_trusted(arena, dossier, PREDICATE_OLD_PROVENANCE,
+					       ROLE_BUILDER)
+				       .len
+		       ? PREDICATE_OLD_PROVENANCE
+		       : PREDICATE_PROVENANCE;
+}
+
+/* One digest may have been built many times. Any build that meets the policy vouches for it. */
+static const struct record *check_provenance(const struct docket *docket)
+{
+	const struct ruling ruling = docket_ruling(docket, "provenance");
+	struct exhibits trusted =
+		docket_demand(docket, &ruling, provenance_type(docket), ROLE_BUILDER, "provenance");
+	struct arena *arena = ruling.arena;
+	struct strings fewest = { 0 };
+
+	vec_each (exhibit, &trusted) {
+		const struct build_claims claims = slsa_read(arena, exhibit->record);
+		struct strings problems =
+			find_problems(arena, &docket->dossier->policy->provenance, &claims);
+
+		if (!problems.len) {
+			ruling_pass(&ruling, "%s was built by %s%s", claims.image_name ?: "it",
+				    claims.builder_id, describe_source(arena, &claims));
+			return exhibit->record;
+		}
+		if (!fewest.len || problems.len < fewest.len)
+			fewest = problems;
+	}
+	if (fewest.len)
+		ruling_fail(&ruling, "%s", strings_join(arena, &fewest, "; "));
+	return NULL;
+}
+
+/* Our signature says so too, or withholding the provenance would lift the rules for it. */
+bool is_own_build(const struct docket *docket)
+{
+	struct arena *arena = docket->hearing->arena;
+	struct exhibits builds =
+		dossier_trusted(arena, docket->dossier, PREDICATE_PROVENANCE, ROLE_BUILDER);
+	struct exhibits signatures =
+		dossier_trusted(arena, docket->dossier, PREDICATE_SIGNATURE, ROLE_BUILDER);
+
+	vec_each (signature, &signatures) {
+		AUTO_JSON predicate = record_predicate(signature->record);
+
+		if (streq(json_text(predicate, "buildType"), BUILD_TYPE))
+			return true;
+	}
+	vec_each (build, &builds)
+		if (streq(slsa_read(arena, build->record).build_type, BUILD_TYPE))
+			return true;
+	return false;
+}
+
+/* With other tools' images, signed provenance says all that a signature would. */
+static void check_signature(const struct docket *docket)
+{
+	const struct ruling ruling = docket_ruling(docket, "signature");
+	struct exhibits trusted = { 0 };
+
+	if (!is_own_build(docket))
+		trusted = dossier_trusted(ruling.arena, docket->dossier, provenance_type(docket),
+					  ROLE_BUILDER);
+	if (!trusted.len)
+		trusted = docket_demand(docket, &ruling, PREDICATE_SIGNATURE, ROLE_BUILDER,
+					"image signature");
+	if (trusted.len)
+		ruling_pass(&ruling, "signed by %s", trusted.items->signers[ROLE_BUILDER]->name);
+}
+
+const struct record *check_build(const struct docket *docket)
+{
+	check_signature(docket);
+	if (!docket->dossier->policy->provenance.required && !is_own_build(docket))
+		return NULL;
+	return check_provenance(docket);
+}
+
+void check_sboms(const struct docket *docket)
+{
+	const struct ruling ruling = docket_ruling(docket, "sbom");
+	size_t spdx = docket_demand(docket, &ruling, PREDICATE_SPDX, ROLE_BUILDER, "SPDX SBOM").len;
+	size_t cyclonedx =
+		docket_demand(docket, &ruling, PREDICATE_CYCLONEDX, ROLE_BUILDER, "CycloneDX SBOM")
+			.len;
+
+	if (spdx && cyclonedx)
+		ruling_pass(&ruling, "the builder signed both, SPDX and CycloneDX");
+}

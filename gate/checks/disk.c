@@ -1,0 +1,80 @@
+/* Whether a disk is one that the builder exported from the image. */
+#include "gate/checks/checks.h"
+
+#include "base/io/file.h"
+#include "provenance/disk.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool measure(const char *path, struct digest *out, struct error *err)
+{
+	AUTO_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO(hasher) hasher = { 0 };
+	struct stat info;
+
+	if (fd < 0 && errno == ENOENT) {
+		fail(err, FAULT_INPUT, "%s does not exist", path);
+		return fail_hint(err, "check the path");
+	}
+	if (fd < 0 || fstat(fd, &info) != 0)
+		return fail_errno(err, "cannot open %s", path);
+	if (!S_ISREG(info.st_mode) && !S_ISBLK(info.st_mode)) {
+		fail(err, FAULT_INPUT, "%s is not a disk", path);
+		return fail_hint(err, "name a file or a block device; a folder goes with --rootfs");
+	}
+	off_t size = lseek(fd, 0, SEEK_END); /* a device's st_size is zero */
+
+	if (size < 0)
+		return fail_errno(err, "cannot measure %s", path);
+	if (!fd_stream(fd, 0, size, hasher_sink(&hasher), err))
+		return fail_within(err, "%s", path);
+	*out = hasher_finish(&hasher);
+	return true;
+}
+
+/* The verdict on the image covers only the manifests that it lists. */
+static void rule_on_claim(const struct ruling *ruling, const struct image *image,
+			  const cJSON *claim, const char *path)
+{
+	const char *detail = arena_printf(ruling->arena, "%s is the image's %s disk for %s", path,
+					  json_text(claim, "format") ?: "root",
+					  json_text(claim, "platform") ?: "an unnamed platform");
+
+	vec_each (manifest, &image->manifests) {
+		if (streq(json_text(claim, "manifest"),
+			  digest_name(&manifest->descriptor.blob.digest).text)) {
+			ruling_pass(ruling, "%s", detail);
+			return;
+		}
+	}
+	ruling_fail(ruling, "%s, which is not among the platforms being verified", detail);
+}
+
+bool hearing_check_disk(const struct hearing *hearing, const char *path, struct error *err)
+{
+	const struct ruling ruling = { hearing->arena, hearing->verdict, "disk" };
+	struct digest digest;
+
+	if (!hearing->root)
+		return true;
+	struct exhibits trusted = docket_demand(&(struct docket){ hearing, hearing->root }, &ruling,
+						PREDICATE_DISK, ROLE_BUILDER, "disk statement");
+
+	if (!trusted.len)
+		return true;
+	if (!measure(path, &digest, err))
+		return false;
+	vec_each (exhibit, &trusted) {
+		AUTO_JSON claim = record_predicate(exhibit->record);
+
+		if (streq(json_text(claim, "digest"), digest_name(&digest).text)) {
+			rule_on_claim(&ruling, hearing->image, claim, path);
+			return true;
+		}
+	}
+	ruling_fail(&ruling, "%s is %s, which is not a signed disk of this image", path,
+		    digest_name(&digest).text);
+	return true;
+}

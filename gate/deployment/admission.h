@@ -1,0 +1,28 @@
+/* Kubernetes admission: which digests a cluster may run, and the objects that tell it so. */
+#pragma once
+
+#include "gate/verify.h"
+
+/* An image that one of the channels has held. */
+struct candidate {
+	struct digest digest;
+	const char *refusal; /* NULL if it is admitted */
+	struct strings warnings;
+};
+
+struct admission {
+	const char *name;	   /* of all three objects; NULL takes it from the first channel */
+	struct strings namespaces; /* where it applies; none means all but kube-system */
+	VEC(struct candidate) candidates;
+};
+
+/*
+ * Fills in @admission by judging, now, every image that @channels have held. One that any of
+ * them refuses is refused. Fails with FAULT_REJECTED if a channel's history cannot be trusted.
+ */
+MUST_CHECK bool admission_decide(struct arena *arena, const struct verification *verification,
+				 const struct strings *channels, struct admission *admission,
+				 struct error *err);
+
+/* An array: the ConfigMap of digests, the ValidatingAdmissionPolicy and its binding. */
+cJSON *admission_objects(const struct admission *admission);

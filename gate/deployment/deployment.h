@@ -1,0 +1,30 @@
+/* Holds running containers against one image, or each against the policy. */
+#pragma once
+
+#include "gate/deployment/workload.h"
+#include "gate/verify.h"
+
+/* How to read an image from a registry, which only the command line knows. */
+struct image_finder {
+	bool (*find)(void *context, const char *reference, struct image *out, struct error *err);
+	void *context;
+};
+
+struct deployment {
+	struct containers containers;
+	struct strings ignored; /* patterns for container_matches() */
+	struct image_finder finder;
+	const char *platform; /* that every node has, or NULL if an index could run as any */
+};
+
+/* Drops the platforms of @image that no container can be running, unless that is all of them. */
+void deployment_narrow(struct arena *arena, const struct deployment *deployment,
+		       struct image *image);
+
+/* Adds checks that every container is the image of @hearing, and that there is one. */
+void deployment_check_image(const struct deployment *deployment, const struct hearing *hearing);
+
+/* Verifies each running image from its registry. Fails only if there can be no verdict. */
+MUST_CHECK bool deployment_check_each(struct arena *arena, const struct deployment *deployment,
+				      const struct verification *verification, struct verdict *out,
+				      struct error *err);

@@ -1,0 +1,245 @@
+#include "gate/policy.h"
+
+#include "base/text/path.h"
+#include "base/text/text.h"
+#include "base/toml/toml.h"
+#include "oci/image/reference.h"
+#include "sbom/licenses/license.h"
+
+static const struct provenance_rules default_provenance = { .required = true,
+							    .allow_adopted_mirrors = true };
+
+const char *role_name(enum role role)
+{
+	return (const char *[]){ "builder", "evaluator", "scanner", "release" }[role];
+}
+
+/* An entry is a path from the policy's folder, or the PEM itself. */
+static bool read_key(struct arena *arena, const struct toml *item, struct key *out,
+		     struct error *err)
+{
+	const char *entry;
+	struct str pem;
+
+	if (!toml_read_text(arena, item, &entry, err))
+		return false;
+	if (strstr(entry, "-----BEGIN"))
+		return key_parse_public(arena_printf(arena, "the key on line %u", item->line),
+					str_trim(str_from(entry)), out, err) ||
+		       toml_fail_within(item, err);
+	return (text_read_file(arena, path_join(arena, path_parent(arena, item->file), entry),
+			       KEY_MAX_SIZE, &pem, err) &&
+		key_parse_public(entry, pem, out, err)) ||
+	       toml_fail_within(item, err);
+}
+
+static bool read_keys(struct arena *arena, const struct toml *list, void *out, struct error *err)
+{
+	struct keys *keys = out;
+	struct strings entries;
+
+	if (!toml_read_texts(arena, list, &entries, err))
+		return false;
+	vec_each (item, list) {
+		vec_push(arena, keys, { 0 });
+		if (!read_key(arena, item, &keys->items[keys->len - 1], err))
+			return false;
+	}
+	return true;
+}
+
+static bool read_roles(struct arena *arena, const struct toml *table, void *out, struct error *err)
+{
+	struct toml_field fields[ROLE_COUNT + 1] = { 0 };
+	struct keys *keys = out;
+
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		fields[role] = (struct toml_field){ role_name(role), read_keys, &keys[role] };
+	return toml_read(arena, table, fields, err);
+}
+
+/* Zero means "no limit" in memory, which is the opposite of what such a value would say. */
+static bool read_age(struct arena *arena, const struct toml *value, void *out, struct error *err)
+{
+	return toml_read_duration(arena, value, out, err) &&
+	       (*(uint64_t *)out || toml_fail(value, err, "\"%s\" cannot be zero", value->key));
+}
+
+static bool read_provenance(struct arena *arena, const struct toml *table, void *out,
+			    struct error *err)
+{
+	struct provenance_rules *rules = out;
+	const struct toml_field fields[] = {
+		{ "required", TOML_FLAG(&rules->required) },
+		{ "source", TOML_TEXT(&rules->source) },
+		{ "image", TOML_TEXT(&rules->image) },
+		{ "builder_id", TOML_TEXT(&rules->builder_id) },
+		{ "clean", TOML_FLAG(&rules->clean) },
+		{ "allow_chroot", TOML_FLAG(&rules->allow_chroot) },
+		{ "allow_adopted_mirrors", TOML_FLAG(&rules->allow_adopted_mirrors) },
+		{ 0 },
+	};
+
+	return toml_read(arena, table, fields, err) &&
+	       (rules->required || table->len == 1U + !!toml_get(table, "allow_chroot") ||
+		toml_fail(table, err,
+			  "with required = false, [provenance] can demand nothing else"));
+}
+
+static bool read_evaluation(struct arena *arena, const struct toml *table, void *out,
+			    struct error *err)
+{
+	struct evaluation_rules *rules = out;
+	const struct toml_field fields[] = {
+		{ "harness", TOML_TEXTS(&rules->harnesses) },
+		{ "max_age", read_age, &rules->max_age },
+		{ "contract_limits", TOML_FLAG(&rules->contract_limits) },
+		{ 0 },
+	};
+
+	rules->required = true;
+	return toml_read(arena, table, fields, err);
+}
+
+static bool read_severity(struct arena *arena, const struct toml *value, void *out,
+			  struct error *err)
+{
+	const char *name;
+
+	return toml_read_text(arena, value, &name, err) &&
+	       (severity_parse(name, out, err) || toml_fail_within(value, err));
+}
+
+static bool read_vulnerabilities(struct arena *arena, const struct toml *table, void *out,
+				 struct error *err)
+{
+	struct vulnerability_rules *rules = out;
+	const struct toml_field fields[] = {
+		{ "fail_on", read_severity, &rules->fail_on, .required = true },
+		{ "max_age", read_age, &rules->max_age },
+		{ "ignore_unfixed", TOML_FLAG(&rules->ignore_unfixed) },
+		{ 0 },
+	};
+
+	rules->required = true;
+	return toml_read(arena, table, fields, err);
+}
+
+/* In both lists, an entry that could never match would let through what it was meant to stop. */
+static bool read_names(struct arena *arena, const struct toml *list, void *out, struct error *err)
+{
+	if (!toml_read_texts(arena, list, out, err))
+		return false;
+	vec_each (item, list)
+		if (!*item->string || strpbrk(item->string, "=<>, ") ||
+		    strchr(item->string + 1, '@') || starts_with(item->string, "pkg:"))
+			return toml_fail(item, err,
+					 "\"%s\" must be one package's name, without a version",
+					 item->string);
+	return true;
+}
+
+static bool read_licenses(struct arena *arena, const struct toml *list, void *out,
+			  struct error *err)
+{
+	if (!toml_read_texts(arena, list, out, err))
+		return false;
+	vec_each (item, list) {
+		const char *name = item->string;
+
+		if (strpbrk(name, "*?[") || starts_with(name, "LicenseRef-") ||
+		    license_id(str_from(name)) ||
+		    license_id(str_from(arena_printf(arena, "%s-only", name))))
+			continue;
+		toml_fail(item, err, "\"%s\" is not an SPDX licence identifier", name);
+		return fail_hint(err,
+				 "write one such as \"GPL-3.0\", or a pattern such as \"*GPL*\"");
+	}
+	return true;
+}
+
+static bool read_packages(struct arena *arena, const struct toml *table, void *out,
+			  struct error *err)
+{
+	struct package_rules *rules = out;
+	const struct toml_field fields[] = {
+		{ "deny", read_names, &rules->deny },
+		{ "deny_licenses", read_licenses, &rules->deny_licenses },
+		{ 0 },
+	};
+
+	return toml_read(arena, table, fields, err);
+}
+
+static bool read_channel(struct arena *arena, const struct toml *value, void *out,
+			 struct error *err)
+{
+	struct reference reference;
+
+	return toml_read_text(arena, value, out, err) &&
+	       (reference_parse(arena, value->string, &reference, err) ||
+		toml_fail_within(value, err));
+}
+
+static bool read_release(struct arena *arena, const struct toml *table, void *out,
+			 struct error *err)
+{
+	const struct toml_field fields[] = {
+		{ "channel", read_channel, out, .required = true },
+		{ 0 },
+	};
+
+	return toml_read(arena, table, fields, err);
+}
+
+/* A demand that no key could meet is a mistake in the policy, not a fault of the image. */
+static bool check_roles(const char *path, const struct policy *policy, struct error *err)
+{
+	const char *const needed_by[ROLE_COUNT] = {
+		[ROLE_BUILDER] = "every policy",
+		[ROLE_EVALUATOR] = policy->evaluation.required ? "[evaluation]" : NULL,
+		[ROLE_SCANNER] = policy->vulnerabilities.required ? "[vulnerabilities]" : NULL,
+		[ROLE_RELEASE] = policy->channel ? "[release]" : NULL,
+	};
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		if (!needed_by[role] || policy->keys[role].len)
+			continue;
+		fail(err, FAULT_INPUT, "%s names no %s key, which %s needs", path, role_name(role),
+		     needed_by[role]);
+		return fail_hint(err, "under [keys], add %s = [\"NAME.pub\"]", role_name(role));
+	}
+	return true;
+}
+
+bool policy_load(struct arena *arena, const char *path, struct policy *out, struct error *err)
+{
+	const struct toml_field fields[] = {
+		{ "keys", read_roles, out->keys },
+		{ "provenance", read_provenance, &out->provenance },
+		{ "evaluation", read_evaluation, &out->evaluation },
+		{ "vulnerabilities", read_vulnerabilities, &out->vulnerabilities },
+		{ "packages", read_packages, &out->packages },
+		{ "release", read_release, &out->channel },
+		{ 0 },
+	};
+	struct toml document;
+
+	*out = (struct policy){ .provenance = default_provenance };
+	return toml_load(arena, path, &document, err) && toml_read(arena, &document, fields, err) &&
+	       check_roles(path, out, err);
+}
+
+void policy_of_key(struct arena *arena, const struct key *key, struct policy *out)
+{
+	*out = (struct policy){ .provenance = default_provenance };
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		vec_push(arena, &out->keys[role], key_share(key));
+}
+
+void policy_release(struct policy *policy)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		vec_each (key, &policy->keys[role])
+			key_release(key);
+}

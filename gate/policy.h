@@ -1,0 +1,62 @@
+/* What the gate demands of an image, and whose word it takes. docs/policy.md describes the file. */
+#pragma once
+
+#include "provenance/evidence.h"
+#include "sbom/advisories/severity.h"
+
+/* A key counts only in its role: a builder cannot vouch for an evaluation. */
+enum role {
+	ROLE_BUILDER,
+	ROLE_EVALUATOR,
+	ROLE_SCANNER,
+	ROLE_RELEASE,
+	ROLE_COUNT
+};
+
+const char *role_name(enum role role);
+
+struct keys {
+	VEC_OF(struct key);
+};
+
+/* Throughout, NULL and zero demand nothing. Ages are in milliseconds. */
+struct provenance_rules {
+	bool required; /* otherwise an image signature will do */
+	const char *source, *image, *builder_id;
+	bool clean, allow_chroot, allow_adopted_mirrors;
+};
+
+struct evaluation_rules {
+	bool required;
+	struct strings harnesses; /* "NAME" or "NAME@VERSION" */
+	uint64_t max_age;
+	bool contract_limits;
+};
+
+struct vulnerability_rules {
+	bool required;
+	enum severity fail_on;
+	uint64_t max_age;
+	bool ignore_unfixed;
+};
+
+struct package_rules {
+	struct strings deny, deny_licenses; /* shell patterns */
+};
+
+/* A resource, for its keys. Its text lives in the arena that it was made with. */
+struct policy {
+	struct keys keys[ROLE_COUNT];
+	struct provenance_rules provenance;
+	struct evaluation_rules evaluation;
+	struct vulnerability_rules vulnerabilities;
+	struct package_rules packages;
+	const char *channel; /* "REPOSITORY:TAG", whose current image this must be */
+};
+
+/* Start @out as `AUTO(policy) policy = { 0 };`. */
+MUST_CHECK bool policy_load(struct arena *arena, const char *path, struct policy *out,
+			    struct error *err);
+/* The defaults, with @key in every role. */
+void policy_of_key(struct arena *arena, const struct key *key, struct policy *out);
+void policy_release(struct policy *policy);

@@ -1,0 +1,44 @@
+/* What the parts of mirrors/git share. Others include git.h. */
+#pragma once
+
+#include "mirrors/git/git.h"
+
+#include <git2.h>
+
+/* Declares a libgit2 handle, such as AUTO_GIT(tree), that is freed when it leaves scope. */
+#define AUTO_GIT(type) __attribute__((cleanup(git_##type##_release))) git_##type *
+#define GIT_RELEASER(type)                                           \
+	static inline void git_##type##_release(git_##type **handle) \
+	{                                                            \
+		git_##type##_free(*handle);                          \
+	}
+
+GIT_RELEASER(blob)
+GIT_RELEASER(commit)
+GIT_RELEASER(object)
+GIT_RELEASER(tree)
+
+/* True for a libgit2 status that is no error. Otherwise fails with the library's message. */
+static inline bool git_succeeded(int status, enum fault fault, struct error *err)
+{
+	const git_error *last = git_error_last();
+
+	return status >= 0 || fail(err, fault, "%s", last ? last->message : "libgit2 failed");
+}
+
+/* Git's smart HTTP protocol over fetch_send(), for one repository. */
+struct git_route {
+	struct arena *arena;
+	const struct fetcher *fetcher;
+	const struct mirror *mirror;
+	const char *url;      /* of the repository; it follows a redirect */
+	struct error failure; /* why a request failed, which libgit2 cannot carry */
+};
+
+/* A git_transport_cb whose payload is a `struct git_route`. */
+int git_route_transport(git_transport **out, git_remote *owner, void *route);
+
+/* Writes the archive that git.h describes. Fails with FAULT_INPUT past @max_size. */
+MUST_CHECK bool git_archive(const struct store *store, git_repository *repository,
+			    const git_oid *id, uint64_t max_size, struct blob *out,
+			    struct error *err);

@@ -1,0 +1,289 @@
+#include "base/io/file.h"
+#include "base/text/path.h"
+#include "mirrors/registry/client.h"
+
+#define ACCEPT_MANIFESTS                                                   \
+	"Accept: " MEDIA_INDEX ", " MEDIA_MANIFEST ", " MEDIA_DOCKER_INDEX \
+	", " MEDIA_DOCKER_MANIFEST
+
+static bool is_document(const struct descriptor *what)
+{
+	return descriptor_is_manifest(what) || descriptor_is_index(what);
+}
+
+static const char *content_path(struct arena *arena, const struct descriptor *what)
+{
+	return arena_printf(arena, "%s/%s", is_document(what) ? "manifests" : "blobs",
+			    digest_name(&what->blob.digest).text);
+}
+
+/* The document's own word is covered by its digest, so it counts for more than the header's. */
+static bool describe(struct arena *arena, const struct http_response *response,
+		     struct descriptor *out, struct error *err)
+{
+	struct str header = str_from(http_header(response, "content-type"));
+	AUTO_JSON document = NULL;
+
+	if (!json_parse(response->body, &document, err))
+		return false;
+	*out = (struct descriptor){
+		.media_type = arena_strdup(arena, json_text(document, "mediaType"))
+				      ?: str_dup(arena, str_take_until(&header, "; ")),
+		.blob = { digest_of(response->body), response->body.len },
+	};
+	return true;
+}
+
+bool registry_get_manifest(struct arena *arena, struct registry *registry, const char *reference,
+			   struct descriptor *out, struct str *bytes, struct error *err)
+{
+	const struct http_request request = { .url = arena_printf(arena, "manifests/%s", reference),
+					      .headers = STRINGS(ACCEPT_MANIFESTS),
+					      .max_size = DOCUMENT_MAX_SIZE };
+	struct http_response response;
+	struct digest named;
+
+	*out = (struct descriptor){ 0 };
+	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, &response, err))
+		return false;
+	if (response.status == 404)
+		return true;
+	if (response.status != 200)
+		return registry_refuse(registry, &response,
+				       arena_printf(arena, "read %s", reference), err);
+	struct digest found = digest_of(response.body);
+
+	*bytes = response.body;
+	if (digest_parse_name(str_from(reference), &named) && !digest_expect(&named, &found, err))
+		return false;
+	return describe(arena, &response, out, err) || fail_within(err, "manifest %s", reference);
+}
+
+bool registry_put_manifest(struct arena *arena, struct registry *registry, const char *reference,
+			   const char *media_type, struct str bytes, struct http_response *out,
+			   struct error *err)
+{
+	const struct http_request request = {
+		"PUT", arena_printf(arena, "manifests/%s", reference),
+		STRINGS(arena_printf(arena, "Content-Type: %s", media_type)), .body = bytes
+	};
+
+	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, out, err))
+		return false;
+	return out->status / 100 == 2 ||
+	       registry_refuse(registry, out, arena_printf(arena, "write %s", reference), err);
+}
+
+static bool resolve(struct arena *arena, struct repository *self, const char *reference,
+		    struct descriptor *out, struct error *err)
+{
+	const char *name = reference ?: DEFAULT_TAG;
+	struct str bytes;
+
+	if (!registry_get_manifest(arena, (struct registry *)self, name, out, &bytes, err))
+		return fail_within(err, "%s", self->name);
+	if (digest_is_set(&out->blob.digest))
+		return true;
+	fail(err, FAULT_INPUT, "%s holds no image named %s", self->name, name);
+	err->reason = REASON_NO_SUCH_IMAGE;
+	return false;
+}
+
+static bool read_content(struct repository *self, const struct descriptor *what, struct sink sink,
+			 struct error *err)
+{
+	struct registry *registry = (struct registry *)self;
+	AUTO(arena) scratch = { 0 };
+	struct http_request request = { .url = content_path(&scratch, what),
+					.sink = sink,
+					.max_size = UINT64_MAX }; /* the caller's sink counts */
+	struct http_response response;
+
+	if (is_document(what))
+		strings_push(&scratch, &request.headers, ACCEPT_MANIFESTS);
+	if (!registry_send(&scratch, registry, &request, REGISTRY_ATTEMPTS, &response, err))
+		return false;
+	if (response.status == 404)
+		return fail(err, FAULT_REJECTED, "the %s %s is missing",
+			    is_document(what) ? "manifest" : "blob",
+			    digest_name(&what->blob.digest).text);
+	return response.status == 200 ||
+	       registry_refuse(registry, &response, arena_printf(&scratch, "read %s", request.url),
+			       err);
+}
+
+/* Only a shortcut, so any refusal means that the blob must be uploaded. */
+static bool mount(struct arena *arena, struct registry *registry, const struct registry *origin,
+		  const struct digest *digest)
+{
+	const struct http_request request = {
+		"POST", arena_printf(arena, "blobs/uploads/?mount=%s&from=%s",
+				     digest_name(digest).text, origin->path)
+	};
+	AUTO(error) ignored = { 0 };
+	struct http_response response;
+
+	return url_same_server(&registry->api, &origin->api) &&
+	       registry_send(arena, registry, &request, 1, &response, &ignored) &&
+	       response.status == 201;
+}
+
+static bool holds(struct repository *self, const struct repository *origin,
+		  const struct descriptor *what, bool *out, struct error *err)
+{
+	struct registry *registry = (struct registry *)self;
+	AUTO(arena) scratch = { 0 };
+	const struct http_request request = { "HEAD", content_path(&scratch, what) };
+	struct http_response response;
+
+	if (!registry_send(&scratch, registry, &request, REGISTRY_ATTEMPTS, &response, err))
+		return fail_within(err, "%s", self->name);
+	*out = response.status == 200 ||
+	       (origin && origin->ops == self->ops &&
+		mount(&scratch, registry, (const struct registry *)origin, &what->blob.digest));
+	return true;
+}
+
+static const char *upload_url(struct arena *arena, const char *location, const struct blob *blob)
+{
+	return arena_printf(arena, "%s%cdigest=%s", location, strchr(location, '?') ? '&' : '?',
+			    digest_name(&blob->digest).text);
+}
+
+/* An upload that broke off cannot be trusted to go on, so each attempt opens a new one. */
+static bool try_upload(struct arena *arena, struct registry *registry, const struct blob *blob,
+		       int fd, struct http_response *out, struct error *err)
+{
+	const struct http_request opening = { "POST", "blobs/uploads/" };
+	struct url location;
+
+	if (!registry_send(arena, registry, &opening, 1, out, err))
+		return false;
+	if (out->status != 202 || !http_header(out, "location"))
+		return true;
+	if (!url_resolve(arena, arena_printf(arena, "%s%s", registry->api.text, opening.url),
+			 http_header(out, "location"), &location, err))
+		return false;
+	const struct http_request content = { "PUT", upload_url(arena, location.text, blob),
+					      STRINGS("Content-Type: application/octet-stream"),
+					      .file = &(struct extent){ fd, 0, blob->size } };
+
+	return registry_send(arena, registry, &content, 1, out, err);
+}
+
+static bool upload(struct registry *registry, const struct store *store, const struct blob *blob,
+		   struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct http_response response;
+	AUTO_FD fd = -1;
+
+	if (!store_open_blob(store, &blob->digest, &fd, err))
+		return false;
+	for (unsigned attempt = 1;; attempt++) {
+		bool answered = try_upload(&scratch, registry, blob, fd, &response, err);
+
+		if (!registry_should_retry(registry, attempt, REGISTRY_ATTEMPTS, &response, err))
+			return answered &&
+			       (response.status == 201 ||
+				registry_refuse(registry, &response, "upload a blob", err));
+		error_release(err);
+	}
+}
+
+static bool set_tag(struct repository *self, const struct store *store,
+		    const struct descriptor *what, const char *tag, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct http_response response;
+	struct str bytes;
+
+	return (store_read(&scratch, store, &what->blob.digest, DOCUMENT_MAX_SIZE, &bytes, err) &&
+		registry_put_manifest(&scratch, (struct registry *)self, tag, what->media_type,
+				      bytes, &response, err)) ||
+	       fail_within(err, "%s", self->name);
+}
+
+static bool write_content(struct repository *self, const struct store *store,
+			  const struct descriptor *what, struct error *err)
+{
+	bool is_there;
+
+	if (is_document(what))
+		return set_tag(self, store, what, digest_name(&what->blob.digest).text, err);
+	if (!holds(self, NULL, what, &is_there, err))
+		return false;
+	return is_there || upload((struct registry *)self, store, &what->blob, err) ||
+	       fail_within(err, "%s", self->name);
+}
+
+static const struct repository_ops registry_ops = {
+	.resolve = resolve,
+	.read = read_content,
+	.referrers = registry_referrers,
+	.holds = holds,
+	.write = write_content,
+	.tag = set_tag,
+	.attach = registry_attach,
+};
+
+struct registry *registry_new(struct arena *arena, const char *host, const char *path)
+{
+	struct registry *registry = arena_new(arena, struct registry);
+
+	registry->repository =
+		(struct repository){ &registry_ops, arena_printf(arena, "%s/%s", host, path),
+				     true };
+	registry->host = host;
+	registry->path = path;
+	registry->access.mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	return registry;
+}
+
+static bool set_scheme(struct arena *arena, struct registry *registry, const char *scheme,
+		       struct error *err)
+{
+	return url_parse(
+		arena,
+		arena_printf(arena, "%s://%s/v2/%s/", scheme, registry->host, registry->path),
+		&registry->api, err);
+}
+
+/* A server that wants TLS answers a plain request with 400, or hangs up. */
+static bool answers_in_the_clear(struct arena *arena, const struct registry *registry)
+{
+	AUTO(error) ignored = { 0 };
+	struct http_response response;
+	struct url root;
+
+	return url_resolve(arena, registry->api.text, "/v2/", &root, &ignored) &&
+	       registry_exchange(arena, registry, &root, &(struct http_request){ 0 }, NULL,
+				 &response, &ignored) &&
+	       response.status != 400;
+}
+
+bool registry_open(struct arena *arena, const struct registry_settings *settings,
+		   const struct reference *reference, struct repository **out, struct error *err)
+{
+	struct registry *registry = registry_new(arena, reference->host, reference->path);
+
+	*out = &registry->repository;
+	if (settings->offline)
+		return fail(err, FAULT_UNAVAILABLE, "--offline forbids reaching %s",
+			    registry->host);
+	registry->settings = *settings;
+	vec_each (folder, &settings->trust_folders) {
+		const char *file = arena_printf(arena, "%s/%s/ca.crt", *folder, registry->host);
+
+		if (file_exists(file)) {
+			registry->settings.route.ca_file = file;
+			break;
+		}
+	}
+	if (!set_scheme(arena, registry, "http", err))
+		return false;
+	if (settings->plain_http ||
+	    (registry_is_loopback(&registry->api) && answers_in_the_clear(arena, registry)))
+		return true;
+	return set_scheme(arena, registry, "https", err);
+}

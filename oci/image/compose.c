@@ -1,0 +1,84 @@
+#include "oci/image/compose.h"
+
+#include "base/text/units.h"
+
+static cJSON *config_document(const struct composition *parts, const char *created)
+{
+	cJSON *diff_ids = cJSON_CreateArray(), *history = cJSON_CreateArray();
+
+	vec_each (layer, parts->layers) {
+		json_append(diff_ids, json_digest(&layer->diff_id));
+		json_append(history, JSON_OBJECT({ "created", json_string(created) },
+						 { "created_by",
+						   json_stringf("imgbuild: %s", layer->name) }));
+	}
+	return JSON_OBJECT({ "created", json_string(created) },
+			   { "architecture", json_string(parts->platform->architecture) },
+			   { "os", json_string("linux") },
+			   { "config", image_config_to_json(parts->config) },
+			   { "rootfs", JSON_OBJECT({ "type", json_string("layers") },
+						   { "diff_ids", diff_ids }) },
+			   { "history", history });
+}
+
+static cJSON *manifest_document(const struct manifest *manifest)
+{
+	cJSON *layers = cJSON_CreateArray();
+
+	vec_each (layer, &manifest->layers)
+		json_append(layers, descriptor_to_json(layer));
+	return JSON_OBJECT(
+		{ "schemaVersion", json_int(2) }, { "mediaType", json_string(MEDIA_MANIFEST) },
+		{ "config", descriptor_to_json(&manifest->config_blob) }, { "layers", layers },
+		{ "annotations", pairs_to_json(&manifest->annotations) });
+}
+
+bool compose_manifest(struct arena *arena, const struct store *store,
+		      const struct composition *parts, struct image *image, struct error *err)
+{
+	struct manifest manifest = {
+		.platform = parts->platform->name,
+		.created = arena_strdup(arena, time_format(parts->created).text),
+		.config = *parts->config,
+	};
+
+	strings_pushf(arena, &manifest.annotations, "org.opencontainers.image.created=%s",
+		      manifest.created);
+	strings_pushf(arena, &manifest.annotations, ANNOTATION_TITLE "=%s", parts->name);
+	vec_each (layer, parts->layers) {
+		struct descriptor descriptor = { arena_printf(arena, MEDIA_LAYER "+%s",
+							      codec_name(parts->codec)),
+						 layer->blob };
+
+		strings_pushf(arena, &descriptor.annotations, ANNOTATION_LAYER "=%s", layer->name);
+		vec_push(arena, &manifest.layers, descriptor);
+		vec_push(arena, &manifest.diff_ids, layer->diff_id);
+	}
+	AUTO_JSON config = config_document(parts, manifest.created);
+
+	if (!descriptor_of_json(store, config, MEDIA_CONFIG, &manifest.config_blob, err))
+		return false;
+	AUTO_JSON document = manifest_document(&manifest);
+
+	if (!descriptor_of_json(store, document, MEDIA_MANIFEST, &manifest.descriptor, err))
+		return false;
+	manifest.descriptor.platform = manifest.platform;
+	vec_push(arena, &image->manifests, manifest);
+	return true;
+}
+
+bool compose_root(struct arena *arena, const struct store *store, struct image *image,
+		  struct error *err)
+{
+	struct descriptors children = { 0 };
+
+	if (image->manifests.len == 1) {
+		image->root = image->manifests.items[0].descriptor;
+		return true;
+	}
+	vec_each (manifest, &image->manifests)
+		vec_push(arena, &children, manifest->descriptor);
+	AUTO_JSON index = descriptors_to_index(&children);
+
+	return descriptor_of_json(store, index, MEDIA_INDEX, &image->root, err);
+}

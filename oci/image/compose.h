@@ -1,0 +1,22 @@
+/* Writes the JSON documents that make layers an image. They go into the store. */
+#pragma once
+
+#include "oci/image/image.h"
+
+struct composition {
+	const char *name;
+	const struct platform *platform;
+	int64_t created;
+	const struct image_config *config;
+	enum codec codec;
+	const struct layers *layers; /* after layers_write() */
+};
+
+/* Adds one platform's config and manifest to @image. */
+MUST_CHECK bool compose_manifest(struct arena *arena, const struct store *store,
+				 const struct composition *parts, struct image *image,
+				 struct error *err);
+
+/* Sets the root of @image: its only manifest, which more tools read, or else an index. */
+MUST_CHECK bool compose_root(struct arena *arena, const struct store *store, struct image *image,
+			     struct error *err);

@@ -1,0 +1,258 @@
+#include "oci/image/layout.h"
+
+#include "base/io/file.h"
+#include "base/io/staging.h"
+#include "base/text/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct layout {
+	struct repository repository;
+	bool is_new; /* nobody else sees it yet, so its writes need not be atomic */
+};
+
+static const char *blob_path(struct arena *arena, const struct repository *layout,
+			     const struct digest *digest)
+{
+	return arena_printf(arena, "%s/blobs/sha256/%s", layout->name, digest_hex(digest).text);
+}
+
+static bool read_index(struct arena *arena, const struct repository *layout,
+		       struct descriptors *out, struct error *err)
+{
+	const char *path = path_join(arena, layout->name, "index.json");
+	AUTO_JSON index = NULL;
+	struct str text;
+
+	*out = (struct descriptors){ 0 };
+	if (!file_read_input(arena, path, DOCUMENT_MAX_SIZE, &text, err))
+		return false;
+	return (json_parse(text, &index, err) &&
+		descriptors_parse(arena, index, "manifests", out, err)) ||
+	       fail_within(err, "%s", path);
+}
+
+static struct str print_index(struct arena *arena, const struct descriptors *manifests)
+{
+	AUTO_JSON index = descriptors_to_index(manifests);
+
+	return json_print_indented(arena, index);
+}
+
+static const char *tag_of(const struct descriptor *entry)
+{
+	return pairs_get(&entry->annotations, ANNOTATION_TAG);
+}
+
+static bool is_image(const struct descriptor *entry)
+{
+	return !entry->artifact_type && !starts_with(tag_of(entry) ?: "", "sha256-");
+}
+
+/* Adds the children of each index, so that they can be named by digest. */
+static bool add_children(struct arena *arena, struct repository *layout,
+			 struct descriptors *entries, struct error *err)
+{
+	for (size_t i = 0, count = entries->len; i < count; i++) {
+		AUTO_JSON index = NULL;
+
+		if (descriptor_is_index(&entries->items[i]) &&
+		    !(repository_read_json(layout, &entries->items[i], &index, err) &&
+		      descriptors_parse(arena, index, "manifests", entries, err)))
+			return false;
+	}
+	return true;
+}
+
+static bool resolve(struct arena *arena, struct repository *layout, const char *reference,
+		    struct descriptor *out, struct error *err)
+{
+	const struct descriptor *found = NULL;
+	struct descriptors entries;
+	struct strings tags = { 0 };
+	struct digest digest;
+	bool by_digest = digest_parse_name(str_from(reference), &digest), ambiguous = false;
+
+	if (!read_index(arena, layout, &entries, err) ||
+	    (by_digest && !add_children(arena, layout, &entries, err)))
+		return false;
+	vec_each (entry, &entries) {
+		if (tag_of(entry) && is_image(entry))
+			strings_push(arena, &tags, tag_of(entry));
+		if (by_digest	? !digest_eq(&entry->blob.digest, &digest)
+		    : reference ? !streq(tag_of(entry), reference)
+				: !is_image(entry))
+			continue;
+		ambiguous |= found && !digest_eq(&found->blob.digest, &entry->blob.digest);
+		found = found ?: entry;
+	}
+	if (found && !ambiguous) {
+		*out = *found;
+		return true;
+	}
+	fail(err, FAULT_INPUT, "%s holds %s%s%s", layout->name,
+	     found ? "several images" : "no image", reference ? " named " : "", reference ?: "");
+	err->reason = found ? NULL : REASON_NO_SUCH_IMAGE;
+	return tags.len && fail_hint(err, "name one as oci:%s:TAG; its tags are %s", layout->name,
+				     strings_join(arena, &tags, ", "));
+}
+
+static bool read_blob(struct repository *layout, const struct descriptor *what, struct sink sink,
+		      struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *path = blob_path(&scratch, layout, &what->blob.digest);
+	AUTO_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat info;
+
+	if (fd < 0 && errno == ENOENT)
+		return fail(err, FAULT_REJECTED, "the blob %s is missing",
+			    digest_name(&what->blob.digest).text);
+	if (fd < 0 || fstat(fd, &info) != 0)
+		return fail_errno(err, "cannot open %s", path);
+	return fd_stream(fd, 0, info.st_size, sink, err);
+}
+
+static bool list_referrers(struct arena *arena, struct repository *layout,
+			   const struct digest *subject, struct descriptors *out, struct error *err)
+{
+	struct descriptors entries;
+
+	if (!read_index(arena, layout, &entries, err))
+		return false;
+	vec_each (entry, &entries) {
+		AUTO_JSON manifest = NULL;
+		struct digest claimed;
+
+		if (!descriptor_is_manifest(entry))
+			continue;
+		if (!repository_read_json(layout, entry, &manifest, err))
+			return false;
+		if (digest_parse_name(str_from(json_text(json_get(manifest, "subject"), "digest")),
+				      &claimed) &&
+		    digest_eq(&claimed, subject))
+			vec_push(arena, out, *entry);
+	}
+	return true;
+}
+
+static bool holds(struct repository *layout, const struct repository *origin UNUSED,
+		  const struct descriptor *what, bool *out, struct error *err UNUSED)
+{
+	AUTO(arena) scratch = { 0 };
+
+	*out = file_exists(blob_path(&scratch, layout, &what->blob.digest));
+	return true;
+}
+
+static bool write_blob(struct repository *layout, const struct store *store,
+		       const struct descriptor *what, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *path = blob_path(&scratch, layout, &what->blob.digest);
+	const char *temporary = file_temporary_name(&scratch, path);
+
+	if (file_exists(path))
+		return true;
+	if (!store_export(store, &what->blob, temporary, err))
+		return false;
+	bool renamed = rename(temporary, path) == 0 || fail_errno(err, "cannot create %s", path);
+
+	unlink(temporary); /* rename() keeps it if another writer linked the same file first */
+	return renamed;
+}
+
+/* Replaces the entry with the same tag, or an untagged one with the same digest. */
+static bool add_to_index(struct repository *layout, const struct descriptor *added,
+			 struct error *err)
+{
+	AUTO_FD folder = open(layout->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO(arena) scratch = { 0 };
+	struct descriptors old, entries = { 0 };
+
+	if (folder < 0 || flock(folder, LOCK_EX) != 0)
+		return fail_errno(err, "cannot lock %s", layout->name);
+	if (!read_index(&scratch, layout, &old, err))
+		return false;
+	vec_each (entry, &old)
+		if (!streq(tag_of(entry), tag_of(added)) ||
+		    (!tag_of(added) && !digest_eq(&entry->blob.digest, &added->blob.digest)))
+			vec_push(&scratch, &entries, *entry);
+	vec_push(&scratch, &entries, *added);
+	const char *path = path_join(&scratch, layout->name, "index.json");
+
+	if (!((struct layout *)layout)->is_new)
+		return file_replace(path, print_index(&scratch, &entries), err);
+	unlink(path);
+	return file_create(path, print_index(&scratch, &entries), 0666, err);
+}
+
+static bool set_tag(struct repository *layout, const struct store *store UNUSED,
+		    const struct descriptor *what, const char *tag, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct descriptor entry = *what;
+
+	entry.annotations = (struct strings){ 0 };
+	strings_extend(&scratch, &entry.annotations, &what->annotations);
+	pairs_set(&scratch, &entry.annotations, arena_printf(&scratch, ANNOTATION_TAG "=%s", tag));
+	return add_to_index(layout, &entry, err);
+}
+
+static bool attach(struct repository *layout, const struct store *store,
+		   const struct descriptor *what, const struct digest *subject UNUSED,
+		   struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	/* Tools misread a layout with a second entry, which is why an output folder has two. */
+	if (file_exists(path_join(&scratch, layout->name, "../" OUTPUT_MARKER)) &&
+	    (ends_with(layout->name, "/image") || ends_with(layout->name, "/image/") ||
+	     streq(layout->name, "image"))) {
+		fail(err, FAULT_USAGE, "%s holds only the image, never its evidence", layout->name);
+		return fail_hint(err, "name the output folder that it lies in");
+	}
+	return write_blob(layout, store, what, err) && add_to_index(layout, what, err);
+}
+
+static const struct repository_ops layout_ops = {
+	.resolve = resolve,
+	.read = read_blob,
+	.referrers = list_referrers,
+	.holds = holds,
+	.write = write_blob,
+	.tag = set_tag,
+	.attach = attach,
+};
+
+bool layout_exists(const char *path)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return file_exists(path_join(&scratch, path, "oci-layout"));
+}
+
+struct repository *layout_open(struct arena *arena, const char *path)
+{
+	struct layout *layout = arena_new(arena, struct layout);
+
+	layout->repository = (struct repository){ &layout_ops, arena_strdup(arena, path) };
+	return &layout->repository;
+}
+
+bool layout_create(struct arena *arena, const char *path, struct repository **out,
+		   struct error *err)
+{
+	*out = layout_open(arena, path);
+	((struct layout *)*out)->is_new = true;
+	return folder_create(path_join(arena, path, "blobs/sha256"), err) &&
+	       file_create(path_join(arena, path, "oci-layout"),
+			   str_from("{\"imageLayoutVersion\":\"1.0.0\"}\n"), 0666, err) &&
+	       file_create(path_join(arena, path, "index.json"),
+			   print_index(arena, &(struct descriptors){ 0 }), 0666, err);
+}

@@ -1,0 +1,326 @@
+#include "oci/layers/layer.h"
+
+#include "base/memory/map.h"
+#include "base/pool.h"
+#include "base/text/path.h"
+#include "oci/layers/tar.h"
+
+/* A large origin is cut about this often, so that every core has work. */
+#define PIECE_SIZE (16 * MIB)
+
+/* A run of entries that is compressed by itself. One without entries ends the tar. */
+struct piece {
+	struct entries entries;
+	uint64_t size;
+	struct digest key;
+	struct blob compressed;
+};
+
+struct pieces {
+	VEC_OF(struct piece *);
+};
+
+struct plan {
+	struct layer *layer;
+	struct pieces pieces;
+	uint64_t size;
+	struct digest key;
+	struct framing framing;
+};
+
+struct job {
+	const struct layer_options *options;
+	struct pieces pieces;
+	VEC(struct plan) plans;
+};
+
+static int compare_by_origin(const void *left, const void *right)
+{
+	const struct tree_entry *a = *(const struct tree_entry *const *)left;
+	const struct tree_entry *b = *(const struct tree_entry *const *)right;
+
+	return (a->origin == b->origin ? 0 : strcmp(a->origin, b->origin))
+		       ?: strcmp(a->path, b->path);
+}
+
+static void add_piece(struct arena *arena, const struct layer_options *options,
+		      struct pieces *pieces, struct entries entries)
+{
+	struct piece *piece = arena_new(arena, struct piece);
+	AUTO(hasher) hasher = { 0 };
+
+	hasher_add_text(&hasher, "piece 1");
+	hasher_add_text(&hasher, codec_identity(arena, options->codec));
+	vec_each (entry, &entries) {
+		tree_entry_hash(&hasher, *entry);
+		piece->size += (*entry)->content.size;
+	}
+	piece->entries = entries;
+	piece->key = hasher_finish(&hasher);
+	vec_push(arena, pieces, piece);
+}
+
+static void add_file_pieces(struct arena *arena, const struct layer_options *options,
+			    struct pieces *pieces, const struct entries *entries)
+{
+	struct entries files = { 0 };
+	uint64_t size = 0;
+
+	vec_each (entry, entries)
+		if (!S_ISDIR((*entry)->mode))
+			vec_push(arena, &files, *entry);
+	vec_sort(&files, compare_by_origin);
+	for (size_t start = 0, end = 1; end <= files.len; end++) {
+		size += files.items[end - 1]->content.size;
+		if (end < files.len && size < PIECE_SIZE &&
+		    streq(files.items[end]->origin, files.items[start]->origin))
+			continue;
+		add_piece(arena, options, pieces,
+			  (struct entries){ files.items + start, end - start, 0 });
+		start = end;
+		size = 0;
+	}
+}
+
+static struct entries folders_of(struct arena *arena, const struct tree *tree,
+				 const struct entries *entries)
+{
+	struct entries folders = { 0 };
+	struct map seen = { 0 };
+
+	vec_each (entry, entries) {
+		struct str path = str_from((*entry)->path);
+
+		for (bool is_folder = S_ISDIR((*entry)->mode); path.len; is_folder = true) {
+			if (is_folder && map_get_str(&seen, path))
+				break;
+			if (is_folder) {
+				map_put_str(arena, &seen, path, *entry);
+				vec_push(arena, &folders, tree_find(tree, str_dup(arena, path)));
+			}
+			path.len = (const char *)memrchr(path.ptr, '/', path.len) - path.ptr;
+		}
+	}
+	entries_sort(&folders);
+	return folders;
+}
+
+static struct plan plan_layer(struct arena *arena, const struct layer_options *options,
+			      const struct tree *tree, struct layer *layer)
+{
+	struct entries folders = folders_of(arena, tree, &layer->entries);
+	struct plan plan = { .layer = layer, .framing.codec = options->codec };
+	AUTO(hasher) hasher = { 0 };
+
+	if (folders.len)
+		add_piece(arena, options, &plan.pieces, folders);
+	add_file_pieces(arena, options, &plan.pieces, &layer->entries);
+	add_piece(arena, options, &plan.pieces, (struct entries){ 0 });
+	hasher_add_text(&hasher, "layer 1");
+	vec_each (piece, &plan.pieces) {
+		hasher_add_digest(&hasher, &(*piece)->key);
+		plan.size += (*piece)->size;
+	}
+	plan.key = hasher_finish(&hasher);
+	return plan;
+}
+
+static bool write_plain(const struct store *store, const struct piece *piece, struct sink sink,
+			struct error *err)
+{
+	vec_each (entry, &piece->entries)
+		if (!tar_write_entry(store, *entry, sink, err))
+			return false;
+	return piece->entries.len || tar_write_end(sink, err);
+}
+
+static bool compress_piece(void *context, size_t index, struct error *err)
+{
+	const struct job *job = context;
+	const struct store *store = job->options->store;
+	struct piece *piece = job->pieces.items[index];
+	AUTO(store_writer) writer = { .store = store };
+	AUTO(compressor) compressor = { job->options->codec, store_sink(&writer) };
+
+	if (!job->options->ignore_cache &&
+	    store_load_result(store, &piece->key, &piece->compressed))
+		return true;
+	return write_plain(store, piece, compressor_sink(&compressor), err) &&
+	       compressor_finish(&compressor, err) &&
+	       store_commit(&writer, NULL, &piece->compressed, err) &&
+	       store_save_result(store, &piece->key, &piece->compressed, err);
+}
+
+struct summary {
+	struct hasher hasher;
+	struct framing *framing;
+};
+
+static void summary_release(struct summary *summary)
+{
+	hasher_release(&summary->hasher);
+}
+
+static bool observe(void *context, const void *bytes, size_t len, struct error *err UNUSED)
+{
+	struct summary *summary = context;
+
+	hasher_update(&summary->hasher, bytes, len);
+	framing_observe(summary->framing, bytes, len);
+	return true;
+}
+
+static bool summarize(const struct store *store, struct plan *plan, struct error *err)
+{
+	AUTO(summary) summary = { .framing = &plan->framing };
+
+	vec_each (piece, &plan->pieces)
+		if (!write_plain(store, *piece, (struct sink){ observe, &summary }, err))
+			return false;
+	plan->layer->diff_id = hasher_finish(&summary.hasher);
+	return true;
+}
+
+/* A whole layer can be hashed only on one thread, so those tasks start first. */
+static bool summarize_or_compress(void *context, size_t index, struct error *err)
+{
+	const struct job *job = context;
+
+	return index < job->plans.len
+		       ? summarize(job->options->store, &job->plans.items[index], err)
+		       : compress_piece(context, index - job->plans.len, err);
+}
+
+struct layer_record {
+	struct blob blob;
+	struct digest diff_id;
+};
+
+static bool join_pieces(void *context, size_t index, struct error *err)
+{
+	const struct job *job = context;
+	const struct store *store = job->options->store;
+	const struct plan *plan = &job->plans.items[index];
+	AUTO(store_writer) writer = { .store = store };
+
+	if (!framing_begin(&plan->framing, store_sink(&writer), err))
+		return false;
+	vec_each (piece, &plan->pieces)
+		if (!store_stream(store, &(*piece)->compressed, store_sink(&writer), err))
+			return false;
+	if (!framing_end(&plan->framing, store_sink(&writer), err) ||
+	    !store_commit(&writer, NULL, &plan->layer->blob, err))
+		return false;
+	const struct layer_record record = { plan->layer->blob, plan->layer->diff_id };
+
+	return store_save_record(store, &plan->key,
+				 (struct str){ (const char *)&record, sizeof(record) }, err);
+}
+
+static bool load_cached(struct arena *arena, const struct store *store, const struct plan *plan)
+{
+	struct layer_record record;
+	struct str body;
+
+	if (!store_load_record(arena, store, &plan->key, &body) || body.len != sizeof(record))
+		return false;
+	memcpy(&record, body.ptr, sizeof(record));
+	plan->layer->blob = record.blob;
+	plan->layer->diff_id = record.diff_id;
+	return store_has(store, &record.blob.digest);
+}
+
+static int largest_piece_first(const void *a, const void *b)
+{
+	return COMPARE((*(struct piece *const *)b)->size, (*(struct piece *const *)a)->size);
+}
+
+static int largest_plan_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct plan *)b)->size, ((const struct plan *)a)->size);
+}
+
+bool layers_write(const struct layer_options *options, const struct tree *tree,
+		  struct layers *layers, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct job job = { options };
+
+	vec_each (layer, layers) {
+		struct plan plan = plan_layer(&scratch, options, tree, layer);
+
+		layer->was_cached =
+			!options->ignore_cache && load_cached(&scratch, options->store, &plan);
+		if (layer->was_cached)
+			continue;
+		vec_push(&scratch, &job.plans, plan);
+		vec_each (piece, &plan.pieces)
+			vec_push(&scratch, &job.pieces, *piece);
+	}
+	vec_sort(&job.pieces, largest_piece_first);
+	vec_sort(&job.plans, largest_plan_first);
+	return pool_run(options->jobs, job.plans.len + job.pieces.len, summarize_or_compress, &job,
+			err) &&
+	       pool_run(options->jobs, job.plans.len, join_pieces, &job, err);
+}
+
+bool layers_prepare(const struct layer_options *options, const struct entries *entries,
+		    struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct job job = { options };
+
+	add_file_pieces(&scratch, options, &job.pieces, entries);
+	return pool_run(1, job.pieces.len, compress_piece, &job, err);
+}
+
+static void apply_whiteout(struct tree *tree, const char *path)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *name = path_name(path), *parent = path_parent(&scratch, path);
+
+	if (!streq(name, ".wh..wh..opq")) {
+		name += strlen(".wh.");
+		if (!consists_of(name, ".") && *name)
+			tree_remove(tree, path_join(&scratch, parent, name));
+		return;
+	}
+	const struct tree_entry *folder = tree_follow(tree, parent);
+
+	if (folder)
+		tree_empty(tree, folder);
+}
+
+bool layer_apply(struct tree *tree, const struct entries *entries, const char *origin,
+		 struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *inode_prefix = NULL;
+
+	/* Whiteouts hide only what lower layers hold, wherever they stand in this one. */
+	vec_each (entry, entries)
+		if (starts_with(path_name((*entry)->path), ".wh."))
+			apply_whiteout(tree, (*entry)->path);
+	vec_each (item, entries) {
+		struct tree_entry entry = **item;
+
+		if (strstr(entry.path, "/.wh."))
+			continue;
+		const struct tree_entry *old = tree_find(tree, entry.path);
+
+		if (old && S_ISDIR(old->mode) != S_ISDIR(entry.mode))
+			tree_remove(tree, old->path);
+		entry.origin = origin;
+		/* Files of different layers are never one, whatever their names. */
+		if (entry.hardlink) {
+			inode_prefix =
+				inode_prefix
+					?: arena_strdup(&scratch, digest_hex(&entry.source).text);
+			entry.hardlink =
+				arena_printf(&scratch, "%s%s", inode_prefix, entry.hardlink);
+		}
+		if (!tree_add(tree, &entry, err))
+			return false;
+	}
+	return true;
+}

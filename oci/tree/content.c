@@ -1,0 +1,112 @@
+#include "oci/tree/content.h"
+
+#include "base/io/file.h"
+#include "base/text/units.h"
+
+#define MAX_READ_SIZE (256 * MIB)
+
+bool content_stream(const struct store *store, const struct tree_entry *file, struct sink sink,
+		    struct error *err)
+{
+	AUTO_FD fd = -1;
+
+	return !file->content.size || (store_open_blob(store, &file->source, &fd, err) &&
+				       fd_stream(fd, file->offset, file->content.size, sink, err));
+}
+
+bool content_copy(const struct store *store, const struct tree_entry *file, int to,
+		  struct error *err)
+{
+	AUTO_FD fd = -1;
+
+	return !file->content.size || (store_open_blob(store, &file->source, &fd, err) &&
+				       fd_copy(fd, file->offset, file->content.size, to, err));
+}
+
+bool content_read(struct arena *arena, const struct store *store, const struct tree_entry *file,
+		  struct str *out, struct error *err)
+{
+	AUTO(buf) bytes = { 0 };
+
+	if (file->content.size > MAX_READ_SIZE)
+		return fail(err, FAULT_INPUT, "%s is larger than the limit of %s", file->path,
+			    size_format(MAX_READ_SIZE).text);
+	if (!content_stream(store, file, buf_sink(&bytes), err))
+		return false;
+	*out = buf_keep(arena, &bytes);
+	return true;
+}
+
+bool content_set(const struct store *store, struct tree_entry *file, struct str bytes,
+		 struct error *err)
+{
+	if (!store_put(store, bytes, &file->content, err))
+		return false;
+	file->source = file->content.digest;
+	file->offset = 0;
+	file->hardlink = NULL;
+	return true;
+}
+
+bool tree_read_file(struct arena *arena, const struct tree *tree, const struct store *store,
+		    const char *path, struct str *out, struct error *err)
+{
+	const struct tree_entry *file = tree_follow(tree, path);
+
+	*out = str_from("");
+	return !file || !S_ISREG(file->mode) || content_read(arena, store, file, out, err);
+}
+
+bool tree_write_file(struct tree *tree, const struct store *store, const char *path, uint32_t mode,
+		     const char *origin, struct str bytes, struct error *err)
+{
+	const struct tree_entry *old = tree_find(tree, path);
+	struct tree_entry file = { .path = path, .mode = S_IFREG | mode };
+
+	if (old && S_ISREG(old->mode))
+		file = *old;
+	file.origin = origin;
+	return content_set(store, &file, bytes, err) && tree_add(tree, &file, err);
+}
+
+static bool write_to_pack(void *context, const void *bytes, size_t len, struct error *err)
+{
+	struct pack *pack = context;
+
+	hasher_update(&pack->current, bytes, len);
+	return store_write(&pack->writer, bytes, len, err);
+}
+
+struct sink pack_sink(struct pack *pack)
+{
+	return (struct sink){ write_to_pack, pack };
+}
+
+void pack_end_file(struct pack *pack, struct tree_entry *file)
+{
+	file->content =
+		(struct blob){ hasher_finish(&pack->current), pack->writer.size - pack->start };
+	file->offset = pack->start;
+	pack->start = pack->writer.size;
+	vec_push(&pack->arena, &pack->files, file);
+}
+
+bool pack_commit(struct pack *pack, struct error *err)
+{
+	struct blob blob;
+
+	if (!pack->files.len)
+		return true;
+	if (!store_commit(&pack->writer, NULL, &blob, err))
+		return false;
+	vec_each (file, &pack->files)
+		(*file)->source = blob.digest;
+	return true;
+}
+
+void pack_release(struct pack *pack)
+{
+	store_writer_release(&pack->writer);
+	hasher_release(&pack->current);
+	arena_release(&pack->arena);
+}

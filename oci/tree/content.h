@@ -1,0 +1,44 @@
+/* The bytes of a tree's files, which lie in the store. */
+#pragma once
+
+#include "base/store/store.h"
+#include "oci/tree/tree.h"
+
+MUST_CHECK bool content_stream(const struct store *store, const struct tree_entry *file,
+			       struct sink sink, struct error *err);
+MUST_CHECK bool content_copy(const struct store *store, const struct tree_entry *file, int to,
+			     struct error *err);
+/* NUL-terminated. Fails with FAULT_INPUT past 256 MiB. */
+MUST_CHECK bool content_read(struct arena *arena, const struct store *store,
+			     const struct tree_entry *file, struct str *out, struct error *err);
+/* Stores @bytes and makes them the content of @file. */
+MUST_CHECK bool content_set(const struct store *store, struct tree_entry *file, struct str bytes,
+			    struct error *err);
+
+/* Reads the file at @path, following links. One that is not there reads as empty. */
+MUST_CHECK bool tree_read_file(struct arena *arena, const struct tree *tree,
+			       const struct store *store, const char *path, struct str *out,
+			       struct error *err);
+/* Writes the file at @path. An existing one keeps its mode and owner; a new one gets @mode. */
+MUST_CHECK bool tree_write_file(struct tree *tree, const struct store *store, const char *path,
+				uint32_t mode, const char *origin, struct str bytes,
+				struct error *err);
+
+/*
+ * Gathers the contents of many files in one blob, which spares the store an inode for each.
+ * Start it as `AUTO(pack) pack = { .writer.store = store };`.
+ */
+struct pack {
+	struct store_writer writer;
+	struct hasher current;
+	uint64_t start;
+	struct arena arena;
+	VEC(struct tree_entry *) files;
+};
+
+/* Write one file's bytes to the sink, then end it. @file must stay put until the commit. */
+struct sink pack_sink(struct pack *pack);
+void pack_end_file(struct pack *pack, struct tree_entry *file);
+/* Stores the blob and sets `source` in every file. Only then may they be added to a tree. */
+MUST_CHECK bool pack_commit(struct pack *pack, struct error *err);
+void pack_release(struct pack *pack);

@@ -1,0 +1,393 @@
+#include "oci/tree/tree.h"
+
+#include "base/memory/map.h"
+#include "base/text/path.h"
+#include "base/text/units.h"
+
+#include <limits.h>
+
+#define MAX_SYMLINKS 40 /* as in Linux */
+
+/* A path that a folder holds, or once held. Clones share these lists too. */
+struct child {
+	const char *path;
+	const struct child *next;
+};
+
+struct tree {
+	struct arena *arena;
+	struct map entries;  /* by path; an entry never changes once added, so clones share them */
+	struct map children; /* by folder, so that removing one need not search the whole tree */
+	struct tree_budget budget;
+	const char *last_origin;
+};
+
+static const struct tree_entry root_entry = { .path = "/", .origin = "", .mode = S_IFDIR | 0755 };
+
+struct tree *tree_new(struct arena *arena)
+{
+	struct tree *tree = arena_new(arena, struct tree);
+
+	tree->arena = arena;
+	return tree;
+}
+
+static struct map copy_map(struct arena *arena, struct map map)
+{
+	map.slots = arena_copy(arena, map.slots, map.cap * sizeof(struct map_slot));
+	return map;
+}
+
+struct tree *tree_clone(struct arena *arena, const struct tree *tree)
+{
+	struct tree *clone = tree_new(arena);
+
+	clone->entries = copy_map(arena, tree->entries);
+	clone->children = copy_map(arena, tree->children);
+	clone->budget = tree->budget;
+	return clone;
+}
+
+bool tree_budget_spend(struct tree_budget *budget, const struct tree_entry *entry,
+		       struct error *err)
+{
+	budget->names +=
+		str_from(entry->path).len + str_from(entry->link).len + str_from(entry->origin).len;
+	vec_each (xattr, &entry->xattrs)
+		budget->names += sizeof(*xattr) + strlen(xattr->name) + xattr->value.len;
+	if (++budget->entries > TREE_MAX_ENTRIES)
+		return fail(err, FAULT_INPUT, "there are more than %d entries", TREE_MAX_ENTRIES);
+	return budget->names <= TREE_MAX_NAMES ||
+	       fail(err, FAULT_INPUT, "names and attributes take more than the limit of %s",
+		    size_format(TREE_MAX_NAMES).text);
+}
+
+static const struct tree_entry *lookup(const struct tree *tree, struct str path)
+{
+	return path.len > 1 ? map_get_str(&tree->entries, path) : &root_entry;
+}
+
+static struct str parent_of(struct str path)
+{
+	const char *slash = path.len ? memrchr(path.ptr, '/', path.len) : NULL;
+
+	return (struct str){ path.ptr, slash ? slash - path.ptr : 0 };
+}
+
+/* Appends @rest to the real path in @walked. Returns what went wrong, or NULL. */
+static const char *walk(const struct tree *tree, struct buf *walked, struct str rest,
+			bool follow_last, int *links_left)
+{
+	for (struct str name; str_next(&rest, '/', &name);) {
+		if (!name.len || str_is(name, "."))
+			continue;
+		if (str_is(name, "..")) {
+			buf_truncate(walked, parent_of(buf_str(walked)).len);
+			continue;
+		}
+		const struct tree_entry *parent = lookup(tree, buf_str(walked));
+		size_t parent_len = walked->len;
+
+		if (parent && !S_ISDIR(parent->mode))
+			return "one of its parents is a file";
+		buf_putc(walked, '/');
+		buf_put_str(walked, name);
+		if (walked->len >= PATH_MAX)
+			return "its links lead to a path that is too long";
+		const struct tree_entry *entry = lookup(tree, buf_str(walked));
+
+		if (!entry || !S_ISLNK(entry->mode) || (!rest.len && !follow_last))
+			continue;
+		if (--*links_left < 0)
+			return "its symbolic links form a loop";
+		buf_truncate(walked, *entry->link == '/' ? 0 : parent_len);
+		const char *problem = walk(tree, walked, str_from(entry->link), true, links_left);
+
+		if (problem)
+			return problem;
+	}
+	return NULL;
+}
+
+static const struct tree_entry *find(const struct tree *tree, const char *path, bool follow_last)
+{
+	const struct tree_entry *entry = map_get(&tree->entries, path);
+	AUTO(buf) walked = { 0 };
+
+	if (entry && !(follow_last && S_ISLNK(entry->mode)))
+		return entry;
+	if (walk(tree, &walked, str_from(path), follow_last, &(int){ MAX_SYMLINKS }))
+		return NULL;
+	return lookup(tree, buf_str(&walked));
+}
+
+const struct tree_entry *tree_find(const struct tree *tree, const char *path)
+{
+	return find(tree, path, false);
+}
+
+const struct tree_entry *tree_follow(const struct tree *tree, const char *path)
+{
+	return find(tree, path, true);
+}
+
+static bool locate(struct arena *arena, const struct tree *tree, const char *path, const char **out,
+		   struct error *err)
+{
+	AUTO(buf) walked = { 0 };
+
+	if (!path_normalize(arena, path, out, err))
+		return false;
+	const struct tree_entry *parent = lookup(tree, parent_of(str_from(*out)));
+
+	if (!parent || !S_ISDIR(parent->mode)) {
+		const char *problem =
+			walk(tree, &walked, str_from(*out), false, &(int){ MAX_SYMLINKS });
+
+		if (problem)
+			return fail(err, FAULT_INPUT, "cannot create %s: %s", *out, problem);
+		if (!path_normalize(arena, buf_str(&walked).ptr, out, err))
+			return false;
+	}
+	if (strstr(*out, "/.wh."))
+		return fail(err, FAULT_INPUT,
+			    "%s is a whiteout name, which runtimes take for a deletion", *out);
+	return true;
+}
+
+const char *tree_locate(struct arena *arena, const struct tree *tree, const char *path)
+{
+	AUTO(error) ignored = { 0 };
+
+	return locate(arena, tree, path, &path, &ignored) ? path : NULL;
+}
+
+static void add_child(struct tree *tree, const char *path)
+{
+	struct str folder = parent_of(str_from(path));
+	struct child *child = arena_new(tree->arena, struct child);
+
+	*child = (struct child){ path, map_get_str(&tree->children, folder) };
+	map_put_str(tree->arena, &tree->children, folder, child);
+}
+
+static bool insert(struct tree *tree, const char *path, const struct tree_entry *entry,
+		   struct error *err)
+{
+	struct arena *arena = tree->arena;
+	struct tree_entry *copy = arena_new(arena, struct tree_entry);
+
+	if (!streq(tree->last_origin, entry->origin ?: ""))
+		tree->last_origin = arena_strdup(arena, entry->origin ?: "");
+	*copy = *entry;
+	copy->path = path;
+	copy->origin = tree->last_origin;
+	copy->link = arena_strdup(arena, entry->link);
+	copy->hardlink = arena_strdup(arena, entry->hardlink);
+	copy->xattrs = xattrs_copy(arena, &entry->xattrs);
+	if (S_ISLNK(entry->mode))
+		copy->mode = S_IFLNK | 0777;
+	if (!map_get(&tree->entries, path)) {
+		if (!tree_budget_spend(&tree->budget, copy, err))
+			return false;
+		add_child(tree, path);
+	}
+	map_put(arena, &tree->entries, path, copy);
+	return true;
+}
+
+static bool add_parents(struct tree *tree, struct str folder, const char *origin, struct error *err)
+{
+	return lookup(tree, folder) ||
+	       (add_parents(tree, parent_of(folder), origin, err) &&
+		insert(tree, str_dup(tree->arena, folder),
+		       &(struct tree_entry){ .origin = origin, .mode = S_IFDIR | 0755 }, err));
+}
+
+bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *err)
+{
+	const char *path;
+
+	if (!locate(tree->arena, tree, entry->path, &path, err))
+		return false;
+	if (S_ISLNK(entry->mode) && (!entry->link || !*entry->link))
+		return fail(err, FAULT_INPUT, "the link %s has no target", path);
+	if (S_ISLNK(entry->mode) && strlen(entry->link) >= PATH_MAX)
+		return fail(err, FAULT_INPUT, "the target of the link %s is longer than %d bytes",
+			    path, PATH_MAX - 1);
+	const struct tree_entry *old = lookup(tree, str_from(path));
+
+	if (old && S_ISDIR(old->mode) && !S_ISDIR(entry->mode))
+		return fail(err, FAULT_INPUT, "cannot create %s: a folder is already there", path);
+	if (old && S_ISDIR(entry->mode)) {
+		const struct tree_entry *target = tree_follow(tree, path);
+
+		if (old == &root_entry || (target && target != old && S_ISDIR(target->mode)))
+			return true;
+	}
+	return add_parents(tree, parent_of(str_from(path)), entry->origin, err) &&
+	       insert(tree, path, entry, err);
+}
+
+static void erase(struct tree *tree, const char *path)
+{
+	const struct tree_entry *entry = map_get(&tree->entries, path);
+
+	if (!entry)
+		return;
+	map_put(tree->arena, &tree->entries, path, NULL);
+	if (S_ISDIR(entry->mode))
+		tree_empty(tree, entry);
+}
+
+void tree_empty(struct tree *tree, const struct tree_entry *folder)
+{
+	const char *key = folder == &root_entry ? "" : folder->path;
+
+	for (const struct child *child = map_get(&tree->children, key); child; child = child->next)
+		erase(tree, child->path);
+	map_put(tree->arena, &tree->children, key, NULL);
+}
+
+bool tree_remove(struct tree *tree, const char *path)
+{
+	const struct tree_entry *top = tree_find(tree, path);
+
+	if (!top || top == &root_entry)
+		return false;
+	erase(tree, top->path);
+	return true;
+}
+
+size_t tree_remove_matching(struct tree *tree, const struct strings *patterns)
+{
+	const struct tree_entry *entry;
+	struct entries folders = { 0 };
+	AUTO(arena) scratch = { 0 };
+	size_t count = 0;
+
+	vec_each (pattern, patterns) {
+		size_t plain_len = strcspn(*pattern, "*?[\\");
+
+		for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));) {
+			if (strncmp(entry->path, *pattern, plain_len) != 0 ||
+			    !path_matches(*pattern, entry->path))
+				continue;
+			tree->entries.slots[cursor - 1].value = NULL;
+			if (S_ISDIR(entry->mode))
+				vec_push(&scratch, &folders, entry);
+			count++;
+		}
+	}
+	vec_each (folder, &folders)
+		tree_empty(tree, *folder);
+	return count;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp((*(const struct tree_entry *const *)a)->path,
+		      (*(const struct tree_entry *const *)b)->path);
+}
+
+void entries_sort(struct entries *entries)
+{
+	vec_sort(entries, compare_paths);
+}
+
+/* Names whose content or owner was edited apart are no longer one file. */
+static const char *inode_key(struct arena *arena, const struct tree_entry *entry)
+{
+	return arena_printf(arena, "%s %o %u %u %s\n%s", digest_hex(&entry->content.digest).text,
+			    entry->mode, entry->uid, entry->gid, entry->origin, entry->hardlink);
+}
+
+static void settle_hardlinks(struct arena *arena, struct entries *list)
+{
+	AUTO(arena) scratch = { 0 };
+	struct map first_names = { 0 };
+
+	vec_each (item, list) {
+		if (!(*item)->hardlink)
+			continue;
+		struct tree_entry *copy = arena_copy(arena, *item, sizeof(**item));
+		const char *key = inode_key(&scratch, copy);
+		struct tree_entry *first = map_get(&first_names, key);
+
+		copy->hardlink = NULL;
+		if (first)
+			copy->hardlink = first->hardlink = first->path;
+		else
+			map_put(&scratch, &first_names, key, copy);
+		*item = copy;
+	}
+}
+
+struct entries tree_list(struct arena *arena, const struct tree *tree)
+{
+	struct entries list = { .cap = tree->entries.used };
+	const struct tree_entry *entry;
+
+	list.items = arena_array(arena, const struct tree_entry *, list.cap);
+	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
+		list.items[list.len++] = entry;
+	entries_sort(&list);
+	settle_hardlinks(arena, &list);
+	return list;
+}
+
+bool tree_entry_is_further_name(const struct tree_entry *entry)
+{
+	return entry->hardlink && !streq(entry->hardlink, entry->path);
+}
+
+bool tree_entry_same(const struct tree_entry *a, const struct tree_entry *b)
+{
+	if (a->mode != b->mode || a->uid != b->uid || a->gid != b->gid ||
+	    !streq(a->link, b->link) || !digest_eq(&a->content.digest, &b->content.digest) ||
+	    a->xattrs.len != b->xattrs.len)
+		return false;
+	for (size_t i = 0; i < a->xattrs.len; i++)
+		if (!streq(a->xattrs.items[i].name, b->xattrs.items[i].name) ||
+		    !str_eq(a->xattrs.items[i].value, b->xattrs.items[i].value))
+			return false;
+	return true;
+}
+
+void tree_entry_hash(struct hasher *hasher, const struct tree_entry *entry)
+{
+	const uint32_t numbers[] = { entry->mode, entry->uid, entry->gid, entry->xattrs.len };
+
+	hasher_add_text(hasher, entry->path);
+	hasher_update(hasher, numbers, sizeof(numbers));
+	hasher_add_text(hasher, S_ISLNK(entry->mode) ? entry->link : entry->hardlink);
+	hasher_add_digest(hasher, &entry->content.digest);
+	vec_each (xattr, &entry->xattrs) {
+		hasher_add_text(hasher, xattr->name);
+		hasher_add_uint(hasher, xattr->value.len);
+		hasher_update(hasher, xattr->value.ptr, xattr->value.len);
+	}
+}
+
+struct digest tree_digest(const struct tree *tree)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(hasher) hasher = { 0 };
+	struct entries list = tree_list(&scratch, tree);
+
+	vec_each (entry, &list) {
+		tree_entry_hash(&hasher, *entry);
+		hasher_add_text(&hasher, (*entry)->origin);
+	}
+	return hasher_finish(&hasher);
+}
+
+uint64_t tree_size(const struct tree *tree)
+{
+	const struct tree_entry *entry;
+	uint64_t size = 0;
+
+	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
+		size += entry->content.size;
+	return size;
+}

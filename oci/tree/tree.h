@@ -1,0 +1,94 @@
+/*
+ * An image's filesystem, held in memory.
+ *
+ * Owners, modes and links are plain data, so editing a tree needs no privileges and ignores the
+ * umask. Contents stay in the store. Symlinks among a path's parents resolve inside the tree, as
+ * they will when the container runs. A tree lives as long as its arena; several threads may
+ * read one, but not while any edits it.
+ */
+#pragma once
+
+#include "base/digest.h"
+#include "base/io/archive.h"
+
+#include <sys/stat.h>
+
+/* Every mtime in an image: 1980-01-02 UTC, which zip files can still hold. */
+#define TREE_MTIME 315619200
+
+struct tree_entry {
+	const char *path;   /* "/usr/bin/env" */
+	const char *origin; /* "KIND:NAME", such as "deb:libc6"; see docs/architecture.md */
+	uint32_t mode;	    /* with the type: regular, folder, symlink or FIFO */
+	uint32_t uid, gid;
+	struct xattrs xattrs; /* sorted */
+	const char *link;     /* a symlink's target */
+
+	/* Regular files only. */
+	struct blob content;
+	struct digest source; /* the stored blob that holds the content, at this offset */
+	uint64_t offset;
+	const char *hardlink; /* shared by the names of one file, within one origin; else NULL */
+};
+
+struct entries {
+	VEC_OF(const struct tree_entry *);
+};
+
+#define TREE_MAX_ENTRIES 2000000
+#define TREE_MAX_NAMES (256 * MIB)
+
+/* Bounds the memory that the entries of one tree or archive take. Start it zeroed. */
+struct tree_budget {
+	uint64_t entries;
+	uint64_t names; /* bytes of paths, link targets, origins and xattrs */
+};
+
+/* Fails with FAULT_INPUT past either limit. */
+MUST_CHECK bool tree_budget_spend(struct tree_budget *budget, const struct tree_entry *entry,
+				  struct error *err);
+
+struct tree;
+
+struct tree *tree_new(struct arena *arena);
+struct tree *tree_clone(struct arena *arena, const struct tree *tree);
+
+/*
+ * Copies @entry in, creating missing parents as 0755. It replaces a file or link. A folder
+ * replaces another's metadata, and leaves a symlink to a folder in place.
+ *
+ * Fails with FAULT_INPUT on a ".." component, a symlink loop, a parent that is a file, a file in
+ * a folder's place, a ".wh." name, which runtimes would take for a deletion, or a full tree.
+ */
+MUST_CHECK bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *err);
+
+/* Removes an entry with everything beneath it. False if there is none. */
+bool tree_remove(struct tree *tree, const char *path);
+/* Removes everything beneath a folder of the tree. */
+void tree_empty(struct tree *tree, const struct tree_entry *folder);
+/* Removes each entry that matches one of @patterns (see path_matches()), and counts them. */
+size_t tree_remove_matching(struct tree *tree, const struct strings *patterns);
+
+/* NULL if there is no such entry. Only tree_follow() follows a final symlink. */
+const struct tree_entry *tree_find(const struct tree *tree, const char *path);
+const struct tree_entry *tree_follow(const struct tree *tree, const char *path);
+/* Where tree_add() would put @path, or NULL if it would fail. */
+const char *tree_locate(struct arena *arena, const struct tree *tree, const char *path);
+
+/*
+ * Every entry but the root, sorted by path. Here `hardlink` is the first path of the file's
+ * names, and NULL if it has only one.
+ */
+struct entries tree_list(struct arena *arena, const struct tree *tree);
+/* True for the second and later names of a file in such a list, which are written as links. */
+bool tree_entry_is_further_name(const struct tree_entry *entry);
+void entries_sort(struct entries *entries); /* by path */
+
+/* True if nothing that a container can see differs, hard links aside. */
+bool tree_entry_same(const struct tree_entry *a, const struct tree_entry *b);
+/* Adds all that a container can see of @entry to a cache key. */
+void tree_entry_hash(struct hasher *hasher, const struct tree_entry *entry);
+/* Covers every entry and its origin. */
+struct digest tree_digest(const struct tree *tree);
+/* The bytes in its files. */
+uint64_t tree_size(const struct tree *tree);

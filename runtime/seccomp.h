@@ -1,9 +1,0 @@
-/* The system calls that a build step may not make. */
-#pragma once
-
-#include "base/str.h"
-#include "runtime/isolation.h"
-
-/* The filter as BPF, ready for a process that can no longer allocate. */
-MUST_CHECK bool seccomp_compile(struct arena *arena, enum isolation isolation, struct str *out,
-				struct error *err);

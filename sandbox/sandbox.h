@@ -1,0 +1,83 @@
+/*
+ * A tree on disk, in which commands run without a network or a view of the host.
+ *
+ *	AUTO(sandbox) sandbox = { 0 };
+ *	sandbox_open(&sandbox, settings, tree, err) && sandbox_run(&sandbox, &command, err) &&
+ *		sandbox_capture(arena, &sandbox, NULL, "run:fonts", &tree, err);
+ *
+ * isolation_prepare() must have succeeded first.
+ */
+#pragma once
+
+#include "base/report.h"
+#include "oci/image/platform.h"
+#include "oci/tree/folder.h"
+#include "sandbox/isolation.h"
+#include "sandbox/quota.h"
+
+/* For a command's own inputs, such as .deb files. It is never captured. */
+#define SANDBOX_PRIVATE "/.imgbuild"
+
+/* The scratch space of a sandbox, which the next one can take over. A zeroed one is none. */
+struct sandbox_site {
+	struct arena arena;
+	const char *path; /* holds the root */
+	bool in_memory;
+	struct stamps stamps;
+};
+
+void sandbox_site_release(struct sandbox_site *site);
+
+struct sandbox_settings {
+	enum isolation isolation;
+	const struct platform *platform;
+	struct limits limits; /* for each command */
+	int64_t epoch;	      /* SOURCE_DATE_EPOCH */
+	const struct store *store;
+	unsigned jobs;
+	struct reporter *reporter;
+	struct sandbox_site *spare; /* where a released sandbox leaves its site */
+};
+
+struct sandbox {
+	struct arena arena;
+	const struct sandbox_settings *settings;
+	const struct tree *tree; /* as laid out; it must not change while the sandbox lives */
+	const char *root;	 /* on the host */
+	struct sandbox_site site;
+	const char *emulator; /* from emulator_prepare() */
+	struct shared_quota *quota;
+};
+
+MUST_CHECK bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
+			     const struct tree *tree, struct error *err);
+void sandbox_release(struct sandbox *sandbox);
+
+/* Creates SANDBOX_PRIVATE/@name, for the caller to fill and close. */
+MUST_CHECK bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int *fd,
+				       struct error *err);
+
+/* Reads the tree back. Files found in @known, which defaults to the laid tree, keep its origin. */
+MUST_CHECK bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox,
+				const struct tree *known, const char *origin, struct tree **out,
+				struct error *err);
+
+struct sandbox_command {
+	struct strings argv; /* the first is looked up in the command's own PATH */
+	struct strings env;  /* "NAME=value", over PATH, HOME, LC_ALL, TZ and SOURCE_DATE_EPOCH */
+	const char *user;    /* as accounts_resolve() takes it, in the laid tree */
+	const char *workdir; /* NULL is "/" */
+	struct str input;
+	struct sink output; /* if set, gets all that it prints, on either stream */
+	bool on_one_cpu;    /* faster for a chain of short programs, which then wake no other */
+};
+
+/*
+ * Fails with FAULT_STEP if the command fails or hits a limit. The error's reason is then "exit"
+ * or the limit's name, and its detail is the end of the output. No process outlives the call.
+ * A limit that this machine cannot enforce gets one warning.
+ * Several threads may run commands in one sandbox, and those that overlap share `disk` and
+ * `inodes`.
+ */
+MUST_CHECK bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *command,
+			    struct error *err);

@@ -1,8 +1,0 @@
-/* CycloneDX 1.6 JSON. */
-#pragma once
-
-#include "base/json.h"
-#include "sbom/inventory.h"
-
-/* @inventory must be settled. The same inventory gives the same bytes. */
-cJSON *cyclonedx_document(const struct inventory *inventory);

@@ -1,0 +1,140 @@
+#include "base/text/units.h"
+#include "sbom/formats/reading.h"
+#include "sbom/licenses/license.h"
+
+#define TRIVY "aquasecurity:trivy:"
+
+static const char *property(const cJSON *component, const char *name)
+{
+	json_each (item, json_get(component, "properties"))
+		if (streq(json_text(item, "name"), name))
+			return json_text(item, "value");
+	return NULL;
+}
+
+/* trivy splits a Debian version into three properties. */
+static const char *source_version(struct arena *arena, const cJSON *component)
+{
+	const char *version = property(component, TRIVY "SrcVersion");
+	const char *epoch = property(component, TRIVY "SrcEpoch");
+	const char *release = property(component, TRIVY "SrcRelease");
+
+	if (version && epoch)
+		version = arena_printf(arena, "%s:%s", epoch, version);
+	return version && release ? arena_printf(arena, "%s-%s", version, release) : version;
+}
+
+/* All of a list's licences apply. */
+static const char *license(struct arena *arena, const cJSON *component)
+{
+	struct strings parts = { 0 };
+
+	json_each (choice, json_get(component, "licenses")) {
+		const cJSON *one = json_get(choice, "license");
+		const char *text = json_text(choice, "expression") ?: json_text(one, "id");
+		const char *valid =
+			license_expression(arena, str_from(text ?: json_text(one, "name")));
+
+		if (valid)
+			strings_push(arena, &parts, valid);
+	}
+	vec_each (part, &parts)
+		if (parts.len > 1 && strstr(*part, " OR "))
+			*part = arena_printf(arena, "(%s)", *part);
+	strings_sort_unique(&parts);
+	return strings_join(arena, &parts, " AND ");
+}
+
+static const char *supplier(struct arena *arena, const cJSON *component)
+{
+	const cJSON *entity = json_get(component, "supplier");
+	const char *name = json_text(entity, "name");
+	const char *address = json_text(json_first(json_get(entity, "contact")), "email");
+
+	if (!name || !*name)
+		return json_text(component, "publisher") ?: json_text(component, "author");
+	return address ? arena_printf(arena, "%s <%s>", name, address) : name;
+}
+
+static struct component describe(struct reading *reading, const cJSON *json)
+{
+	struct arena *scratch = &reading->scratch;
+	const char *group = json_text(json, "group"), *name = json_text(json, "name");
+	struct component component = {
+		.name = group && *group && name ? arena_printf(scratch, "%s/%s", group, name)
+						: name,
+		.version = json_text(json, "version"),
+		.purl = json_text(json, "purl"),
+		.source_name = property(json, TRIVY "SrcName"),
+		.source_version = source_version(scratch, json),
+		.supplier = supplier(scratch, json),
+		.summary = json_text(json, "description"),
+		.license = license(scratch, json),
+		.origin = property(json, FACT_ORIGIN),
+		.size = reading_size(property(json, FACT_SIZE)),
+	};
+
+	json_each (hash, json_get(json, "hashes"))
+		reading_note_hash(reading, &component, json_text(hash, "alg"),
+				  json_text(hash, "content"));
+	json_each (reference, json_get(json, "externalReferences"))
+		if (streq(json_text(reference, "type"), "website"))
+			component.homepage = json_text(reference, "url");
+	return component;
+}
+
+static void add_component(struct reading *reading, const cJSON *json)
+{
+	const char *type = json_text(json, "type");
+	/* trivy lists each lock file that it read as an application, which is no package. */
+	bool is_file =
+		streq(type, "file") || (streq(type, "application") && !json_text(json, "version"));
+
+	if (streq(type, "operating-system")) {
+		reading->inventory->os_name = arena_strdup(reading->arena, json_text(json, "name"));
+		reading->inventory->os_version =
+			arena_strdup(reading->arena, json_text(json, "version"));
+	} else if (!is_file || json_text(json, "purl")) {
+		struct component component = describe(reading, json);
+
+		reading_add(reading, json_text(json, "bom-ref"), &component);
+	}
+}
+
+/* Components nest. */
+static bool add_components(struct reading *reading, const cJSON *parent, struct error *err)
+{
+	const cJSON *list = json_get(parent, "components");
+	const char *name;
+	size_t number = 1;
+
+	if (list && !cJSON_IsNull(list) && !json_need_array(parent, "components", &list, err))
+		return false;
+	json_each (json, list) {
+		if (!json_need_text(json, "name", &name, err) ||
+		    !add_components(reading, json, err))
+			return fail_within(err, "component %zu", number);
+		add_component(reading, json);
+		number++;
+	}
+	return true;
+}
+
+bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error *err)
+{
+	const cJSON *metadata = json_get(document, "metadata");
+	const cJSON *root = json_get(metadata, "component"), *tools = json_get(metadata, "tools");
+	struct component whole = describe(reading, root);
+
+	reading_set_root(reading, json_text(root, "bom-ref"), &whole);
+	time_parse(json_text(metadata, "timestamp") ?: "", &reading->inventory->created);
+	json_each (tool, json_get(tools, "components") ?: tools) /* a plain list before 1.5 */
+		reading_set_tool(reading, json_text(tool, "name"));
+	if (!add_components(reading, root, err) || !add_components(reading, document, err))
+		return false;
+	json_each (dependency, json_get(document, "dependencies"))
+		json_each (needed, json_get(dependency, "dependsOn"))
+			reading_link(reading, json_text(dependency, "ref"),
+				     cJSON_GetStringValue(needed));
+	return true;
+}

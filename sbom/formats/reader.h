@@ -1,0 +1,19 @@
+/*
+ * Reads SPDX 2.2 and 2.3 and CycloneDX 1.2 to 1.7 JSON from any tool, bare or inside an in-toto
+ * statement, a DSSE envelope or a Sigstore bundle. No signature is checked here.
+ *
+ * The inventory is settled and holds packages only: not the image itself, its operating system
+ * or its files. A package without a usable purl gets a "generic" one.
+ */
+#pragma once
+
+#include "base/json/json.h"
+#include "sbom/inventory.h"
+
+#define SBOM_MAX_SIZE (512 * MIB)
+
+/* Both fail with FAULT_INPUT, and name any other format that they recognise. */
+MUST_CHECK bool sbom_parse(struct arena *arena, struct str text, struct inventory *out,
+			   struct error *err);
+MUST_CHECK bool sbom_read(struct arena *arena, const cJSON *document, struct inventory *out,
+			  struct error *err);

@@ -1,0 +1,172 @@
+#include "sbom/formats/reading.h"
+
+#include "base/text/pairs.h"
+#include "sbom/licenses/license.h"
+#include "sbom/purl.h"
+
+/* Keeps sums of sizes far from overflow. */
+#define LARGEST_SIZE (1024 * GIB)
+
+void reading_release(struct reading *reading)
+{
+	arena_release(&reading->scratch);
+}
+
+static bool parse_purl(struct arena *arena, const char *text, struct purl *out)
+{
+	AUTO(error) ignored = { 0 };
+
+	return text && purl_parse(arena, text, out, &ignored);
+}
+
+/* trivy moves a Debian or RPM epoch out of the version and into a qualifier. */
+static const char *full_version(struct arena *arena, const struct purl *purl)
+{
+	const char *epoch = pairs_get(&purl->qualifiers, "epoch");
+
+	if (purl->version && epoch && !streq(epoch, "0") && !strchr(purl->version, ':'))
+		return arena_printf(arena, "%s:%s", epoch, purl->version);
+	return arena_strdup(arena, purl->version);
+}
+
+static void set_source(struct arena *arena, struct component *component, const struct purl *purl,
+		       const struct component *stated)
+{
+	const char *upstream = pairs_get(&purl->qualifiers, "upstream");
+	struct str name, version;
+
+	if (stated->source_name) {
+		component->source_name = arena_strdup(arena, stated->source_name);
+		component->source_version = arena_strdup(arena, stated->source_version);
+	} else if (upstream) {
+		if (str_cut(str_from(upstream), '@', &name, &version))
+			component->source_version = str_dup(arena, version);
+		component->source_name = str_dup(arena, name);
+	}
+	if (component->source_name && !component->source_version)
+		component->source_version = component->version;
+}
+
+/* A purl's "distro" is "debian-12", or only a code name. */
+static void note_distribution(struct reading *reading, const struct purl *purl)
+{
+	const char *distro = pairs_get(&purl->qualifiers, "distro");
+	struct inventory *inventory = reading->inventory;
+	struct str name, release;
+
+	if (!distro || inventory->os_name)
+		return;
+	if (!str_cut(str_from(distro), '-', &name, &release)) {
+		release = name;
+		name = str_from(purl->namespace);
+	}
+	inventory->os_name = str_dup(reading->arena, name);
+	inventory->os_version = str_dup(reading->arena, release);
+}
+
+void reading_add(struct reading *reading, const char *id, const struct component *stated)
+{
+	struct arena *arena = reading->arena;
+	AUTO(arena) scratch = { 0 };
+	struct purl purl;
+
+	if (!parse_purl(&scratch, stated->purl, &purl))
+		purl = (struct purl){ "generic", .name = stated->name };
+	if (!purl.version && stated->version && *stated->version)
+		purl.version = stated->version;
+	if (streq(purl.type, "alpine")) /* as syft once called it */
+		purl.type = "apk";
+	struct component component = {
+		.ecosystem = arena_strdup(arena, purl.type),
+		.name = arena_strdup(arena, purl_package_name(&scratch, &purl)),
+		.version = full_version(arena, &purl),
+		.purl = purl_format(arena, &purl),
+		.supplier = arena_strdup(arena, stated->supplier),
+		.homepage = arena_strdup(arena, stated->homepage),
+		.summary = arena_strdup(arena, stated->summary),
+		.license = license_expression(arena, str_from(stated->license)),
+		.artifact = stated->artifact,
+		.origin = arena_strdup(arena, stated->origin),
+		.size = stated->size,
+		.other_hash = arena_strdup(arena, stated->other_hash),
+	};
+
+	set_source(arena, &component, &purl, stated);
+	note_distribution(reading, &purl);
+	if (id)
+		map_put(&reading->scratch, &reading->places, id,
+			arena_copy(&reading->scratch, &reading->inventory->components.len,
+				   sizeof(size_t)));
+	vec_push(arena, &reading->inventory->components, component);
+}
+
+void reading_set_root(struct reading *reading, const char *id, const struct component *stated)
+{
+	struct inventory *inventory = reading->inventory;
+	struct purl purl;
+
+	reading->root = id;
+	inventory->name = arena_strdup(reading->arena, stated->name);
+	inventory->version = arena_strdup(reading->arena, stated->version);
+	inventory->digest = stated->artifact.digest;
+	inventory->size = stated->size;
+	if (!parse_purl(reading->arena, stated->purl, &purl))
+		return;
+	inventory->architecture = pairs_get(&purl.qualifiers, "arch");
+	if (!digest_is_set(&inventory->digest))
+		digest_parse_name(str_from(purl.version), &inventory->digest);
+}
+
+void reading_set_tool(struct reading *reading, const char *name)
+{
+	struct str rest = str_trim(str_from(name));
+
+	if (rest.len && !reading->inventory->tool)
+		reading->inventory->tool = lowercase(reading->arena, str_take_until(&rest, "- "));
+}
+
+static struct component *find(const struct reading *reading, const char *id)
+{
+	const size_t *place = id ? map_get(&reading->places, id) : NULL;
+
+	return place ? &reading->inventory->components.items[*place] : NULL;
+}
+
+void reading_link(struct reading *reading, const char *from, const char *to)
+{
+	struct component *needer = find(reading, from), *needed = find(reading, to);
+
+	if (needed && needer)
+		strings_push(reading->arena, &needer->depends_on, needed->purl);
+	else if (needed && from && streq(from, reading->root))
+		needed->requested = true;
+}
+
+void reading_note_hash(struct reading *reading, struct component *component, const char *algorithm,
+		       const char *hex)
+{
+	struct arena *scratch = &reading->scratch;
+	struct str bits = str_from(algorithm);
+	const char *family = lowercase(scratch, str_take(&bits, LETTERS));
+
+	str_eat_prefix(&bits, "-");
+	const char *value = lowercase(scratch, str_from(hex));
+
+	if (!*value)
+		return;
+	if (streq(family, "sha") && str_is(bits, "256")) {
+		digest_parse_hex(str_from(value), &component->artifact.digest);
+		return;
+	}
+	const char *hash = arena_printf(scratch, "%s%.*s:%s", family, STR_ARG(bits), value);
+
+	if (strlen(hash) > str_from(component->other_hash).len) /* the longer is the stronger */
+		component->other_hash = hash;
+}
+
+uint64_t reading_size(const char *digits)
+{
+	uint64_t size;
+
+	return str_to_uint(str_from(digits), 10, &size) && size <= LARGEST_SIZE ? size : 0;
+}

@@ -1,8 +1,0 @@
-/* SPDX 2.3 JSON. */
-#pragma once
-
-#include "base/json.h"
-#include "sbom/inventory.h"
-
-/* @inventory must be settled. The same inventory gives the same bytes. */
-cJSON *spdx_document(const struct inventory *inventory);
