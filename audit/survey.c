@@ -57,13 +57,13 @@ static struct component read_npm(struct arena *arena, struct str text)
 static bool survey_debian(struct arena *arena, struct tree *tree, const struct store *store,
 			  struct inventory *inventory, struct error *err)
 {
-	struct assembly assembly = { arena, &(struct workshop){ store },
+	struct image_state state = { arena, &(struct build_context){ store },
 				     .lock = &(struct lock){ 0 }, .tree = tree,
 				     .inventory = *inventory };
 
-	if (!apt_describe(&assembly, NULL, err))
+	if (!apt_describe(&state, NULL, err))
 		return false;
-	*inventory = assembly.inventory;
+	*inventory = state.inventory;
 	return true;
 }
 

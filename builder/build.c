@@ -8,37 +8,36 @@
 
 #include <time.h>
 
-static bool build_platform(struct arena *arena, const struct workshop *workshop,
+static bool build_platform(struct arena *arena, const struct build_context *ctx,
 			   struct build *build, const struct platform *platform, struct error *err)
 {
 	struct built_platform *built = arena_new(arena, struct built_platform);
-	struct assembly *assembly = &built->assembly;
+	struct image_state *state = &built->state;
 
-	assembly_init(assembly, arena, workshop, build->recipe, build->lock, platform);
-	if (!assembly_run(assembly, err))
+	image_state_init(state, arena, ctx, build->recipe, build->lock, platform);
+	if (!image_state_run(state, err))
 		return false;
-	AUTO(phase) phase = phase_begin(workshop->reporter, "layers");
+	AUTO(phase) phase = phase_begin(ctx->reporter, "layers");
 
-	built->entries = tree_list(arena, assembly->tree);
-	struct layers layers = split_into_layers(assembly, &built->entries);
+	built->entries = tree_list(arena, state->tree);
+	struct layers layers = split_into_layers(state, &built->entries);
 	const struct composition parts = { build->recipe->name,	 platform,
-					   build->lock->epoch,	 &assembly->config,
+					   build->lock->epoch,	 &state->config,
 					   build->recipe->codec, &layers };
 
-	report(workshop->reporter, REPORT_PROGRESS, "writing %zu layers", layers.len);
-	if (!layers_write(&assembly->layer_options, assembly->tree, &layers, err) ||
-	    !compose_manifest(arena, workshop->store, &parts, &build->image, err))
+	report(ctx->reporter, REPORT_PROGRESS, "writing %zu layers", layers.len);
+	if (!layers_write(&state->layer_options, state->tree, &layers, err) ||
+	    !compose_manifest(arena, ctx->store, &parts, &build->image, err))
 		return false;
-	assembly->inventory.digest =
+	state->inventory.digest =
 		build->image.manifests.items[build->built.len].descriptor.blob.digest;
-	inventory_settle(arena, &assembly->inventory);
-	inventory_measure(&assembly->inventory, &built->entries);
-	assembly->inventory.vendor =
-		pairs_get(&assembly->config.labels, "org.opencontainers.image.vendor");
+	inventory_settle(arena, &state->inventory);
+	inventory_measure(&state->inventory, &built->entries);
+	state->inventory.vendor =
+		pairs_get(&state->config.labels, "org.opencontainers.image.vendor");
 	vec_push(arena, &build->built, built);
 	return !build->recipe->sbom_files ||
-	       inventory_list_files(arena, &assembly->inventory, workshop->store, &built->entries,
-				    err);
+	       inventory_list_files(arena, &state->inventory, ctx->store, &built->entries, err);
 }
 
 static void add_pins(struct arena *arena, const struct build *build, struct materials *materials)
@@ -46,7 +45,7 @@ static void add_pins(struct arena *arena, const struct build *build, struct mate
 	struct map purls = { 0 };
 
 	vec_each (built, &build->built)
-		vec_each (component, &(*built)->assembly.inventory.components)
+		vec_each (component, &(*built)->state.inventory.components)
 			map_put_str(arena, &purls,
 				    (struct str){ (const char *)&component->artifact.digest,
 						  sizeof(struct digest) },
@@ -66,13 +65,13 @@ static void add_pins(struct arena *arena, const struct build *build, struct mate
 	}
 }
 
-static void gather_facts(struct arena *arena, const struct workshop *workshop, struct build *build)
+static void gather_facts(struct arena *arena, const struct build_context *ctx, struct build *build)
 {
 	const struct recipe *recipe = build->recipe;
-	const struct assembly *first = &build->built.items[0]->assembly;
+	const struct image_state *first = &build->built.items[0]->state;
 	struct build_facts *facts = &build->facts;
 	struct strings local_paths = { 0 };
-	AUTO(phase) phase = phase_begin(workshop->reporter, "provenance");
+	AUTO(phase) phase = phase_begin(ctx->reporter, "provenance");
 
 	facts->image_name = recipe->name;
 	facts->image_version = recipe->version;
@@ -83,33 +82,33 @@ static void gather_facts(struct arena *arena, const struct workshop *workshop, s
 					 .digest = digest_of(build->lock_text) };
 	facts->epoch = build->lock->epoch;
 	facts->isolation =
-		isolation_name(recipe_needs_sandbox(recipe) ? workshop->isolation : ISOLATION_NONE);
+		isolation_name(recipe_needs_sandbox(recipe) ? ctx->isolation : ISOLATION_NONE);
 	facts->compressor = codec_identity(arena, recipe->codec);
 	facts->adopted_mirrors =
-		build->lock->pins.len && mirrors_are_adopted(workshop->fetcher->mirrors);
+		build->lock->pins.len && mirrors_are_adopted(ctx->fetcher->mirrors);
 	add_pins(arena, build, &facts->materials);
 	vec_each (file, &first->local_files)
 		vec_push(arena, &facts->materials, *file);
 	vec_each (built, &build->built)
-		vec_each (stage, &(*built)->assembly.cached_stages)
+		vec_each (stage, &(*built)->state.cached_stages)
 			strings_pushf(arena, &facts->cached_stages, "%s %s",
-				      (*built)->assembly.platform->name, *stage);
+				      (*built)->state.platform->name, *stage);
 	strings_extend(arena, &local_paths, &STRINGS(recipe->path, recipe->lock_path));
 	strings_extend(arena, &local_paths, &first->local_paths);
 	facts->source = source_describe(arena, recipe->path, &local_paths);
 	facts->finished = time(NULL);
 }
 
-bool build_run(struct arena *arena, const struct workshop *workshop, struct build *build,
+bool build_run(struct arena *arena, const struct build_context *ctx, struct build *build,
 	       struct error *err)
 {
 	build->facts.started = time(NULL);
 	vec_each (platform, &build->platforms)
-		if (!build_platform(arena, workshop, build, *platform, err))
+		if (!build_platform(arena, ctx, build, *platform, err))
 			return build->platforms.len > 1 &&
 			       fail_within(err, "%s", (*platform)->name);
-	if (!compose_root(arena, workshop->store, &build->image, err))
+	if (!compose_root(arena, ctx->store, &build->image, err))
 		return false;
-	gather_facts(arena, workshop, build);
+	gather_facts(arena, ctx, build);
 	return true;
 }

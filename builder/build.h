@@ -5,7 +5,7 @@
 #include "oci/image/image.h"
 
 struct built_platform {
-	struct assembly assembly; /* its inventory is settled */
+	struct image_state state; /* its inventory is settled */
 	struct entries entries;
 };
 
@@ -22,5 +22,5 @@ struct build {
 };
 
 /* Fills in the results. The lock must not be stale. */
-MUST_CHECK bool build_run(struct arena *arena, const struct workshop *workshop, struct build *build,
+MUST_CHECK bool build_run(struct arena *arena, const struct build_context *ctx, struct build *build,
 			  struct error *err);

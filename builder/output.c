@@ -53,9 +53,9 @@ static bool describe_platform(const struct output *output, const struct built_pl
 	const char *stem = output->build->built.len == 1
 				   ? "sbom"
 				   : arena_printf(output->arena, "sbom.linux-%s",
-						  built->assembly.platform->architecture);
-	AUTO_JSON spdx = spdx_document(&built->assembly.inventory);
-	AUTO_JSON cyclonedx = cyclonedx_document(&built->assembly.inventory);
+						  built->state.platform->architecture);
+	AUTO_JSON spdx = spdx_document(&built->state.inventory);
+	AUTO_JSON cyclonedx = cyclonedx_document(&built->state.inventory);
 	AUTO_JSON origins = origins_document(&built->entries);
 
 	return write_json(output, arena_printf(output->arena, "%s.spdx.json", stem), spdx, err) &&
@@ -100,17 +100,17 @@ static bool describe_build(const struct output *output, struct error *err)
 	return write_json(output, "provenance.json", provenance, err);
 }
 
-bool output_write(const struct workshop *workshop, const struct build *build, const struct key *key,
+bool output_write(const struct build_context *ctx, const struct build *build, const struct key *key,
 		  const char *path, struct error *err)
 {
-	AUTO(phase) phase = phase_begin(workshop->reporter, "SBOMs and output");
+	AUTO(phase) phase = phase_begin(ctx->reporter, "SBOMs and output");
 	AUTO(staging) staging = { 0 };
 	AUTO(arena) scratch = { 0 };
 	struct repository *image;
 
 	if (!staging_begin(&staging, path, err))
 		return false;
-	struct output output = { &scratch, workshop->store, build, key, staging.path };
+	struct output output = { &scratch, ctx->store, build, key, staging.path };
 
 	if (!write_layout(&output, "image", &image, err) ||
 	    !write_layout(&output, "evidence", &output.evidence, err) ||
@@ -120,6 +120,6 @@ bool output_write(const struct workshop *workshop, const struct build *build, co
 		if (!describe_platform(&output, build->built.items[i],
 				       &build->image.manifests.items[i].descriptor, err))
 			return false;
-	return evidence_keep(&staging, workshop->store, &build->image, workshop->reporter, err) &&
+	return evidence_keep(&staging, ctx->store, &build->image, ctx->reporter, err) &&
 	       staging_commit(&staging, err);
 }

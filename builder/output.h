@@ -5,5 +5,5 @@
 #include "provenance/signing/key.h"
 
 /* Replaces the folder @path in one step. @key signs the evidence, unless it is NULL. */
-MUST_CHECK bool output_write(const struct workshop *workshop, const struct build *build,
+MUST_CHECK bool output_write(const struct build_context *ctx, const struct build *build,
 			     const struct key *key, const char *path, struct error *err);

@@ -10,35 +10,35 @@ static bool fetch_one(void *context, size_t index, struct error *err)
 {
 	struct prefetch *prefetch = context;
 	const struct pin *pin = &prefetch->pins.items[index];
-	bool was_cached = store_has(prefetch->workshop->store, &pin->file.digest);
+	bool was_cached = store_has(prefetch->ctx->store, &pin->file.digest);
 
-	if (!input_fetch(prefetch->workshop->fetcher, pin, err))
+	if (!input_fetch(prefetch->ctx->fetcher, pin, err))
 		return false;
 	if (was_cached)
 		return true;
 	uint64_t count = ++prefetch->done_count;
 	uint64_t size = atomic_fetch_add(&prefetch->done_size, pin->file.size) + pin->file.size;
 
-	report(prefetch->workshop->reporter, REPORT_PROGRESS,
+	report(prefetch->ctx->reporter, REPORT_PROGRESS,
 	       "downloaded %" PRIu64 " files, %s of %s: %s", count, size_format(size).text,
 	       size_format(prefetch->total_size).text, pin->name);
 	return true;
 }
 
-void prefetch_start(struct prefetch *prefetch, const struct workshop *workshop,
+void prefetch_start(struct prefetch *prefetch, const struct build_context *ctx,
 		    const struct pins *pins)
 {
 	size_t missing = 0;
 
-	*prefetch = (struct prefetch){ .workshop = workshop, .pins = *pins };
+	*prefetch = (struct prefetch){ .ctx = ctx, .pins = *pins };
 	vec_each (pin, pins) {
-		if (store_has(workshop->store, &pin->file.digest))
+		if (store_has(ctx->store, &pin->file.digest))
 			continue;
 		prefetch->total_size += pin->file.size;
 		missing++;
 	}
 	if (missing)
-		report(workshop->reporter, REPORT_NOTE, "fetching %zu file%s, %s", missing,
+		report(ctx->reporter, REPORT_NOTE, "fetching %zu file%s, %s", missing,
 		       missing == 1 ? "" : "s", size_format(prefetch->total_size).text);
 	pool_start(&prefetch->pool, missing ? FETCH_THREADS : 0, pins->len, fetch_one, prefetch);
 }
@@ -48,10 +48,10 @@ void prefetch_release(struct prefetch *prefetch)
 	pool_release(&prefetch->pool);
 }
 
-bool prefetch_all(const struct workshop *workshop, const struct pins *pins, struct error *err)
+bool prefetch_all(const struct build_context *ctx, const struct pins *pins, struct error *err)
 {
 	AUTO(prefetch) prefetch = { 0 };
 
-	prefetch_start(&prefetch, workshop, pins);
+	prefetch_start(&prefetch, ctx, pins);
 	return pool_wait(&prefetch.pool, 0, pins->len, err);
 }

@@ -6,16 +6,16 @@
 /* Downloads in the background, in the order given. Wait for pins with pool_wait() on `pool`. */
 struct prefetch {
 	struct pool pool;
-	const struct workshop *workshop;
+	const struct build_context *ctx;
 	struct pins pins;
 	uint64_t total_size;
 	_Atomic uint64_t done_size, done_count;
 };
 
-void prefetch_start(struct prefetch *prefetch, const struct workshop *workshop,
+void prefetch_start(struct prefetch *prefetch, const struct build_context *ctx,
 		    const struct pins *pins);
 void prefetch_release(struct prefetch *prefetch);
 
 /* Returns when every pin is in the store. */
-MUST_CHECK bool prefetch_all(const struct workshop *workshop, const struct pins *pins,
+MUST_CHECK bool prefetch_all(const struct build_context *ctx, const struct pins *pins,
 			     struct error *err);

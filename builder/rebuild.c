@@ -23,12 +23,13 @@ static bool take_file(struct arena *arena, const cJSON *json, const struct diges
 static bool find_sources(const struct rebuild *rebuild, struct source_file *recipe,
 			 struct source_file *lock, struct error *err)
 {
-	const struct dossier *dossier = rebuild->hearing->root;
-	struct arena *arena = rebuild->hearing->arena;
-	struct exhibits trusted = dossier_trusted(arena, dossier, PREDICATE_SOURCES, ROLE_BUILDER);
+	const struct attestation_set *set = rebuild->verification->root;
+	struct arena *arena = rebuild->verification->arena;
+	struct attestations trusted =
+		attestations_trusted(arena, set, PREDICATE_SOURCES, ROLE_BUILDER);
 
-	vec_each (exhibit, &trusted) {
-		AUTO_JSON sources = record_predicate(exhibit->record);
+	vec_each (attestation, &trusted) {
+		AUTO_JSON sources = record_predicate(attestation->record);
 
 		if (take_file(arena, json_get(sources, "recipe"), &rebuild->claims.recipe,
 			      recipe) &&
@@ -38,8 +39,8 @@ static bool find_sources(const struct rebuild *rebuild, struct source_file *reci
 	return fail(err, FAULT_REJECTED, "%s",
 		    trusted.len
 			    ? "the attached recipe and lock are not those that the provenance names"
-			    : dossier_explain_absence(arena, dossier, PREDICATE_SOURCES,
-						      ROLE_BUILDER, "recipe"));
+			    : attestations_explain_absence(arena, set, PREDICATE_SOURCES,
+							   ROLE_BUILDER, "recipe"));
 }
 
 static bool hint_at_source(struct error *err)
@@ -52,12 +53,12 @@ static bool hint_at_source(struct error *err)
 
 bool rebuild_prepare(struct rebuild *rebuild, struct error *err)
 {
-	const struct hearing *hearing = rebuild->hearing;
-	struct arena *arena = hearing->arena;
+	const struct verification *verification = rebuild->verification;
+	struct arena *arena = verification->arena;
 	struct source_file recipe, lock;
 
-	if (hearing->provenance)
-		rebuild->claims = slsa_read(arena, hearing->provenance);
+	if (verification->provenance)
+		rebuild->claims = slsa_read(arena, verification->provenance);
 	if (!streq(rebuild->claims.build_type, BUILD_TYPE))
 		return fail(err, FAULT_INPUT,
 			    "imgbuild did not build this image, so it has no recipe");
@@ -71,41 +72,41 @@ bool rebuild_prepare(struct rebuild *rebuild, struct error *err)
 }
 
 /* When the result differs, an edited local file is the likeliest cause. */
-static void warn_of_edits(const struct rebuild *rebuild, const struct ruling *ruling,
-			  const struct assembly *assembly)
+static void warn_of_edits(const struct rebuild *rebuild, const struct check_results *results,
+			  const struct image_state *state)
 {
 	struct map attested = { 0 };
 
 	vec_each (material, &rebuild->claims.materials)
 		if (material->name)
-			map_put(ruling->arena, &attested, material->name, &material->digest);
-	vec_each (file, &assembly->local_files) {
+			map_put(results->arena, &attested, material->name, &material->digest);
+	vec_each (file, &state->local_files) {
 		const struct digest *digest = map_get(&attested, file->name);
 
 		if (!digest || !digest_eq(digest, &file->digest))
-			ruling_warn(ruling,
-				    "the local file %s is not one that the image was built from",
-				    file->name);
+			check_warn(results,
+				   "the local file %s is not one that the image was built from",
+				   file->name);
 	}
 }
 
-static bool list_differences(const struct rebuild *rebuild, const struct ruling *ruling,
+static bool list_differences(const struct rebuild *rebuild, const struct check_results *results,
 			     const struct manifest *wanted, const struct manifest *made,
-			     const struct assembly *assembly, struct error *err)
+			     const struct image_state *state, struct error *err)
 {
-	const struct hearing *hearing = rebuild->hearing;
-	const struct workshop *workshop = assembly->workshop;
-	struct map origins = drift_origins(hearing, wanted);
+	const struct verification *verification = rebuild->verification;
+	const struct build_context *ctx = state->ctx;
+	struct map origins = drift_origins(verification, wanted);
 	struct tree *tree;
 
-	if (!image_read_tree(ruling->arena, hearing->image->repository, wanted, workshop->store,
-			     workshop->jobs, NULL, &tree, err))
+	if (!image_read_tree(results->arena, verification->image->repository, wanted, ctx->store,
+			     ctx->jobs, NULL, &tree, err))
 		return false;
-	ruling_fail(ruling, "it came out as another image, %.19s",
-		    digest_name(&made->descriptor.blob.digest).text)
+	check_fail(results, "it came out as another image, %.19s",
+		   digest_name(&made->descriptor.blob.digest).text)
 		->items = reproduce_differences(
-		ruling->arena, &(struct original){ wanted, tree, &origins }, made, assembly->tree);
-	warn_of_edits(rebuild, ruling, assembly);
+		results->arena, &(struct original){ wanted, tree, &origins }, made, state->tree);
+	warn_of_edits(rebuild, results, state);
 	return true;
 }
 
@@ -113,61 +114,61 @@ static bool list_differences(const struct rebuild *rebuild, const struct ruling 
  * An equal config promises equal content, but only if the layers really are what it lists.
  * Reading the tree checks that, as a runtime would.
  */
-static bool check_recompressed(const struct rebuild *rebuild, const struct ruling *ruling,
+static bool check_recompressed(const struct rebuild *rebuild, const struct check_results *results,
 			       const struct manifest *wanted, const struct build *build,
-			       const struct workshop *workshop, struct error *err)
+			       const struct build_context *ctx, struct error *err)
 {
 	AUTO_JSON annotated = pairs_to_json(&wanted->annotations);
 	AUTO_JSON annotated_again = pairs_to_json(&build->image.manifests.items->annotations);
 	const char *then = rebuild->claims.compressor ?: "unknown", *now = build->facts.compressor;
 	struct tree *tree;
 
-	if (!image_read_tree(ruling->arena, rebuild->hearing->image->repository, wanted,
-			     workshop->store, workshop->jobs, NULL, &tree, err))
-		return ruling_absorb(ruling, err);
+	if (!image_read_tree(results->arena, rebuild->verification->image->repository, wanted,
+			     ctx->store, ctx->jobs, NULL, &tree, err))
+		return check_absorb(results, err);
 	if (!cJSON_Compare(annotated, annotated_again, true))
-		ruling_fail(ruling, "same content, but the manifest has other annotations");
+		check_fail(results, "same content, but the manifest has other annotations");
 	else if (streq(then, now))
-		ruling_fail(ruling, "same content, but packed otherwise than %s does it", now);
+		check_fail(results, "same content, but packed otherwise than %s does it", now);
 	else
-		ruling_pass(ruling, "same content, other compressor: %s then, %s now", then, now);
+		check_pass(results, "same content, other compressor: %s then, %s now", then, now);
 	return true;
 }
 
-static bool rebuild_platform(const struct rebuild *rebuild, const struct workshop *workshop,
+static bool rebuild_platform(const struct rebuild *rebuild, const struct build_context *ctx,
 			     const struct manifest *wanted, struct error *err)
 {
-	const struct hearing *hearing = rebuild->hearing;
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "rebuild",
-				       descriptor_is_index(&hearing->image->root) ? wanted->platform
-										  : NULL };
+	const struct verification *verification = rebuild->verification;
+	const struct check_results results = {
+		verification->arena, verification->verdict, "rebuild",
+		descriptor_is_index(&verification->image->root) ? wanted->platform : NULL
+	};
 	struct build build = { &rebuild->recipe, &rebuild->lock, rebuild->lock_text };
 	const struct platform *platform;
 
 	if (!platform_parse(wanted->platform, &platform, err))
 		return false;
-	platforms_add(hearing->arena, &build.platforms, platform);
-	if (!build_run(hearing->arena, workshop, &build, err))
+	platforms_add(verification->arena, &build.platforms, platform);
+	if (!build_run(verification->arena, ctx, &build, err))
 		return hint_at_source(err);
 	const struct manifest *made = build.image.manifests.items;
 
 	if (digest_eq(&made->descriptor.blob.digest, &wanted->descriptor.blob.digest)) {
-		ruling_pass(&ruling, "building %s again gave the same digest",
-			    rebuild->recipe.name);
+		check_pass(&results, "building %s again gave the same digest",
+			   rebuild->recipe.name);
 		return true;
 	}
 	if (digest_eq(&made->config_blob.blob.digest, &wanted->config_blob.blob.digest))
-		return check_recompressed(rebuild, &ruling, wanted, &build, workshop, err);
-	return list_differences(rebuild, &ruling, wanted, made, &build.built.items[0]->assembly,
-				err);
+		return check_recompressed(rebuild, &results, wanted, &build, ctx, err);
+	return list_differences(rebuild, &results, wanted, made, &build.built.items[0]->state, err);
 }
 
-bool rebuild_run(const struct rebuild *rebuild, const struct workshop *workshop, struct error *err)
+bool rebuild_run(const struct rebuild *rebuild, const struct build_context *ctx, struct error *err)
 {
-	struct workshop uncached = *workshop;
+	struct build_context uncached = *ctx;
 
 	uncached.ignore_cache = true;
-	vec_each (manifest, &rebuild->hearing->image->manifests)
+	vec_each (manifest, &rebuild->verification->image->manifests)
 		if (!rebuild_platform(rebuild, &uncached, manifest, err))
 			return false;
 	return true;

@@ -5,9 +5,10 @@
 #include "gate/verify.h"
 
 struct rebuild {
-	const struct hearing *hearing; /* whose verdict accepted the image; it gets the result */
-	const char *source;	       /* the folder that the recipe's local paths start from */
-	const char *context;	       /* that they must stay beneath, or NULL */
+	const struct verification
+		*verification; /* whose verdict accepted the image; it gets the result */
+	const char *source;    /* the folder that the recipe's local paths start from */
+	const char *context;   /* that they must stay beneath, or NULL */
 
 	/* Filled by rebuild_prepare(). */
 	struct build_claims claims;
@@ -19,6 +20,6 @@ struct rebuild {
 /* Reads the recipe and lock that the accepted provenance names. It runs nothing. */
 MUST_CHECK bool rebuild_prepare(struct rebuild *rebuild, struct error *err);
 
-/* Builds without the stage cache, and adds a check for each platform. */
-MUST_CHECK bool rebuild_run(const struct rebuild *rebuild, const struct workshop *workshop,
+/* Builds without the operation cache, and adds a check for each platform. */
+MUST_CHECK bool rebuild_run(const struct rebuild *rebuild, const struct build_context *ctx,
 			    struct error *err);

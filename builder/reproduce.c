@@ -34,14 +34,14 @@ static struct strings compare_builds(struct arena *arena, const struct build *fi
 
 	for (size_t i = 0; i < first->built.len; i++) {
 		const struct original original = { &first->image.manifests.items[i],
-						   first->built.items[i]->assembly.tree };
+						   first->built.items[i]->state.tree };
 		const struct manifest *manifest = &second->image.manifests.items[i];
 
 		if (digest_eq(&original.manifest->descriptor.blob.digest,
 			      &manifest->descriptor.blob.digest))
 			continue;
 		struct strings lines = reproduce_differences(arena, &original, manifest,
-							     second->built.items[i]->assembly.tree);
+							     second->built.items[i]->state.tree);
 
 		if (first->built.len > 1)
 			strings_pushf(arena, &all, "on %s:", manifest->platform);
@@ -50,17 +50,16 @@ static struct strings compare_builds(struct arena *arena, const struct build *fi
 	return all;
 }
 
-bool reproduce_check(const struct workshop *workshop, const struct build *first, struct error *err)
+bool reproduce_check(const struct build_context *ctx, const struct build *first, struct error *err)
 {
 	struct build second = { first->recipe, first->lock, first->lock_text, first->platforms };
 	AUTO(arena) scratch = { 0 };
 
-	report(workshop->reporter, REPORT_NOTE, "building a second time");
-	if (!build_run(&scratch, workshop, &second, err))
+	report(ctx->reporter, REPORT_NOTE, "building a second time");
+	if (!build_run(&scratch, ctx, &second, err))
 		return fail_within(err, "the second build");
 	if (digest_eq(&first->image.root.blob.digest, &second.image.root.blob.digest)) {
-		report(workshop->reporter, REPORT_NOTE,
-		       "reproducible: both builds gave one digest");
+		report(ctx->reporter, REPORT_NOTE, "reproducible: both builds gave one digest");
 		return true;
 	}
 	struct strings lines = compare_builds(&scratch, first, &second);

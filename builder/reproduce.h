@@ -17,7 +17,7 @@ struct strings reproduce_differences(struct arena *arena, const struct original 
 
 /*
  * Repeats the finished build @first, and fails with FAULT_REJECTED, listing the differences,
- * unless the digest is the same. For a true test, neither may use the stage cache.
+ * unless the digest is the same. For a true test, neither may use the operation cache.
  */
-MUST_CHECK bool reproduce_check(const struct workshop *workshop, const struct build *first,
+MUST_CHECK bool reproduce_check(const struct build_context *ctx, const struct build *first,
 				struct error *err);

@@ -147,18 +147,18 @@ static bool search_file(void *context, size_t index, struct error *err)
 	return search.kind || !is_large || store_save_record(job->store, &key, str_from(""), err);
 }
 
-bool secrets_check(const struct assembly *assembly, struct error *err)
+bool secrets_check(const struct image_state *state, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct entries entries = tree_list(&scratch, assembly->tree);
-	struct searching job = { assembly->workshop->store,
+	struct entries entries = tree_list(&scratch, state->tree);
+	struct searching job = { state->ctx->store,
 				 .kinds = arena_array(&scratch, const char *, entries.len) };
 	struct strings findings = { 0 };
 
 	vec_each (entry, &entries)
-		if (is_searched(assembly->recipe, *entry))
+		if (is_searched(state->recipe, *entry))
 			vec_push(&scratch, &job.files, *entry);
-	if (!pool_run(assembly->workshop->jobs, job.files.len, search_file, &job, err))
+	if (!pool_run(state->ctx->jobs, job.files.len, search_file, &job, err))
 		return false;
 	for (size_t i = 0; i < job.files.len && findings.len < MOST_SHOWN; i++)
 		if (job.kinds[i])

@@ -54,11 +54,11 @@ struct split {
 	VEC(struct source *) sources;
 };
 
-static void place_packages(struct split *split, const struct assembly *assembly)
+static void place_packages(struct split *split, const struct image_state *state)
 {
 	struct map sources = { 0 };
 
-	vec_each (hint, &assembly->layer_hints) {
+	vec_each (hint, &state->layer_hints) {
 		struct placement *placement = arena_new(split->arena, struct placement);
 
 		placement->group = hint->source ? PACKAGES : ESSENTIAL;
@@ -155,17 +155,17 @@ static void add_package_layers(struct arena *arena, struct split *split, size_t 
 			 { arena_printf(arena, "packages %zu/%zu", i + 1, buckets) });
 }
 
-struct layers split_into_layers(const struct assembly *assembly, const struct entries *entries)
+struct layers split_into_layers(const struct image_state *state, const struct entries *entries)
 {
 	AUTO(arena) scratch = { 0 };
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 	struct split split = { &scratch };
 	struct entries leaves = leaves_of(&scratch, entries);
-	size_t budget = assembly->recipe->max_layers, others = 0, first_layer[GROUP_COUNT];
+	size_t budget = state->recipe->max_layers, others = 0, first_layer[GROUP_COUNT];
 	bool used[GROUP_COUNT] = { 0 };
 	struct layers layers = { 0 }, filled = { 0 };
 
-	place_packages(&split, assembly);
+	place_packages(&split, state);
 	vec_each (entry, &leaves)
 		used[place(&split, *entry).group] = true;
 	for (enum group group = 0; group < GROUP_COUNT; group++)

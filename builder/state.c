@@ -9,26 +9,25 @@
 
 #include <limits.h>
 
-void assembly_init(struct assembly *assembly, struct arena *arena, const struct workshop *workshop,
-		   const struct recipe *recipe, const struct lock *lock,
-		   const struct platform *platform)
+void image_state_init(struct image_state *state, struct arena *arena,
+		      const struct build_context *ctx, const struct recipe *recipe,
+		      const struct lock *lock, const struct platform *platform)
 {
-	*assembly = (struct assembly){
+	*state = (struct image_state){
 		.arena = arena,
-		.workshop = workshop,
+		.ctx = ctx,
 		.recipe = recipe,
 		.lock = lock,
 		.platform = platform,
-		.sandbox = { .isolation = workshop->isolation,
+		.sandbox = { .isolation = ctx->isolation,
 			     .platform = platform,
 			     .limits = recipe->limits,
 			     .epoch = lock->epoch,
-			     .store = workshop->store,
-			     .jobs = workshop->jobs,
-			     .reporter = workshop->reporter,
-			     .spare = &assembly->spare_site },
-		.layer_options = { workshop->store, recipe->codec, workshop->jobs,
-				   workshop->ignore_cache },
+			     .store = ctx->store,
+			     .jobs = ctx->jobs,
+			     .reporter = ctx->reporter,
+			     .spare = &state->spare_scratch },
+		.layer_options = { ctx->store, recipe->codec, ctx->jobs, ctx->ignore_cache },
 		.tree = tree_new(arena),
 		.inventory = { recipe->name, recipe->version, platform->architecture,
 			       .created = lock->epoch },
@@ -36,11 +35,11 @@ void assembly_init(struct assembly *assembly, struct arena *arena, const struct 
 }
 
 /* As in a Dockerfile, a new entrypoint drops the base image's command. */
-static void apply_settings(struct assembly *assembly)
+static void apply_settings(struct image_state *state)
 {
-	const struct recipe *recipe = assembly->recipe;
-	struct image_config *config = &assembly->config;
-	struct arena *arena = assembly->arena;
+	const struct recipe *recipe = state->recipe;
+	struct image_config *config = &state->config;
+	struct arena *arena = state->arena;
 
 	config->user = recipe->config.user ?: config->user;
 	config->workdir = recipe->config.workdir ?: config->workdir;
@@ -57,107 +56,107 @@ static void apply_settings(struct assembly *assembly)
 	strings_extend(arena, &config->ports, &recipe->config.ports);
 }
 
-static void apply_removals(struct assembly *assembly)
+static void apply_removals(struct image_state *state)
 {
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 
-	vec_each (pattern, &assembly->recipe->remove) {
+	vec_each (pattern, &state->recipe->remove) {
 		/* "/bin/…" names what lies in /usr/bin, so resolve the part before any wildcard. */
 		const char *plain = arena_copy(arena, *pattern, strcspn(*pattern, "*?[\\"));
 		const char *folder = path_parent(arena, plain),
 			   *rest = *pattern + (path_name(plain) - plain);
-		const struct tree_entry *real = tree_follow(assembly->tree, folder);
+		const struct tree_entry *real = tree_follow(state->tree, folder);
 
-		if (!real || !tree_remove_matching(assembly->tree,
+		if (!real || !tree_remove_matching(state->tree,
 						   &STRINGS(path_join(arena, real->path, rest))))
-			report(assembly->workshop->reporter, REPORT_WARNING,
+			report(state->ctx->reporter, REPORT_WARNING,
 			       "remove: \"%s\" matches nothing", *pattern);
 	}
 }
 
 /* Makes sure that a container can start: its user exists, and so does its working folder. */
-static bool settle_startup(struct assembly *assembly, struct error *err)
+static bool settle_startup(struct image_state *state, struct error *err)
 {
-	const struct recipe *recipe = assembly->recipe;
-	struct image_config *config = &assembly->config;
+	const struct recipe *recipe = state->recipe;
+	struct image_config *config = &state->config;
 	struct identity user;
 
 	if (!config->entrypoint.len && !config->cmd.len && !recipe->sets_cmd &&
-	    tree_follow(assembly->tree, "/bin/sh"))
-		strings_push(assembly->arena, &config->cmd,
-			     tree_follow(assembly->tree, "/bin/bash") ? "/bin/bash" : "/bin/sh");
-	if (!accounts_resolve(assembly->arena, assembly->tree, assembly->workshop->store,
-			      config->user, &user, err))
+	    tree_follow(state->tree, "/bin/sh"))
+		strings_push(state->arena, &config->cmd,
+			     tree_follow(state->tree, "/bin/bash") ? "/bin/bash" : "/bin/sh");
+	if (!accounts_resolve(state->arena, state->tree, state->ctx->store, config->user, &user,
+			      err))
 		return fail_within(err, "%s: [image] user", recipe->path);
-	const struct tree_entry *workdir = tree_follow(assembly->tree, config->workdir ?: "/");
+	const struct tree_entry *workdir = tree_follow(state->tree, config->workdir ?: "/");
 
 	if (workdir)
 		return S_ISDIR(workdir->mode) ||
 		       fail(err, FAULT_INPUT, "%s: [image] workdir: %s is a file, not a folder",
 			    recipe->path, config->workdir);
-	return tree_add(assembly->tree,
+	return tree_add(state->tree,
 			&(struct tree_entry){ config->workdir, "image:workdir", S_IFDIR | 0755,
 					      user.uid, user.gid },
 			err);
 }
 
-static bool apply_sections(struct assembly *assembly, bool base, bool final, struct error *err)
+static bool apply_sections(struct image_state *state, bool base, bool final, struct error *err)
 {
-	vec_each (section, &assembly->recipe->sections) {
+	vec_each (section, &state->recipe->sections) {
 		const struct input *input = section->input;
 
 		if (input->is_base != base || input->is_final != final)
 			continue;
-		AUTO(phase) phase = phase_begin(assembly->workshop->reporter, input->key);
+		AUTO(phase) phase = phase_begin(state->ctx->reporter, input->key);
 
-		if (!input->apply(section->config, assembly, err))
+		if (!input->apply(section->config, state, err))
 			return false;
 	}
 	return true;
 }
 
-static bool apply_recipe(struct assembly *assembly, struct error *err)
+static bool apply_recipe(struct image_state *state, struct error *err)
 {
-	if (!apply_sections(assembly, true, false, err))
+	if (!apply_sections(state, true, false, err))
 		return false;
-	apply_settings(assembly);
-	if (!apply_sections(assembly, false, false, err))
+	apply_settings(state);
+	if (!apply_sections(state, false, false, err))
 		return false;
-	apply_removals(assembly);
-	return secrets_check(assembly, err) && settle_startup(assembly, err) &&
-	       apply_sections(assembly, false, true, err);
+	apply_removals(state);
+	return secrets_check(state, err) && settle_startup(state, err) &&
+	       apply_sections(state, false, true, err);
 }
 
-bool assembly_run(struct assembly *assembly, struct error *err)
+bool image_state_run(struct image_state *state, struct error *err)
 {
-	bool applied = apply_recipe(assembly, err);
+	bool applied = apply_recipe(state, err);
 
-	sandbox_site_release(&assembly->spare_site);
+	sandbox_scratch_release(&state->spare_scratch);
 	return applied;
 }
 
-struct pins assembly_pins(const struct assembly *assembly, const char *ecosystem)
+struct pins image_state_pins(const struct image_state *state, const char *ecosystem)
 {
-	return lock_select(assembly->arena, assembly->lock, ecosystem, assembly->platform);
+	return lock_select(state->arena, state->lock, ecosystem, state->platform);
 }
 
-void assembly_add_local_file(struct assembly *assembly, const char *path,
-			     const struct digest *digest)
+void image_state_add_local_file(struct image_state *state, const char *path,
+				const struct digest *digest)
 {
 	char context[PATH_MAX];
 	const char *name = path_name(path);
 
 	/* Named from the context down, which keeps the host's folders out of the provenance. */
-	if (realpath(assembly->recipe->context, context) && path_is_within(path, context))
+	if (realpath(state->recipe->context, context) && path_is_within(path, context))
 		name = path + strlen(context) + (context[1] != '\0');
-	vec_push(assembly->arena, &assembly->local_files,
-		 { .name = arena_strdup(assembly->arena, name), .digest = *digest });
-	strings_push(assembly->arena, &assembly->local_paths, arena_strdup(assembly->arena, path));
+	vec_push(state->arena, &state->local_files,
+		 { .name = arena_strdup(state->arena, name), .digest = *digest });
+	strings_push(state->arena, &state->local_paths, arena_strdup(state->arena, path));
 }
 
-void stage_key_begin(struct hasher *key, const struct assembly *assembly, const char *name)
+void stage_key_begin(struct hasher *key, const struct image_state *state, const char *name)
 {
-	const struct sandbox_settings *sandbox = &assembly->sandbox;
+	const struct sandbox_settings *sandbox = &state->sandbox;
 
 	hasher_add_text(key, name);
 	hasher_add_text(key, sandbox->platform->name);
@@ -167,21 +166,21 @@ void stage_key_begin(struct hasher *key, const struct assembly *assembly, const 
 	hasher_update(key, &sandbox->limits, sizeof(sandbox->limits));
 }
 
-struct tree *stage_load(struct assembly *assembly, const char *label, const struct digest *key)
+struct tree *stage_load(struct image_state *state, const char *label, const struct digest *key)
 {
-	if (assembly->workshop->ignore_cache)
+	if (state->ctx->ignore_cache)
 		return NULL;
-	struct tree *tree = tree_load(assembly->arena, assembly->workshop->store, key);
+	struct tree *tree = tree_load(state->arena, state->ctx->store, key);
 
 	if (tree) {
-		strings_push(assembly->arena, &assembly->cached_stages, label);
-		report(assembly->workshop->reporter, REPORT_DETAIL, "%s: from the cache", label);
+		strings_push(state->arena, &state->cached_stages, label);
+		report(state->ctx->reporter, REPORT_DETAIL, "%s: from the cache", label);
 	}
 	return tree;
 }
 
-bool stage_save(const struct assembly *assembly, const struct digest *key, const struct tree *tree,
+bool stage_save(const struct image_state *state, const struct digest *key, const struct tree *tree,
 		struct error *err)
 {
-	return tree_save(assembly->workshop->store, key, tree, err);
+	return tree_save(state->ctx->store, key, tree, err);
 }

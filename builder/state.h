@@ -1,4 +1,5 @@
-/* One platform's image while it is being put together, and the stage cache that speeds that up. */
+/* One platform's image while it is being put together, and the operation cache that speeds that up.
+ */
 #pragma once
 
 #include "base/pool.h"
@@ -11,7 +12,7 @@
 #include "sbom/inventory.h"
 
 /* What this run of the program has to work with. None of it may change an image. */
-struct workshop {
+struct build_context {
 	const struct store *store;
 	const struct fetcher *fetcher;
 	struct reporter *reporter;
@@ -27,14 +28,14 @@ struct layer_hint {
 	uint64_t size;
 };
 
-struct assembly {
+struct image_state {
 	struct arena *arena;
-	const struct workshop *workshop;
+	const struct build_context *ctx;
 	const struct recipe *recipe;
 	const struct lock *lock;
 	const struct platform *platform;
 	struct sandbox_settings sandbox;
-	struct sandbox_site spare_site;
+	struct sandbox_scratch spare_scratch;
 	struct layer_options layer_options;
 
 	struct tree *tree;
@@ -46,26 +47,26 @@ struct assembly {
 	struct strings cached_stages;
 };
 
-void assembly_init(struct assembly *assembly, struct arena *arena, const struct workshop *workshop,
-		   const struct recipe *recipe, const struct lock *lock,
-		   const struct platform *platform);
+void image_state_init(struct image_state *state, struct arena *arena,
+		      const struct build_context *ctx, const struct recipe *recipe,
+		      const struct lock *lock, const struct platform *platform);
 
 /* Applies every section of the recipe. */
-MUST_CHECK bool assembly_run(struct assembly *assembly, struct error *err);
+MUST_CHECK bool image_state_run(struct image_state *state, struct error *err);
 
 /* This platform's pins of one ecosystem. */
-struct pins assembly_pins(const struct assembly *assembly, const char *ecosystem);
+struct pins image_state_pins(const struct image_state *state, const char *ecosystem);
 
 /* Records a local file, by its real path, as an input of the build. */
-void assembly_add_local_file(struct assembly *assembly, const char *path,
-			     const struct digest *digest);
+void image_state_add_local_file(struct image_state *state, const char *path,
+				const struct digest *digest);
 
 /*
  * Starts a cache key with what all sandboxed work depends on: platform, isolation, epoch and
  * limits. @name ends in a number, which must change whenever the stage's output would.
  */
-void stage_key_begin(struct hasher *key, const struct assembly *assembly, const char *name);
+void stage_key_begin(struct hasher *key, const struct image_state *state, const char *name);
 /* The cached tree, or NULL. A hit is noted for the provenance under @label. */
-struct tree *stage_load(struct assembly *assembly, const char *label, const struct digest *key);
-MUST_CHECK bool stage_save(const struct assembly *assembly, const struct digest *key,
+struct tree *stage_load(struct image_state *state, const char *label, const struct digest *key);
+MUST_CHECK bool stage_save(const struct image_state *state, const struct digest *key,
 			   const struct tree *tree, struct error *err);

@@ -93,9 +93,9 @@ bool app_open_fetcher(struct app *app, struct error *err)
 	return app_open_store(app, err) && app_open_mirrors(app, err);
 }
 
-bool app_open_workshop(struct app *app, struct workshop *out, struct error *err)
+bool app_open_build_context(struct app *app, struct build_context *out, struct error *err)
 {
-	*out = (struct workshop){ &app->store, &app->fetcher, app->reporter, app->jobs };
+	*out = (struct build_context){ &app->store, &app->fetcher, app->reporter, app->jobs };
 	return app_open_fetcher(app, err);
 }
 

@@ -39,7 +39,8 @@ const char *app_mirrors_file(struct app *app);
 const char *app_user_mirrors_file(struct app *app);
 
 /* Opens the store and the mirrors. The isolation is left at none. */
-MUST_CHECK bool app_open_workshop(struct app *app, struct workshop *out, struct error *err);
+MUST_CHECK bool app_open_build_context(struct app *app, struct build_context *out,
+				       struct error *err);
 
 /*
  * Readies the isolation that --isolation names in @flag, before any thread starts. Without the

@@ -27,10 +27,10 @@ bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_
 	return true;
 }
 
-struct verification gate_verification(struct app *app, const struct policy *policy)
+struct verify_options gate_options(struct app *app, const struct policy *policy)
 {
-	return (struct verification){ policy, time(NULL), app->jobs,
-				      image_operand_registry_settings(app) };
+	return (struct verify_options){ policy, time(NULL), app->jobs,
+					image_operand_registry_settings(app) };
 }
 
 bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,
@@ -42,7 +42,8 @@ bool gate_read_image(struct app *app, const char *platform_flag, struct image *o
 	if (!image_operand_read(app, app->operands.items[0], out, err)) {
 		out->manifests.len = 0;
 		verdict->digest = out->root.blob.digest;
-		return ruling_absorb(&(struct ruling){ &app->arena, verdict, "digests" }, err);
+		return check_absorb(&(struct check_results){ &app->arena, verdict, "digests" },
+				    err);
 	}
 	if (!platform_flag)
 		return true;

@@ -8,7 +8,7 @@
 MUST_CHECK bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,
 				 struct policy *out, struct error *err);
 
-struct verification gate_verification(struct app *app, const struct policy *policy);
+struct verify_options gate_options(struct app *app, const struct policy *policy);
 
 /*
  * Reads the IMAGE operand, keeping only @platform_flag's manifests if that is not NULL. An image

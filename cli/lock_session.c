@@ -62,7 +62,7 @@ static bool read_source_date_epoch(int64_t *out, struct error *err)
 	return true;
 }
 
-bool lock_session_refresh(struct app *app, const struct workshop *workshop,
+bool lock_session_refresh(struct app *app, const struct build_context *ctx,
 			  struct lock_session *session, struct error *err)
 {
 	struct lock_options *options = &session->options;
@@ -73,7 +73,7 @@ bool lock_session_refresh(struct app *app, const struct workshop *workshop,
 	    !options->updating.len)
 		return true;
 	if (!read_source_date_epoch(&options->source_date_epoch, err) ||
-	    !locking_resolve(arena, workshop, session->recipe, &session->lock, options, &lock, err))
+	    !locking_resolve(arena, ctx, session->recipe, &session->lock, options, &lock, err))
 		return false;
 	struct str text = lock_format(arena, &lock);
 	const char *path = session->recipe->lock_path;

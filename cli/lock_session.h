@@ -23,7 +23,7 @@ MUST_CHECK bool lock_session_require_fresh(struct app *app, const struct lock_se
 					   struct error *err);
 
 /* Resolves and saves the lock if it is stale or its options ask for an update. */
-MUST_CHECK bool lock_session_refresh(struct app *app, const struct workshop *workshop,
+MUST_CHECK bool lock_session_refresh(struct app *app, const struct build_context *ctx,
 				     struct lock_session *session, struct error *err);
 
 /* "+ curl 7.88.1-10", "- …" or "~ curl 7.88.1-10 -> 7.88.1-11". */

@@ -3,9 +3,9 @@
 #include "base/memory/map.h"
 
 /* A key that serves in several roles is tried only once. */
-static struct exhibit examine(const struct policy *policy, const struct record *record)
+static struct attestation examine(const struct policy *policy, const struct record *record)
 {
-	struct exhibit exhibit = { record };
+	struct attestation attestation = { record };
 	AUTO(arena) scratch = { 0 };
 	struct map outcomes = { 0 };
 
@@ -21,76 +21,80 @@ static struct exhibit examine(const struct policy *policy, const struct record *
 				map_put_str(&scratch, &outcomes, id, is_signer);
 			}
 			if (*is_signer)
-				exhibit.signers[role] = key;
+				attestation.signers[role] = key;
 		}
 	}
-	return exhibit;
+	return attestation;
 }
 
-bool dossier_open(struct arena *arena, struct repository *repository, const struct policy *policy,
-		  const struct digest *subject, struct dossier *out, struct error *err)
+bool attestations_open(struct arena *arena, struct repository *repository,
+		       const struct policy *policy, const struct digest *subject,
+		       struct attestation_set *out, struct error *err)
 {
-	*out = (struct dossier){ *subject, policy };
+	*out = (struct attestation_set){ *subject, policy };
 	if (!evidence_list(arena, repository, subject, &out->records, err))
 		return false;
 	vec_each (record, &out->records)
-		vec_push(arena, &out->exhibits, examine(policy, record));
+		vec_push(arena, &out->attestations, examine(policy, record));
 	vec_each (record, &out->records.unreadable)
-		vec_push(arena, &out->exhibits, examine(policy, record));
+		vec_push(arena, &out->attestations, examine(policy, record));
 	return true;
 }
 
-struct exhibits dossier_trusted(struct arena *arena, const struct dossier *dossier,
-				const char *type, enum role role)
+struct attestations attestations_trusted(struct arena *arena, const struct attestation_set *set,
+					 const char *type, enum role role)
 {
-	struct exhibits trusted = { 0 };
+	struct attestations trusted = { 0 };
 
-	vec_each (exhibit, &dossier->exhibits)
-		if (exhibit->signers[role] && streq(exhibit->record->predicate_type, type) &&
-		    record_is_about(exhibit->record, &dossier->subject))
-			vec_push(arena, &trusted, *exhibit);
+	vec_each (attestation, &set->attestations)
+		if (attestation->signers[role] &&
+		    streq(attestation->record->predicate_type, type) &&
+		    record_is_about(attestation->record, &set->subject))
+			vec_push(arena, &trusted, *attestation);
 	return trusted;
 }
 
-struct exhibits dossier_sboms(struct arena *arena, const struct dossier *dossier)
+struct attestations attestations_sboms(struct arena *arena, const struct attestation_set *set)
 {
-	struct exhibits all = dossier_trusted(arena, dossier, PREDICATE_CYCLONEDX, ROLE_BUILDER);
-	struct exhibits spdx = dossier_trusted(arena, dossier, PREDICATE_SPDX, ROLE_BUILDER);
+	struct attestations all =
+		attestations_trusted(arena, set, PREDICATE_CYCLONEDX, ROLE_BUILDER);
+	struct attestations spdx = attestations_trusted(arena, set, PREDICATE_SPDX, ROLE_BUILDER);
 
-	vec_each (exhibit, &spdx)
-		vec_push(arena, &all, *exhibit);
+	vec_each (attestation, &spdx)
+		vec_push(arena, &all, *attestation);
 	return all;
 }
 
 /* ROLE_COUNT if none of the policy's keys signed it. */
-static enum role first_role(const struct exhibit *exhibit)
+static enum role first_role(const struct attestation *attestation)
 {
 	enum role role = 0;
 
-	while (role < ROLE_COUNT && !exhibit->signers[role])
+	while (role < ROLE_COUNT && !attestation->signers[role])
 		role++;
 	return role;
 }
 
 /* The policy's key that a record names as its signer although the signature is not that key's. */
-static const struct key *impersonated_key(const struct dossier *dossier,
-					  const struct exhibit *exhibit)
+static const struct key *impersonated_key(const struct attestation_set *set,
+					  const struct attestation *attestation)
 {
-	if (first_role(exhibit) < ROLE_COUNT)
+	if (first_role(attestation) < ROLE_COUNT)
 		return NULL;
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		vec_each (key, &dossier->policy->keys[role])
-			if (digest_eq(&key->fingerprint, &exhibit->record->envelope.claimed_signer))
+		vec_each (key, &set->policy->keys[role])
+			if (digest_eq(&key->fingerprint,
+				      &attestation->record->envelope.claimed_signer))
 				return key;
 	return NULL;
 }
 
-static const char *explain(struct arena *arena, const struct dossier *dossier,
-			   const struct exhibit *exhibit, enum role wanted)
+static const char *explain(struct arena *arena, const struct attestation_set *set,
+			   const struct attestation *attestation, enum role wanted)
 {
-	const struct record *record = exhibit->record;
-	const struct key *impersonated = impersonated_key(dossier, exhibit);
-	enum role role = first_role(exhibit);
+	const struct record *record = attestation->record;
+	const struct key *impersonated = impersonated_key(set, attestation);
+	enum role role = first_role(attestation);
 
 	if (!record->is_signed)
 		return "is unsigned";
@@ -99,23 +103,23 @@ static const char *explain(struct arena *arena, const struct dossier *dossier,
 				    impersonated->name);
 	if (role == ROLE_COUNT)
 		return "is signed by a key that is not trusted";
-	if (!exhibit->signers[wanted])
+	if (!attestation->signers[wanted])
 		return arena_printf(arena, "is signed by %s, whose role is %s, not %s",
-				    exhibit->signers[role]->name, role_name(role),
+				    attestation->signers[role]->name, role_name(role),
 				    role_name(wanted));
 	return arena_printf(arena, "is about another image, %.19s",
 			    record->subjects.len ? digest_name(&record->subjects.items->digest).text
 						 : "unnamed");
 }
 
-const char *dossier_explain_absence(struct arena *arena, const struct dossier *dossier,
-				    const char *type, enum role role, const char *noun)
+const char *attestations_explain_absence(struct arena *arena, const struct attestation_set *set,
+					 const char *type, enum role role, const char *noun)
 {
 	struct strings reasons = { 0 };
 
-	vec_each (exhibit, &dossier->exhibits)
-		if (streq(exhibit->record->predicate_type, type))
-			strings_push(arena, &reasons, explain(arena, dossier, exhibit, role));
+	vec_each (attestation, &set->attestations)
+		if (streq(attestation->record->predicate_type, type))
+			strings_push(arena, &reasons, explain(arena, set, attestation, role));
 	strings_sort_unique(&reasons);
 	if (!reasons.len)
 		return arena_printf(arena, "no %s is attached", noun);
@@ -123,36 +127,37 @@ const char *dossier_explain_absence(struct arena *arena, const struct dossier *d
 }
 
 /* True if it is damaged in a way that a stranger's honest record would not be. */
-static bool check_exhibit(const struct dossier *dossier, const struct exhibit *exhibit,
-			  const struct ruling *ruling)
+static bool check_attestation(const struct attestation_set *set,
+			      const struct attestation *attestation,
+			      const struct check_results *results)
 {
-	const struct record *record = exhibit->record;
-	const struct key *impersonated = impersonated_key(dossier, exhibit);
+	const struct record *record = attestation->record;
+	const struct key *impersonated = impersonated_key(set, attestation);
 	const struct digest_text id = digest_name(&record->manifest.blob.digest);
 	bool hides_signer = record->is_signed && !record->envelope.signatures.len;
 
 	if (impersonated)
-		ruling_fail(ruling, "the record %s does not match its signature by %s", id.text,
-			    impersonated->name);
-	else if (record->problem && (hides_signer || first_role(exhibit) < ROLE_COUNT))
-		ruling_fail(ruling, "the record %s is unreadable: %s", id.text, record->problem);
+		check_fail(results, "the record %s does not match its signature by %s", id.text,
+			   impersonated->name);
+	else if (record->problem && (hides_signer || first_role(attestation) < ROLE_COUNT))
+		check_fail(results, "the record %s is unreadable: %s", id.text, record->problem);
 	else
 		return false;
 	return true;
 }
 
-void dossier_check(const struct dossier *dossier, const struct ruling *ruling)
+void attestations_check(const struct attestation_set *set, const struct check_results *results)
 {
-	size_t total = dossier->exhibits.len, trusted = 0;
+	size_t total = set->attestations.len, trusted = 0;
 	bool is_damaged = false;
 
-	vec_each (exhibit, &dossier->exhibits) {
-		is_damaged |= check_exhibit(dossier, exhibit, ruling);
-		trusted += first_role(exhibit) < ROLE_COUNT &&
-			   record_is_about(exhibit->record, &dossier->subject);
+	vec_each (attestation, &set->attestations) {
+		is_damaged |= check_attestation(set, attestation, results);
+		trusted += first_role(attestation) < ROLE_COUNT &&
+			   record_is_about(attestation->record, &set->subject);
 	}
 	if (!is_damaged && trusted)
-		ruling_pass(ruling,
-			    "%zu of %zu records are about this image and signed by a trusted key",
-			    trusted, total);
+		check_pass(results,
+			   "%zu of %zu records are about this image and signed by a trusted key",
+			   trusted, total);
 }

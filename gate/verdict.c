@@ -59,51 +59,52 @@ cJSON *verdict_to_json(const struct verdict *verdict)
 			   { "checks", checks }, { "warnings", json_strings(&verdict->warnings) });
 }
 
-static struct check *add_check(const struct ruling *ruling, bool passed, const char *detail)
+static struct check *add_check(const struct check_results *results, bool passed, const char *detail)
 {
-	struct verdict *verdict = ruling->verdict;
+	struct verdict *verdict = results->verdict;
 
-	vec_push(ruling->arena, &verdict->checks, { ruling->name, ruling->scope, passed, detail });
+	vec_push(results->arena, &verdict->checks,
+		 { results->name, results->scope, passed, detail });
 	return &verdict->checks.items[verdict->checks.len - 1];
 }
 
-struct check *ruling_pass(const struct ruling *ruling, const char *fmt, ...)
+struct check *check_pass(const struct check_results *results, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
-	const char *detail = arena_vprintf(ruling->arena, fmt, args);
+	const char *detail = arena_vprintf(results->arena, fmt, args);
 
 	va_end(args);
-	return add_check(ruling, true, detail);
+	return add_check(results, true, detail);
 }
 
-struct check *ruling_fail(const struct ruling *ruling, const char *fmt, ...)
+struct check *check_fail(const struct check_results *results, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
-	const char *detail = arena_vprintf(ruling->arena, fmt, args);
+	const char *detail = arena_vprintf(results->arena, fmt, args);
 
 	va_end(args);
-	return add_check(ruling, false, detail);
+	return add_check(results, false, detail);
 }
 
-bool ruling_absorb(const struct ruling *ruling, struct error *err)
+bool check_absorb(const struct check_results *results, struct error *err)
 {
 	if (err->fault != FAULT_REJECTED)
 		return false;
-	ruling_fail(ruling, "%s", err->message);
+	check_fail(results, "%s", err->message);
 	error_release(err);
 	return true;
 }
 
-void ruling_warn(const struct ruling *ruling, const char *fmt, ...)
+void check_warn(const struct check_results *results, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
-	strings_push(ruling->arena, &ruling->verdict->warnings,
-		     arena_vprintf(ruling->arena, fmt, args));
+	strings_push(results->arena, &results->verdict->warnings,
+		     arena_vprintf(results->arena, fmt, args));
 	va_end(args);
 }

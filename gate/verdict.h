@@ -29,15 +29,15 @@ cJSON *verdict_to_json(const struct verdict *verdict);
 const char *check_title(struct arena *arena, const struct check *check);
 
 /* Where checks of one name and scope go. */
-struct ruling {
+struct check_results {
 	struct arena *arena;
 	struct verdict *verdict;
 	const char *name, *scope;
 };
 
 /* Each adds a check, which stays valid until the next is added. */
-struct check *ruling_pass(const struct ruling *ruling, const char *fmt, ...) PRINTF(2, 3);
-struct check *ruling_fail(const struct ruling *ruling, const char *fmt, ...) PRINTF(2, 3);
+struct check *check_pass(const struct check_results *results, const char *fmt, ...) PRINTF(2, 3);
+struct check *check_fail(const struct check_results *results, const char *fmt, ...) PRINTF(2, 3);
 /* Turns a FAULT_REJECTED in @err into a failed check. False for any other fault, which stays. */
-MUST_CHECK bool ruling_absorb(const struct ruling *ruling, struct error *err);
-void ruling_warn(const struct ruling *ruling, const char *fmt, ...) PRINTF(2, 3);
+MUST_CHECK bool check_absorb(const struct check_results *results, struct error *err);
+void check_warn(const struct check_results *results, const char *fmt, ...) PRINTF(2, 3);

@@ -6,31 +6,33 @@
 
 #define CLOCK_SKEW_SECONDS 300
 
-struct ruling docket_ruling(const struct docket *docket, const char *name)
+struct check_results subject_results(const struct gate_subject *subject, const char *name)
 {
-	const struct hearing *hearing = docket->hearing;
-	bool is_child = docket->dossier != hearing->root;
+	const struct verification *verification = subject->verification;
+	bool is_child = subject->set != verification->root;
 
-	return (struct ruling){ hearing->arena, hearing->verdict, name,
-				is_child ? docket->manifest->platform : NULL };
+	return (struct check_results){ verification->arena, verification->verdict, name,
+				       is_child ? subject->manifest->platform : NULL };
 }
 
-struct exhibits docket_demand(const struct docket *docket, const struct ruling *ruling,
-			      const char *type, enum role role, const char *noun)
+struct attestations subject_demand(const struct gate_subject *subject,
+				   const struct check_results *results, const char *type,
+				   enum role role, const char *noun)
 {
-	struct exhibits trusted = dossier_trusted(ruling->arena, docket->dossier, type, role);
+	struct attestations trusted =
+		attestations_trusted(results->arena, subject->set, type, role);
 
 	if (!trusted.len)
-		ruling_fail(
-			ruling, "%s",
-			dossier_explain_absence(ruling->arena, docket->dossier, type, role, noun));
+		check_fail(results, "%s",
+			   attestations_explain_absence(results->arena, subject->set, type, role,
+							noun));
 	return trusted;
 }
 
-const char *docket_date_problem(const struct docket *docket, int64_t date, uint64_t max_age)
+const char *subject_date_problem(const struct gate_subject *subject, int64_t date, uint64_t max_age)
 {
-	struct arena *arena = docket->hearing->arena;
-	int64_t age = docket->hearing->verification->now - date;
+	struct arena *arena = subject->verification->arena;
+	int64_t age = subject->verification->options->now - date;
 
 	if (age < -CLOCK_SKEW_SECONDS)
 		return arena_printf(arena, "is dated %s, in the future", time_format(date).text);
@@ -40,89 +42,91 @@ const char *docket_date_problem(const struct docket *docket, int64_t date, uint6
 	return NULL;
 }
 
-static bool open_dossiers(struct hearing *hearing, struct error *err)
+static bool open_attestation_sets(struct verification *verification, struct error *err)
 {
-	const struct image *image = hearing->image;
-	const struct policy *policy = hearing->verification->policy;
+	const struct image *image = verification->image;
+	const struct policy *policy = verification->options->policy;
 	size_t children = descriptor_is_index(&image->root) ? image->manifests.len : 0;
-	struct dossier *dossiers = arena_array(hearing->arena, struct dossier, 1 + children);
+	struct attestation_set *sets =
+		arena_array(verification->arena, struct attestation_set, 1 + children);
 
 	for (size_t i = 0; i <= children; i++) {
 		const struct descriptor *subject =
 			i ? &image->manifests.items[i - 1].descriptor : &image->root;
 
-		if (!dossier_open(hearing->arena, image->repository, policy, &subject->blob.digest,
-				  &dossiers[i], err))
+		if (!attestations_open(verification->arena, image->repository, policy,
+				       &subject->blob.digest, &sets[i], err))
 			return false;
 	}
-	hearing->root = dossiers;
-	hearing->children = children ? dossiers + 1 : dossiers;
+	verification->root = sets;
+	verification->children = children ? sets + 1 : sets;
 	return true;
 }
 
-static void check_records(const struct docket *docket)
+static void check_records(const struct gate_subject *subject)
 {
-	const struct ruling ruling = docket_ruling(docket, "evidence");
+	const struct check_results results = subject_results(subject, "evidence");
 
-	dossier_check(docket->dossier, &ruling);
+	attestations_check(subject->set, &results);
 }
 
-static void warn_of_misplaced(const struct docket *index, const char *type, enum role role,
+static void warn_of_misplaced(const struct gate_subject *index, const char *type, enum role role,
 			      const char *noun)
 {
-	const struct ruling ruling = docket_ruling(index, "evidence");
+	const struct check_results results = subject_results(index, "evidence");
 
-	if (dossier_trusted(ruling.arena, index->dossier, type, role).len)
-		ruling_warn(&ruling,
-			    "%s on the index passes no platform; attach it with --platform", noun);
+	if (attestations_trusted(results.arena, index->set, type, role).len)
+		check_warn(&results,
+			   "%s on the index passes no platform; attach it with --platform", noun);
 }
 
 /* Other tools attest only the index, whose digest covers its children; we attest each one. */
-static void check_platform(const struct docket *docket, bool is_own)
+static void check_platform(const struct gate_subject *subject, bool is_own)
 {
-	if (docket->dossier != docket->hearing->root) {
-		check_records(docket);
+	if (subject->set != subject->verification->root) {
+		check_records(subject);
 		if (is_own)
-			check_build(docket);
+			check_build(subject);
 	}
 	if (is_own)
-		check_sboms(docket);
-	check_evaluation(docket);
-	check_vulnerabilities(docket);
-	check_packages(docket);
+		check_sboms(subject);
+	check_evaluation(subject);
+	check_vulnerabilities(subject);
+	check_packages(subject);
 }
 
-bool hearing_run(struct hearing *hearing, struct error *err)
+bool verification_run(struct verification *verification, struct error *err)
 {
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "evidence" };
-	const struct image *image = hearing->image;
+	const struct check_results results = { verification->arena, verification->verdict,
+					       "evidence" };
+	const struct image *image = verification->image;
 
-	hearing->verdict->digest = image->root.blob.digest;
-	if (!check_blobs(hearing, err))
+	verification->verdict->digest = image->root.blob.digest;
+	if (!check_blobs(verification, err))
 		return false;
-	if (!open_dossiers(hearing, err))
-		return ruling_absorb(&ruling, err);
-	const struct docket root = { hearing, hearing->root };
+	if (!open_attestation_sets(verification, err))
+		return check_absorb(&results, err);
+	const struct gate_subject root = { verification, verification->root };
 
-	if (!hearing->root->exhibits.len && !image->repository->is_remote &&
+	if (!verification->root->attestations.len && !image->repository->is_remote &&
 	    ends_with(image->repository->name, "image"))
-		ruling_warn(&ruling,
-			    "a build's image/ holds no evidence; name the folder above it");
+		check_warn(&results,
+			   "a build's image/ holds no evidence; name the folder above it");
 	if (descriptor_is_index(&image->root)) {
 		warn_of_misplaced(&root, PREDICATE_EVALUATION, ROLE_EVALUATOR, "an evaluation");
 		warn_of_misplaced(&root, PREDICATE_SCAN, ROLE_SCANNER, "a scan");
 	}
 	check_records(&root);
-	hearing->provenance = check_build(&root);
+	verification->provenance = check_build(&root);
 	bool is_own = is_own_build(&root);
 
 	for (size_t i = 0; i < image->manifests.len; i++)
-		check_platform(&(struct docket){ hearing, &hearing->children[i],
-						 &image->manifests.items[i] },
+		check_platform(&(struct gate_subject){ verification, &verification->children[i],
+						       &image->manifests.items[i] },
 			       is_own);
-	check_deprecation(hearing);
-	return check_channel(hearing, err) &&
-	       (!verdict_accepted(hearing->verdict) || check_output_folder(hearing, err));
+	check_deprecation(verification);
+	return check_channel(verification, err) &&
+	       (!verdict_accepted(verification->verdict) || check_output_folder(verification, err));
 }
 
 void verify_narrow(struct arena *arena, struct image *image, const char *platform)
@@ -137,11 +141,11 @@ void verify_narrow(struct arena *arena, struct image *image, const char *platfor
 		*image = narrowed;
 }
 
-bool verify_image(struct arena *arena, const struct verification *verification,
+bool verify_image(struct arena *arena, const struct verify_options *options,
 		  const struct image *image, struct verdict *out, struct error *err)
 {
 	*out = (struct verdict){ 0 };
-	if (hearing_run(&(struct hearing){ arena, verification, image, out }, err))
+	if (verification_run(&(struct verification){ arena, options, image, out }, err))
 		return true;
 	*out = (struct verdict){ 0 }; /* the checks so far must not look like an acceptance */
 	return false;

@@ -15,14 +15,14 @@
 
 #define PROXY_USER "imgbuild"
 #define MAX_PAGE_SIZE (512 * MIB)
-/* The program's own patience must outlast our retries. */
+/* The program's own timeout must outlast our retries. */
 #define CLIENT_TIMEOUT_SECONDS 3600
 
 struct proxy_state {
 	const struct fetcher *fetcher;
 	const struct mirror *mirror;
 	/* The Proxy-Authorization that keeps the machine's other users from our credentials. */
-	const char *ticket;
+	const char *token;
 	struct loopback server;
 	pthread_mutex_t mutex;
 	struct error failure; /* the first */
@@ -62,21 +62,21 @@ static bool relay_page(struct arena *arena, const struct loopback_request *reque
 		       const struct retrieved *result, int spool, struct error *err)
 {
 	struct strings headers = { 0 };
-	AUTO(buf) disguised = { 0 };
+	AUTO(buf) rewritten = { 0 };
 	struct str page;
 
 	/* Its relative links start from where it was found, so the program must ask there. */
 	if (!streq(result->url, url)) {
-		strings_pushf(arena, &headers, "Location: %s", disguise_url(arena, result->url));
+		strings_pushf(arena, &headers, "Location: %s", url_rewrite(arena, result->url));
 		loopback_begin(request, 302, &headers, 0);
 		return true;
 	}
 	lseek(spool, 0, SEEK_SET);
 	if (!fd_read_all(arena, spool, MAX_PAGE_SIZE, &page, err))
 		return false;
-	disguise_page(&disguised, page);
+	url_rewrite_page(&rewritten, page);
 	pass_on(arena, &result->response.headers, STRINGS("content-type"), &headers);
-	loopback_answer(request, 200, &headers, buf_str(&disguised));
+	loopback_answer(request, 200, &headers, buf_str(&rewritten));
 	return true;
 }
 
@@ -165,7 +165,7 @@ static bool serve_request(struct arena *arena, const struct proxy_state *state,
 {
 	bool is_tunnel = streq(request->method, "CONNECT");
 	const char *target = is_tunnel ? arena_printf(arena, "https://%s", request->target)
-				       : disguise_remove(arena, state->mirror, request->target);
+				       : url_rewrite_undo(arena, state->mirror, request->target);
 	struct url url;
 
 	if (!url_parse(arena, target, &url, err))
@@ -177,12 +177,12 @@ static bool serve_request(struct arena *arena, const struct proxy_state *state,
 	return err->fault == FAULT_REJECTED ? false : fail_within(err, "%s", url.path);
 }
 
-static bool holds_ticket(const struct proxy_state *state, const struct loopback_request *request)
+static bool holds_token(const struct proxy_state *state, const struct loopback_request *request)
 {
 	struct str shown = str_from(pairs_get(&request->headers, "proxy-authorization"));
 
-	return shown.len == strlen(state->ticket) &&
-	       CRYPTO_memcmp(shown.ptr, state->ticket, shown.len) == 0;
+	return shown.len == strlen(state->token) &&
+	       CRYPTO_memcmp(shown.ptr, state->token, shown.len) == 0;
 }
 
 static void handle(void *context, struct arena *arena, const struct loopback_request *request)
@@ -190,7 +190,7 @@ static void handle(void *context, struct arena *arena, const struct loopback_req
 	struct proxy_state *state = context;
 	AUTO(error) err = { 0 };
 
-	if (!holds_ticket(state, request)) {
+	if (!holds_token(state, request)) {
 		loopback_begin(request, 407, &STRINGS("Proxy-Authenticate: Basic"), 0);
 		return;
 	}
@@ -246,13 +246,12 @@ bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char 
 		return fail_errno(err, "cannot get random bytes");
 	const char *password = hex_encode(arena, (struct str){ noise, sizeof(noise) });
 
-	state->ticket = http_basic_login(arena, PROXY_USER, password);
+	state->token = http_basic_login(arena, PROXY_USER, password);
 	if (!mirrors_find(fetcher->mirrors, mirror, &state->mirror, err) ||
 	    !store_scratch_folder(arena, fetcher->store, &out->folder, err) ||
 	    !loopback_start(&state->server, handle, state, err))
 		return false;
-	out->index_url =
-		disguise_url(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
+	out->index_url = url_rewrite(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
 	describe_environment(arena,
 			     arena_printf(arena, "http://" PROXY_USER ":%s@127.0.0.1:%u", password,
 					  state->server.port),

@@ -4,8 +4,8 @@
 
 #define FILE_HOST "file.invalid"
 
-/* Moves past a scheme that needs it, appending its disguise. JSON may escape the slashes. */
-static void disguise_scheme(struct buf *out, struct str *text)
+/* Moves past a scheme that needs it, appending its rewrite. JSON may escape the slashes. */
+static void rewrite_scheme(struct buf *out, struct str *text)
 {
 	if (str_eat_prefix(text, "https://") || str_eat_prefix(text, "https:\\/\\/"))
 		buf_puts(out, "http://");
@@ -13,17 +13,17 @@ static void disguise_scheme(struct buf *out, struct str *text)
 		buf_puts(out, "http://" FILE_HOST "/");
 }
 
-const char *disguise_url(struct arena *arena, const char *url)
+const char *url_rewrite(struct arena *arena, const char *url)
 {
 	AUTO(buf) out = { 0 };
 	struct str rest = str_from(url);
 
-	disguise_scheme(&out, &rest);
+	rewrite_scheme(&out, &rest);
 	buf_put_str(&out, rest);
 	return buf_keep(arena, &out).ptr;
 }
 
-void disguise_page(struct buf *out, struct str page)
+void url_rewrite_page(struct buf *out, struct str page)
 {
 	while (page.len) {
 		char byte = *page.ptr;
@@ -31,7 +31,7 @@ void disguise_page(struct buf *out, struct str page)
 		buf_putc(out, byte);
 		page = str_skip(page, 1);
 		if (byte == '"' || byte == '\'' || byte == '=')
-			disguise_scheme(out, &page);
+			rewrite_scheme(out, &page);
 	}
 }
 
@@ -45,7 +45,7 @@ static enum approval approval_of_text(const struct mirror *mirror, const char *t
 							 : APPROVAL_NONE;
 }
 
-const char *disguise_remove(struct arena *arena, const struct mirror *mirror, const char *seen)
+const char *url_rewrite_undo(struct arena *arena, const struct mirror *mirror, const char *seen)
 {
 	struct str rest = str_from(seen);
 

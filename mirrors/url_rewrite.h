@@ -6,10 +6,10 @@
 
 #include "mirrors/mirrors.h"
 
-const char *disguise_url(struct arena *arena, const char *url);
+const char *url_rewrite(struct arena *arena, const char *url);
 
-/* Appends @page, which is HTML or JSON, with each quoted link disguised. */
-void disguise_page(struct buf *out, struct str page);
+/* Appends @page, which is HTML or JSON, with each quoted link rewritten. */
+void url_rewrite_page(struct buf *out, struct str page);
 
 /* The reverse. An http: URL stands for itself only where @mirror approves it and not its twin. */
-const char *disguise_remove(struct arena *arena, const struct mirror *mirror, const char *seen);
+const char *url_rewrite_undo(struct arena *arena, const struct mirror *mirror, const char *seen);

@@ -42,7 +42,7 @@ static void require(bool succeeded, const char *action)
 	_exit(127);
 }
 
-bool jail_furnish_dev(int root)
+bool jail_set_up_dev(int root)
 {
 	return symlinkat("/proc/self/fd", root, "dev/fd") == 0 &&
 	       symlinkat("/proc/self/fd/0", root, "dev/stdin") == 0 &&
@@ -64,7 +64,7 @@ static void mount_dev(void)
 {
 	require(mount("tmpfs", "dev", "tmpfs", MS_NOSUID, "mode=755,size=64m,nr_inodes=4096") ==
 				0 &&
-			jail_furnish_dev(AT_FDCWD),
+			jail_set_up_dev(AT_FDCWD),
 		"mount /dev");
 	for (size_t i = 0; i < ARRAY_LEN(jail_devices); i++) {
 		char on_host[32] = "/";
@@ -111,7 +111,7 @@ static void raise_loopback(void)
 	close(control);
 }
 
-static void furnish_namespaces(const struct jail_plan *plan)
+static void set_up_namespaces(const struct jail_plan *plan)
 {
 	require(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
 			mount(plan->root, plan->root, NULL, MS_BIND, NULL) == 0 &&
@@ -248,7 +248,7 @@ void jail_main(const struct jail_plan *plan)
 		_exit(127);
 	prctl(PR_SET_DUMPABLE, 0);
 	if (plan->isolation == ISOLATION_NAMESPACES)
-		furnish_namespaces(plan);
+		set_up_namespaces(plan);
 	pid_t command = (pid_t)syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL);
 
 	require(command >= 0, "start a process");

@@ -49,4 +49,4 @@ struct jail_report {
 __attribute__((noreturn)) void jail_main(const struct jail_plan *plan);
 
 /* Makes the usual links and folders in "dev", beneath the folder @root. */
-bool jail_furnish_dev(int root);
+bool jail_set_up_dev(int root);

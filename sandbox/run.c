@@ -145,7 +145,7 @@ static bool impose_limits(struct running *running, const struct sandbox *sandbox
 
 	meter_open(meter, &running->settings->limits, SUPERVISORS);
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-		if ((limit == LIMIT_DISK || limit == LIMIT_INODES) && !sandbox->site.in_memory)
+		if ((limit == LIMIT_DISK || limit == LIMIT_INODES) && !sandbox->dir.in_memory)
 			meter_waive(meter, limit,
 				    "a quota needs --isolation namespaces, and memory for twice "
 				    "the image");
@@ -154,7 +154,7 @@ static bool impose_limits(struct running *running, const struct sandbox *sandbox
 	if (!meter->limits.disk && !meter->limits.inodes)
 		return true;
 	running->quota = sandbox->quota;
-	return shared_quota_join(running->quota, sandbox->site.path, &meter->limits, &meter->quota,
+	return shared_quota_join(running->quota, sandbox->dir.path, &meter->limits, &meter->quota,
 				 err);
 }
 

@@ -83,7 +83,7 @@ static bool make_devices(int root, struct error *err)
 		    fchmodat(root, path, 0666, 0) != 0)
 			return fail_errno(err, "cannot make /%s for the chroot", path);
 	}
-	return jail_furnish_dev(root) || fail_errno(err, "cannot make /dev for the chroot");
+	return jail_set_up_dev(root) || fail_errno(err, "cannot make /dev for the chroot");
 }
 
 static bool supply_folders(const struct sandbox *sandbox, struct error *err)
@@ -98,82 +98,83 @@ static bool supply_folders(const struct sandbox *sandbox, struct error *err)
 	return sandbox->settings->isolation != ISOLATION_CHROOT || make_devices(root, err);
 }
 
-void sandbox_site_release(struct sandbox_site *site)
+void sandbox_scratch_release(struct sandbox_scratch *dir)
 {
-	if (site->in_memory)
-		umount2(site->path, MNT_DETACH);
-	if (site->path)
-		file_remove_all(AT_FDCWD, site->path);
-	arena_release(&site->arena);
-	*site = (struct sandbox_site){ 0 };
+	if (dir->in_memory)
+		umount2(dir->path, MNT_DETACH);
+	if (dir->path)
+		file_remove_all(AT_FDCWD, dir->path);
+	arena_release(&dir->arena);
+	*dir = (struct sandbox_scratch){ 0 };
 }
 
-/* Takes over the place of the spare site if it is of the right kind, and else makes one. */
-static bool claim_site(struct sandbox *sandbox, struct error *err)
+/* Takes over the place of the spare scratch directory if it is of the right kind, and else makes
+ * one. */
+static bool claim_scratch(struct sandbox *sandbox, struct error *err)
 {
 	const struct sandbox_settings *settings = sandbox->settings;
-	struct sandbox_site *site = &sandbox->site, *spare = settings->spare;
+	struct sandbox_scratch *dir = &sandbox->dir, *spare = settings->spare;
 	bool in_memory = belongs_in_memory(settings, sandbox->tree);
 
 	if (spare->path && spare->in_memory == in_memory) {
-		site->path = arena_strdup(&site->arena, spare->path);
-		site->in_memory = in_memory;
+		dir->path = arena_strdup(&dir->arena, spare->path);
+		dir->in_memory = in_memory;
 		spare->path = NULL;
 		spare->in_memory = false;
 		return true;
 	}
-	sandbox_site_release(spare);
-	if (!store_scratch_folder(&site->arena, settings->store, &site->path, err))
+	sandbox_scratch_release(spare);
+	if (!store_scratch_folder(&dir->arena, settings->store, &dir->path, err))
 		return false;
-	site->in_memory = in_memory && quota_mount(site->path);
-	if (site->in_memory && !settings->limits.disk)
-		quota_use_large_pages(site->path);
+	dir->in_memory = in_memory && quota_mount(dir->path);
+	if (dir->in_memory && !settings->limits.disk)
+		quota_use_large_pages(dir->path);
 	return true;
 }
 
 /* Every name is made anew, so a command cannot tell whether another sandbox came before. */
-static bool lay_root(struct sandbox *sandbox, struct error *err)
+static bool materialize_root(struct sandbox *sandbox, struct error *err)
 {
 	const struct sandbox_settings *settings = sandbox->settings;
 	const struct stamps *former = &settings->spare->stamps;
-	const struct folder_laying laying = { settings->store, settings->jobs,
-					      .former = former->folder ? former : NULL };
-	struct sandbox_site *site = &sandbox->site;
+	const struct materialize_options writing = { settings->store, settings->jobs,
+						     .former = former->folder ? former : NULL };
+	struct sandbox_scratch *dir = &sandbox->dir;
 
-	sandbox->root = mkdtemp(path_join(&site->arena, site->path, "XXXXXX"));
+	sandbox->root = mkdtemp(path_join(&dir->arena, dir->path, "XXXXXX"));
 	if (!sandbox->root)
-		return fail_errno(err, "cannot make a folder in %s", site->path);
-	bool laid =
-		folder_lay(&site->arena, sandbox->root, sandbox->tree, &laying, &site->stamps, err);
+		return fail_errno(err, "cannot make a folder in %s", dir->path);
+	bool written = folder_materialize(&dir->arena, sandbox->root, sandbox->tree, &writing,
+					  &dir->stamps, err);
 
 	if (former->folder)
 		file_remove_all(AT_FDCWD, former->folder);
-	sandbox_site_release(settings->spare);
-	return laid;
+	sandbox_scratch_release(settings->spare);
+	return written;
 }
 
 bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
 		  const struct tree *tree, struct error *err)
 {
-	AUTO(phase) phase = phase_begin(settings->reporter, "laying out sandboxes");
+	AUTO(phase) phase = phase_begin(settings->reporter, "materializing sandboxes");
 
 	*sandbox = (struct sandbox){ .settings = settings, .tree = tree };
 	if (settings->isolation == ISOLATION_NONE)
 		return fail(err, FAULT_SYSTEM, "this step needs a sandbox, and none was prepared");
-	if (!prepare_emulator(sandbox, err) || !claim_site(sandbox, err))
+	if (!prepare_emulator(sandbox, err) || !claim_scratch(sandbox, err))
 		return false;
 	sandbox->quota = arena_new(&sandbox->arena, struct shared_quota);
-	return (lay_root(sandbox, err) && supply_folders(sandbox, err)) ||
+	return (materialize_root(sandbox, err) && supply_folders(sandbox, err)) ||
 	       fail_within(err, "preparing the sandbox");
 }
 
 void sandbox_release(struct sandbox *sandbox)
 {
-	if (sandbox->site.stamps.folder) {
-		sandbox_site_release(sandbox->settings->spare);
-		*sandbox->settings->spare = sandbox->site;
+	if (sandbox->dir.stamps.folder) {
+		sandbox_scratch_release(sandbox->settings->spare);
+		*sandbox->settings->spare = sandbox->dir;
 	} else {
-		sandbox_site_release(&sandbox->site);
+		sandbox_scratch_release(&sandbox->dir);
 	}
 	arena_release(&sandbox->arena);
 	*sandbox = (struct sandbox){ 0 };
@@ -201,7 +202,7 @@ bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const s
 		.origin = origin,
 		.skipped = STRINGS(SUPPLIED_FOLDERS),
 		.known = known ?: sandbox->tree,
-		.stamps = &sandbox->site.stamps,
+		.stamps = &sandbox->dir.stamps,
 	};
 	AUTO(phase) phase = phase_begin(settings->reporter, "reading sandboxes back");
 	struct tree *tree;

@@ -19,14 +19,14 @@
 #define SANDBOX_PRIVATE "/.imgbuild"
 
 /* The scratch space of a sandbox, which the next one can take over. A zeroed one is none. */
-struct sandbox_site {
+struct sandbox_scratch {
 	struct arena arena;
 	const char *path; /* holds the root */
 	bool in_memory;
 	struct stamps stamps;
 };
 
-void sandbox_site_release(struct sandbox_site *site);
+void sandbox_scratch_release(struct sandbox_scratch *dir);
 
 struct sandbox_settings {
 	enum isolation isolation;
@@ -36,15 +36,15 @@ struct sandbox_settings {
 	const struct store *store;
 	unsigned jobs;
 	struct reporter *reporter;
-	struct sandbox_site *spare; /* where a released sandbox leaves its site */
+	struct sandbox_scratch *spare; /* where a released sandbox leaves its scratch directory */
 };
 
 struct sandbox {
 	struct arena arena;
 	const struct sandbox_settings *settings;
-	const struct tree *tree; /* as laid out; it must not change while the sandbox lives */
+	const struct tree *tree; /* as materialized; it must not change while the sandbox lives */
 	const char *root;	 /* on the host */
-	struct sandbox_site site;
+	struct sandbox_scratch dir;
 	const char *emulator; /* from emulator_prepare() */
 	struct shared_quota *quota;
 };
@@ -57,7 +57,8 @@ void sandbox_release(struct sandbox *sandbox);
 MUST_CHECK bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int *fd,
 				       struct error *err);
 
-/* Reads the tree back. Files found in @known, which defaults to the laid tree, keep its origin. */
+/* Reads the tree back. Files found in @known, which defaults to the materialized tree, keep its
+ * origin. */
 MUST_CHECK bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox,
 				const struct tree *known, const char *origin, struct tree **out,
 				struct error *err);
@@ -65,7 +66,7 @@ MUST_CHECK bool sandbox_capture(struct arena *arena, const struct sandbox *sandb
 struct sandbox_command {
 	struct strings argv; /* the first is looked up in the command's own PATH */
 	struct strings env;  /* "NAME=value", over PATH, HOME, LC_ALL, TZ and SOURCE_DATE_EPOCH */
-	const char *user;    /* as accounts_resolve() takes it, in the laid tree */
+	const char *user;    /* as accounts_resolve() takes it, in the materialized tree */
 	const char *workdir; /* NULL is "/" */
 	struct str input;
 	struct sink output; /* if set, gets all that it prints, on either stream */

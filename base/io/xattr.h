@@ -17,5 +17,5 @@ struct xattrs {
 void xattrs_sort(struct xattrs *xattrs);
 struct xattrs xattrs_copy(struct arena *arena, const struct xattrs *xattrs);
 
-/* Capabilities, ACLs and the user's own belong to a file; the others, to the machine it lay on. */
+/* Capabilities, ACLs and the user's own belong to a file; the others, to the machine. */
 bool xattr_is_portable(const char *name);

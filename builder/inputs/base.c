@@ -76,12 +76,12 @@ static bool read_through_store(struct repository *self, const struct descriptor 
 	       store_stream(from->fetcher->store, &what->blob, sink, err);
 }
 
-static struct source open_source(const struct base *base, const struct workshop *workshop)
+static struct source open_source(const struct base *base, const struct build_context *ctx)
 {
 	static const struct repository_ops ops = { .read = read_through_store };
 
 	return (struct source){ { &ops, base->image },
-				{ workshop->fetcher, base->mirror, base->reference.path } };
+				{ ctx->fetcher, base->mirror, base->reference.path } };
 }
 
 static struct descriptor descriptor_of_pin(const struct pin *pin)
@@ -162,7 +162,7 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 {
 	const struct base *base = config;
 	struct arena *arena = resolution->arena;
-	struct source source = open_source(base, resolution->workshop);
+	struct source source = open_source(base, resolution->ctx);
 	const struct pin *kept = kept_root(base, resolution);
 	struct manifest manifest;
 	struct descriptor root;
@@ -215,7 +215,7 @@ static bool verify(const void *config, struct resolution *resolution, struct str
 {
 	const struct base *base = config;
 	struct arena *arena = resolution->arena;
-	struct source source = open_source(base, resolution->workshop);
+	struct source source = open_source(base, resolution->ctx);
 	struct descriptor current;
 	struct manifest manifest;
 
@@ -270,10 +270,10 @@ static bool drop_foreign_xattrs(struct tree *tree, struct error *err)
 	return true;
 }
 
-static bool flatten(struct assembly *assembly, struct source *source, const struct pins *pins,
+static bool flatten(struct image_state *state, struct source *source, const struct pins *pins,
 		    const struct manifest *manifest, const char *origin, struct error *err)
 {
-	const struct workshop *workshop = assembly->workshop;
+	const struct build_context *ctx = state->ctx;
 	AUTO(hasher) hasher = { 0 };
 
 	hasher_add_text(&hasher, "base image 2");
@@ -281,46 +281,44 @@ static bool flatten(struct assembly *assembly, struct source *source, const stru
 	hasher_add_digest(&hasher, &manifest->descriptor.blob.digest);
 	struct digest key = hasher_finish(&hasher);
 
-	assembly->tree = stage_load(assembly, "base", &key);
-	return assembly->tree ||
-	       (prefetch_all(workshop, pins, err) &&
-		image_read_tree(assembly->arena, &source->repository, manifest, workshop->store,
-				workshop->jobs, origin, &assembly->tree, err) &&
-		drop_foreign_xattrs(assembly->tree, err) &&
-		database_attribute_files(assembly->tree, workshop->store, err) &&
-		stage_save(assembly, &key, assembly->tree, err));
+	state->tree = stage_load(state, "base", &key);
+	return state->tree || (prefetch_all(ctx, pins, err) &&
+			       image_read_tree(state->arena, &source->repository, manifest,
+					       ctx->store, ctx->jobs, origin, &state->tree, err) &&
+			       drop_foreign_xattrs(state->tree, err) &&
+			       database_attribute_files(state->tree, ctx->store, err) &&
+			       stage_save(state, &key, state->tree, err));
 }
 
-static void describe(struct assembly *assembly, const struct base *base, const struct pin *root,
+static void describe(struct image_state *state, const struct base *base, const struct pin *root,
 		     const char *origin)
 {
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 	const char *digest = arena_strdup(arena, digest_name(&root->file.digest).text);
 	struct purl purl = { "oci", .name = path_name(root->name), .version = digest };
 
-	strings_pushf(arena, &purl.qualifiers, "arch=%s", assembly->platform->architecture);
+	strings_pushf(arena, &purl.qualifiers, "arch=%s", state->platform->architecture);
 	strings_pushf(arena, &purl.qualifiers, "tag=%s", base->reference.tag ?: "");
-	vec_push(arena, &assembly->inventory.components,
+	vec_push(arena, &state->inventory.components,
 		 { "oci", purl.name, digest, purl_format(arena, &purl),
 		   .summary = arena_printf(arena, "The base image %s", base->image),
 		   .artifact = root->file, .origin = origin, .requested = true });
 }
 
-static bool apply(const void *config, struct assembly *assembly, struct error *err)
+static bool apply(const void *config, struct image_state *state, struct error *err)
 {
 	const struct base *base = config;
-	const char *origin = arena_printf(assembly->arena, "base:%s", base->reference.path);
-	struct source source = open_source(base, assembly->workshop);
-	struct pins pins = assembly_pins(assembly, ECOSYSTEM);
+	const char *origin = arena_printf(state->arena, "base:%s", base->reference.path);
+	struct source source = open_source(base, state->ctx);
+	struct pins pins = image_state_pins(state, ECOSYSTEM);
 	struct manifest manifest;
 
-	if (!read_locked(assembly->arena, base, &source, &pins, assembly->platform, &manifest,
-			 err) ||
-	    !flatten(assembly, &source, &pins, &manifest, origin, err))
+	if (!read_locked(state->arena, base, &source, &pins, state->platform, &manifest, err) ||
+	    !flatten(state, &source, &pins, &manifest, origin, err))
 		return fail_within(err, "[base]");
-	assembly->config = manifest.config;
-	describe(assembly, base, pins_find(&pins, base->reference.path), origin);
-	return apt_describe(assembly, NULL, err) || fail_within(err, "[base]");
+	state->config = manifest.config;
+	describe(state, base, pins_find(&pins, base->reference.path), origin);
+	return apt_describe(state, NULL, err) || fail_within(err, "[base]");
 }
 
 const struct input base_input = {

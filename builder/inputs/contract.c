@@ -74,72 +74,72 @@ static const char *upstream_version(struct arena *arena, const struct component 
 	return arena_copy(arena, version, strcspn(version, "+~-"));
 }
 
-static void find_languages(const struct assembly *assembly, struct contract *contract)
+static void find_languages(const struct image_state *state, struct contract *contract)
 {
 	const char *previous = NULL;
 
 	for (size_t i = 0; i < ARRAY_LEN(known_languages); i++) {
 		const struct known_language *known = &known_languages[i];
-		const char *command = bundle_find_program(assembly->arena, assembly->tree,
-							  pairs_get(&assembly->config.env, "PATH"),
-							  known->command);
+		const char *command =
+			bundle_find_program(state->arena, state->tree,
+					    pairs_get(&state->config.env, "PATH"), known->command);
 
 		if (!command || streq(known->name, previous))
 			continue;
 		const struct component *provider =
-			find_provider(&assembly->inventory,
-				      tree_follow(assembly->tree, command)->origin, known->package);
+			find_provider(&state->inventory, tree_follow(state->tree, command)->origin,
+				      known->package);
 
-		vec_push(assembly->arena, &contract->languages,
-			 { known->name, upstream_version(assembly->arena, provider), command });
+		vec_push(state->arena, &contract->languages,
+			 { known->name, upstream_version(state->arena, provider), command });
 		previous = known->name;
 	}
 }
 
 /* A read-only root cannot be given a mount point later, so the image must have each. */
-static bool provide_folder(struct assembly *assembly, const char *path, const struct identity *user,
+static bool provide_folder(struct image_state *state, const char *path, const struct identity *user,
 			   struct error *err)
 {
 	const struct tree_entry shared = { path, ORIGIN, S_IFDIR | 01777 },
 				own = { path, ORIGIN, S_IFDIR | 0755, user->uid, user->gid };
 
-	if (!tree_find(assembly->tree, path) &&
-	    !tree_add(assembly->tree, streq(path_name(path), "tmp") ? &shared : &own, err))
+	if (!tree_find(state->tree, path) &&
+	    !tree_add(state->tree, streq(path_name(path), "tmp") ? &shared : &own, err))
 		return false;
-	return contract_check_place(assembly->tree, path, err);
+	return contract_check_place(state->tree, path, err);
 }
 
-static bool provide_folders(struct assembly *assembly, const struct toml *list,
+static bool provide_folders(struct image_state *state, const struct toml *list,
 			    const struct strings *paths, struct error *err)
 {
 	struct identity user;
 
-	if (!accounts_resolve(assembly->arena, assembly->tree, assembly->workshop->store,
-			      assembly->config.user, &user, err))
+	if (!accounts_resolve(state->arena, state->tree, state->ctx->store, state->config.user,
+			      &user, err))
 		return false;
 	vec_each (path, paths)
-		if (!provide_folder(assembly, *path, &user, err))
+		if (!provide_folder(state, *path, &user, err))
 			return toml_fail_within(list, err);
 	return true;
 }
 
-static bool apply(const void *config, struct assembly *assembly, struct error *err)
+static bool apply(const void *config, struct image_state *state, struct error *err)
 {
 	const struct declaration *declaration = config;
 	const struct toml *table = declaration->table;
 	struct contract contract = declaration->contract;
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 
-	if (!provide_folders(assembly, toml_get(table, "writable"), &contract.writable, err) ||
-	    !provide_folders(assembly, toml_get(table, "persistent"), &contract.persistent, err))
+	if (!provide_folders(state, toml_get(table, "writable"), &contract.writable, err) ||
+	    !provide_folders(state, toml_get(table, "persistent"), &contract.persistent, err))
 		return false;
-	find_languages(assembly, &contract);
+	find_languages(state, &contract);
 	AUTO_JSON json = contract_to_json(&contract);
 
-	pairs_set(arena, &assembly->config.labels,
+	pairs_set(arena, &state->config.labels,
 		  arena_printf(arena, CONTRACT_LABEL "=%s", json_print(arena, json).ptr));
-	return tree_write_file(assembly->tree, assembly->workshop->store, CONTRACT_PATH, 0644,
-			       ORIGIN, json_print_indented(arena, json), err);
+	return tree_write_file(state->tree, state->ctx->store, CONTRACT_PATH, 0644, ORIGIN,
+			       json_print_indented(arena, json), err);
 }
 
 const struct input contract_input = {

@@ -4,29 +4,29 @@
 #include "builder/state.h"
 #include "oci/tree/accounts.h"
 
-#define GRAFT_KEEP_MODE (-1)
+#define COPY_KEEP_MODE (-1)
 
-struct graft {
+struct copy_target {
 	const char *folder;
 	const char *origin;
 	struct identity owner;
-	int file_mode; /* for every regular file, or GRAFT_KEEP_MODE */
+	int file_mode; /* for every regular file, or COPY_KEEP_MODE */
 };
 
 /* @path without its first @count components, still with a leading slash; NULL if none is left. */
-const char *graft_strip(const char *path, uint64_t count);
+const char *path_strip_components(const char *path, uint64_t count);
 
 /*
  * Adds @entry, from unpack(), at @path beneath the folder. Only its type, content and permissions
  * carry over, and those as an ordinary user would unpack them: no setuid bit, and no writing for
  * others but in a sticky folder. A folder that is already there keeps its own mode and owner.
  */
-MUST_CHECK bool graft_add(struct assembly *assembly, const struct graft *graft, const char *path,
-			  const struct tree_entry *entry, struct error *err);
+MUST_CHECK bool copy_into(struct image_state *state, const struct copy_target *target,
+			  const char *path, const struct tree_entry *entry, struct error *err);
 /* The same for the folder itself. */
-MUST_CHECK bool graft_add_folder(struct assembly *assembly, const struct graft *graft,
-				 struct error *err);
+MUST_CHECK bool copy_target_create(struct image_state *state, const struct copy_target *target,
+				   struct error *err);
 
 /* @owner is "USER" or "USER:GROUP". NULL leaves it root. */
-MUST_CHECK bool graft_set_owner(const struct assembly *assembly, struct graft *graft,
-				const char *owner, struct error *err);
+MUST_CHECK bool copy_target_set_owner(const struct image_state *state, struct copy_target *target,
+				      const char *owner, struct error *err);

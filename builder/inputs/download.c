@@ -45,7 +45,7 @@ static bool parse_download(struct arena *arena, const struct toml *table, struct
 
 	*out = (struct download){ .source.table = table,
 				  .max_unpacked_size = DEFAULT_MAX_UNPACKED_SIZE,
-				  .mode = GRAFT_KEEP_MODE };
+				  .mode = COPY_KEEP_MODE };
 	if (!toml_read(arena, table, fields, err))
 		return false;
 	if (toml_get(table, "sha256") && !digest_is_set(&out->sha256))
@@ -193,9 +193,9 @@ static bool resolve_download(struct resolution *resolution, const struct downloa
 	/* Content that fetch() finds in the store by its digest comes without a size. */
 	if (known)
 		fetched.blob = known->file;
-	else if (!fetch(arena, resolution->workshop->fetcher, &wanted, &fetched, err) ||
-		 !store_blob_size(resolution->workshop->store, &fetched.blob.digest,
-				  &fetched.blob.size, err))
+	else if (!fetch(arena, resolution->ctx->fetcher, &wanted, &fetched, err) ||
+		 !store_blob_size(resolution->ctx->store, &fetched.blob.digest, &fetched.blob.size,
+				  err))
 		return fail_to_pin(download, err);
 	vec_push(arena, &resolution->pins,
 		 { .name = source->name,
@@ -223,7 +223,7 @@ static bool verify_downloads(const void *config UNUSED, struct resolution *resol
 		const struct fetch wanted = { pin->mirror, pin->path, .optional = true };
 		struct fetched found;
 
-		if (!fetch(resolution->arena, resolution->workshop->fetcher, &wanted, &found, err))
+		if (!fetch(resolution->arena, resolution->ctx->fetcher, &wanted, &found, err))
 			return false;
 		if (!digest_is_set(&found.blob.digest))
 			strings_pushf(resolution->arena, problems,
@@ -238,26 +238,26 @@ static bool verify_downloads(const void *config UNUSED, struct resolution *resol
 	return true;
 }
 
-static bool add_archive(struct assembly *assembly, const struct download *download,
-			const struct pin *pin, const struct graft *graft, struct error *err)
+static bool add_archive(struct image_state *state, const struct download *download,
+			const struct pin *pin, const struct copy_target *target, struct error *err)
 {
 	const struct unpack_source source = { pin->file.digest, .size = pin->file.size,
 					      .max_size = download->max_unpacked_size };
 	struct unpacked archive;
 	size_t placed = 0;
 
-	if (!unpack(assembly->arena, assembly->workshop->store, &source, &archive, err)) {
+	if (!unpack(state->arena, state->ctx->store, &source, &archive, err)) {
 		if (streq(err->reason, REASON_EXPANSION))
 			error_set_hint(err,
 				       "if it is meant to be so large, raise max_unpacked_size");
 		return false;
 	}
-	if (!graft_add_folder(assembly, graft, err))
+	if (!copy_target_create(state, target, err))
 		return false;
 	vec_each (entry, &archive.entries) {
-		const char *path = graft_strip((*entry)->path, download->strip);
+		const char *path = path_strip_components((*entry)->path, download->strip);
 
-		if (path && !graft_add(assembly, graft, path, *entry, err))
+		if (path && !copy_into(state, target, path, *entry, err))
 			return false;
 		placed += path != NULL;
 	}
@@ -265,61 +265,61 @@ static bool add_archive(struct assembly *assembly, const struct download *downlo
 	       fail(err, FAULT_INPUT, "has no entry left with strip = %" PRIu64, download->strip);
 }
 
-static bool add_file(struct assembly *assembly, const struct pin *pin, const struct graft *graft,
-		     struct error *err)
+static bool add_file(struct image_state *state, const struct pin *pin,
+		     const struct copy_target *target, struct error *err)
 {
-	const struct tree_entry *old = tree_follow(assembly->tree, graft->folder);
+	const struct tree_entry *old = tree_follow(state->tree, target->folder);
 	const struct tree_entry file = {
-		.path = graft->folder,
-		.origin = graft->origin,
-		.mode = S_IFREG | (graft->file_mode == GRAFT_KEEP_MODE ? 0644 : graft->file_mode),
-		.uid = graft->owner.uid,
-		.gid = graft->owner.gid,
+		.path = target->folder,
+		.origin = target->origin,
+		.mode = S_IFREG | (target->file_mode == COPY_KEEP_MODE ? 0644 : target->file_mode),
+		.uid = target->owner.uid,
+		.gid = target->owner.gid,
 		.content = pin->file,
 		.source = pin->file.digest,
 	};
 
 	if (!old || !S_ISDIR(old->mode))
-		return tree_add(assembly->tree, &file, err);
+		return tree_add(state->tree, &file, err);
 	fail(err, FAULT_INPUT, "%s is a folder", file.path);
 	return fail_hint(err, NAME_THE_FILE);
 }
 
-static bool apply_download(struct assembly *assembly, const struct download *download,
+static bool apply_download(struct image_state *state, const struct download *download,
 			   const struct pins *pins, struct error *err)
 {
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 	const struct source_table *source = &download->source;
 	const struct pin *pin = find_file(pins, download);
 
 	if (!pin || !streq(pin->name, source->name) ||
 	    !streq(pin->version, version_of(arena, download, &pin->file)))
-		return input_fail_unpinned(assembly->recipe, source->name, err);
+		return input_fail_unpinned(state->recipe, source->name, err);
 	struct component component = source_component(
 		arena, pin,
 		arena_printf(arena, "checksum=%s", digest_name(&pin->file.digest).text));
-	struct graft graft = { source->to, arena_printf(arena, "download:%s", source->name),
-			       .file_mode = download->mode };
+	struct copy_target target = { source->to, arena_printf(arena, "download:%s", source->name),
+				      .file_mode = download->mode };
 
-	component.origin = graft.origin;
+	component.origin = target.origin;
 	source_table_describe(arena, source, &component);
-	vec_push(arena, &assembly->inventory.components, component);
-	if (!graft_set_owner(assembly, &graft, source->owner, err))
+	vec_push(arena, &state->inventory.components, component);
+	if (!copy_target_set_owner(state, &target, source->owner, err))
 		return false;
-	return (download->unpack ? add_archive(assembly, download, pin, &graft, err)
-				 : add_file(assembly, pin, &graft, err)) ||
+	return (download->unpack ? add_archive(state, download, pin, &target, err)
+				 : add_file(state, pin, &target, err)) ||
 	       fail_within(err, "%s", source->path);
 }
 
-static bool apply_downloads(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_downloads(const void *config, struct image_state *state, struct error *err)
 {
-	struct pins pins = assembly_pins(assembly, "download");
+	struct pins pins = image_state_pins(state, "download");
 
-	if (!prefetch_all(assembly->workshop, &pins, err))
+	if (!prefetch_all(state->ctx, &pins, err))
 		return false;
 	vec_each (download, (const struct download_list *)config)
-		if (is_for(download, assembly->platform) &&
-		    !apply_download(assembly, download, &pins, err))
+		if (is_for(download, state->platform) &&
+		    !apply_download(state, download, &pins, err))
 			return toml_fail_within(download->source.table, err);
 	return true;
 }

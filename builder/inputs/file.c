@@ -26,7 +26,7 @@ struct files {
 };
 
 struct copying {
-	struct assembly *assembly;
+	struct image_state *state;
 	const struct file *file;
 	struct tree_entry common; /* the origin and owner */
 	const char *source;	  /* the real path of the top */
@@ -92,7 +92,7 @@ static bool store_local_file(struct copying *copying, const char *host_path,
 			     struct tree_entry *entry, struct error *err)
 {
 	AUTO_FD fd = open(host_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	AUTO(store_writer) writer = { .store = copying->assembly->workshop->store };
+	AUTO(store_writer) writer = { .store = copying->state->ctx->store };
 	struct stat info;
 
 	if (fd < 0 || fstat(fd, &info) != 0)
@@ -108,7 +108,7 @@ static bool store_local_file(struct copying *copying, const char *host_path,
 	entry->mode = S_IFREG | (copying->file->mode != NO_MODE ? copying->file->mode
 				 : info.st_mode & S_IXUSR	? 0755
 								: 0644);
-	assembly_add_local_file(copying->assembly, host_path, &entry->content.digest);
+	image_state_add_local_file(copying->state, host_path, &entry->content.digest);
 	return true;
 }
 
@@ -118,7 +118,7 @@ static bool copy_folder(struct copying *copying, const char *host_path, struct t
 			struct error *err)
 {
 	AUTO_FD folder = open(host_path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	struct assembly *assembly = copying->assembly;
+	struct image_state *state = copying->state;
 	AUTO(arena) scratch = { 0 };
 	struct strings names;
 
@@ -127,10 +127,10 @@ static bool copy_folder(struct copying *copying, const char *host_path, struct t
 	if (!folder_list(&scratch, folder, &names, err))
 		return false;
 	/* Copying into /usr or /tmp leaves that folder's own mode and owner alone. */
-	const struct tree_entry *old = tree_follow(assembly->tree, entry->path);
+	const struct tree_entry *old = tree_follow(state->tree, entry->path);
 
 	entry->mode = S_IFDIR | 0755;
-	if (!(old && S_ISDIR(old->mode)) && !tree_add(assembly->tree, entry, err))
+	if (!(old && S_ISDIR(old->mode)) && !tree_add(state->tree, entry, err))
 		return false;
 	vec_each (name, &names) {
 		const char *child = path_join(&scratch, host_path, *name);
@@ -173,8 +173,7 @@ static bool copy_local(struct copying *copying, const char *host_path, struct er
 	if (lstat(host_path, &info) != 0)
 		return fail_errno(err, "cannot examine %s", host_path);
 	if (S_ISDIR(info.st_mode))
-		return holds_only_outputs(copying->assembly->workshop->store, host_path,
-					  OUTPUT_LEVELS) ||
+		return holds_only_outputs(copying->state->ctx->store, host_path, OUTPUT_LEVELS) ||
 		       copy_folder(copying, host_path, &entry, err);
 	if (S_ISLNK(info.st_mode)) {
 		if (readlink(host_path, target, sizeof(target) - 1) < 0)
@@ -183,20 +182,20 @@ static bool copy_local(struct copying *copying, const char *host_path, struct er
 		entry.link = target;
 		struct digest digest = digest_of(str_from(target));
 
-		assembly_add_local_file(copying->assembly, host_path, &digest);
+		image_state_add_local_file(copying->state, host_path, &digest);
 	} else if (!S_ISREG(info.st_mode)) {
 		fail(err, FAULT_INPUT, "%s is a device, socket or pipe", host_path);
 		return fail_hint(err, "leave it out with \"exclude\"");
 	} else if (!store_local_file(copying, host_path, &entry, err)) {
 		return false;
 	}
-	return tree_add(copying->assembly->tree, &entry, err);
+	return tree_add(copying->state->tree, &entry, err);
 }
 
-static bool add_declared(struct assembly *assembly, const struct file *file,
+static bool add_declared(struct image_state *state, const struct file *file,
 			 struct tree_entry entry, struct error *err)
 {
-	const struct tree_entry *old = tree_follow(assembly->tree, file->path);
+	const struct tree_entry *old = tree_follow(state->tree, file->path);
 	int mode = file->directory ? 0755 : 0644;
 
 	/* Declaring a folder that exists changes only what the declaration says. */
@@ -211,9 +210,8 @@ static bool add_declared(struct assembly *assembly, const struct file *file,
 		      : file->directory ? S_IFDIR
 					: S_IFREG) |
 		     (file->mode == NO_MODE ? mode : file->mode);
-	return (!file->text ||
-		content_set(assembly->workshop->store, &entry, str_from(file->text), err)) &&
-	       tree_add(assembly->tree, &entry, err);
+	return (!file->text || content_set(state->ctx->store, &entry, str_from(file->text), err)) &&
+	       tree_add(state->tree, &entry, err);
 }
 
 /* @source is the real path of the file's source, or NULL. */
@@ -235,31 +233,31 @@ static bool check_meaning(const struct store *store, const struct file *file, co
 	return true;
 }
 
-static bool apply_file(struct assembly *assembly, const struct file *file, struct error *err)
+static bool apply_file(struct image_state *state, const struct file *file, struct error *err)
 {
-	struct copying copying = { assembly, file };
+	struct copying copying = { state, file };
 	struct identity owner = { 0 };
 
-	if (file->owner && !accounts_resolve(assembly->arena, assembly->tree,
-					     assembly->workshop->store, file->owner, &owner, err))
+	if (file->owner && !accounts_resolve(state->arena, state->tree, state->ctx->store,
+					     file->owner, &owner, err))
 		return toml_fail_within(toml_get(file->table, "owner"), err);
-	if (file->source && !recipe_find_local(assembly->arena, assembly->recipe, file->source,
-					       &copying.source, err))
+	if (file->source &&
+	    !recipe_find_local(state->arena, state->recipe, file->source, &copying.source, err))
 		return false;
-	if (!check_meaning(assembly->workshop->store, file, copying.source, err))
+	if (!check_meaning(state->ctx->store, file, copying.source, err))
 		return false;
-	copying.common = (struct tree_entry){ file->path,
-					      arena_printf(assembly->arena, "file:%s", file->path),
-					      .uid = owner.uid, .gid = owner.gid };
+	copying.common =
+		(struct tree_entry){ file->path, arena_printf(state->arena, "file:%s", file->path),
+				     .uid = owner.uid, .gid = owner.gid };
 	return (file->source ? copy_local(&copying, copying.source, err)
-			     : add_declared(assembly, file, copying.common, err)) ||
+			     : add_declared(state, file, copying.common, err)) ||
 	       toml_fail_within(file->table, err);
 }
 
-static bool apply_files(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_files(const void *config, struct image_state *state, struct error *err)
 {
 	vec_each (file, (const struct files *)config)
-		if (!apply_file(assembly, file, err))
+		if (!apply_file(state, file, err))
 			return false;
 	return true;
 }

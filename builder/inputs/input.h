@@ -11,7 +11,7 @@
 /* One ecosystem being resolved for one platform. */
 struct resolution {
 	struct arena *arena;
-	const struct workshop *workshop;
+	const struct build_context *ctx;
 	const struct recipe *recipe;
 	const struct platform *platform;
 	const struct lock *lock;    /* the new one, so far: the inputs that apply earlier */
@@ -38,7 +38,7 @@ struct input {
 	bool (*needs_sandbox)(const void *config); /* optional */
 
 	/* Edits the tree and config, and adds its components to the inventory. */
-	bool (*apply)(const void *config, struct assembly *assembly, struct error *err);
+	bool (*apply)(const void *config, struct image_state *state, struct error *err);
 	bool is_base;  /* applies before the recipe's own [image] settings */
 	bool is_final; /* applies to the finished tree, after `remove` */
 

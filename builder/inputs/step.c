@@ -58,23 +58,23 @@ static bool needs_sandbox(const void *config)
 }
 
 /* The image's variables, then the step's own. */
-static struct sandbox_command command_of(const struct assembly *assembly, const struct step *step)
+static struct sandbox_command command_of(const struct image_state *state, const struct step *step)
 {
 	struct sandbox_command command = { step->command, .user = step->user,
 					   .workdir = step->workdir };
 
-	strings_extend(assembly->arena, &command.env, &assembly->config.env);
+	strings_extend(state->arena, &command.env, &state->config.env);
 	vec_each (pair, &step->env)
-		pairs_set(assembly->arena, &command.env, *pair);
+		pairs_set(state->arena, &command.env, *pair);
 	return command;
 }
 
-static struct digest step_key(const struct assembly *assembly, const char *label,
+static struct digest step_key(const struct image_state *state, const char *label,
 			      const struct sandbox_command *command, const struct digest *tree)
 {
 	AUTO(hasher) key = { 0 };
 
-	stage_key_begin(&key, assembly, "step 1");
+	stage_key_begin(&key, state, "step 1");
 	hasher_add_text(&key, label);
 	hasher_add_digest(&key, tree);
 	hasher_add_text(&key, command->user);
@@ -102,68 +102,68 @@ static void advise(const struct tree *tree, const char *program, struct error *e
 				    "all that they print");
 }
 
-static bool execute(struct sandbox *sandbox, const struct assembly *assembly,
+static bool execute(struct sandbox *sandbox, const struct image_state *state,
 		    const struct step *step, const struct sandbox_command *command,
 		    struct error *err)
 {
 	const struct toml *table = step->table;
 
-	report(assembly->workshop->reporter, REPORT_NOTE, "%s: %s", table->key, step->name);
-	if (sandbox_open(sandbox, &assembly->sandbox, assembly->tree, err) &&
+	report(state->ctx->reporter, REPORT_NOTE, "%s: %s", table->key, step->name);
+	if (sandbox_open(sandbox, &state->sandbox, state->tree, err) &&
 	    sandbox_run(sandbox, command, err))
 		return true;
 	if (streq(err->reason, "exit"))
-		advise(assembly->tree, command->argv.items[0], err);
+		advise(state->tree, command->argv.items[0], err);
 	return fail_within(err, "%s:%u: [[%s]] \"%s\"", table->file, table->line, table->key,
 			   step->name);
 }
 
-static bool apply_run(struct assembly *assembly, const struct step *step, struct error *err)
+static bool apply_run(struct image_state *state, const struct step *step, struct error *err)
 {
-	const char *origin = arena_printf(assembly->arena, "run:%s", step->name);
-	struct sandbox_command command = command_of(assembly, step);
-	struct digest before = tree_digest(assembly->tree),
-		      key = step_key(assembly, origin, &command, &before);
+	const char *origin = arena_printf(state->arena, "run:%s", step->name);
+	struct sandbox_command command = command_of(state, step);
+	struct digest before = tree_digest(state->tree),
+		      key = step_key(state, origin, &command, &before);
 	struct tree *cached =
-		stage_load(assembly, arena_printf(assembly->arena, "run %s", step->name), &key);
+		stage_load(state, arena_printf(state->arena, "run %s", step->name), &key);
 	AUTO(sandbox) sandbox = { 0 };
 
 	if (cached) {
-		assembly->tree = cached;
+		state->tree = cached;
 		return true;
 	}
-	return execute(&sandbox, assembly, step, &command, err) &&
-	       sandbox_capture(assembly->arena, &sandbox, NULL, origin, &assembly->tree, err) &&
-	       stage_save(assembly, &key, assembly->tree, err);
+	return execute(&sandbox, state, step, &command, err) &&
+	       sandbox_capture(state->arena, &sandbox, NULL, origin, &state->tree, err) &&
+	       stage_save(state, &key, state->tree, err);
 }
 
-static bool apply_runs(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_runs(const void *config, struct image_state *state, struct error *err)
 {
-	const struct tree *before = assembly->tree;
+	const struct tree *before = state->tree;
 
 	vec_each (step, (const struct steps *)config)
-		if (!apply_run(assembly, step, err))
+		if (!apply_run(state, step, err))
 			return false;
-	return apt_describe_changes(assembly, before, err) || fail_within(err, "after [[run]]");
+	return apt_describe_changes(state, before, err) || fail_within(err, "after [[run]]");
 }
 
 /* Each check gets a fresh copy of the image. A pass is remembered as an empty tree. */
-static bool apply_checks(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_checks(const void *config, struct image_state *state, struct error *err)
 {
-	struct digest image = tree_digest(assembly->tree);
+	struct digest image = tree_digest(state->tree);
 
 	vec_each (step, (const struct steps *)config) {
-		const char *label = arena_printf(assembly->arena, "check %s", step->name);
-		struct sandbox_command command = command_of(assembly, step);
+		const char *label = arena_printf(state->arena, "check %s", step->name);
+		struct sandbox_command command = command_of(state, step);
 		AUTO(sandbox) sandbox = { 0 };
 
-		command.user = command.user ?: assembly->config.user;
-		command.workdir = command.workdir ?: assembly->config.workdir;
-		struct digest key = step_key(assembly, label, &command, &image);
+		command.user = command.user ?: state->config.user;
+		command.workdir = command.workdir ?: state->config.workdir;
+		struct digest key = step_key(state, label, &command, &image);
 
-		if (!stage_load(assembly, label, &key) &&
-		    !(execute(&sandbox, assembly, step, &command, err) &&
-		      stage_save(assembly, &key, tree_new(assembly->arena), err)))
+		if (!stage_load(state, label, &key) &&
+		    !(execute(&sandbox, state, step, &command, err) &&
+		      stage_save(state, &key, tree_new(state->arena), err)))
 			return false;
 	}
 	return true;

@@ -166,25 +166,25 @@ static const char *default_shell(const struct tree *tree)
 					      : "/usr/sbin/nologin";
 }
 
-static bool make_home(struct assembly *assembly, const struct user *user, struct error *err)
+static bool make_home(struct image_state *state, const struct user *user, struct error *err)
 {
 	const struct tree_entry home = { user->home,
-					 arena_printf(assembly->arena, "user:%s", user->name),
+					 arena_printf(state->arena, "user:%s", user->name),
 					 S_IFDIR | 0755, user->uid, user->gid };
 
-	return streq(user->home, "/nonexistent") || tree_follow(assembly->tree, user->home) ||
-	       tree_add(assembly->tree, &home, err) || toml_fail_within(user->table, err);
+	return streq(user->home, "/nonexistent") || tree_follow(state->tree, user->home) ||
+	       tree_add(state->tree, &home, err) || toml_fail_within(user->table, err);
 }
 
-static bool apply_users(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_users(const void *config, struct image_state *state, struct error *err)
 {
 	const struct users *users = config;
-	const struct store *store = assembly->workshop->store;
-	struct accounts accounts = { assembly->arena };
+	const struct store *store = state->ctx->store;
+	struct accounts accounts = { state->arena };
 	struct strings names = { 0 };
 
 	for (enum database database = 0; database < DATABASE_COUNT; database++)
-		if (!tree_read_file(accounts.arena, assembly->tree, store, database_paths[database],
+		if (!tree_read_file(accounts.arena, state->tree, store, database_paths[database],
 				    &accounts.files[database], err))
 			return false;
 	if (!accounts.files[PASSWD].len)
@@ -192,9 +192,8 @@ static bool apply_users(const void *config, struct assembly *assembly, struct er
 	if (!accounts.files[GROUP].len)
 		accounts.files[GROUP] = str_from("root:x:0:\n");
 	vec_each (user, users) {
-		if (!add_account(&accounts, user, user->shell ?: default_shell(assembly->tree),
-				 err) ||
-		    !make_home(assembly, user, err))
+		if (!add_account(&accounts, user, user->shell ?: default_shell(state->tree), err) ||
+		    !make_home(state, user, err))
 			return false;
 		strings_push(accounts.arena, &names, user->name);
 	}
@@ -203,7 +202,7 @@ static bool apply_users(const void *config, struct assembly *assembly, struct er
 
 	for (enum database database = 0; database < DATABASE_COUNT; database++)
 		if (names.len && accounts.files[database].len &&
-		    !tree_write_file(assembly->tree, store, database_paths[database], 0644, origin,
+		    !tree_write_file(state->tree, store, database_paths[database], 0644, origin,
 				     accounts.files[database], err))
 			return false;
 	return true;

@@ -123,14 +123,14 @@ static bool begin_resolution(struct resolution *resolution, const struct section
 			     struct error *err)
 {
 	const struct section *first = resolution->recipe->sections.items;
-	struct assembly assembly;
+	struct image_state state;
 
-	assembly_init(&assembly, resolution->arena, resolution->workshop, resolution->recipe,
-		      resolution->lock, resolution->platform);
+	image_state_init(&state, resolution->arena, resolution->ctx, resolution->recipe,
+			 resolution->lock, resolution->platform);
 	if (first->input->is_base && section != first &&
-	    !first->input->apply(first->config, &assembly, err))
+	    !first->input->apply(first->config, &state, err))
 		return false;
-	resolution->beneath = assembly.tree;
+	resolution->beneath = state.tree;
 	return true;
 }
 
@@ -144,7 +144,7 @@ static bool moves_any(const struct pins *pins, const struct lock_options *option
 
 struct relocking {
 	struct arena *arena;
-	const struct workshop *workshop;
+	const struct build_context *ctx;
 	const struct recipe *recipe;
 	const struct lock_options *options;
 	const struct lock *old;
@@ -158,7 +158,7 @@ static bool relock_platform(struct relocking *job, const struct section *section
 	const struct input *input = section->input;
 	struct resolution resolution = {
 		.arena = job->arena,
-		.workshop = job->workshop,
+		.ctx = job->ctx,
 		.recipe = job->recipe,
 		.platform = platform,
 		.lock = job->new,
@@ -172,7 +172,7 @@ static bool relock_platform(struct relocking *job, const struct section *section
 	if (is_stale || resolution.security_only ||
 	    !platforms_contain(&job->old->platforms, platform) ||
 	    moves_any(&resolution.old, job->options)) {
-		report(job->workshop->reporter, REPORT_NOTE, "resolving [%s] for %s", input->key,
+		report(job->ctx->reporter, REPORT_NOTE, "resolving [%s] for %s", input->key,
 		       platform->name);
 		if (!begin_resolution(&resolution, section, err) ||
 		    !input->resolve(section->config, &resolution, err))
@@ -235,12 +235,12 @@ static bool check_options(struct arena *arena, const struct lock *old,
 	return true;
 }
 
-bool locking_resolve(struct arena *arena, const struct workshop *workshop,
+bool locking_resolve(struct arena *arena, const struct build_context *ctx,
 		     const struct recipe *recipe, const struct lock *old,
 		     const struct lock_options *options, struct lock *out, struct error *err)
 {
-	struct relocking job = { arena, workshop, recipe, options, old, out };
-	AUTO(phase) phase = phase_begin(workshop->reporter, "locking");
+	struct relocking job = { arena, ctx, recipe, options, old, out };
+	AUTO(phase) phase = phase_begin(ctx->reporter, "locking");
 
 	*out = (struct lock){ old->epoch, wanted_platforms(arena, recipe, old, options) };
 	if (!check_options(arena, old, options, err))
@@ -248,7 +248,7 @@ bool locking_resolve(struct arena *arena, const struct workshop *workshop,
 	vec_each (section, &recipe->sections)
 		if (section->input->ecosystem && !relock_section(&job, section, err))
 			return false;
-	/* Other edits leave the epoch, and with it every cached stage, as they were. */
+	/* Other edits leave the epoch, and with it every cached operation, as they were. */
 	if (old->platforms.len && !options->update_all)
 		return true;
 	out->epoch = job.release_date ?: TREE_MTIME;
@@ -257,7 +257,7 @@ bool locking_resolve(struct arena *arena, const struct workshop *workshop,
 	return true;
 }
 
-bool locking_verify(struct arena *arena, const struct workshop *workshop,
+bool locking_verify(struct arena *arena, const struct build_context *ctx,
 		    const struct recipe *recipe, const struct lock *lock, struct strings *problems,
 		    struct error *err)
 {
@@ -267,7 +267,7 @@ bool locking_verify(struct arena *arena, const struct workshop *workshop,
 		vec_each (platform, &lock->platforms) {
 			struct resolution resolution = {
 				arena,
-				workshop,
+				ctx,
 				recipe,
 				*platform,
 				lock,

@@ -21,12 +21,12 @@ MUST_CHECK bool locking_staleness(struct arena *arena, const struct recipe *reci
 				  struct strings *reasons, struct error *err);
 
 /* Resolves what is stale or was asked to move. Every other pin of @old stays. */
-MUST_CHECK bool locking_resolve(struct arena *arena, const struct workshop *workshop,
+MUST_CHECK bool locking_resolve(struct arena *arena, const struct build_context *ctx,
 				const struct recipe *recipe, const struct lock *old,
 				const struct lock_options *options, struct lock *out,
 				struct error *err);
 
 /* Adds a sentence for each pin that its mirror's own index does not confirm. */
-MUST_CHECK bool locking_verify(struct arena *arena, const struct workshop *workshop,
+MUST_CHECK bool locking_verify(struct arena *arena, const struct build_context *ctx,
 			       const struct recipe *recipe, const struct lock *lock,
 			       struct strings *problems, struct error *err);

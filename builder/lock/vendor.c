@@ -82,11 +82,11 @@ static struct pins distinct_files(struct arena *arena, const struct pins *pins)
 	return distinct;
 }
 
-bool vendor_pins(const struct workshop *workshop, const struct pins *pins, const char *folder,
+bool vendor_pins(const struct build_context *ctx, const struct pins *pins, const char *folder,
 		 struct vendoring *out, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(vendor) vendor = { workshop->store, path_join(&scratch, folder, VENDOR_FILES),
+	AUTO(vendor) vendor = { ctx->store, path_join(&scratch, folder, VENDOR_FILES),
 				.pins = distinct_files(&scratch, pins),
 				.is_present = arena_array(&scratch, bool, pins->len) };
 	struct pins missing = { 0 };
@@ -96,7 +96,7 @@ bool vendor_pins(const struct workshop *workshop, const struct pins *pins, const
 		     folder);
 		return fail_hint(err, "choose another folder with -o");
 	}
-	if (!pool_run(workshop->jobs, vendor.pins.len, look_for, &vendor, err))
+	if (!pool_run(ctx->jobs, vendor.pins.len, look_for, &vendor, err))
 		return false;
 	*out = (struct vendoring){ .files = vendor.pins.len };
 	vec_each (pin, &vendor.pins) {
@@ -108,7 +108,7 @@ bool vendor_pins(const struct workshop *workshop, const struct pins *pins, const
 		vec_push(&scratch, &missing, *pin);
 	}
 	vendor.pins = missing;
-	return prefetch_all(workshop, &missing, err) && folder_create(vendor.files, err) &&
+	return prefetch_all(ctx, &missing, err) && folder_create(vendor.files, err) &&
 	       (!missing.len || temporary_create(&vendor.incoming, vendor.files, err)) &&
 	       pool_run(FETCH_THREADS, missing.len, copy_in, &vendor, err);
 }

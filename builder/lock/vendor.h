@@ -15,5 +15,5 @@ struct vendoring {
  * Puts the file of each pin in @folder, fetching only those that are missing or damaged there.
  * Nothing is removed, and several processes may add to one folder at once.
  */
-MUST_CHECK bool vendor_pins(const struct workshop *workshop, const struct pins *pins,
+MUST_CHECK bool vendor_pins(const struct build_context *ctx, const struct pins *pins,
 			    const char *folder, struct vendoring *out, struct error *err);

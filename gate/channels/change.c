@@ -7,7 +7,7 @@
 
 static bool require_release_key(const struct releaser *releaser, struct error *err)
 {
-	vec_each (key, &releaser->verification.policy->keys[ROLE_RELEASE])
+	vec_each (key, &releaser->options.policy->keys[ROLE_RELEASE])
 		if (digest_eq(&key->fingerprint, &releaser->key->fingerprint))
 			return true;
 	fail(err, FAULT_REJECTED, "%s is not one of the policy's release keys",
@@ -34,12 +34,12 @@ static bool read_inventory(struct arena *arena, const struct policy *policy,
 			   struct inventory *out)
 {
 	AUTO(error) ignored = { 0 };
-	struct dossier dossier;
+	struct attestation_set set;
 
-	if (!dossier_open(arena, image->repository, policy, &manifest->descriptor.blob.digest,
-			  &dossier, &ignored))
+	if (!attestations_open(arena, image->repository, policy, &manifest->descriptor.blob.digest,
+			       &set, &ignored))
 		return false;
-	struct exhibits sboms = dossier_sboms(arena, &dossier);
+	struct attestations sboms = attestations_sboms(arena, &set);
 
 	return sboms.len && sbom_parse(arena, sboms.items->record->statement, out, &ignored);
 }
@@ -111,7 +111,7 @@ static bool publish(struct arena *arena, const struct releaser *releaser, struct
 		    enum release_action action, struct release_outcome *outcome, struct error *err)
 {
 	struct release_record record = { action, outcome->to, releaser->reason,
-					 releaser->verification.now, .missing = channel->missing };
+					 releaser->options.now, .missing = channel->missing };
 	bool is_recorded = channel->ends.len == 1 && !channel->missing.len && channel->held &&
 			   digest_eq(&channel->held->image, &outcome->to);
 
@@ -149,8 +149,7 @@ static bool copy_in(struct arena *arena, const struct releaser *releaser, const 
 		return true;
 	copy.repository = channel->repository;
 	return transfer_image(&transfer, &image->root, NULL, &totals, err) &&
-	       (release_require_fit(arena, channel, &releaser->verification, &copy, warnings,
-				    err) ||
+	       (release_require_fit(arena, channel, &releaser->options, &copy, warnings, err) ||
 		fail_within(err, "with the evidence in %s", transfer.to->name));
 }
 
@@ -161,7 +160,7 @@ bool release_promote(struct arena *arena, const struct releaser *releaser,
 	struct strings warnings;
 
 	if (!may_change(releaser, channel, err) ||
-	    !release_require_fit(arena, channel, &releaser->verification, image, &warnings, err) ||
+	    !release_require_fit(arena, channel, &releaser->options, image, &warnings, err) ||
 	    !(releaser->dry_run || copy_in(arena, releaser, image, channel, &warnings, err)))
 		return false;
 	warn_of(releaser, &warnings);
@@ -208,8 +207,7 @@ bool release_roll_back(struct arena *arena, const struct releaser *releaser,
 	vec_each (digest, &candidates) {
 		struct release release;
 
-		if (!release_qualify(arena, channel, &releaser->verification, digest, &release,
-				     err))
+		if (!release_qualify(arena, channel, &releaser->options, digest, &release, err))
 			return false;
 		if (release.refusal) {
 			report(releaser->reporter, REPORT_WARNING, "passing over %s: %s",
@@ -233,19 +231,19 @@ static bool mark_deprecated(struct arena *arena, const struct releaser *releaser
 	AUTO_JSON predicate =
 		JSON_OBJECT({ "reason", json_string(releaser->reason) },
 			    { "from", json_string(time_format(from).text) },
-			    { "time", json_string(time_format(releaser->verification.now).text) });
-	struct dossier dossier;
+			    { "time", json_string(time_format(releaser->options.now).text) });
+	struct attestation_set set;
 
-	if (!dossier_open(arena, repository, releaser->verification.policy, &subject->blob.digest,
-			  &dossier, err))
+	if (!attestations_open(arena, repository, releaser->options.policy, &subject->blob.digest,
+			       &set, err))
 		return false;
-	const struct deprecation *known = deprecation_find(arena, &dossier, NULL);
+	const struct deprecation *known = deprecation_find(arena, &set, NULL);
 
 	if (known && known->from < from)
 		report(releaser->reporter, REPORT_WARNING,
 		       "the earliest date holds, and %s is already %s",
 		       digest_name(&subject->blob.digest).text,
-		       deprecation_text(arena, known, releaser->verification.now));
+		       deprecation_text(arena, known, releaser->options.now));
 	return evidence_attest(repository, releaser->store, subject, repository->name,
 			       PREDICATE_DEPRECATION, predicate, releaser->key, err);
 }
@@ -269,7 +267,7 @@ static bool record_deprecation(struct arena *arena, const struct releaser *relea
 		return true;
 	for (int round = 0; round < MAX_ROUNDS && (!round || channel->ends.len > 1); round++) {
 		struct release_record record = { RELEASE_DEPRECATE, *image, releaser->reason,
-						 releaser->verification.now, from };
+						 releaser->options.now, from };
 
 		if (!channel_append(arena, channel, releaser->store, releaser->key, &record, err))
 			return false;
@@ -297,8 +295,7 @@ bool release_deprecate(struct arena *arena, const struct releaser *releaser,
 	vec_each (tag, &tags) {
 		struct channel channel;
 
-		if (!channel_read(arena, repository, *tag, releaser->verification.policy, &channel,
-				  err))
+		if (!channel_read(arena, repository, *tag, releaser->options.policy, &channel, err))
 			return false;
 		if (!has_record_of(&channel, digest))
 			continue;

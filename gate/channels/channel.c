@@ -225,17 +225,18 @@ static bool read_history(struct arena *arena, struct channel *channel, struct er
 	struct anchor anchor = make_anchor(arena, channel->name);
 	const struct digest *subject = &anchor.descriptor.blob.digest;
 	struct reading reading = { arena, channel };
-	struct dossier dossier;
+	struct attestation_set set;
 
-	if (!dossier_open(arena, channel->repository, channel->policy, subject, &dossier, err))
+	if (!attestations_open(arena, channel->repository, channel->policy, subject, &set, err))
 		return false;
-	vec_each (exhibit, &dossier.exhibits) {
-		const struct record *record = exhibit->record;
+	vec_each (attestation, &set.attestations) {
+		const struct record *record = attestation->record;
 
 		if (!streq(record->predicate_type, PREDICATE_RELEASE))
 			continue;
-		const struct key *signer =
-			record_is_about(record, subject) ? exhibit->signers[ROLE_RELEASE] : NULL;
+		const struct key *signer = record_is_about(record, subject)
+						   ? attestation->signers[ROLE_RELEASE]
+						   : NULL;
 		struct digest *id = arena_new(arena, struct digest);
 
 		*id = digest_of(record->statement);

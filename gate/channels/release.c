@@ -16,14 +16,14 @@ static const struct deprecation *earlier(struct arena *arena, const struct depre
 	return found;
 }
 
-const struct deprecation *deprecation_find(struct arena *arena, const struct dossier *dossier,
+const struct deprecation *deprecation_find(struct arena *arena, const struct attestation_set *set,
 					   const struct deprecation *first)
 {
-	struct exhibits trusted =
-		dossier_trusted(arena, dossier, PREDICATE_DEPRECATION, ROLE_RELEASE);
+	struct attestations trusted =
+		attestations_trusted(arena, set, PREDICATE_DEPRECATION, ROLE_RELEASE);
 
-	vec_each (exhibit, &trusted) {
-		AUTO_JSON predicate = record_predicate(exhibit->record);
+	vec_each (attestation, &trusted) {
+		AUTO_JSON predicate = record_predicate(attestation->record);
 		int64_t from;
 
 		/* One whose date cannot be read has always held. */
@@ -116,15 +116,14 @@ bool channel_judge(struct arena *arena, const struct registry_settings *settings
 }
 
 bool release_require_fit(struct arena *arena, const struct channel *channel,
-			 const struct verification *verification, const struct image *image,
+			 const struct verify_options *options, const struct image *image,
 			 struct strings *warnings, struct error *err)
 {
-	struct verification apart = *verification;
+	struct verify_options apart = *options;
 	struct verdict verdict;
 
 	apart.ignore_channel = true;
-	if (!require_not_deprecated(arena, channel, &image->root.blob.digest, verification->now,
-				    err) ||
+	if (!require_not_deprecated(arena, channel, &image->root.blob.digest, options->now, err) ||
 	    !verify_image(arena, &apart, image, &verdict, err))
 		return false;
 	*warnings = verdict.warnings;
@@ -132,12 +131,12 @@ bool release_require_fit(struct arena *arena, const struct channel *channel,
 }
 
 bool release_qualify(struct arena *arena, const struct channel *channel,
-		     const struct verification *verification, const struct digest *digest,
+		     const struct verify_options *options, const struct digest *digest,
 		     struct release *out, struct error *err)
 {
 	*out = (struct release){ *digest };
 	if (read_by_digest(arena, channel, digest, &out->image, err) &&
-	    release_require_fit(arena, channel, verification, &out->image, &out->warnings, err))
+	    release_require_fit(arena, channel, options, &out->image, &out->warnings, err))
 		return true;
 	struct str failed_checks = str_from(arena_strdup(arena, err->detail)), first;
 
@@ -162,8 +161,7 @@ bool channel_took_effect(const struct channel *channel, size_t index)
 }
 
 bool channel_releases(struct arena *arena, const struct channel *channel,
-		      const struct verification *verification, struct releases *out,
-		      struct error *err)
+		      const struct verify_options *options, struct releases *out, struct error *err)
 {
 	struct digests seen = { 0 };
 
@@ -174,7 +172,7 @@ bool channel_releases(struct arena *arena, const struct channel *channel,
 
 		if (!channel_took_effect(channel, i) || digests_contain(&seen, &record->image))
 			continue;
-		if (!release_qualify(arena, channel, verification, &record->image, &release, err))
+		if (!release_qualify(arena, channel, options, &record->image, &release, err))
 			return false;
 		vec_push(arena, &seen, record->image);
 		vec_push(arena, out, release);

@@ -14,8 +14,8 @@ struct deprecation {
 	int64_t from;
 };
 
-/* The earliest of @first, which may be NULL, and those in @dossier that a release key signed. */
-const struct deprecation *deprecation_find(struct arena *arena, const struct dossier *dossier,
+/* The earliest of @first, which may be NULL, and those in @set that a release key signed. */
+const struct deprecation *deprecation_find(struct arena *arena, const struct attestation_set *set,
 					   const struct deprecation *first);
 /* "deprecated since DATE: REASON", or "to be deprecated from DATE: REASON". */
 const char *deprecation_text(struct arena *arena, const struct deprecation *deprecation,
@@ -47,26 +47,24 @@ struct releases {
 
 /* Both leave aside the policy's demand for a channel's current image. */
 MUST_CHECK bool release_qualify(struct arena *arena, const struct channel *channel,
-				const struct verification *verification,
-				const struct digest *digest, struct release *out,
-				struct error *err);
+				const struct verify_options *options, const struct digest *digest,
+				struct release *out, struct error *err);
 /* Every image that the channel has held, once each and newest first. */
 MUST_CHECK bool channel_releases(struct arena *arena, const struct channel *channel,
-				 const struct verification *verification, struct releases *out,
+				 const struct verify_options *options, struct releases *out,
 				 struct error *err);
 
 /* Fails with FAULT_REJECTED unless @image, wherever it lies, may be in @channel now. */
 MUST_CHECK bool release_require_fit(struct arena *arena, const struct channel *channel,
-				    const struct verification *verification,
-				    const struct image *image, struct strings *warnings,
-				    struct error *err);
+				    const struct verify_options *options, const struct image *image,
+				    struct strings *warnings, struct error *err);
 
 /* False for a record after which the tag is known not to have moved. @index is in the line. */
 bool channel_took_effect(const struct channel *channel, size_t index);
 
 /* Who changes a channel, and how. */
 struct releaser {
-	struct verification verification;
+	struct verify_options options;
 	const struct key *key; /* which must be one of the policy's release keys */
 	const struct store *store;
 	struct reporter *reporter;

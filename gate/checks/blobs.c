@@ -49,25 +49,26 @@ static struct descriptors list_layers(struct arena *arena, const struct image *i
 }
 
 /* Reading the image has checked its manifests and configs already. */
-bool check_blobs(const struct hearing *hearing, struct error *err)
+bool check_blobs(const struct verification *verification, struct error *err)
 {
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "digests" };
-	struct blob_check check = { hearing->image->repository,
-				    list_layers(hearing->arena, hearing->image) };
+	const struct check_results results = { verification->arena, verification->verdict,
+					       "digests" };
+	struct blob_check check = { verification->image->repository,
+				    list_layers(verification->arena, verification->image) };
 	uint64_t size = 0;
 
 	if (check.repository->is_remote) {
-		ruling_pass(&ruling,
-			    "the manifest and config match; a runtime checks the layers as "
-			    "it pulls them");
+		check_pass(&results,
+			   "the manifest and config match; a runtime checks the layers as "
+			   "it pulls them");
 		return true;
 	}
-	if (!pool_run(hearing->verification->jobs, check.blobs.len, hash_blob, &check, err))
-		return fail_within(err, "a layer is damaged") || ruling_absorb(&ruling, err);
+	if (!pool_run(verification->options->jobs, check.blobs.len, hash_blob, &check, err))
+		return fail_within(err, "a layer is damaged") || check_absorb(&results, err);
 	vec_each (layer, &check.blobs)
 		size += layer->blob.size;
-	ruling_pass(&ruling, "the manifest, config and %s match (%s)",
-		    count_of(hearing->arena, check.blobs.len, "layer"), size_format(size).text);
+	check_pass(&results, "the manifest, config and %s match (%s)",
+		   count_of(verification->arena, check.blobs.len, "layer"), size_format(size).text);
 	return true;
 }
 
@@ -85,41 +86,44 @@ static bool is_same_file(struct arena *arena, const struct image *a, const struc
 }
 
 /* Anyone can list a signed manifest in an index, so the provenance must name that too. */
-static bool is_signed_parent(const struct hearing *hearing, const struct image *index)
+static bool is_signed_parent(const struct verification *verification, const struct image *index)
 {
-	if (!hearing->provenance || !record_is_about(hearing->provenance, &index->root.blob.digest))
+	if (!verification->provenance ||
+	    !record_is_about(verification->provenance, &index->root.blob.digest))
 		return false;
 	vec_each (manifest, &index->manifests)
-		if (digest_eq(&manifest->descriptor.blob.digest, &hearing->image->root.blob.digest))
+		if (digest_eq(&manifest->descriptor.blob.digest,
+			      &verification->image->root.blob.digest))
 			return true;
 	return false;
 }
 
 /* image/ is what people load into a runtime, so it must be the image that was judged. */
-static bool check_twin(const struct hearing *hearing, const char *folder, struct error *err)
+static bool check_twin(const struct verification *verification, const char *folder,
+		       struct error *err)
 {
-	struct arena *arena = hearing->arena;
+	struct arena *arena = verification->arena;
 	struct blob_check check = { layout_open(arena, path_join(arena, folder, "image")) };
-	struct descriptors layers = list_layers(arena, hearing->image);
+	struct descriptors layers = list_layers(arena, verification->image);
 	struct image twin;
 
 	if (!image_read(arena, check.repository, NULL, &twin, err))
 		return false;
-	if (!is_signed_parent(hearing, &twin) &&
-	    !digest_expect(&hearing->image->root.blob.digest, &twin.root.blob.digest, err))
+	if (!is_signed_parent(verification, &twin) &&
+	    !digest_expect(&verification->image->root.blob.digest, &twin.root.blob.digest, err))
 		return fail_within(err, "%s holds another image", check.repository->name);
 	vec_each (layer, &layers)
-		if (!is_same_file(arena, hearing->image, &twin, &layer->blob.digest))
+		if (!is_same_file(arena, verification->image, &twin, &layer->blob.digest))
 			vec_push(arena, &check.blobs, *layer);
-	return pool_run(hearing->verification->jobs, check.blobs.len, hash_blob, &check, err);
+	return pool_run(verification->options->jobs, check.blobs.len, hash_blob, &check, err);
 }
 
 /* The file holds the whole statement or only its predicate, in any layout of blanks. */
-static bool check_copy(const struct dossier *dossier, const char *path, const char *type,
+static bool check_copy(const struct attestation_set *set, const char *path, const char *type,
 		       struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct exhibits trusted = dossier_trusted(&scratch, dossier, type, ROLE_BUILDER);
+	struct attestations trusted = attestations_trusted(&scratch, set, type, ROLE_BUILDER);
 	AUTO_JSON document = NULL;
 	struct str text;
 
@@ -129,36 +133,35 @@ static bool check_copy(const struct dossier *dossier, const char *path, const ch
 	    !json_parse(text, &document, err))
 		return fail_within(err, "%s", path);
 	text = json_print(&scratch, document);
-	vec_each (exhibit, &trusted) {
-		AUTO_JSON predicate = record_predicate(exhibit->record);
+	vec_each (attestation, &trusted) {
+		AUTO_JSON predicate = record_predicate(attestation->record);
 
-		if (str_eq(text, exhibit->record->statement) ||
+		if (str_eq(text, attestation->record->statement) ||
 		    (predicate && str_eq(text, json_print(&scratch, predicate))))
 			return true;
 	}
 	return fail(err, FAULT_REJECTED, "%s is not what the builder signed", path);
 }
 
-static bool check_copies(const struct hearing *hearing, const char *folder, struct error *err)
+static bool check_copies(const struct verification *verification, const char *folder,
+			 struct error *err)
 {
-	struct arena *arena = hearing->arena;
+	struct arena *arena = verification->arena;
 
-	for (size_t i = 0; i < hearing->image->manifests.len; i++) {
-		const struct dossier *dossier = &hearing->children[i];
-		const char *platform = hearing->image->manifests.items[i].platform;
+	for (size_t i = 0; i < verification->image->manifests.len; i++) {
+		const struct attestation_set *set = &verification->children[i];
+		const char *platform = verification->image->manifests.items[i].platform;
 		const struct strings stems =
 			STRINGS("sbom", arena_printf(arena, "sbom.linux-%s", path_name(platform)));
 
 		vec_each (stem, &stems)
-			if (!check_copy(dossier,
-					arena_printf(arena, "%s/%s.spdx.json", folder, *stem),
+			if (!check_copy(set, arena_printf(arena, "%s/%s.spdx.json", folder, *stem),
 					PREDICATE_SPDX, err) ||
-			    !check_copy(dossier,
-					arena_printf(arena, "%s/%s.cdx.json", folder, *stem),
+			    !check_copy(set, arena_printf(arena, "%s/%s.cdx.json", folder, *stem),
 					PREDICATE_CYCLONEDX, err))
 				return false;
 	}
-	return check_copy(hearing->root, path_join(arena, folder, "provenance.json"),
+	return check_copy(verification->root, path_join(arena, folder, "provenance.json"),
 			  PREDICATE_PROVENANCE, err);
 }
 
@@ -175,18 +178,20 @@ static const char *find_output_folder(struct arena *arena, const struct reposito
 	return !layout->is_remote && file_exists(path_join(arena, folder, "image")) ? folder : NULL;
 }
 
-bool check_output_folder(const struct hearing *hearing, struct error *err)
+bool check_output_folder(const struct verification *verification, struct error *err)
 {
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "folder" };
-	const char *folder = find_output_folder(hearing->arena, hearing->image->repository);
+	const struct check_results results = { verification->arena, verification->verdict,
+					       "folder" };
+	const char *folder =
+		find_output_folder(verification->arena, verification->image->repository);
 
 	if (!folder)
 		return true;
-	if (check_twin(hearing, folder, err) && check_copies(hearing, folder, err)) {
-		ruling_pass(&ruling, "image/ and the documents beside it are the signed ones");
+	if (check_twin(verification, folder, err) && check_copies(verification, folder, err)) {
+		check_pass(&results, "image/ and the documents beside it are the signed ones");
 		return true;
 	}
 	if (err->fault == FAULT_INPUT)
 		err->fault = FAULT_REJECTED;
-	return ruling_absorb(&ruling, err);
+	return check_absorb(&results, err);
 }

@@ -65,54 +65,54 @@ static const char *describe_source(struct arena *arena, const struct build_claim
 }
 
 /* The version of SLSA that the image's builder used; ours, if there is no telling. */
-static const char *provenance_type(const struct docket *docket)
+static const char *provenance_type(const struct gate_subject *subject)
 {
-	struct arena *arena = docket->hearing->arena;
-	const struct dossier *dossier = docket->dossier;
+	struct arena *arena = subject->verification->arena;
+	const struct attestation_set *set = subject->set;
 
-	return !dossier_trusted(arena, dossier, PREDICATE_PROVENANCE, ROLE_BUILDER).len &&
-			       dossier_trusted(arena, dossier, PREDICATE_OLD_PROVENANCE,
-					       ROLE_BUILDER)
+	return !attestations_trusted(arena, set, PREDICATE_PROVENANCE, ROLE_BUILDER).len &&
+			       attestations_trusted(arena, set, PREDICATE_OLD_PROVENANCE,
+						    ROLE_BUILDER)
 				       .len
 		       ? PREDICATE_OLD_PROVENANCE
 		       : PREDICATE_PROVENANCE;
 }
 
 /* One digest may have been built many times. Any build that meets the policy vouches for it. */
-static const struct record *check_provenance(const struct docket *docket)
+static const struct record *check_provenance(const struct gate_subject *subject)
 {
-	const struct ruling ruling = docket_ruling(docket, "provenance");
-	struct exhibits trusted =
-		docket_demand(docket, &ruling, provenance_type(docket), ROLE_BUILDER, "provenance");
-	struct arena *arena = ruling.arena;
+	const struct check_results results = subject_results(subject, "provenance");
+	struct attestations trusted = subject_demand(subject, &results, provenance_type(subject),
+						     ROLE_BUILDER, "provenance");
+	struct arena *arena = results.arena;
 	struct strings fewest = { 0 };
 
-	vec_each (exhibit, &trusted) {
-		const struct build_claims claims = slsa_read(arena, exhibit->record);
+	vec_each (attestation, &trusted) {
+		const struct build_claims claims = slsa_read(arena, attestation->record);
 		struct strings problems =
-			find_problems(arena, &docket->dossier->policy->provenance, &claims);
+			find_problems(arena, &subject->set->policy->provenance, &claims);
 
 		if (!problems.len) {
-			ruling_pass(&ruling, "%s was built by %s%s", claims.image_name ?: "it",
-				    claims.builder_id, describe_source(arena, &claims));
-			return exhibit->record;
+			check_pass(&results, "%s was built by %s%s", claims.image_name ?: "it",
+				   claims.builder_id, describe_source(arena, &claims));
+			return attestation->record;
 		}
 		if (!fewest.len || problems.len < fewest.len)
 			fewest = problems;
 	}
 	if (fewest.len)
-		ruling_fail(&ruling, "%s", strings_join(arena, &fewest, "; "));
+		check_fail(&results, "%s", strings_join(arena, &fewest, "; "));
 	return NULL;
 }
 
 /* Our signature says so too, or withholding the provenance would lift the rules for it. */
-bool is_own_build(const struct docket *docket)
+bool is_own_build(const struct gate_subject *subject)
 {
-	struct arena *arena = docket->hearing->arena;
-	struct exhibits builds =
-		dossier_trusted(arena, docket->dossier, PREDICATE_PROVENANCE, ROLE_BUILDER);
-	struct exhibits signatures =
-		dossier_trusted(arena, docket->dossier, PREDICATE_SIGNATURE, ROLE_BUILDER);
+	struct arena *arena = subject->verification->arena;
+	struct attestations builds =
+		attestations_trusted(arena, subject->set, PREDICATE_PROVENANCE, ROLE_BUILDER);
+	struct attestations signatures =
+		attestations_trusted(arena, subject->set, PREDICATE_SIGNATURE, ROLE_BUILDER);
 
 	vec_each (signature, &signatures) {
 		AUTO_JSON predicate = record_predicate(signature->record);
@@ -127,37 +127,38 @@ bool is_own_build(const struct docket *docket)
 }
 
 /* With other tools' images, signed provenance says all that a signature would. */
-static void check_signature(const struct docket *docket)
+static void check_signature(const struct gate_subject *subject)
 {
-	const struct ruling ruling = docket_ruling(docket, "signature");
-	struct exhibits trusted = { 0 };
+	const struct check_results results = subject_results(subject, "signature");
+	struct attestations trusted = { 0 };
 
-	if (!is_own_build(docket))
-		trusted = dossier_trusted(ruling.arena, docket->dossier, provenance_type(docket),
-					  ROLE_BUILDER);
+	if (!is_own_build(subject))
+		trusted = attestations_trusted(results.arena, subject->set,
+					       provenance_type(subject), ROLE_BUILDER);
 	if (!trusted.len)
-		trusted = docket_demand(docket, &ruling, PREDICATE_SIGNATURE, ROLE_BUILDER,
-					"image signature");
+		trusted = subject_demand(subject, &results, PREDICATE_SIGNATURE, ROLE_BUILDER,
+					 "image signature");
 	if (trusted.len)
-		ruling_pass(&ruling, "signed by %s", trusted.items->signers[ROLE_BUILDER]->name);
+		check_pass(&results, "signed by %s", trusted.items->signers[ROLE_BUILDER]->name);
 }
 
-const struct record *check_build(const struct docket *docket)
+const struct record *check_build(const struct gate_subject *subject)
 {
-	check_signature(docket);
-	if (!docket->dossier->policy->provenance.required && !is_own_build(docket))
+	check_signature(subject);
+	if (!subject->set->policy->provenance.required && !is_own_build(subject))
 		return NULL;
-	return check_provenance(docket);
+	return check_provenance(subject);
 }
 
-void check_sboms(const struct docket *docket)
+void check_sboms(const struct gate_subject *subject)
 {
-	const struct ruling ruling = docket_ruling(docket, "sbom");
-	size_t spdx = docket_demand(docket, &ruling, PREDICATE_SPDX, ROLE_BUILDER, "SPDX SBOM").len;
-	size_t cyclonedx =
-		docket_demand(docket, &ruling, PREDICATE_CYCLONEDX, ROLE_BUILDER, "CycloneDX SBOM")
-			.len;
+	const struct check_results results = subject_results(subject, "sbom");
+	size_t spdx =
+		subject_demand(subject, &results, PREDICATE_SPDX, ROLE_BUILDER, "SPDX SBOM").len;
+	size_t cyclonedx = subject_demand(subject, &results, PREDICATE_CYCLONEDX, ROLE_BUILDER,
+					  "CycloneDX SBOM")
+				   .len;
 
 	if (spdx && cyclonedx)
-		ruling_pass(&ruling, "the builder signed both, SPDX and CycloneDX");
+		check_pass(&results, "the builder signed both, SPDX and CycloneDX");
 }

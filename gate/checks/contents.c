@@ -14,24 +14,24 @@ struct inventories {
 };
 
 /* Every SBOM that the builder signed. Without any, or with one unreadable, the check fails. */
-static bool read_inventories(const struct docket *docket, const struct ruling *ruling,
-			     struct inventories *out)
+static bool read_inventories(const struct gate_subject *subject,
+			     const struct check_results *results, struct inventories *out)
 {
-	struct exhibits sboms = dossier_sboms(ruling->arena, docket->dossier);
+	struct attestations sboms = attestations_sboms(results->arena, subject->set);
 	AUTO(error) err = { 0 };
 
-	vec_each (exhibit, &sboms) {
+	vec_each (attestation, &sboms) {
 		struct inventory inventory;
 
-		if (!sbom_parse(ruling->arena, exhibit->record->statement, &inventory, &err)) {
-			ruling_fail(ruling, "the SBOM is unreadable: %s", err.message);
+		if (!sbom_parse(results->arena, attestation->record->statement, &inventory, &err)) {
+			check_fail(results, "the SBOM is unreadable: %s", err.message);
 			return false;
 		}
-		vec_push(ruling->arena, out, inventory);
+		vec_push(results->arena, out, inventory);
 	}
 	if (out->items)
 		return true;
-	ruling_fail(ruling, "there is no SBOM that the builder signed");
+	check_fail(results, "there is no SBOM that the builder signed");
 	return false;
 }
 
@@ -72,18 +72,18 @@ static void find_denied(struct arena *arena, const struct package_rules *rules,
 					      version, *license);
 }
 
-static void fail_with_items(const struct ruling *ruling, const struct strings *items)
+static void fail_with_items(const struct check_results *results, const struct strings *items)
 {
-	struct check *check = ruling_fail(ruling, "%s", items->items[0]);
+	struct check *check = check_fail(results, "%s", items->items[0]);
 
 	if (items->len == 1)
 		return;
 	check->detail =
-		arena_printf(ruling->arena, "%s, and %zu more", check->detail, items->len - 1);
+		arena_printf(results->arena, "%s, and %zu more", check->detail, items->len - 1);
 	check->items = *items;
 }
 
-static void warn_of_unstated_licenses(const struct ruling *ruling,
+static void warn_of_unstated_licenses(const struct check_results *results,
 				      const struct inventory *inventory)
 {
 	size_t unstated = 0;
@@ -91,33 +91,33 @@ static void warn_of_unstated_licenses(const struct ruling *ruling,
 	vec_each (component, &inventory->components)
 		unstated += !component->license;
 	if (unstated)
-		ruling_warn(ruling, "the SBOM has no licence for %s",
-			    count_of(ruling->arena, unstated, "package"));
+		check_warn(results, "the SBOM has no licence for %s",
+			   count_of(results->arena, unstated, "package"));
 }
 
-void check_packages(const struct docket *docket)
+void check_packages(const struct gate_subject *subject)
 {
-	const struct package_rules *rules = &docket->dossier->policy->packages;
-	const struct ruling ruling = docket_ruling(docket, "packages");
+	const struct package_rules *rules = &subject->set->policy->packages;
+	const struct check_results results = subject_results(subject, "packages");
 	struct inventories inventories = { 0 };
 	struct strings denied = { 0 };
 
 	if ((!rules->deny.len && !rules->deny_licenses.len) ||
-	    !read_inventories(docket, &ruling, &inventories))
+	    !read_inventories(subject, &results, &inventories))
 		return;
 	size_t count = inventories.items->components.len;
 
 	if (rules->deny_licenses.len)
-		warn_of_unstated_licenses(&ruling, inventories.items);
+		warn_of_unstated_licenses(&results, inventories.items);
 	vec_each (inventory, &inventories)
 		vec_each (component, &inventory->components)
-			find_denied(ruling.arena, rules, component, &denied);
+			find_denied(results.arena, rules, component, &denied);
 	strings_sort_unique(&denied);
 	if (denied.len)
-		fail_with_items(&ruling, &denied);
+		fail_with_items(&results, &denied);
 	else
-		ruling_pass(&ruling, "nothing is denied among %s",
-			    count_of(ruling.arena, count, "package"));
+		check_pass(&results, "nothing is denied among %s",
+			   count_of(results.arena, count, "package"));
 }
 
 static struct findings blocking(struct arena *arena, const struct vulnerability_rules *rules,
@@ -127,24 +127,24 @@ static struct findings blocking(struct arena *arena, const struct vulnerability_
 }
 
 /* The newest scan decides. Of two in one second, that is the one that found more. */
-static bool read_newest_scan(const struct docket *docket, const struct ruling *ruling,
-			     struct scan_result *newest)
+static bool read_newest_scan(const struct gate_subject *subject,
+			     const struct check_results *results, struct scan_result *newest)
 {
-	const struct vulnerability_rules *rules = &docket->dossier->policy->vulnerabilities;
-	struct exhibits trusted =
-		docket_demand(docket, ruling, PREDICATE_SCAN, ROLE_SCANNER, "scan");
-	struct arena *arena = ruling->arena;
+	const struct vulnerability_rules *rules = &subject->set->policy->vulnerabilities;
+	struct attestations trusted =
+		subject_demand(subject, results, PREDICATE_SCAN, ROLE_SCANNER, "scan");
+	struct arena *arena = results->arena;
 
-	vec_each (exhibit, &trusted) {
-		AUTO_JSON predicate = record_predicate(exhibit->record);
+	vec_each (attestation, &trusted) {
+		AUTO_JSON predicate = record_predicate(attestation->record);
 		AUTO(error) err = { 0 };
 		struct scan_result scan;
 
 		if (!scan_result_parse(arena, predicate, &scan, &err)) {
-			ruling_fail(ruling, "the scan is unreadable: %s", err.message);
+			check_fail(results, "the scan is unreadable: %s", err.message);
 			return false;
 		}
-		if (exhibit == trusted.items || scan.scanned_at > newest->scanned_at ||
+		if (attestation == trusted.items || scan.scanned_at > newest->scanned_at ||
 		    (scan.scanned_at == newest->scanned_at &&
 		     blocking(arena, rules, &scan).len > blocking(arena, rules, newest).len))
 			*newest = scan;
@@ -164,56 +164,57 @@ static bool scanned_one_of(const struct scan_result *scan, const struct inventor
 	return false;
 }
 
-static void warn_of_gaps(const struct ruling *ruling, const struct scan_result *scan)
+static void warn_of_gaps(const struct check_results *results, const struct scan_result *scan)
 {
 	size_t unrated = findings_count_unrated(&scan->findings);
 
 	if (unrated)
-		ruling_warn(
-			ruling,
+		check_warn(
+			results,
 			"the scan has %s of unknown severity; fail_on = \"unknown\" counts those",
-			count_of(ruling->arena, unrated, "finding"));
+			count_of(results->arena, unrated, "finding"));
 	if (scan->waived.len)
-		ruling_warn(ruling, "the scan left out %s",
-			    strings_join(ruling->arena, &scan->waived, ", "));
+		check_warn(results, "the scan left out %s",
+			   strings_join(results->arena, &scan->waived, ", "));
 }
 
-static void rule_on_findings(const struct ruling *ruling, const struct vulnerability_rules *rules,
+static void rule_on_findings(const struct check_results *results,
+			     const struct vulnerability_rules *rules,
 			     const struct scan_result *scan)
 {
-	struct findings findings = blocking(ruling->arena, rules, scan);
+	struct findings findings = blocking(results->arena, rules, scan);
 	struct strings lines = { 0 };
 
 	vec_each (finding, &findings)
-		strings_pushf(ruling->arena, &lines, "%s %s has %s (%s, %s%s)", finding->package,
+		strings_pushf(results->arena, &lines, "%s %s has %s (%s, %s%s)", finding->package,
 			      finding->version, finding->id, severity_name(finding->severity),
 			      finding->fixed ? "fixed in " : "no fix", finding->fixed ?: "");
 	if (lines.len) {
-		fail_with_items(ruling, &lines);
+		fail_with_items(results, &lines);
 		return;
 	}
-	ruling_pass(ruling, "nothing rated %s or worse in the scan of %s",
-		    severity_name(rules->fail_on), time_format(scan->scanned_at).text);
-	warn_of_gaps(ruling, scan);
+	check_pass(results, "nothing rated %s or worse in the scan of %s",
+		   severity_name(rules->fail_on), time_format(scan->scanned_at).text);
+	warn_of_gaps(results, scan);
 }
 
-void check_vulnerabilities(const struct docket *docket)
+void check_vulnerabilities(const struct gate_subject *subject)
 {
-	const struct vulnerability_rules *rules = &docket->dossier->policy->vulnerabilities;
-	const struct ruling ruling = docket_ruling(docket, "vulnerabilities");
+	const struct vulnerability_rules *rules = &subject->set->policy->vulnerabilities;
+	const struct check_results results = subject_results(subject, "vulnerabilities");
 	struct inventories inventories = { 0 };
 	struct scan_result scan = { 0 };
 	const char *problem;
 
-	if (!rules->required || !read_newest_scan(docket, &ruling, &scan) ||
-	    !read_inventories(docket, &ruling, &inventories))
+	if (!rules->required || !read_newest_scan(subject, &results, &scan) ||
+	    !read_inventories(subject, &results, &inventories))
 		return;
 	if (!scanned_one_of(&scan, &inventories))
-		ruling_fail(&ruling, "the scan covered other packages than the signed SBOM lists");
-	else if ((problem = docket_date_problem(docket, scan.scanned_at, rules->max_age)))
-		ruling_fail(&ruling, "the scan %s", problem);
-	else if ((problem = docket_date_problem(docket, scan.database.date, rules->max_age)))
-		ruling_fail(&ruling, "the scan's database %s", problem);
+		check_fail(&results, "the scan covered other packages than the signed SBOM lists");
+	else if ((problem = subject_date_problem(subject, scan.scanned_at, rules->max_age)))
+		check_fail(&results, "the scan %s", problem);
+	else if ((problem = subject_date_problem(subject, scan.database.date, rules->max_age)))
+		check_fail(&results, "the scan's database %s", problem);
 	else
-		rule_on_findings(&ruling, rules, &scan);
+		rule_on_findings(&results, rules, &scan);
 }

@@ -35,46 +35,48 @@ static bool measure(const char *path, struct digest *out, struct error *err)
 }
 
 /* The verdict on the image covers only the manifests that it lists. */
-static void rule_on_claim(const struct ruling *ruling, const struct image *image,
+static void rule_on_claim(const struct check_results *results, const struct image *image,
 			  const cJSON *claim, const char *path)
 {
-	const char *detail = arena_printf(ruling->arena, "%s is the image's %s disk for %s", path,
+	const char *detail = arena_printf(results->arena, "%s is the image's %s disk for %s", path,
 					  json_text(claim, "format") ?: "root",
 					  json_text(claim, "platform") ?: "an unnamed platform");
 
 	vec_each (manifest, &image->manifests) {
 		if (streq(json_text(claim, "manifest"),
 			  digest_name(&manifest->descriptor.blob.digest).text)) {
-			ruling_pass(ruling, "%s", detail);
+			check_pass(results, "%s", detail);
 			return;
 		}
 	}
-	ruling_fail(ruling, "%s, which is not among the platforms being verified", detail);
+	check_fail(results, "%s, which is not among the platforms being verified", detail);
 }
 
-bool hearing_check_disk(const struct hearing *hearing, const char *path, struct error *err)
+bool verification_check_disk(const struct verification *verification, const char *path,
+			     struct error *err)
 {
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "disk" };
+	const struct check_results results = { verification->arena, verification->verdict, "disk" };
 	struct digest digest;
 
-	if (!hearing->root)
+	if (!verification->root)
 		return true;
-	struct exhibits trusted = docket_demand(&(struct docket){ hearing, hearing->root }, &ruling,
-						PREDICATE_DISK, ROLE_BUILDER, "disk statement");
+	struct attestations trusted =
+		subject_demand(&(struct gate_subject){ verification, verification->root }, &results,
+			       PREDICATE_DISK, ROLE_BUILDER, "disk statement");
 
 	if (!trusted.len)
 		return true;
 	if (!measure(path, &digest, err))
 		return false;
-	vec_each (exhibit, &trusted) {
-		AUTO_JSON claim = record_predicate(exhibit->record);
+	vec_each (attestation, &trusted) {
+		AUTO_JSON claim = record_predicate(attestation->record);
 
 		if (streq(json_text(claim, "digest"), digest_name(&digest).text)) {
-			rule_on_claim(&ruling, hearing->image, claim, path);
+			rule_on_claim(&results, verification->image, claim, path);
 			return true;
 		}
 	}
-	ruling_fail(&ruling, "%s is %s, which is not a signed disk of this image", path,
-		    digest_name(&digest).text);
+	check_fail(&results, "%s is %s, which is not a signed disk of this image", path,
+		   digest_name(&digest).text);
 	return true;
 }

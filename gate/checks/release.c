@@ -3,38 +3,41 @@
 
 #include "gate/channels/release.h"
 
-void check_deprecation(const struct hearing *hearing)
+void check_deprecation(const struct verification *verification)
 {
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "deprecation" };
-	const struct deprecation *first = deprecation_find(hearing->arena, hearing->root, NULL);
-	int64_t now = hearing->verification->now;
+	const struct check_results results = { verification->arena, verification->verdict,
+					       "deprecation" };
+	const struct deprecation *first =
+		deprecation_find(verification->arena, verification->root, NULL);
+	int64_t now = verification->options->now;
 
-	for (size_t i = 0; i < hearing->image->manifests.len; i++)
-		first = deprecation_find(hearing->arena, &hearing->children[i], first);
+	for (size_t i = 0; i < verification->image->manifests.len; i++)
+		first = deprecation_find(verification->arena, &verification->children[i], first);
 	if (first && first->from <= now)
-		ruling_fail(&ruling, "the image is %s",
-			    deprecation_text(hearing->arena, first, now));
+		check_fail(&results, "the image is %s",
+			   deprecation_text(verification->arena, first, now));
 	else if (first)
-		ruling_warn(&ruling, "the image is %s",
-			    deprecation_text(hearing->arena, first, now));
-	else if (evidence_find(&hearing->root->records, PREDICATE_DEPRECATION))
-		ruling_warn(&ruling,
-			    "a deprecation is attached, but no trusted release key signed it");
+		check_warn(&results, "the image is %s",
+			   deprecation_text(verification->arena, first, now));
+	else if (evidence_find(&verification->root->records, PREDICATE_DEPRECATION))
+		check_warn(&results,
+			   "a deprecation is attached, but no trusted release key signed it");
 }
 
-bool check_channel(const struct hearing *hearing, struct error *err)
+bool check_channel(const struct verification *verification, struct error *err)
 {
-	const struct ruling ruling = { hearing->arena, hearing->verdict, "channel" };
-	const struct verification *verification = hearing->verification;
-	const struct policy *policy = verification->policy;
+	const struct check_results results = { verification->arena, verification->verdict,
+					       "channel" };
+	const struct verify_options *options = verification->options;
+	const struct policy *policy = options->policy;
 	const char *detail;
 	bool passed;
 
-	if (!policy->channel || verification->ignore_channel)
+	if (!policy->channel || options->ignore_channel)
 		return true;
-	if (!channel_judge(hearing->arena, verification->registries, policy->channel, policy,
-			   hearing->image, verification->now, &passed, &detail, err))
-		return ruling_absorb(&ruling, err);
-	(passed ? ruling_pass : ruling_fail)(&ruling, "%s", detail);
+	if (!channel_judge(verification->arena, options->registries, policy->channel, policy,
+			   verification->image, options->now, &passed, &detail, err))
+		return check_absorb(&results, err);
+	(passed ? check_pass : check_fail)(&results, "%s", detail);
 	return true;
 }

@@ -19,17 +19,17 @@ static const char *name_after(struct arena *arena, const struct channel *channel
 }
 
 /* A channel judges its past images without this rule, or it could never roll back. */
-static bool apply_channel_rule(struct arena *arena, const struct verification *verification,
+static bool apply_channel_rule(struct arena *arena, const struct verify_options *options,
 			       struct release *release, struct error *err)
 {
-	const struct policy *policy = verification->policy;
+	const struct policy *policy = options->policy;
 	const char *detail;
 	bool passed;
 
 	if (release->refusal || !policy->channel)
 		return true;
-	if (!channel_judge(arena, verification->registries, policy->channel, policy,
-			   &release->image, verification->now, &passed, &detail, err))
+	if (!channel_judge(arena, options->registries, policy->channel, policy, &release->image,
+			   options->now, &passed, &detail, err))
 		return false;
 	release->refusal = passed ? NULL : detail;
 	return true;
@@ -50,34 +50,33 @@ static void add_candidate(struct arena *arena, struct admission *admission,
 		 (struct candidate){ release->digest, release->refusal, release->warnings });
 }
 
-static bool add_channel(struct arena *arena, const struct verification *verification,
-			const char *name, struct admission *admission, struct error *err)
+static bool add_channel(struct arena *arena, const struct verify_options *options, const char *name,
+			struct admission *admission, struct error *err)
 {
 	struct releases releases;
 	struct channel channel;
 
-	if (!channel_open(arena, verification->registries, name, verification->policy, &channel,
-			  err) ||
+	if (!channel_open(arena, options->registries, name, options->policy, &channel, err) ||
 	    !channel_require_sound(&channel, err) ||
-	    !channel_releases(arena, &channel, verification, &releases, err))
+	    !channel_releases(arena, &channel, options, &releases, err))
 		return false;
 	admission->name = admission->name ?: name_after(arena, &channel);
 	vec_each (release, &releases) {
-		if (!apply_channel_rule(arena, verification, release, err))
+		if (!apply_channel_rule(arena, options, release, err))
 			return false;
 		add_candidate(arena, admission, release);
 	}
 	return true;
 }
 
-bool admission_decide(struct arena *arena, const struct verification *verification,
+bool admission_decide(struct arena *arena, const struct verify_options *options,
 		      const struct strings *channels, struct admission *admission,
 		      struct error *err)
 {
 	if (!check_names(admission, err))
 		return false;
 	vec_each (name, channels)
-		if (!add_channel(arena, verification, *name, admission, err))
+		if (!add_channel(arena, options, *name, admission, err))
 			return false;
 	return true;
 }

@@ -20,7 +20,7 @@ struct admission {
  * Fills in @admission by judging, now, every image that @channels have held. One that any of
  * them refuses is refused. Fails with FAULT_REJECTED if a channel's history cannot be trusted.
  */
-MUST_CHECK bool admission_decide(struct arena *arena, const struct verification *verification,
+MUST_CHECK bool admission_decide(struct arena *arena, const struct verify_options *options,
 				 const struct strings *channels, struct admission *admission,
 				 struct error *err);
 

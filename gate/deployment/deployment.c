@@ -93,24 +93,24 @@ void deployment_narrow(struct arena *arena, const struct deployment *deployment,
 		*image = narrowed;
 }
 
-static bool check_not_empty(const struct ruling *ruling, const struct census *census)
+static bool check_not_empty(const struct check_results *results, const struct census *census)
 {
 	if (census->groups.len)
 		return true;
 	if (census->ignored)
-		ruling_fail(ruling, "no container is left to check: --ignore names all %zu",
-			    census->ignored);
+		check_fail(results, "no container is left to check: --ignore names all %zu",
+			   census->ignored);
 	else
-		ruling_fail(ruling, "no container was found");
+		check_fail(results, "no container was found");
 	return false;
 }
 
-static bool check_known(const struct ruling *ruling, const struct group *group)
+static bool check_known(const struct check_results *results, const struct group *group)
 {
 	if (digest_is_set(&group->first->digest))
 		return true;
-	ruling_fail(ruling, "%s runs an unknown image: \"%s\" names no digest, and a tag can move",
-		    group_title(ruling->arena, group), group->first->image);
+	check_fail(results, "%s runs an unknown image: \"%s\" names no digest, and a tag can move",
+		   group_title(results->arena, group), group->first->image);
 	return false;
 }
 
@@ -146,11 +146,12 @@ static const struct manifest *for_platform(const struct image *image, const char
 	return NULL;
 }
 
-static void explain_mismatch(const struct deployment *deployment, const struct hearing *hearing,
+static void explain_mismatch(const struct deployment *deployment,
+			     const struct verification *verification,
 			     const struct container *container, struct check *check)
 {
-	const struct image *expected = hearing->image;
-	struct arena *arena = hearing->arena;
+	const struct image *expected = verification->image;
+	struct arena *arena = verification->arena;
 	AUTO(error) unavailable = { 0 };
 	struct inventory from, to;
 	struct image running;
@@ -178,51 +179,52 @@ static const char *ignored_note(struct arena *arena, const struct census *census
 	return census->ignored ? arena_printf(arena, " (%zu more ignored)", census->ignored) : "";
 }
 
-void deployment_check_image(const struct deployment *deployment, const struct hearing *hearing)
+void deployment_check_image(const struct deployment *deployment,
+			    const struct verification *verification)
 {
-	struct arena *arena = hearing->arena;
-	const struct ruling ruling = { arena, hearing->verdict, "deployed" };
+	struct arena *arena = verification->arena;
+	const struct check_results results = { arena, verification->verdict, "deployed" };
 	struct census census = take_census(arena, deployment);
 	size_t matching = 0, comparisons = 0;
 
-	if (!check_not_empty(&ruling, &census))
+	if (!check_not_empty(&results, &census))
 		return;
 	vec_each (group, &census.groups) {
 		const struct container *container = (*group)->first;
 
-		if (!check_known(&ruling, *group))
+		if (!check_known(&results, *group))
 			continue;
-		if (find_running(hearing->image, &container->digest)) {
+		if (find_running(verification->image, &container->digest)) {
 			matching += (*group)->count;
 			continue;
 		}
-		struct check *check = ruling_fail(&ruling, "%s runs another image, %.19s",
-						  group_title(arena, *group),
-						  digest_name(&container->digest).text);
+		struct check *check = check_fail(&results, "%s runs another image, %.19s",
+						 group_title(arena, *group),
+						 digest_name(&container->digest).text);
 
 		if (comparisons++ < MOST_COMPARISONS)
-			explain_mismatch(deployment, hearing, container, check);
+			explain_mismatch(deployment, verification, container, check);
 	}
 	if (matching)
-		ruling_pass(&ruling, "this image runs in %s%s",
-			    count_of(arena, matching, "container"), ignored_note(arena, &census));
+		check_pass(&results, "this image runs in %s%s",
+			   count_of(arena, matching, "container"), ignored_note(arena, &census));
 }
 
-static bool check_group(const struct deployment *deployment,
-			const struct verification *verification, const struct ruling *ruling,
-			const struct group *group, struct error *err)
+static bool check_group(const struct deployment *deployment, const struct verify_options *options,
+			const struct check_results *results, const struct group *group,
+			struct error *err)
 {
 	const struct container *container = group->first;
 	const struct digest_text digest = digest_name(&container->digest);
-	struct arena *arena = ruling->arena;
+	struct arena *arena = results->arena;
 	struct verdict verdict;
 	struct image image;
 
 	if (!find_image(deployment, container, &image, err)) {
 		if (err->fault == FAULT_UNAVAILABLE || err->fault == FAULT_SYSTEM)
 			return fail_within(err, "%s", container->title);
-		ruling_fail(ruling, "%s runs %.19s, which cannot be found: %s",
-			    group_title(arena, group), digest.text, err->message);
+		check_fail(results, "%s runs %.19s, which cannot be found: %s",
+			   group_title(arena, group), digest.text, err->message);
 		error_release(err);
 		return true;
 	}
@@ -231,32 +233,32 @@ static bool check_group(const struct deployment *deployment,
 	deployment_narrow(arena, &(struct deployment){ { &running, 1 } }, &image);
 	if (deployment->platform)
 		verify_narrow(arena, &image, deployment->platform);
-	if (!verify_image(arena, verification, &image, &verdict, err))
+	if (!verify_image(arena, options, &image, &verdict, err))
 		return fail_within(err, "%s", container->title);
 	bool accepted = verdict_accepted(&verdict);
 
-	(accepted ? ruling_pass : ruling_fail)(ruling, "%s runs %s@%.19s, which %s the policy",
-					       group_title(arena, group), image.repository->name,
-					       digest.text, accepted ? "meets" : "fails")
+	(accepted ? check_pass : check_fail)(results, "%s runs %s@%.19s, which %s the policy",
+					     group_title(arena, group), image.repository->name,
+					     digest.text, accepted ? "meets" : "fails")
 		->items = verdict_failures(arena, &verdict);
 	vec_each (warning, &verdict.warnings)
-		ruling_warn(ruling, "%s: %s", container->title, *warning);
+		check_warn(results, "%s: %s", container->title, *warning);
 	return true;
 }
 
 bool deployment_check_each(struct arena *arena, const struct deployment *deployment,
-			   const struct verification *verification, struct verdict *out,
+			   const struct verify_options *options, struct verdict *out,
 			   struct error *err)
 {
 	struct verdict verdict = { 0 };
-	const struct ruling ruling = { arena, &verdict, "deployed" };
+	const struct check_results results = { arena, &verdict, "deployed" };
 	struct census census = take_census(arena, deployment);
 
 	*out = verdict;
-	check_not_empty(&ruling, &census);
+	check_not_empty(&results, &census);
 	vec_each (group, &census.groups)
-		if (check_known(&ruling, *group) &&
-		    !check_group(deployment, verification, &ruling, *group, err))
+		if (check_known(&results, *group) &&
+		    !check_group(deployment, options, &results, *group, err))
 			return false;
 	*out = verdict;
 	return true;

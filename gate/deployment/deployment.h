@@ -1,4 +1,4 @@
-/* Holds running containers against one image, or each against the policy. */
+/* Checks running containers against one image, or each against the policy. */
 #pragma once
 
 #include "gate/deployment/workload.h"
@@ -21,10 +21,11 @@ struct deployment {
 void deployment_narrow(struct arena *arena, const struct deployment *deployment,
 		       struct image *image);
 
-/* Adds checks that every container is the image of @hearing, and that there is one. */
-void deployment_check_image(const struct deployment *deployment, const struct hearing *hearing);
+/* Adds checks that every container is the image of @verification, and that there is one. */
+void deployment_check_image(const struct deployment *deployment,
+			    const struct verification *verification);
 
 /* Verifies each running image from its registry. Fails only if there can be no verdict. */
 MUST_CHECK bool deployment_check_each(struct arena *arena, const struct deployment *deployment,
-				      const struct verification *verification, struct verdict *out,
+				      const struct verify_options *options, struct verdict *out,
 				      struct error *err);

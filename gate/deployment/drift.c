@@ -197,33 +197,33 @@ static struct strings only_folders(struct arena *arena, const char *root,
 	return folders;
 }
 
-static bool read_rootfs(const struct drift *drift, const struct hearing *hearing,
+static bool read_rootfs(const struct drift *drift, const struct verification *verification,
 			const struct strings *exempt, struct tree **out, struct error *err)
 {
 	const struct folder_scanning scanning = {
-		.jobs = hearing->verification->jobs,
+		.jobs = verification->options->jobs,
 		.origin = ORIGIN_FOUND,
-		.skipped = only_folders(hearing->arena, drift->path, exempt),
+		.skipped = only_folders(verification->arena, drift->path, exempt),
 		.keep_devices = true,
 	};
 
-	*out = tree_new(hearing->arena);
+	*out = tree_new(verification->arena);
 	return (file_is_folder(drift->path)
-			? folder_scan(hearing->arena, drift->path, &scanning, out, err)
-			: read_archive(hearing->arena, drift, *out, err)) ||
+			? folder_scan(verification->arena, drift->path, &scanning, out, err)
+			: read_archive(verification->arena, drift, *out, err)) ||
 	       fail_within(err, "%s", drift->path);
 }
 
-struct map drift_origins(const struct hearing *hearing, const struct manifest *manifest)
+struct map drift_origins(const struct verification *verification, const struct manifest *manifest)
 {
-	const struct dossier *dossier =
-		&hearing->children[manifest - hearing->image->manifests.items];
-	struct exhibits trusted =
-		dossier_trusted(hearing->arena, dossier, PREDICATE_ORIGINS, ROLE_BUILDER);
+	const struct attestation_set *set =
+		&verification->children[manifest - verification->image->manifests.items];
+	struct attestations trusted =
+		attestations_trusted(verification->arena, set, PREDICATE_ORIGINS, ROLE_BUILDER);
 	AUTO_JSON document = trusted.len ? record_predicate(trusted.items->record) : NULL;
 	struct map origins = { 0 };
 
-	origins_parse(hearing->arena, document, &origins);
+	origins_parse(verification->arena, document, &origins);
 	return origins;
 }
 
@@ -235,7 +235,7 @@ const char *drift_line(struct arena *arena, const struct file_change *change, co
 	return origin ? arena_printf(arena, "%s (%s)", line, origin) : line;
 }
 
-static void rule(const struct drift *drift, const struct ruling *ruling,
+static void rule(const struct drift *drift, const struct check_results *results,
 		 const struct file_changes *changes, const struct strings *exempt,
 		 const struct map *origins)
 {
@@ -249,43 +249,43 @@ static void rule(const struct drift *drift, const struct ruling *ruling,
 		added += !change->from;
 		removed += !change->to;
 		only_owner += differs_only_in_owner(change);
-		strings_push(ruling->arena, &lines,
-			     drift_line(ruling->arena, change, map_get(origins, change->path)));
+		strings_push(results->arena, &lines,
+			     drift_line(results->arena, change, map_get(origins, change->path)));
 	}
 	if (!lines.len) {
-		ruling_pass(ruling, "%s holds the image's files%s", drift->path,
-			    drift->ignore_owners ? ", owners aside" : "");
+		check_pass(results, "%s holds the image's files%s", drift->path,
+			   drift->ignore_owners ? ", owners aside" : "");
 		return;
 	}
-	ruling_fail(ruling, "%s differs from the image: %zu changed, %zu added, %zu removed",
-		    drift->path, lines.len - added - removed, added, removed)
+	check_fail(results, "%s differs from the image: %zu changed, %zu added, %zu removed",
+		   drift->path, lines.len - added - removed, added, removed)
 		->items = lines;
 	if (only_owner > 1)
-		ruling_warn(ruling,
-			    "%zu files differ only in their owner; if they were unpacked "
-			    "without root, add --ignore-owners",
-			    only_owner);
+		check_warn(results,
+			   "%zu files differ only in their owner; if they were unpacked "
+			   "without root, add --ignore-owners",
+			   only_owner);
 }
 
-bool drift_check(const struct drift *drift, const struct hearing *hearing,
+bool drift_check(const struct drift *drift, const struct verification *verification,
 		 const struct manifest *manifest, struct error *err)
 {
-	struct arena *arena = hearing->arena;
-	const struct ruling ruling = { arena, hearing->verdict, "rootfs" };
+	struct arena *arena = verification->arena;
+	const struct check_results results = { arena, verification->verdict, "rootfs" };
 	struct tree *expected, *found;
 	struct contract contract;
 
 	if (!contract_of_image(arena, &manifest->config, &contract, err) ||
-	    !image_read_tree(arena, hearing->image->repository, manifest, drift->store,
-			     hearing->verification->jobs, NULL, &expected, err))
-		return ruling_absorb(&ruling, err);
+	    !image_read_tree(arena, verification->image->repository, manifest, drift->store,
+			     verification->options->jobs, NULL, &expected, err))
+		return check_absorb(&results, err);
 	struct strings exempt = find_exempt_folders(arena, expected, &contract);
 
-	if (!read_rootfs(drift, hearing, &exempt, &found, err))
+	if (!read_rootfs(drift, verification, &exempt, &found, err))
 		return false;
 	struct file_changes changes = tree_diff(arena, expected, found);
-	struct map origins = drift_origins(hearing, manifest);
+	struct map origins = drift_origins(verification, manifest);
 
-	rule(drift, &ruling, &changes, &exempt, &origins);
+	rule(drift, &results, &changes, &exempt, &origins);
 	return true;
 }

@@ -11,12 +11,12 @@ struct drift {
 	bool ignore_owners; /* and capabilities, which unpacking without root loses too */
 };
 
-/* Adds a check of the files against @manifest, which is one of those in @hearing's image. */
-MUST_CHECK bool drift_check(const struct drift *drift, const struct hearing *hearing,
+/* Adds a check of the files against @manifest, which is one of those in @verification's image. */
+MUST_CHECK bool drift_check(const struct drift *drift, const struct verification *verification,
 			    const struct manifest *manifest, struct error *err);
 
 /* Maps each path to its origin, as the builder signed it. Empty for another tool's image. */
-struct map drift_origins(const struct hearing *hearing, const struct manifest *manifest);
+struct map drift_origins(const struct verification *verification, const struct manifest *manifest);
 
 /* "/usr/bin/env: content (deb:coreutils)". @origin may be NULL. */
 const char *drift_line(struct arena *arena, const struct file_change *change, const char *origin);

@@ -12,7 +12,7 @@
 
 #define THREADS 16
 #define MAX_HEAD (64 * KIB)
-#define PATIENCE_SECONDS 60
+#define TIMEOUT_SECONDS 60
 
 struct loopback_state {
 	loopback_handler *handler;
@@ -36,7 +36,7 @@ static bool read_head(const struct loopback_state *state, int client, struct buf
 	while (!str_contains(buf_str(head), "\r\n\r\n")) {
 		char chunk[4096];
 
-		if (head->len > MAX_HEAD || !await_input(state, client, PATIENCE_SECONDS * 1000))
+		if (head->len > MAX_HEAD || !await_input(state, client, TIMEOUT_SECONDS * 1000))
 			return false;
 		ssize_t count = TEMP_FAILURE_RETRY(read(client, chunk, sizeof(chunk)));
 
@@ -67,12 +67,12 @@ bool loopback_parse_head(struct arena *arena, struct str head, struct loopback_r
 
 static void serve_client(const struct loopback_state *state, int client)
 {
-	const struct timeval patience = { PATIENCE_SECONDS };
+	const struct timeval timeout = { TIMEOUT_SECONDS };
 	struct loopback_request request = { .client = client };
 	AUTO(arena) arena = { 0 };
 	AUTO(buf) head = { 0 };
 
-	setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	if (!read_head(state, client, &head))
 		return;
 	if (loopback_parse_head(&arena, buf_str(&head), &request))

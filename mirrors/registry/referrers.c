@@ -197,7 +197,7 @@ bool registry_referrers(struct arena *arena, struct repository *self, const stru
 }
 
 /*
- * Other tools read only the index. After writing it, every writer holds it against the records'
+ * Other tools read only the index. After writing it, every writer compares it with the records'
  * own tags, so the last one of a race leaves it complete.
  */
 static bool complete_index(struct registry *registry, const struct descriptor *added,

@@ -89,7 +89,7 @@ static bool write_records(const struct buf *records, struct sink sink, struct er
 static char type_of(const struct tree_entry *entry)
 {
 	if (S_ISREG(entry->mode))
-		return tree_entry_is_further_name(entry) ? '1' : '0';
+		return tree_entry_is_hard_link(entry) ? '1' : '0';
 	return S_ISLNK(entry->mode) ? '2' : S_ISDIR(entry->mode) ? '5' : '6';
 }
 

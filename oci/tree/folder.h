@@ -1,10 +1,10 @@
-/* Trees on disk: laying one out in a folder, and reading a folder back as one. */
+/* Trees on disk: materializing one in a folder, and reading a folder back as one. */
 #pragma once
 
 #include "base/store/store.h"
 #include "oci/tree/stamps.h"
 
-struct folder_laying {
+struct materialize_options {
 	const struct store *store;
 	unsigned jobs;
 	bool keep_owner; /* leave all files the caller's, and set no capabilities */
@@ -13,12 +13,12 @@ struct folder_laying {
 };
 
 /*
- * Lays @tree out in the empty folder @path, in sorted order and with TREE_MTIME throughout.
+ * Materializes @tree in the empty folder @path, in sorted order and with TREE_MTIME throughout.
  * Setting owners needs root, if only of a user namespace. @stamps may be NULL.
  */
-MUST_CHECK bool folder_lay(struct arena *arena, const char *path, const struct tree *tree,
-			   const struct folder_laying *options, struct stamps *stamps,
-			   struct error *err);
+MUST_CHECK bool folder_materialize(struct arena *arena, const char *path, const struct tree *tree,
+				   const struct materialize_options *options, struct stamps *stamps,
+				   struct error *err);
 
 struct folder_scanning {
 	const struct store *store; /* takes new contents; NULL only hashes them */
@@ -27,7 +27,7 @@ struct folder_scanning {
 	struct strings skipped;	     /* paths left out, with all beneath them */
 	bool keep_devices;	     /* list device nodes too, which no image holds */
 	const struct tree *known;    /* a file with the same content keeps its origin; or NULL */
-	const struct stamps *stamps; /* from folder_lay(), or NULL */
+	const struct stamps *stamps; /* from folder_materialize(), or NULL */
 };
 
 /*

@@ -14,8 +14,8 @@
 struct found {
 	struct tree_entry entry;
 	const struct tree_entry *known; /* of the same type, at the same path */
-	const struct found *first_name; /* if it is a further name of a file */
-	struct stamp *stamp;		/* if it seems unchanged since it was laid out */
+	const struct found *first_name; /* if it is a hard link to an earlier file */
+	struct stamp *stamp;		/* if it seems unchanged since it was materialized */
 	bool has_content;
 };
 

@@ -17,8 +17,8 @@
 static const struct timespec constant_times[] = { { TREE_MTIME, 0 }, { TREE_MTIME, 0 } };
 
 /* A tree's parents are all real folders, so these relative paths cross no link. */
-struct laying {
-	const struct folder_laying *options;
+struct materializing {
+	const struct materialize_options *options;
 	int root, former;
 	struct entries entries;
 	bool *moved;
@@ -33,31 +33,31 @@ static bool fail_owner(const struct tree_entry *entry, struct error *err)
 			 "your ranges in /etc/subuid and /etc/subgid must be longer than that id");
 }
 
-static bool move_from_former(const struct laying *laying, const struct tree_entry *entry)
+static bool move_from_former(const struct materializing *job, const struct tree_entry *entry)
 {
 	const char *path = entry->path + 1;
 	struct stat info;
 
-	if (laying->former < 0 || !S_ISREG(entry->mode) || entry->hardlink ||
-	    fstatat(laying->former, path, &info, AT_SYMLINK_NOFOLLOW) != 0)
+	if (job->former < 0 || !S_ISREG(entry->mode) || entry->hardlink ||
+	    fstatat(job->former, path, &info, AT_SYMLINK_NOFOLLOW) != 0)
 		return false;
-	const struct stamp *stamp = stamps_match(laying->options->former, entry->path, &info);
+	const struct stamp *stamp = stamps_match(job->options->former, entry->path, &info);
 
 	return stamp && stamp_vouches(stamp, &info) && stamp_is_for(stamp, entry) &&
-	       renameat(laying->former, path, laying->root, path) == 0;
+	       renameat(job->former, path, job->root, path) == 0;
 }
 
-static bool create_inode(const struct laying *laying, const struct tree_entry *entry,
+static bool create_inode(const struct materializing *job, const struct tree_entry *entry,
 			 struct error *err)
 {
 	const char *path = entry->path + 1;
-	int root = laying->root, status;
+	int root = job->root, status;
 
 	if (S_ISDIR(entry->mode))
 		status = mkdirat(root, path, 0700);
 	else if (S_ISLNK(entry->mode))
 		status = symlinkat(entry->link, root, path);
-	else if (tree_entry_is_further_name(entry))
+	else if (tree_entry_is_hard_link(entry))
 		status = linkat(root, entry->hardlink + 1, root, path, 0);
 	else
 		status = mknodat(root, path, (entry->mode & S_IFMT) | 0600, 0);
@@ -65,10 +65,10 @@ static bool create_inode(const struct laying *laying, const struct tree_entry *e
 }
 
 /* In this order, since chown drops the setuid bit and capabilities. */
-static bool set_metadata(const struct laying *laying, int fd, const struct tree_entry *entry,
+static bool set_metadata(const struct materializing *job, int fd, const struct tree_entry *entry,
 			 struct error *err)
 {
-	bool keep_owner = laying->options->keep_owner;
+	bool keep_owner = job->options->keep_owner;
 
 	if (!keep_owner && fchown(fd, entry->uid, entry->gid) != 0)
 		return fail_owner(entry, err);
@@ -82,57 +82,56 @@ static bool set_metadata(const struct laying *laying, int fd, const struct tree_
 	       fail_errno(err, "cannot set the mode and time of %s", entry->path);
 }
 
-static bool set_times(const struct laying *laying, const struct tree_entry *entry,
+static bool set_times(const struct materializing *job, const struct tree_entry *entry,
 		      struct error *err)
 {
-	return utimensat(laying->root, entry->path + 1, constant_times, AT_SYMLINK_NOFOLLOW) == 0 ||
+	return utimensat(job->root, entry->path + 1, constant_times, AT_SYMLINK_NOFOLLOW) == 0 ||
 	       fail_errno(err, "cannot set the time of %s", entry->path);
 }
 
-static bool finish_entry(const struct laying *laying, const struct tree_entry *entry,
+static bool finish_entry(const struct materializing *job, const struct tree_entry *entry,
 			 struct error *err)
 {
 	const char *path = entry->path + 1;
 
 	if (S_ISLNK(entry->mode)) {
-		if (!laying->options->keep_owner &&
-		    fchownat(laying->root, path, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) != 0)
+		if (!job->options->keep_owner &&
+		    fchownat(job->root, path, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) != 0)
 			return fail_owner(entry, err);
-		return set_times(laying, entry, err);
+		return set_times(job, entry, err);
 	}
-	if (tree_entry_is_further_name(entry))
+	if (tree_entry_is_hard_link(entry))
 		return true;
-	AUTO_FD fd = openat(laying->root, path,
+	AUTO_FD fd = openat(job->root, path,
 			    (S_ISREG(entry->mode) ? O_WRONLY : O_RDONLY | O_NONBLOCK) | O_CLOEXEC);
 
 	if (fd < 0)
 		return fail_errno(err, "cannot open %s", entry->path);
-	if (!content_copy(laying->options->store, entry, fd, err))
+	if (!content_copy(job->options->store, entry, fd, err))
 		return fail_within(err, "%s", entry->path);
-	return set_metadata(laying, fd, entry, err);
+	return set_metadata(job, fd, entry, err);
 }
 
-static bool finish_file(const struct laying *laying, size_t index, struct error *err)
+static bool finish_file(const struct materializing *job, size_t index, struct error *err)
 {
-	const struct tree_entry *entry = laying->entries.items[index];
+	const struct tree_entry *entry = job->entries.items[index];
 	struct stat info;
 
-	if (!(laying->moved[index] ? set_times : finish_entry)(laying, entry, err))
+	if (!(job->moved[index] ? set_times : finish_entry)(job, entry, err))
 		return false;
-	if (laying->stamps && S_ISREG(entry->mode) && !tree_entry_is_further_name(entry) &&
-	    fstatat(laying->root, entry->path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0)
-		laying->stamps[index] = stamp_make(entry, &info);
+	if (job->stamps && S_ISREG(entry->mode) && !tree_entry_is_hard_link(entry) &&
+	    fstatat(job->root, entry->path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0)
+		job->stamps[index] = stamp_make(entry, &info);
 	return true;
 }
 
 static bool finish_files(void *context, size_t task, struct error *err)
 {
-	const struct laying *laying = context;
-	size_t first = task * FILES_PER_TASK,
-	       end = MIN(first + FILES_PER_TASK, laying->entries.len);
+	const struct materializing *job = context;
+	size_t first = task * FILES_PER_TASK, end = MIN(first + FILES_PER_TASK, job->entries.len);
 
 	for (size_t i = first; i < end; i++)
-		if (!S_ISDIR(laying->entries.items[i]->mode) && !finish_file(laying, i, err))
+		if (!S_ISDIR(job->entries.items[i]->mode) && !finish_file(job, i, err))
 			return false;
 	return true;
 }
@@ -146,39 +145,40 @@ static void await_clock_tick(void)
 		nanosleep(&tick, NULL);
 }
 
-bool folder_lay(struct arena *arena, const char *path, const struct tree *tree,
-		const struct folder_laying *options, struct stamps *stamps, struct error *err)
+bool folder_materialize(struct arena *arena, const char *path, const struct tree *tree,
+			const struct materialize_options *options, struct stamps *stamps,
+			struct error *err)
 {
 	AUTO_FD root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_FD former = options->former ? open(options->former->folder, O_PATH | O_CLOEXEC) : -1;
-	struct laying laying = { options, root, former, tree_list(arena, tree) };
-	size_t count = laying.entries.len;
+	struct materializing job = { options, root, former, tree_list(arena, tree) };
+	size_t count = job.entries.len;
 
 	if (root < 0)
 		return fail_errno(err, "cannot open %s", path);
 	/* A default ACL on the host's folder would pass to everything in it. */
 	fremovexattr(root, "system.posix_acl_default");
-	laying.moved = arena_array(arena, bool, count);
-	laying.stamps = stamps ? arena_array(arena, struct stamp, count) : NULL;
+	job.moved = arena_array(arena, bool, count);
+	job.stamps = stamps ? arena_array(arena, struct stamp, count) : NULL;
 
 	/* Names are made on one thread, since the order of a folder's listing can leak. */
 	for (size_t i = 0; i < count; i++) {
-		laying.moved[i] = move_from_former(&laying, laying.entries.items[i]);
-		if (!laying.moved[i] && !create_inode(&laying, laying.entries.items[i], err))
+		job.moved[i] = move_from_former(&job, job.entries.items[i]);
+		if (!job.moved[i] && !create_inode(&job, job.entries.items[i], err))
 			return false;
 	}
-	if (!pool_run(options->jobs, howmany(count, FILES_PER_TASK), finish_files, &laying, err))
+	if (!pool_run(options->jobs, howmany(count, FILES_PER_TASK), finish_files, &job, err))
 		return false;
 	for (size_t i = count; i-- > 0;) {
-		const struct tree_entry *entry = laying.entries.items[i];
+		const struct tree_entry *entry = job.entries.items[i];
 
-		if (S_ISDIR(entry->mode) && !finish_entry(&laying, entry, err))
+		if (S_ISDIR(entry->mode) && !finish_entry(&job, entry, err))
 			return false;
-		if (stamps && laying.stamps[i].entry)
+		if (stamps && job.stamps[i].entry)
 			map_put(arena, &stamps->by_path, arena_strdup(arena, entry->path),
-				&laying.stamps[i]);
+				&job.stamps[i]);
 	}
-	if (!set_metadata(&laying, root, tree_find(tree, "/"), err))
+	if (!set_metadata(&job, root, tree_find(tree, "/"), err))
 		return false;
 	if (stamps) {
 		stamps->folder = path;

@@ -1,4 +1,4 @@
-/* Lists of entries as store records: how unpacked archives and finished stages are cached. */
+/* Lists of entries as store records: how unpacked archives and finished operations are cached. */
 #pragma once
 
 #include "base/store/store.h"

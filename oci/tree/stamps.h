@@ -1,11 +1,11 @@
-/* How each file of a folder stood when it was laid out, so that it need not be read again. */
+/* How each file of a folder stood when it was materialized, so that it need not be read again. */
 #pragma once
 
 #include "base/memory/map.h"
 #include "oci/tree/tree.h"
 
 struct stamp {
-	const struct tree_entry *entry; /* only while the laid tree lives */
+	const struct tree_entry *entry; /* only while the materialized tree lives */
 	struct digest identity;		/* of that entry */
 	ino_t inode;
 	struct timespec changed;

@@ -336,7 +336,7 @@ struct entries tree_list(struct arena *arena, const struct tree *tree)
 	return list;
 }
 
-bool tree_entry_is_further_name(const struct tree_entry *entry)
+bool tree_entry_is_hard_link(const struct tree_entry *entry)
 {
 	return entry->hardlink && !streq(entry->hardlink, entry->path);
 }

@@ -81,7 +81,7 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
  */
 struct entries tree_list(struct arena *arena, const struct tree *tree);
 /* True for the second and later names of a file in such a list, which are written as links. */
-bool tree_entry_is_further_name(const struct tree_entry *entry);
+bool tree_entry_is_hard_link(const struct tree_entry *entry);
 void entries_sort(struct entries *entries); /* by path */
 
 /* True if nothing that a container can see differs, hard links aside. */

@@ -57,7 +57,7 @@ static bool read_hardlink(struct reading *reading, const char *target, struct tr
 	if (!first)
 		return fail(err, FAULT_INPUT,
 			    "links to %s, which is not an earlier file of the archive", target);
-	if (S_ISREG(first->mode)) /* a further name of a link or a pipe is simply a copy */
+	if (S_ISREG(first->mode)) /* a hard link to a symlink or a pipe is simply a copy */
 		first->hardlink = first->hardlink ?: first->path;
 	*entry = *first;
 	entry->path = path;

@@ -93,9 +93,9 @@ static const char *name_maker(struct arena *arena, const char *program, struct s
 	return program;
 }
 
-static bool lay_root(const struct disk_job *job, struct error *err)
+static bool materialize_root(const struct disk_job *job, struct error *err)
 {
-	const struct folder_laying laying = { job->settings->store, job->settings->jobs };
+	const struct materialize_options writing = { job->settings->store, job->settings->jobs };
 	const char *root = path_join(job->arena, job->folder, DISK_ROOT);
 
 	/* The tree may hold setuid programs, which other users of the host must not reach. */
@@ -104,7 +104,7 @@ static bool lay_root(const struct disk_job *job, struct error *err)
 	/* An ACL that the cache hands down would enter the disk. */
 	removexattr(job->folder, "system.posix_acl_default");
 	return folder_create(root, err) &&
-	       folder_lay(job->arena, root, job->tree, &laying, NULL, err);
+	       folder_materialize(job->arena, root, job->tree, &writing, NULL, err);
 }
 
 static bool stream_disk(const struct disk_job *job, struct sink sink, struct error *err)
@@ -134,7 +134,7 @@ bool disk_write(struct arena *arena, const struct disk_format *format, const str
 
 	report(settings->reporter, REPORT_PROGRESS, "making the disk with %s", format->program);
 	if (!store_scratch_folder(arena, settings->store, &job.folder, err) ||
-	    !lay_root(&job, err) || !format->make(&job, &banner, err))
+	    !materialize_root(&job, err) || !format->make(&job, &banner, err))
 		return false;
 	*maker = name_maker(arena, format->program, banner);
 	return stream_disk(&job, sink, err);

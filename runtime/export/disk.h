@@ -22,7 +22,7 @@ struct disk_settings {
 
 /*
  * Streams the disk into @sink and sets @maker to the program that made it, with its version.
- * The tree is laid out on the way, so isolation_become_root() must have succeeded.
+ * The tree is materialized on the way, so isolation_become_root() must have succeeded.
  */
 MUST_CHECK bool disk_write(struct arena *arena, const struct disk_format *format,
 			   const struct tree *tree, const struct disk_settings *settings,

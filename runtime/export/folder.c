@@ -19,10 +19,10 @@
 static bool lay(struct arena *arena, const struct export *export, const char *path, bool keep_owner,
 		struct error *err)
 {
-	const struct folder_laying laying = { export->store, export->jobs, keep_owner };
+	const struct materialize_options writing = { export->store, export->jobs, keep_owner };
 
 	return folder_create(path, err) &&
-	       folder_lay(arena, path, export->tree, &laying, NULL, err);
+	       folder_materialize(arena, path, export->tree, &writing, NULL, err);
 }
 
 /* A marker would be a file that the image lacks, so no earlier export can be told for ours. */

@@ -42,7 +42,7 @@ static bool read_tree(struct arena *arena, const struct container *container, st
 			     container->store, container->jobs, NULL, &tree, err))
 		return false;
 	bundle->tree = tree;
-	return container_mounts_furnish(tree, bundle, err);
+	return container_mounts_set_up(tree, bundle, err);
 }
 
 static bool open_root(struct arena *arena, const struct container *container, struct bundle *bundle,

@@ -139,7 +139,7 @@ static bool start_with_own_kernel(struct arena *arena, const struct launch *laun
 }
 
 /* With the cgroups read-only, the runtime can make none that a killed run would leave behind. */
-static bool furnish_namespaces(const struct launch *launch, struct error *err)
+static bool set_up_namespaces(const struct launch *launch, struct error *err)
 {
 	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
 
@@ -187,7 +187,7 @@ static int supervise(const struct launch *launch, int channel)
 	take_streams(launch);
 	if (read(channel, &go, 1) != 1)
 		return FAILED;
-	if (!furnish_namespaces(launch, &err) ||
+	if (!set_up_namespaces(launch, &err) ||
 	    !(launch->engine->has_own_kernel ? start_with_own_kernel : start_on_host_kernel)(
 		    &arena, launch, &awaited, &err)) {
 		log_failure(&arena, launch, &err);

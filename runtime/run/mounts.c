@@ -37,7 +37,7 @@ static bool add_hosts(struct tree *tree, const struct store *store, struct error
 	       tree_write_file(tree, store, HOSTS_PATH, 0644, ORIGIN, str_from(HOSTS), err);
 }
 
-bool container_mounts_furnish(struct tree *tree, const struct bundle *bundle, struct error *err)
+bool container_mounts_set_up(struct tree *tree, const struct bundle *bundle, struct error *err)
 {
 	const char *workdir = bundle->manifest->config.workdir ?: "/";
 
@@ -133,7 +133,7 @@ static bool bind_scratch(struct arena *arena, const struct container *container,
 			 const struct bundle *bundle, const struct identity *user,
 			 struct container_mounts *mounts, struct error *err)
 {
-	const struct folder_laying laying = { container->store, container->jobs };
+	const struct materialize_options writing = { container->store, container->jobs };
 	const struct entries entries = tree_list(arena, bundle->tree);
 	struct tree *scratch = tree_new(arena);
 	const char *folder;
@@ -152,7 +152,7 @@ static bool bind_scratch(struct arena *arena, const struct container *container,
 			return false;
 		vec_push(arena, &mounts->binds, { path_join(arena, folder, name + 1), *path });
 	}
-	return folder_lay(arena, folder, scratch, &laying, NULL, err);
+	return folder_materialize(arena, folder, scratch, &writing, NULL, err);
 }
 
 bool container_mounts_open(struct arena *arena, const struct container *container,

@@ -9,8 +9,8 @@ struct container_mounts {
 };
 
 /* Adds what a container engine would: mount points, and an /etc/hosts that knows localhost. */
-MUST_CHECK bool container_mounts_furnish(struct tree *tree, const struct bundle *bundle,
-					 struct error *err);
+MUST_CHECK bool container_mounts_set_up(struct tree *tree, const struct bundle *bundle,
+					struct error *err);
 
 /* Each writable folder starts with what the image has there. */
 MUST_CHECK bool container_mounts_open(struct arena *arena, const struct container *container,

@@ -13,7 +13,7 @@
 #define ROOT "rootfs"
 
 /* A folder's time changes when anything is added to it, so extra files show too. */
-static bool is_as_laid(int root, const struct tree_entry *entry)
+static bool is_unchanged(int root, const struct tree_entry *entry)
 {
 	struct stat info;
 
@@ -29,12 +29,12 @@ static bool is_intact(const char *path, const struct tree *tree)
 	AUTO_FD root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO(arena) scratch = { 0 };
 
-	if (root < 0 || !is_as_laid(root, tree_find(tree, "/")))
+	if (root < 0 || !is_unchanged(root, tree_find(tree, "/")))
 		return false;
 	const struct entries entries = tree_list(&scratch, tree);
 
 	vec_each (entry, &entries)
-		if (!is_as_laid(root, *entry))
+		if (!is_unchanged(root, *entry))
 			return false;
 	return true;
 }
@@ -58,13 +58,15 @@ static bool lock_folder(struct arena *arena, const char *path, int *lock, struct
 	return true;
 }
 
-static bool lay_afresh(struct arena *arena, const struct store *store, const struct tree *tree,
-		       unsigned jobs, const char *path, struct error *err)
+static bool materialize_afresh(struct arena *arena, const struct store *store,
+			       const struct tree *tree, unsigned jobs, const char *path,
+			       struct error *err)
 {
 	const char *fresh;
 
 	if (!store_scratch_folder(arena, store, &fresh, err) ||
-	    !folder_lay(arena, fresh, tree, &(struct folder_laying){ store, jobs }, NULL, err))
+	    !folder_materialize(arena, fresh, tree, &(struct materialize_options){ store, jobs },
+				NULL, err))
 		return fail_within(err, "unpacking the image");
 	/* Another run may have got there first. If that one is damaged, it goes with @fresh. */
 	return renameat2(AT_FDCWD, fresh, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
@@ -84,7 +86,7 @@ bool cached_root_open(struct arena *arena, const struct store *store, const stru
 		return false;
 	out->path = path_join(arena, folder, ROOT);
 	out->was_cached = is_intact(out->path, tree);
-	return out->was_cached || lay_afresh(arena, store, tree, jobs, out->path, err);
+	return out->was_cached || materialize_afresh(arena, store, tree, jobs, out->path, err);
 }
 
 void cached_root_release(struct cached_root *root)

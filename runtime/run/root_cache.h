@@ -11,7 +11,7 @@ struct cached_root {
 };
 
 /*
- * Lays @tree out unless it is there already. As with blobs, a root in which any file's size or
+ * Materializes @tree unless it is there already. As with blobs, a root in which any file's size or
  * time has changed is made again. Setting owners needs root, if only of a user namespace.
  */
 MUST_CHECK bool cached_root_open(struct arena *arena, const struct store *store,

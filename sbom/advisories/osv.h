@@ -15,7 +15,7 @@ struct exposure {
 	const char *fixed; /* the nearest later version that is not, or NULL; the record's memory */
 };
 
-/* Holds @version against one entry of "affected". Fails with FAULT_INPUT on a malformed range. */
+/* Matches @version against one entry of "affected". Fails with FAULT_INPUT on a malformed range. */
 MUST_CHECK bool osv_evaluate(const cJSON *affected, const char *purl_type, const char *version,
 			     struct exposure *out, struct error *err);
 

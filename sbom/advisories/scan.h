@@ -1,4 +1,4 @@
-/* Holds inventories against a database of advisories. */
+/* Matches inventories against a database of advisories. */
 #pragma once
 
 #include "sbom/advisories/osv_database.h"

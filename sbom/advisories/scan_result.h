@@ -34,7 +34,7 @@ struct scan_result {
 	int64_t scanned_at;
 	struct database_facts database;
 	struct digest inventory;    /* inventory_digest() of what was scanned */
-	uint64_t packages;	    /* how many were held against the database */
+	uint64_t packages;	    /* how many were matched against the database */
 	struct strings waived;	    /* ecosystems that the database has no record for */
 	struct strings unscanned;   /* purls: those waived, and those that no database could name */
 	struct findings findings;   /* the worst first */

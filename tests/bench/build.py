@@ -74,7 +74,7 @@ class Workload:
 
 
 class Debian(Workload):
-    # What an update reruns depends on the wave that its packages are in.
+    # What an update reruns depends on the batch that its packages are in.
     UPDATES = {"curl": ["curl", "libcurl4"], "git": ["git"], "sed": ["sed"]}
 
     def prepare(self):

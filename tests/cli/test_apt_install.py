@@ -181,11 +181,11 @@ def test_debconf_answers_come_before_the_package_that_asks(project, archive):
 def test_each_edit_reruns_only_what_it_must(project, archive):
     archive.publish(Deb("a", depends="lib", scripts={"postinst": "touch /a"}), Deb("lib"), Deb("b"))
 
-    def waves_run(text):
+    def batches_run(text):
         return project.build(text).result.stderr.count("installing ")
 
-    assert waves_run(recipe("a")) == 2
-    assert waves_run(recipe("a", image="layers = 3", rest='[[file]]\npath = "/x"\ntext = "x"')) == 0
+    assert batches_run(recipe("a")) == 2
+    assert batches_run(recipe("a", image="layers = 3", rest='[[file]]\npath = "/x"\ntext = "x"')) == 0
     added = project.build(recipe("a", "b"), "--verbose").result.stderr
     assert "Setting up b" in added and "Setting up a" not in added
     warm = project.build()

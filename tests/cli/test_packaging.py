@@ -13,7 +13,7 @@ import pytest
 from support.machine import ARCH, sh, tool
 from support.packaging import make, make_deb
 
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 INSTALLED = {
     "bin/imgbuild",
     "share/bash-completion/completions/imgbuild",
@@ -90,7 +90,7 @@ def test_the_tab_key_completes(prefix, tmp_path, shell):
 
     def enter(line):
         os.write(keyboard, f"{line}\n".encode())
-        shown, deadline = b"", time.monotonic() + PATIENCE_SECONDS
+        shown, deadline = b"", time.monotonic() + TIMEOUT_SECONDS
         while not (ran := re.search(rb"<<(.*)>>", shown)):
             assert select.select([keyboard], [], [], max(0, deadline - time.monotonic()))[0], shown
             shown += os.read(keyboard, 4096)

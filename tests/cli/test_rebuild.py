@@ -32,7 +32,7 @@ def test_an_image_is_rebuilt_from_its_registry_alone(gate, archive, registry):
 
 
 @needs_root
-def test_rebuild_ignores_the_stage_cache_and_names_what_differs(gate, unstable):
+def test_rebuild_ignores_the_cache_and_names_what_differs(gate, unstable):
     gate.build(unstable)
     assert gate.rejects("out", **REBUILD).splitlines()[1:] == [
         "/etc/dice: content (scripts:apt)",

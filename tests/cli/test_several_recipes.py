@@ -1,4 +1,4 @@
-"""Several recipes in one command share their stages, and fail alone."""
+"""Several recipes in one command share cached operations, and fail alone."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-/* OSV records, held against an inventory; a part named "vex" then applies to the findings. */
+/* OSV records, matched against an inventory; a part named "vex" then applies to the findings. */
 #include "sbom/advisories/scan.h"
 #include "sbom/advisories/vex.h"
 #include "tests/fuzz/harness.h"

@@ -11,7 +11,7 @@
 static void check_packages(struct arena *arena, struct str text, struct error *err)
 {
 	struct catalog offered = { 0 };
-	struct puzzle puzzle = { &offered, .excluded = &(struct strings){ 0 } };
+	struct solver_request request = { &offered, .excluded = &(struct strings){ 0 } };
 	struct deb_packages chosen = { 0 };
 	size_t planned = 0;
 
@@ -21,17 +21,17 @@ static void check_packages(struct arena *arena, struct str text, struct error *e
 		if (accepted(deb_package_parse(arena, stanza, package, err), err))
 			catalog_add(arena, &offered, package);
 	}
-	relations_parse(arena, "app", &puzzle.wanted);
-	if (!accepted(solve(arena, &puzzle, &chosen, err), err))
+	relations_parse(arena, "app", &request.wanted);
+	if (!accepted(solve(arena, &request, &chosen, err), err))
 		return;
 	struct catalog pinned = { 0 };
 
 	vec_each (package, &chosen)
 		catalog_add(arena, &pinned, *package);
-	struct waves waves = waves_plan(arena, &(struct catalog){ 0 }, &pinned, true);
+	struct batches batches = batches_plan(arena, &(struct catalog){ 0 }, &pinned, true);
 
-	vec_each (wave, &waves)
-		planned += wave->packages.len;
+	vec_each (batch, &batches)
+		planned += batch->packages.len;
 	assert(planned == chosen.len);
 }
 

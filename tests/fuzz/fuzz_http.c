@@ -11,7 +11,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err UNUSED)
 	struct registry_challenge challenge = { 0 };
 	AUTO(buf) page = { 0 };
 
-	disguise_page(&page, input);
+	url_rewrite_page(&page, input);
 	if (!loopback_parse_head(arena, input, &request))
 		return;
 	/* The proxy passes headers on, so none may smuggle in another. */

@@ -18,7 +18,7 @@ static void check_url(struct arena *arena, const char *text, const char *link, s
 		assert(url_same_server(&url, &again) && !again.user && !again.password);
 	else
 		assert(url_is_file(&url));
-	disguise_remove(arena, &mirror, disguise_url(arena, url.text));
+	url_rewrite_undo(arena, &mirror, url_rewrite(arena, url.text));
 	if (!accepted(url_resolve(arena, url.text, link, &linked, err), err))
 		return;
 	if (accepted(approval_check(&mirror, NULL, &url, &linked, &approval, err), err))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from support.machine import PATIENCE, sh, tool, wait_until
+from support.machine import TIMEOUT, sh, tool, wait_until
 
 PLURALS = {
     "ConfigMap": "configmaps",
@@ -128,7 +128,7 @@ class Cluster:
             self.url + path, text and text.encode(), headers, method=method
         )
         try:
-            with self.opener.open(request, timeout=PATIENCE) as response:
+            with self.opener.open(request, timeout=TIMEOUT) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()

@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 ARCH = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
-PATIENCE = 180  # seconds
+TIMEOUT = 180  # seconds
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -40,7 +40,7 @@ def sh(*argv, check=True, **options):
 
 def wait_until(condition, what="it happens", pause=0.02):
     """The first true result of `condition`. The deadline only keeps a failure from hanging."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(pause)

@@ -30,12 +30,13 @@ static struct mirror listed_mirror(struct arena *arena)
 	return mirror;
 }
 
-struct ruling {
+struct check_results {
 	const char *url;
 	enum approval approval;
 };
 
-static void assert_rulings(const struct mirror *mirror, const struct ruling *rulings, size_t count)
+static void assert_decisions(const struct mirror *mirror, const struct check_results *rulings,
+			     size_t count)
 {
 	AUTO(arena) arena = { 0 };
 
@@ -50,7 +51,7 @@ static void assert_rulings(const struct mirror *mirror, const struct ruling *rul
 
 TEST(approval_goes_by_scheme_host_port_and_path)
 {
-	static const struct ruling rulings[] = {
+	static const struct check_results rulings[] = {
 		{ "https://mirror.example.com/simple", APPROVAL_OWN },
 		{ "https://MIRROR.example.com:443/simple/a/?b", APPROVAL_OWN },
 		{ "https://mirror.example.com/simple/@scope%2fname", APPROVAL_OWN },
@@ -85,12 +86,12 @@ TEST(approval_goes_by_scheme_host_port_and_path)
 	AUTO(arena) arena = { 0 };
 	struct mirror mirror = listed_mirror(&arena);
 
-	assert_rulings(&mirror, rulings, ARRAY_LEN(rulings));
+	assert_decisions(&mirror, rulings, ARRAY_LEN(rulings));
 }
 
 TEST(an_adopted_mirrors_links_may_lead_only_to_public_https)
 {
-	static const struct ruling rulings[] = {
+	static const struct check_results rulings[] = {
 		{ "https://mirror.example.com/elsewhere", APPROVAL_OWN },
 		{ "https://mirror.example.com:8443/a", APPROVAL_IF_PUBLIC },
 		{ "https://files.example.org/a", APPROVAL_IF_PUBLIC },
@@ -101,7 +102,7 @@ TEST(an_adopted_mirrors_links_may_lead_only_to_public_https)
 	struct mirror mirror = { "m", .follows_links = true };
 
 	vec_push(&arena, &mirror.urls, parse(&arena, "https://mirror.example.com/simple"));
-	assert_rulings(&mirror, rulings, ARRAY_LEN(rulings));
+	assert_decisions(&mirror, rulings, ARRAY_LEN(rulings));
 }
 
 TEST(mirrors_are_only_read_and_redirects_never_weaken)
@@ -185,7 +186,7 @@ TEST(addresses_are_classed_at_the_edges_of_each_range)
 	}
 }
 
-TEST(a_disguised_url_comes_back_as_it_was)
+TEST(a_rewritten_url_comes_back_as_it_was)
 {
 	static const char *const urls[] = {
 		"https://mirror.example.com/simple/a/",
@@ -198,19 +199,19 @@ TEST(a_disguised_url_comes_back_as_it_was)
 	struct mirror mirror = listed_mirror(&arena);
 
 	for (size_t i = 0; i < ARRAY_LEN(urls); i++) {
-		const char *seen = disguise_url(&arena, urls[i]);
+		const char *seen = url_rewrite(&arena, urls[i]);
 
 		assert_true(starts_with(seen, "http://"));
-		assert_string_equal(disguise_remove(&arena, &mirror, seen), urls[i]);
+		assert_string_equal(url_rewrite_undo(&arena, &mirror, seen), urls[i]);
 	}
 }
 
-TEST(only_the_links_of_a_page_are_disguised)
+TEST(only_the_links_of_a_page_are_rewritten)
 {
 	AUTO(buf) out = { 0 };
 
-	disguise_page(&out,
-		      str_from("<a href='https://a'> <a href=https://b> see https://c "
+	url_rewrite_page(
+		&out, str_from("<a href='https://a'> <a href=https://b> see https://c "
 			       "[\"https:\\/\\/d\", \"git+https://e\", \"file:///f\"] \"https:"));
 	assert_string_equal(
 		out.data, "<a href='http://a'> <a href=http://b> see https://c "
@@ -221,5 +222,5 @@ RUN_TESTS(cmocka_unit_test(approval_goes_by_scheme_host_port_and_path),
 	  cmocka_unit_test(an_adopted_mirrors_links_may_lead_only_to_public_https),
 	  cmocka_unit_test(mirrors_are_only_read_and_redirects_never_weaken),
 	  cmocka_unit_test(addresses_are_classed_at_the_edges_of_each_range),
-	  cmocka_unit_test(a_disguised_url_comes_back_as_it_was),
-	  cmocka_unit_test(only_the_links_of_a_page_are_disguised))
+	  cmocka_unit_test(a_rewritten_url_comes_back_as_it_was),
+	  cmocka_unit_test(only_the_links_of_a_page_are_rewritten))

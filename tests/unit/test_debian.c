@@ -49,7 +49,7 @@ TEST(licence_names_are_translated_and_never_guessed)
 		&arena, str_from("Format: dep5\n\nFiles: *\nLicense:\n MIT style\n")));
 }
 
-TEST(pre_depends_come_in_earlier_waves)
+TEST(pre_depends_come_in_earlier_batches)
 {
 	static const struct deb_package packages[] = {
 		{ "app", "1", .pre_depends = "absent | tool", .depends = "data" },
@@ -65,12 +65,12 @@ TEST(pre_depends_come_in_earlier_waves)
 
 	for (size_t i = 0; i < ARRAY_LEN(packages); i++)
 		catalog_add(&arena, &pinned, &packages[i]);
-	struct waves waves = waves_plan(&arena, &(struct catalog){ 0 }, &pinned, false);
+	struct batches batches = batches_plan(&arena, &(struct catalog){ 0 }, &pinned, false);
 
-	vec_each (wave, &waves) {
-		vec_each (package, &wave->packages)
+	vec_each (batch, &batches) {
+		vec_each (package, &batch->packages)
 			buf_printf(&order, "%s ", (*package)->name);
-		buf_puts(&order, wave->is_bootstrap ? "|| " : "| ");
+		buf_puts(&order, batch->is_bootstrap ? "|| " : "| ");
 	}
 	assert_string_equal(order.data, "dpkg libc || runtime | real-tool | app data | ");
 }
@@ -99,5 +99,5 @@ TEST(key_stores_made_on_two_days_become_one)
 
 RUN_TESTS(cmocka_unit_test(versions_follow_dpkgs_order),
 	  cmocka_unit_test(licence_names_are_translated_and_never_guessed),
-	  cmocka_unit_test(pre_depends_come_in_earlier_waves),
+	  cmocka_unit_test(pre_depends_come_in_earlier_batches),
 	  cmocka_unit_test(key_stores_made_on_two_days_become_one))

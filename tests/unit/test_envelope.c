@@ -62,13 +62,13 @@ TEST(test_a_verdict_without_checks_is_a_rejection)
 	AUTO(arena) arena = { 0 };
 	AUTO(error) err = { 0 };
 	struct verdict verdict = { 0 };
-	const struct ruling ruling = { &arena, &verdict, "signature" };
+	const struct check_results results = { &arena, &verdict, "signature" };
 
 	assert_false(verdict_require(&verdict, &err));
 	assert_error(&err, FAULT_REJECTED, "is rejected");
-	ruling_pass(&ruling, "good");
+	check_pass(&results, "good");
 	assert_true(verdict_accepted(&verdict));
-	ruling_fail(&ruling, "bad");
+	check_fail(&results, "bad");
 	assert_false(verdict_require(&verdict, &err));
 	assert_string_equal(err.detail, "signature: bad");
 }

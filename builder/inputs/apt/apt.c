@@ -27,80 +27,78 @@ static bool request(struct arena *arena, const void *config, const struct lock *
 	return true;
 }
 
-static bool read_pins(const struct assembly *assembly, struct catalog *out, struct error *err)
+static bool read_pins(const struct image_state *state, struct catalog *out, struct error *err)
 {
-	struct pins pins = assembly_pins(assembly, DEB_ECOSYSTEM);
+	struct pins pins = image_state_pins(state, DEB_ECOSYSTEM);
 
 	vec_each (pin, &pins) {
-		struct deb_package *package = arena_new(assembly->arena, struct deb_package);
+		struct deb_package *package = arena_new(state->arena, struct deb_package);
 
 		if (!deb_package_from_pin(pin, package, err))
 			return false;
 		if (catalog_named(out, package->name).len)
 			return fail(err, FAULT_INPUT, "the lock pins \"%s\" twice", package->name);
 		if (!streq(package->architecture, "all") &&
-		    !streq(package->architecture, assembly->platform->architecture))
+		    !streq(package->architecture, state->platform->architecture))
 			return fail(err, FAULT_INPUT, "the lock gives %s \"%s\" for %s",
-				    assembly->platform->name, package->name, package->architecture);
-		catalog_add(assembly->arena, out, package);
+				    state->platform->name, package->name, package->architecture);
+		catalog_add(state->arena, out, package);
 	}
 	return true;
 }
 
-static void hint_layers(struct assembly *assembly, const struct catalog *pinned)
+static void hint_layers(struct image_state *state, const struct catalog *pinned)
 {
 	AUTO(arena) scratch = { 0 };
-	struct deb_packages essential = waves_essential(&scratch, pinned);
+	struct deb_packages essential = batches_essential(&scratch, pinned);
 	struct map is_essential = { 0 };
 
 	vec_each (package, &essential)
 		map_add(&scratch, &is_essential, (*package)->name);
 	vec_each (package, &pinned->all)
-		vec_push(assembly->arena, &assembly->layer_hints,
-			 { arena_printf(assembly->arena, "deb:%s", (*package)->name),
+		vec_push(state->arena, &state->layer_hints,
+			 { arena_printf(state->arena, "deb:%s", (*package)->name),
 			   map_get(&is_essential, (*package)->name) ? NULL : (*package)->source,
 			   (*package)->file.size });
 }
 
 /* With scripts = false no dpkg would notice that a pin was cut out of the lock. */
-static bool check_delivered(const struct assembly *assembly, const struct apt_config *config,
+static bool check_delivered(const struct image_state *state, const struct apt_config *config,
 			    const struct catalog *pinned, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct catalog available = { 0 };
 
-	if (!database_read_installed(&scratch, assembly->tree, assembly->workshop->store,
-				     &available, err))
+	if (!database_read_installed(&scratch, state->tree, state->ctx->store, &available, err))
 		return false;
 	vec_each (package, &pinned->all)
 		catalog_add(&scratch, &available, *package);
-	vec_each (wish, &config->packages) {
-		if (catalog_satisfying(&scratch, &available, &wish->relation).len)
+	vec_each (requirement, &config->packages) {
+		if (catalog_satisfying(&scratch, &available, &requirement->relation).len)
 			continue;
-		toml_fail(wish->node, err, "the lock has no pin for \"%s\"", wish->node->string);
+		toml_fail(requirement->node, err, "the lock has no pin for \"%s\"",
+			  requirement->node->string);
 		return fail_hint(
 			err, "the lock was edited: restore it, or run `imgbuild lock %s --update`",
-			assembly->recipe->path);
+			state->recipe->path);
 	}
 	return true;
 }
 
-static bool apply(const void *table, struct assembly *assembly, struct error *err)
+static bool apply(const void *table, struct image_state *state, struct error *err)
 {
 	const struct apt_config *config = table;
 	struct strings requested = { 0 };
 	struct catalog pinned = { 0 };
 
-	vec_each (wish, &config->packages)
-		strings_push(assembly->arena, &requested, wish->relation.name);
-	if (!read_pins(assembly, &pinned, err) ||
-	    !check_delivered(assembly, config, &pinned, err) ||
-	    !apt_install(assembly, config, &pinned, err) ||
-	    !apt_describe(assembly, &requested, err))
+	vec_each (requirement, &config->packages)
+		strings_push(state->arena, &requested, requirement->relation.name);
+	if (!read_pins(state, &pinned, err) || !check_delivered(state, config, &pinned, err) ||
+	    !apt_install(state, config, &pinned, err) || !apt_describe(state, &requested, err))
 		return false;
-	hint_layers(assembly, &pinned);
-	if (!assembly->inventory.os_name)
-		report(assembly->workshop->reporter, REPORT_WARNING,
+	hint_layers(state, &pinned);
+	if (!state->inventory.os_name)
+		report(state->ctx->reporter, REPORT_WARNING,
 		       "the image has no os-release, so scanners cannot tell its release; add "
 		       "base-files to [apt]");
 	return true;

@@ -4,7 +4,8 @@
 
 #define PATH_CHARACTERS LETTERS DIGITS "+-._/~:"
 
-static bool read_wishes(struct arena *arena, const struct toml *value, void *out, struct error *err)
+static bool read_requirements(struct arena *arena, const struct toml *value, void *out,
+			      struct error *err)
 {
 	struct apt_config *config = out;
 	struct strings texts;
@@ -77,7 +78,7 @@ bool apt_config_parse(struct arena *arena, const struct toml *table, struct apt_
 	bool updates = true;
 	const struct toml_field fields[] = {
 		{ "suite", TOML_TEXT(&base.suite), .required = true },
-		{ "packages", read_wishes, out },
+		{ "packages", read_requirements, out },
 		{ "mirror", TOML_TEXT(&base.mirror) },
 		{ "components", TOML_TEXTS(&base.components) },
 		{ "updates", TOML_FLAG(&updates) },
@@ -120,9 +121,10 @@ void apt_config_request(struct arena *arena, const struct apt_config *config, st
 			      strings_join(arena, &source->components, ", "), source->mirror);
 	if (config->essential)
 		strings_push(arena, lines, "essential");
-	vec_each (wish, &config->packages)
-		strings_pushf(arena, &sorted, "package %s%s%s", wish->relation.name,
-			      wish->relation.version ? "=" : "", wish->relation.version ?: "");
+	vec_each (requirement, &config->packages)
+		strings_pushf(arena, &sorted, "package %s%s%s", requirement->relation.name,
+			      requirement->relation.version ? "=" : "",
+			      requirement->relation.version ?: "");
 	vec_each (name, &config->exclude)
 		strings_pushf(arena, &sorted, "exclude %s", *name);
 	strings_sort_unique(&sorted);

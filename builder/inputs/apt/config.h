@@ -12,7 +12,7 @@ struct apt_source {
 	bool is_security;
 };
 
-struct apt_wish {
+struct apt_requirement {
 	struct relation relation; /* "jq", or "jq=1.6-2.1" */
 	const struct toml *node;
 };
@@ -20,7 +20,7 @@ struct apt_wish {
 struct apt_config {
 	const struct toml *table;
 	VEC(struct apt_source) sources; /* the base suite first */
-	VEC(struct apt_wish) packages;
+	VEC(struct apt_requirement) packages;
 	struct strings exclude, debconf;
 	bool essential, scripts, docs;
 };

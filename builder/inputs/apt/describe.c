@@ -8,7 +8,7 @@
 
 struct description {
 	struct arena *scratch;
-	struct assembly *assembly;
+	struct image_state *state;
 	struct pins pins;
 	struct catalog installed;
 	struct map licenses; /* by the copyright file's digest, which a source's packages share */
@@ -26,22 +26,21 @@ static const char *os_release_value(struct arena *arena, struct str text, const 
 	return NULL;
 }
 
-static bool describe_os(struct assembly *assembly, struct error *err)
+static bool describe_os(struct image_state *state, struct error *err)
 {
-	const char *path = tree_follow(assembly->tree, "/etc/os-release") ? "/etc/os-release"
-									  : "/usr/lib/os-release";
-	struct inventory *inventory = &assembly->inventory;
+	const char *path = tree_follow(state->tree, "/etc/os-release") ? "/etc/os-release"
+								       : "/usr/lib/os-release";
+	struct inventory *inventory = &state->inventory;
 	struct str text;
 
-	if (!tree_read_file(assembly->arena, assembly->tree, assembly->workshop->store, path, &text,
-			    err))
+	if (!tree_read_file(state->arena, state->tree, state->ctx->store, path, &text, err))
 		return false;
 	if (!text.len)
 		return true;
-	inventory->os_name = os_release_value(assembly->arena, text, "ID=");
+	inventory->os_name = os_release_value(state->arena, text, "ID=");
 	inventory->os_version =
-		os_release_value(assembly->arena, text, "VERSION_ID=")
-			?: os_release_value(assembly->arena, text, "VERSION_CODENAME=");
+		os_release_value(state->arena, text, "VERSION_ID=")
+			?: os_release_value(state->arena, text, "VERSION_CODENAME=");
 	return true;
 }
 
@@ -67,9 +66,9 @@ static const char *package_purl(struct arena *arena, const struct inventory *inv
 static bool find_license(struct description *job, const char *name, const char **out,
 			 struct error *err)
 {
-	const struct assembly *assembly = job->assembly;
+	const struct image_state *state = job->state;
 	const struct tree_entry *file = tree_follow(
-		assembly->tree, arena_printf(job->scratch, "/usr/share/doc/%s/copyright", name));
+		state->tree, arena_printf(job->scratch, "/usr/share/doc/%s/copyright", name));
 	AUTO(arena) scratch = { 0 };
 	struct str text;
 
@@ -79,9 +78,9 @@ static bool find_license(struct description *job, const char *name, const char *
 
 	if ((*out = map_get_str(&job->licenses, key)))
 		return true;
-	if (!content_read(&scratch, assembly->workshop->store, file, &text, err))
+	if (!content_read(&scratch, state->ctx->store, file, &text, err))
 		return false;
-	*out = copyright_license(assembly->arena, text);
+	*out = copyright_license(state->arena, text);
 	map_put_str(job->scratch, &job->licenses, key, *out);
 	return true;
 }
@@ -96,10 +95,10 @@ static const char *homepage_of(struct arena *arena, struct str stanza)
 static bool describe_package(struct description *job, const struct deb_package *package,
 			     struct str stanza, struct component *out, struct error *err)
 {
-	const struct inventory *inventory = &job->assembly->inventory;
+	const struct inventory *inventory = &job->state->inventory;
 	const struct pin *pin = pins_find(&job->pins, package->name);
 	struct relations needs = deb_package_needs(job->scratch, package);
-	struct arena *arena = job->assembly->arena;
+	struct arena *arena = job->state->arena;
 
 	*out = (struct component){
 		.ecosystem = DEB_ECOSYSTEM,
@@ -139,16 +138,15 @@ static void drop_debian_components(struct inventory *inventory)
 	inventory->components.len = kept;
 }
 
-bool apt_describe(struct assembly *assembly, const struct strings *requested, struct error *err)
+bool apt_describe(struct image_state *state, const struct strings *requested, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct description job = { &scratch, assembly, assembly_pins(assembly, DEB_ECOSYSTEM) };
+	struct description job = { &scratch, state, image_state_pins(state, DEB_ECOSYSTEM) };
 	struct strings stanzas = { 0 }, wanted = { 0 };
 
-	if (!describe_os(assembly, err) ||
-	    !database_read_stanzas(&scratch, assembly->tree, assembly->workshop->store, &stanzas,
-				   err) ||
-	    !database_parse_installed(assembly->arena, &stanzas, &job.installed, err))
+	if (!describe_os(state, err) ||
+	    !database_read_stanzas(&scratch, state->tree, state->ctx->store, &stanzas, err) ||
+	    !database_parse_installed(state->arena, &stanzas, &job.installed, err))
 		return false;
 	vec_each (name, requested ?: &(struct strings){ 0 }) {
 		struct deb_packages found =
@@ -157,7 +155,7 @@ bool apt_describe(struct assembly *assembly, const struct strings *requested, st
 		if (found.len)
 			strings_push(&scratch, &wanted, found.items[0]->name);
 	}
-	drop_debian_components(&assembly->inventory);
+	drop_debian_components(&state->inventory);
 	for (size_t i = 0; i < stanzas.len; i++) {
 		struct component component;
 
@@ -165,7 +163,7 @@ bool apt_describe(struct assembly *assembly, const struct strings *requested, st
 				      &component, err))
 			return false;
 		component.requested = strings_contain(&wanted, component.name);
-		vec_push(assembly->arena, &assembly->inventory.components, component);
+		vec_push(state->arena, &state->inventory.components, component);
 	}
 	return true;
 }
@@ -182,10 +180,10 @@ static struct map origins_with_files(struct arena *arena, const struct tree *tre
 	return origins;
 }
 
-static void carry_over(struct assembly *assembly, const struct component *old,
+static void carry_over(struct image_state *state, const struct component *old,
 		       const struct map *with_files)
 {
-	vec_each (component, &assembly->inventory.components) {
+	vec_each (component, &state->inventory.components) {
 		if (!streq(component->origin, old->origin))
 			continue;
 		component->requested = old->requested;
@@ -194,26 +192,26 @@ static void carry_over(struct assembly *assembly, const struct component *old,
 		return;
 	}
 	if (map_get(with_files, old->origin))
-		vec_push(assembly->arena, &assembly->inventory.components, *old);
+		vec_push(state->arena, &state->inventory.components, *old);
 }
 
-bool apt_describe_changes(struct assembly *assembly, const struct tree *before, struct error *err)
+bool apt_describe_changes(struct image_state *state, const struct tree *before, struct error *err)
 {
 	const struct tree_entry *was = tree_follow(before, DPKG_FOLDER "/status"),
-				*is = tree_follow(assembly->tree, DPKG_FOLDER "/status");
+				*is = tree_follow(state->tree, DPKG_FOLDER "/status");
 	AUTO(arena) scratch = { 0 };
 	VEC(struct component) known = { 0 };
 
 	if (!is || (was && tree_entry_same(was, is)))
 		return true;
-	vec_each (component, &assembly->inventory.components)
+	vec_each (component, &state->inventory.components)
 		if (streq(component->ecosystem, DEB_ECOSYSTEM))
 			vec_push(&scratch, &known, *component);
-	if (!apt_describe(assembly, NULL, err))
+	if (!apt_describe(state, NULL, err))
 		return false;
-	struct map with_files = origins_with_files(&scratch, assembly->tree);
+	struct map with_files = origins_with_files(&scratch, state->tree);
 
 	vec_each (old, &known)
-		carry_over(assembly, old, &with_files);
+		carry_over(state, old, &with_files);
 	return true;
 }

@@ -8,12 +8,12 @@
  * with what they list. A package without a pin is the base image's, and has no file's hash.
  * @requested holds the names that the recipe asks for, and may be NULL.
  */
-MUST_CHECK bool apt_describe(struct assembly *assembly, const struct strings *requested,
+MUST_CHECK bool apt_describe(struct image_state *state, const struct strings *requested,
 			     struct error *err);
 
 /*
  * Follows what a command did with dpkg since @before. A package that only left the database
  * stays listed while its files are there.
  */
-MUST_CHECK bool apt_describe_changes(struct assembly *assembly, const struct tree *before,
+MUST_CHECK bool apt_describe_changes(struct image_state *state, const struct tree *before,
 				     struct error *err);

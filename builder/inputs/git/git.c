@@ -115,7 +115,7 @@ static bool has_download(const struct lock *lock, const struct digest *digest)
 static bool resolve_checkout(struct resolution *resolution, const struct checkouts *tables,
 			     const struct checkout *checkout, struct error *err)
 {
-	const struct fetcher *fetcher = resolution->workshop->fetcher;
+	const struct fetcher *fetcher = resolution->ctx->fetcher;
 	const struct pin *known = known_pin(resolution, checkout);
 	struct pin pin = known ? *known : (struct pin){ 0 };
 	struct arena *arena = resolution->arena;
@@ -157,8 +157,8 @@ static bool verify_checkouts(const void *config UNUSED, struct resolution *resol
 		const char *commit = pin_get(pin, "commit") ?: "none";
 		struct git_snapshot found;
 
-		if (!git_snapshot_within(arena, resolution->workshop->fetcher, &wanted, commit,
-					 &found, err))
+		if (!git_snapshot_within(arena, resolution->ctx->fetcher, &wanted, commit, &found,
+					 err))
 			return false;
 		if (!found.commit)
 			strings_pushf(arena, problems,
@@ -196,7 +196,7 @@ static bool fetch_archive(const struct fetcher *fetcher, const struct pin *pin, 
 }
 
 struct placing {
-	struct assembly *assembly;
+	struct image_state *state;
 	const struct checkouts *tables;
 	struct pins pins;
 };
@@ -217,7 +217,7 @@ static const struct pin *pin_of(const struct placing *job, const struct checkout
 
 static struct component describe(const struct placing *job, const struct pin *pin)
 {
-	struct arena *arena = job->assembly->arena;
+	struct arena *arena = job->state->arena;
 	struct component component = source_component(
 		arena, pin, arena_printf(arena, "commit=%s", pin_get(pin, "commit")));
 
@@ -229,25 +229,25 @@ static struct component describe(const struct placing *job, const struct pin *pi
 	return component;
 }
 
-static bool add_files(struct assembly *assembly, const struct checkout *checkout,
+static bool add_files(struct image_state *state, const struct checkout *checkout,
 		      const struct checkout_contents *contents, const char *origin,
 		      struct error *err)
 {
-	struct graft graft = { checkout->source.to, origin, .file_mode = GRAFT_KEEP_MODE };
+	struct copy_target target = { checkout->source.to, origin, .file_mode = COPY_KEEP_MODE };
 
-	if (!graft_set_owner(assembly, &graft, checkout->source.owner, err) ||
-	    !graft_add_folder(assembly, &graft, err))
+	if (!copy_target_set_owner(state, &target, checkout->source.owner, err) ||
+	    !copy_target_create(state, &target, err))
 		return false;
 	vec_each (file, &contents->files) {
 		const char *path = file->entry->path;
 
 		if (!digest_is_set(&file->lfs_object)) {
-			if (!graft_add(assembly, &graft, path, file->entry, err))
+			if (!copy_into(state, &target, path, file->entry, err))
 				return false;
 			continue;
 		}
-		const struct tree_entry *supplied = tree_find(
-			assembly->tree, path_join(assembly->arena, graft.folder, path + 1));
+		const struct tree_entry *supplied =
+			tree_find(state->tree, path_join(state->arena, target.folder, path + 1));
 
 		if (!supplied || !digest_eq(&supplied->content.digest, &file->lfs_object))
 			return checkout_fail_lfs(checkout, file, err);
@@ -262,7 +262,7 @@ static bool link_supplied(const struct placing *job, const struct supplied_modul
 	const struct pin *pin = pin_of(job, module->table);
 
 	if (!pin)
-		return input_fail_unpinned(job->assembly->recipe, source->name, err);
+		return input_fail_unpinned(job->state->recipe, source->name, err);
 	if (!streq(pin_get(pin, "commit"), module->commit)) {
 		fail(err, FAULT_INPUT,
 		     "the submodule at %s is the commit %s, but %s is pinned at %s", source->to,
@@ -272,27 +272,27 @@ static bool link_supplied(const struct placing *job, const struct supplied_modul
 				 "\"exclude\" to replace it",
 				 module->commit);
 	}
-	strings_push(job->assembly->arena, &parent->depends_on, describe(job, pin).purl);
+	strings_push(job->state->arena, &parent->depends_on, describe(job, pin).purl);
 	return true;
 }
 
 static bool apply_checkout(const struct placing *job, const struct checkout *checkout,
 			   struct error *err)
 {
-	struct assembly *assembly = job->assembly;
+	struct image_state *state = job->state;
 	const struct pin *pin = pin_of(job, checkout);
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 	struct checkout_contents contents;
 
 	if (!pin)
-		return input_fail_unpinned(assembly->recipe, checkout->source.name, err);
+		return input_fail_unpinned(state->recipe, checkout->source.name, err);
 	struct component component = describe(job, pin);
 
 	if (!checkout->depth)
 		source_table_describe(arena, &checkout->source, &component);
-	if (!checkout_read(arena, assembly->workshop->fetcher, job->tables, checkout, pin,
-			   &contents, err) ||
-	    !add_files(assembly, checkout, &contents, component.origin, err))
+	if (!checkout_read(arena, state->ctx->fetcher, job->tables, checkout, pin, &contents,
+			   err) ||
+	    !add_files(state, checkout, &contents, component.origin, err))
 		return fail_within(err, "%s", pin->name);
 	vec_each (module, &contents.supplied)
 		if (!link_supplied(job, module, &component, err))
@@ -302,15 +302,15 @@ static bool apply_checkout(const struct placing *job, const struct checkout *che
 			return false;
 		strings_push(arena, &component.depends_on, describe(job, pin_of(job, module)).purl);
 	}
-	vec_push(arena, &assembly->inventory.components, component);
+	vec_push(arena, &state->inventory.components, component);
 	return true;
 }
 
-static bool apply_checkouts(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_checkouts(const void *config, struct image_state *state, struct error *err)
 {
-	const struct placing job = { assembly, config, assembly_pins(assembly, "git") };
+	const struct placing job = { state, config, image_state_pins(state, "git") };
 
-	if (!prefetch_all(assembly->workshop, &job.pins, err))
+	if (!prefetch_all(state->ctx, &job.pins, err))
 		return false;
 	vec_each (table, job.tables)
 		if (!apply_checkout(&job, table, err))

@@ -22,12 +22,13 @@ static bool is_range(struct str text)
 	return !text.len;
 }
 
-static bool parse_wish(struct arena *arena, const struct toml *item, struct npm_wish *out,
-		       struct error *err)
+static bool parse_requirement(struct arena *arena, const struct toml *item,
+			      struct npm_requirement *out, struct error *err)
 {
 	struct str rest = str_trim(str_from(item->string)), name = take_name(&rest);
 
-	*out = (struct npm_wish){ str_dup(arena, name), rest.len ? str_dup(arena, rest) : "*" };
+	*out = (struct npm_requirement){ str_dup(arena, name),
+					 rest.len ? str_dup(arena, rest) : "*" };
 	struct str real_name = str_eat_prefix(&rest, "npm:") ? take_name(&rest) : name;
 
 	out->real_name = str_dup(arena, real_name);
@@ -38,29 +39,30 @@ static bool parse_wish(struct arena *arena, const struct toml *item, struct npm_
 			      "[[git]], [[download]] or [[file]]");
 }
 
-static int compare_wishes(const void *a, const void *b)
+static int compare_requirements(const void *a, const void *b)
 {
-	return strcmp(((const struct npm_wish *)a)->name, ((const struct npm_wish *)b)->name);
+	return strcmp(((const struct npm_requirement *)a)->name,
+		      ((const struct npm_requirement *)b)->name);
 }
 
-static bool parse_wishes(struct arena *arena, const struct toml *list, struct npm_config *npm,
-			 struct error *err)
+static bool parse_requirements(struct arena *arena, const struct toml *list, struct npm_config *npm,
+			       struct error *err)
 {
 	vec_each (item, list) {
-		struct npm_wish wish;
+		struct npm_requirement requirement;
 
-		if (!parse_wish(arena, item, &wish, err))
+		if (!parse_requirement(arena, item, &requirement, err))
 			return false;
 		vec_each (other, &npm->packages) {
-			if (!streq(other->name, wish.name))
+			if (!streq(other->name, requirement.name))
 				continue;
-			toml_fail(item, err, "\"%s\" is named twice", wish.name);
+			toml_fail(item, err, "\"%s\" is named twice", requirement.name);
 			return fail_hint(err, "for a second version, write ALIAS@npm:%s@RANGE",
-					 wish.name);
+					 requirement.name);
 		}
-		vec_push(arena, &npm->packages, wish);
+		vec_push(arena, &npm->packages, requirement);
 	}
-	vec_sort(&npm->packages, compare_wishes);
+	vec_sort(&npm->packages, compare_requirements);
 	return true;
 }
 
@@ -111,5 +113,5 @@ bool npm_config_parse(struct arena *arena, const struct recipe *recipe, const st
 	if (npm->node && !is_node_version(npm->node))
 		return toml_fail(toml_get(table, "node"), err,
 				 "\"node\" must be a whole version, such as \"22.11.0\"");
-	return !list || parse_wishes(arena, list, npm, err);
+	return !list || parse_requirements(arena, list, npm, err);
 }

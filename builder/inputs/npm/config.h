@@ -4,7 +4,7 @@
 #include "builder/recipe/recipe.h"
 
 /* One entry of `packages`, as package.json would hold it: "typescript" and "^5". */
-struct npm_wish {
+struct npm_requirement {
 	const char *name, *range;
 	const char *real_name; /* differs for an alias, whose range is "npm:NAME@RANGE" */
 };
@@ -12,9 +12,9 @@ struct npm_wish {
 struct npm_config {
 	const struct recipe *recipe;
 	const struct toml *table;
-	VEC(struct npm_wish) packages; /* sorted by name */
-	const struct toml *lockfile;   /* or NULL */
-	bool dev;		       /* install the lockfile's devDependencies too */
+	VEC(struct npm_requirement) packages; /* sorted by name */
+	const struct toml *lockfile;	      /* or NULL */
+	bool dev;			      /* install the lockfile's devDependencies too */
 	const char *prefix, *mirror;
 	const char *node;	/* the image's version, where the recipe states it; or NULL */
 	struct strings scripts; /* packages whose install scripts may run */

@@ -27,8 +27,9 @@ static bool request_npm(struct arena *arena, const void *config, const struct lo
 	if (!npm->lockfile) {
 		if (node)
 			strings_pushf(arena, lines, "node %s", node);
-		vec_each (wish, &npm->packages)
-			strings_pushf(arena, lines, "package %s@%s", wish->name, wish->range);
+		vec_each (requirement, &npm->packages)
+			strings_pushf(arena, lines, "package %s@%s", requirement->name,
+				      requirement->range);
 		return true;
 	}
 	if (!npm_lock_import(arena, npm, &imported, err))
@@ -64,7 +65,7 @@ static bool check_against_import(const struct npm_install *install, const struct
 		    (node->integrity &&
 		     !streq(node->integrity, pin_get(package->pin, "integrity"))))
 			return fail(err, FAULT_REJECTED, "%s pins %s %s at %s, which %s does not",
-				    install->assembly->recipe->lock_path, package->name,
+				    install->state->recipe->lock_path, package->name,
 				    package->version, package->location,
 				    install->config->lockfile->string);
 	}
@@ -74,22 +75,22 @@ static bool check_against_import(const struct npm_install *install, const struct
 static bool list_wanted(const struct npm_install *install, struct npm_dependencies *wanted,
 			struct error *err)
 {
-	struct assembly *assembly = install->assembly;
+	struct image_state *state = install->state;
 	AUTO(npm_lock) imported = { 0 };
 
-	vec_each (wish, &install->config->packages) {
+	vec_each (requirement, &install->config->packages) {
 		const struct npm_package *package =
-			npm_locate(&install->by_location, "", wish->name);
+			npm_locate(&install->by_location, "", requirement->name);
 
-		if (!package || !streq(package->name, wish->real_name))
-			return input_fail_unpinned(assembly->recipe, wish->name, err);
-		vec_push(assembly->arena, wanted, { wish->name });
+		if (!package || !streq(package->name, requirement->real_name))
+			return input_fail_unpinned(state->recipe, requirement->name, err);
+		vec_push(state->arena, wanted, { requirement->name });
 	}
 	if (!install->config->lockfile)
 		return true;
-	if (!npm_lock_import(assembly->arena, install->config, &imported, err))
+	if (!npm_lock_import(state->arena, install->config, &imported, err))
 		return false;
-	assembly_add_local_file(assembly, imported.path, &imported.file_digest);
+	image_state_add_local_file(state, imported.path, &imported.file_digest);
 	*wanted = imported.root->dependencies;
 	return check_against_import(install, &imported, err);
 }
@@ -97,8 +98,8 @@ static bool list_wanted(const struct npm_install *install, struct npm_dependenci
 /* PREFIX/package.json names what was asked for, without which `npm ls` calls it all extraneous. */
 static bool write_project(const struct npm_install *install, struct error *err)
 {
-	struct assembly *assembly = install->assembly;
-	struct arena *arena = assembly->arena;
+	struct image_state *state = install->state;
+	struct arena *arena = state->arena;
 	cJSON *dependencies = cJSON_CreateObject();
 	AUTO_JSON manifest =
 		JSON_OBJECT({ "private", json_bool(true) }, { "dependencies", dependencies });
@@ -111,7 +112,7 @@ static bool write_project(const struct npm_install *install, struct error *err)
 			npm_locate(&install->by_location, "", dependency->name);
 
 		if (!package && !dependency->is_optional && !dependency->is_peer)
-			return input_fail_unpinned(assembly->recipe, dependency->name, err);
+			return input_fail_unpinned(state->recipe, dependency->name, err);
 		if (!package)
 			continue;
 		package->is_requested = true;
@@ -120,7 +121,7 @@ static bool write_project(const struct npm_install *install, struct error *err)
 				 ? json_string(package->version)
 				 : json_stringf("npm:%s@%s", package->name, package->version));
 	}
-	return tree_write_file(assembly->tree, assembly->workshop->store,
+	return tree_write_file(state->tree, state->ctx->store,
 			       path_join(arena, install->config->prefix, "package.json"), 0644,
 			       PROJECT_ORIGIN, json_print_indented(arena, manifest), err);
 }
@@ -138,27 +139,24 @@ static const char *shell_quoted(struct arena *arena, const char *text)
 }
 
 /* A login shell sets PATH anew, so it is told as well. */
-static bool add_to_path(struct assembly *assembly, const char *folder, struct error *err)
+static bool add_to_path(struct image_state *state, const char *folder, struct error *err)
 {
-	const char *quoted = shell_quoted(assembly->arena, folder);
+	const char *quoted = shell_quoted(state->arena, folder);
 
-	image_config_prepend_path(assembly->arena, &assembly->config, folder);
-	return !tree_follow(assembly->tree, "/etc/profile.d") ||
-	       tree_write_file(assembly->tree, assembly->workshop->store, PROFILE_PATH, 0644,
-			       PROJECT_ORIGIN,
-			       str_from(arena_printf(assembly->arena, PROFILE, quoted, quoted)),
-			       err);
+	image_config_prepend_path(state->arena, &state->config, folder);
+	return !tree_follow(state->tree, "/etc/profile.d") ||
+	       tree_write_file(state->tree, state->ctx->store, PROFILE_PATH, 0644, PROJECT_ORIGIN,
+			       str_from(arena_printf(state->arena, PROFILE, quoted, quoted)), err);
 }
 
-static bool apply_npm(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_npm(const void *config, struct image_state *state, struct error *err)
 {
-	AUTO(npm_install) install = { assembly, config, assembly_pins(assembly, "npm") };
-	const char *programs =
-		path_join(assembly->arena, install.config->prefix, "node_modules/.bin");
-	const struct tree_entry modules = { path_parent(assembly->arena, programs), PROJECT_ORIGIN,
+	AUTO(npm_install) install = { state, config, image_state_pins(state, "npm") };
+	const char *programs = path_join(state->arena, install.config->prefix, "node_modules/.bin");
+	const struct tree_entry modules = { path_parent(state->arena, programs), PROJECT_ORIGIN,
 					    S_IFDIR | 0755 };
 
-	if (!add_to_path(assembly, programs, err) || !tree_add(assembly->tree, &modules, err) ||
+	if (!add_to_path(state, programs, err) || !tree_add(state->tree, &modules, err) ||
 	    !npm_install_files(&install, err) || !write_project(&install, err) ||
 	    !npm_link_programs(&install, err))
 		return false;

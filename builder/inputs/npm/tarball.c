@@ -20,9 +20,9 @@ static void keep_files(struct npm_tarball *tarball, const struct entries *entrie
 
 	vec_each (item, entries) {
 		const struct tree_entry *entry = *item;
-		const char *path = graft_strip(entry->path, 1);
+		const char *path = path_strip_components(entry->path, 1);
 
-		if (!path || !S_ISREG(entry->mode) || tree_entry_is_further_name(entry))
+		if (!path || !S_ISREG(entry->mode) || tree_entry_is_hard_link(entry))
 			continue;
 		if (ends_with(path, "/.npmignore")) {
 			map_add(arena, &npmignores, path);

@@ -39,24 +39,24 @@ static bool verify_python(const void *config UNUSED, struct resolution *resoluti
 			  struct strings *problems, struct error *err)
 {
 	vec_each (pin, &resolution->old)
-		if (!python_index_verify(resolution->arena, resolution->workshop->fetcher, pin,
-					 problems, err))
+		if (!python_index_verify(resolution->arena, resolution->ctx->fetcher, pin, problems,
+					 err))
 			return false;
 	return true;
 }
 
-static bool find_interpreter(const struct assembly *assembly, struct python_target *out,
+static bool find_interpreter(const struct image_state *state, struct python_target *out,
 			     struct error *err)
 {
-	if (!python_target_find(assembly->arena, assembly->workshop->store, assembly->tree,
-				assembly->lock, assembly->platform, out, err))
+	if (!python_target_find(state->arena, state->ctx->store, state->tree, state->lock,
+				state->platform, out, err))
 		return false;
-	return tree_follow(assembly->tree, out->executable) ||
+	return tree_follow(state->tree, out->executable) ||
 	       fail(err, FAULT_INPUT, "[python] needs %s, and the image lacks it", out->executable);
 }
 
 /* Before anything is installed, so that no other wheel can change what is built. */
-static bool build_sdists(struct assembly *assembly, const struct python_settings *settings,
+static bool build_sdists(struct image_state *state, const struct python_settings *settings,
 			 const struct python_target *target, const struct pins *all,
 			 struct wheels *wheels, struct error *err)
 {
@@ -65,57 +65,57 @@ static bool build_sdists(struct assembly *assembly, const struct python_settings
 
 		if (python_pin_is_wheel(pin))
 			continue;
-		if (!python_needs_sandbox(settings) && !recipe_needs_sandbox(assembly->recipe)) {
+		if (!python_needs_sandbox(settings) && !recipe_needs_sandbox(state->recipe)) {
 			fail(err, FAULT_INPUT,
 			     "\"%s\" %s has no wheel, and building its sdist needs the sandbox",
 			     pin->name, pin->version);
 			return fail_hint(err, "take `bytecode = false` out of [python]");
 		}
-		struct pins requirements = python_pins_for(assembly->arena, all, pin->name);
+		struct pins requirements = python_pins_for(state->arena, all, pin->name);
 
-		if (!sdist_build(assembly, target, pin, &requirements, &wheel->archive, err))
+		if (!sdist_build(state, target, pin, &requirements, &wheel->archive, err))
 			return fail_within(err, "building \"%s\" %s", pin->name, pin->version);
 	}
 	return true;
 }
 
 /* A login shell sets PATH anew, so it is told as well. */
-static bool activate(struct assembly *assembly, const struct venv *venv, struct error *err)
+static bool activate(struct image_state *state, const struct venv *venv, struct error *err)
 {
-	struct arena *arena = assembly->arena;
+	struct arena *arena = state->arena;
 
-	image_config_prepend_path(arena, &assembly->config, venv->bin);
-	if (!pairs_get(&assembly->recipe->config.env, "VIRTUAL_ENV"))
-		pairs_set(arena, &assembly->config.env,
+	image_config_prepend_path(arena, &state->config, venv->bin);
+	if (!pairs_get(&state->recipe->config.env, "VIRTUAL_ENV"))
+		pairs_set(arena, &state->config.env,
 			  arena_printf(arena, "VIRTUAL_ENV=%s", venv->prefix));
-	return !tree_follow(assembly->tree, "/etc/profile.d") ||
-	       tree_write_file(assembly->tree, assembly->workshop->store,
-			       "/etc/profile.d/python-venv.sh", 0644, "python:venv",
+	return !tree_follow(state->tree, "/etc/profile.d") ||
+	       tree_write_file(state->tree, state->ctx->store, "/etc/profile.d/python-venv.sh",
+			       0644, "python:venv",
 			       str_from(arena_printf(arena, ". %s/activate\n", venv->bin)), err);
 }
 
-static bool apply_python(const void *config, struct assembly *assembly, struct error *err)
+static bool apply_python(const void *config, struct image_state *state, struct error *err)
 {
 	const struct python_settings *settings = config;
-	const struct pins all = assembly_pins(assembly, "pypi"),
-			  pins = python_pins_for(assembly->arena, &all, NULL);
-	AUTO(wheels) wheels = wheels_of_pins(assembly->arena, &pins);
+	const struct pins all = image_state_pins(state, "pypi"),
+			  pins = python_pins_for(state->arena, &all, NULL);
+	AUTO(wheels) wheels = wheels_of_pins(state->arena, &pins);
 	struct python_target target;
 	struct venv venv;
 
 	vec_each (file, &settings->imported)
-		assembly_add_local_file(assembly, file->path, &file->saved);
-	return find_interpreter(assembly, &target, err) &&
-	       python_check_pins(assembly->recipe, settings, &target, &pins, err) &&
-	       build_sdists(assembly, settings, &target, &all, &wheels, err) &&
-	       venv_create(assembly->arena, assembly->workshop->store, assembly->tree, &target,
-			   settings->prefix, &venv, err) &&
-	       wheels_install(assembly->workshop, &venv, &wheels, err) &&
-	       wheels_describe(assembly, settings, &target, &wheels, err) &&
-	       wheels_add_files(&wheels, &assembly->recipe->remove, assembly->tree, err) &&
-	       wheels_check_libraries(assembly, &wheels, err) &&
-	       (!settings->bytecode || bytecode_add(assembly, &venv, &wheels, err)) &&
-	       activate(assembly, &venv, err);
+		image_state_add_local_file(state, file->path, &file->saved);
+	return find_interpreter(state, &target, err) &&
+	       python_check_pins(state->recipe, settings, &target, &pins, err) &&
+	       build_sdists(state, settings, &target, &all, &wheels, err) &&
+	       venv_create(state->arena, state->ctx->store, state->tree, &target, settings->prefix,
+			   &venv, err) &&
+	       wheels_install(state->ctx, &venv, &wheels, err) &&
+	       wheels_describe(state, settings, &target, &wheels, err) &&
+	       wheels_add_files(&wheels, &state->recipe->remove, state->tree, err) &&
+	       wheels_check_libraries(state, &wheels, err) &&
+	       (!settings->bytecode || bytecode_add(state, &venv, &wheels, err)) &&
+	       activate(state, &venv, err);
 }
 
 const struct input python_input = {

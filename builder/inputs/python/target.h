@@ -1,4 +1,4 @@
-/* The image's interpreter and C library: what markers and wheel tags are held against. */
+/* The image's interpreter and C library: what markers and wheel tags are matched against. */
 #pragma once
 
 #include "builder/lock/lock.h"

@@ -25,7 +25,7 @@ struct job {
 };
 
 static bool get_lock(struct app *app, const struct build_args *args,
-		     const struct workshop *workshop, struct job *job, struct error *err)
+		     const struct build_context *ctx, struct job *job, struct error *err)
 {
 	struct lock_session *session = arena_new(&app->arena, struct lock_session);
 
@@ -36,7 +36,7 @@ static bool get_lock(struct app *app, const struct build_args *args,
 	bool is_locked = args->locked || (existed && (args->key || args->push));
 
 	if (is_locked ? !lock_session_require_fresh(app, session, err)
-		      : !lock_session_refresh(app, workshop, session, err))
+		      : !lock_session_refresh(app, ctx, session, err))
 		return false;
 	vec_each (change, &session->changes)
 		if (existed)
@@ -79,23 +79,23 @@ static bool push(struct app *app, const char *folder, const char *destination,
 
 /* What a build holds is freed before the next one starts, so @result is all that remains. */
 static bool build_one(struct app *app, const struct build_args *args,
-		      const struct workshop *workshop, struct job *job, cJSON **result,
+		      const struct build_context *ctx, struct job *job, cJSON **result,
 		      struct error *err)
 {
 	const struct build *build = &job->build;
 	AUTO(arena) arena = { 0 };
 	const char *pushed_as = NULL;
 
-	if (!staging_check_target(job->output, err) || !get_lock(app, args, workshop, job, err) ||
-	    !build_run(&arena, workshop, &job->build, err) ||
-	    (args->check_reproducible && !reproduce_check(workshop, build, err)) ||
-	    !output_write(workshop, build, job->key, job->output, err))
+	if (!staging_check_target(job->output, err) || !get_lock(app, args, ctx, job, err) ||
+	    !build_run(&arena, ctx, &job->build, err) ||
+	    (args->check_reproducible && !reproduce_check(ctx, build, err)) ||
+	    !output_write(ctx, build, job->key, job->output, err))
 		return false;
 	const struct digest *digest = &build->image.root.blob.digest;
 
 	report(app->reporter, REPORT_NOTE,
 	       "wrote %s: %zu packages, %s in %zu layers; the evidence is %s", job->output,
-	       build->built.items[0]->assembly.inventory.components.len,
+	       build->built.items[0]->state.inventory.components.len,
 	       size_format(compressed_size(&build->image)).text,
 	       build->image.manifests.items[0].layers.len, job->key ? "signed" : "unsigned");
 	if (args->push && !push(app, job->output, args->push, &pushed_as, err))
@@ -134,7 +134,7 @@ static bool load_job(struct app *app, const struct build_args *args, struct job 
 
 /* One recipe's failure does not stop the others. The first decides the exit status. */
 static void build_several(struct app *app, const struct build_args *args,
-			  const struct workshop *workshop, struct job *jobs)
+			  const struct build_context *ctx, struct job *jobs)
 {
 	AUTO_JSON results = cJSON_CreateArray();
 
@@ -144,7 +144,7 @@ static void build_several(struct app *app, const struct build_args *args,
 		cJSON *result = NULL;
 
 		report(app->reporter, REPORT_NOTE, "building %s", path);
-		if (failure->fault || !build_one(app, args, workshop, &jobs[i], &result, failure)) {
+		if (failure->fault || !build_one(app, args, ctx, &jobs[i], &result, failure)) {
 			if (!starts_with(failure->message, path))
 				error_prefix(failure, "%s", path);
 			console_show_error(&app->console, failure);
@@ -181,7 +181,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct build_args *args = arguments;
 	struct job *jobs = arena_array(&app->arena, struct job, app->operands.len);
 	bool needs_sandbox = args->isolation;
-	struct workshop workshop;
+	struct build_context ctx;
 	AUTO(key) key = { 0 };
 	cJSON *result = NULL;
 
@@ -201,13 +201,13 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	enum isolation isolation = ISOLATION_NONE;
 
 	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
-	    !app_open_workshop(app, &workshop, err))
+	    !app_open_build_context(app, &ctx, err))
 		return false;
-	workshop.isolation = isolation;
-	workshop.ignore_cache = args->check_reproducible;
+	ctx.isolation = isolation;
+	ctx.ignore_cache = args->check_reproducible;
 	if (app->operands.len > 1)
-		build_several(app, args, &workshop, jobs);
-	else if (!build_one(app, args, &workshop, jobs, &result, err))
+		build_several(app, args, &ctx, jobs);
+	else if (!build_one(app, args, &ctx, jobs, &result, err))
 		return false;
 	else if (app->json)
 		app_print_json(app, result);
@@ -225,7 +225,7 @@ static const struct flag flags[] = {
 	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "who builds, for the provenance" },
 	{ "push", FLAG_TEXT, ARG(push), "REF", "then copy it, with its evidence, to a registry" },
 	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
-	  "build twice without the stage cache, and compare" },
+	  "build twice without the operation cache, and compare" },
 	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
 	  "the folder that local files must lie beneath" },
@@ -241,10 +241,12 @@ const struct command build_command = {
 	.max_operands = ANY_NUMBER,
 	.summary = "Build an image with its SBOMs and provenance",
 	.details = "Prints NAME@DIGEST. A missing lock is written and an outdated one is extended, "
-		   "but no pin\n"
-		   "moves unasked. Several recipes share downloads and stages, and each gets "
-		   "DIR/NAME.\n"
-		   "Once there is a lock, --key and --push imply --locked.",
+		   "but\n"
+		   "locked versions change only with `lock --update`. Several recipes share "
+		   "downloads and\n"
+		   "cached operations, and each gets DIR/NAME. Once there is a lock, --key and "
+		   "--push imply\n"
+		   "--locked.",
 	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct build_args),

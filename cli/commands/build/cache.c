@@ -125,7 +125,8 @@ static bool verify(struct app *app, const void *arguments UNUSED, struct error *
 	app->status = found.damaged.len ? FAULT_REJECTED : 0;
 	if (found.dropped_records)
 		report(app->reporter, REPORT_WARNING,
-		       "builds could not have noticed some of this damage, so every cached stage "
+		       "builds could not have noticed some of this damage, so every cached "
+		       "operation "
 		       "is dropped too; build recent images again and compare their digests");
 	if (app->json) {
 		app_print_json(app, JSON_OBJECT({ "checked", tally_json(&found.checked) },

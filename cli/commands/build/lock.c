@@ -52,13 +52,13 @@ static bool check(struct app *app, const struct lock_args *args, const struct lo
 {
 	const char *path = session->recipe->lock_path;
 	struct strings problems = { 0 };
-	struct workshop workshop;
+	struct build_context ctx;
 
 	if (!lock_session_require_fresh(app, session, err))
 		return false;
-	if (args->verify && !(app_open_workshop(app, &workshop, err) &&
-			      locking_verify(&app->arena, &workshop, session->recipe,
-					     &session->lock, &problems, err)))
+	if (args->verify &&
+	    !(app_open_build_context(app, &ctx, err) &&
+	      locking_verify(&app->arena, &ctx, session->recipe, &session->lock, &problems, err)))
 		return false;
 	if (problems.len) {
 		fail(err, FAULT_REJECTED, "%s: the mirrors do not confirm %zu of its pins", path,
@@ -125,16 +125,16 @@ static bool update(struct app *app, const struct lock_args *args, struct lock_se
 {
 	const struct lock old = session->lock;
 	struct scan_options advisories = { .waived = args->waived };
-	struct workshop workshop;
+	struct build_context ctx;
 
 	session->options.updating =
 		(struct strings){ app->operands.items + 1, app->operands.len - 1 };
 	session->options.update_all =
 		args->update && !args->security_only && app->operands.len == 1;
 	session->options.security_only = args->security_only;
-	if (!app_open_workshop(app, &workshop, err) ||
+	if (!app_open_build_context(app, &ctx, err) ||
 	    (args->databases.len && !find_vulnerable(app, args, session, &advisories, err)) ||
-	    !lock_session_refresh(app, &workshop, session, err))
+	    !lock_session_refresh(app, &ctx, session, err))
 		return false;
 	if (args->security_only && !args->databases.len &&
 	    (lock_request(&old, "python") || lock_request(&old, "npm")))
@@ -195,7 +195,7 @@ static const struct flag flags[] = {
 	  "text, json, or markdown for a pull request" },
 	{ "check", FLAG_SWITCH, ARG(check), NULL, "only report whether the lock is stale" },
 	{ "verify", FLAG_SWITCH, ARG(verify), NULL,
-	  "hold each pin against its mirror's own index" },
+	  "check that each locked package is still in its mirror's index" },
 	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "also lock this platform" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
 	  "the folder that local files must lie beneath" },

@@ -9,7 +9,7 @@ struct vendor_args {
 };
 
 static bool gather_pins(struct app *app, const struct vendor_args *args,
-			const struct workshop *workshop, const char *path, struct pins *pins,
+			const struct build_context *ctx, const char *path, struct pins *pins,
 			struct error *err)
 {
 	struct lock_session session;
@@ -18,7 +18,7 @@ static bool gather_pins(struct app *app, const struct vendor_args *args,
 	if (!recipe_load(&app->arena, path, args->context, &recipe, err) ||
 	    !lock_session_open(app, &recipe, &(struct strings){ 0 }, &session, err) ||
 	    !(args->locked ? lock_session_require_fresh(app, &session, err)
-			   : lock_session_refresh(app, workshop, &session, err)))
+			   : lock_session_refresh(app, ctx, &session, err)))
 		return false;
 	vec_each (pin, &session.lock.pins)
 		vec_push(&app->arena, pins, *pin);
@@ -28,7 +28,7 @@ static bool gather_pins(struct app *app, const struct vendor_args *args,
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct vendor_args *args = arguments;
-	struct workshop workshop;
+	struct build_context ctx;
 	struct pins pins = { 0 };
 	struct vendoring done;
 
@@ -36,12 +36,12 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		fail(err, FAULT_USAGE, "vendor needs a folder to copy into");
 		return fail_hint(err, "name one with -o DIR");
 	}
-	if (!app_open_workshop(app, &workshop, err))
+	if (!app_open_build_context(app, &ctx, err))
 		return false;
 	vec_each (path, &app->operands)
-		if (!gather_pins(app, args, &workshop, *path, &pins, err))
+		if (!gather_pins(app, args, &ctx, *path, &pins, err))
 			return false;
-	if (!vendor_pins(&workshop, &pins, args->output, &done, err))
+	if (!vendor_pins(&ctx, &pins, args->output, &done, err))
 		return false;
 	if (app->json) {
 		app_print_json(app, JSON_OBJECT({ "folder", json_string(args->output) },

@@ -8,23 +8,24 @@ struct rebuild_args {
 
 /* @no_sandbox is why none can be had, which matters only if the recipe needs one. */
 static bool build_again(struct app *app, const struct rebuild_args *args,
-			const struct hearing *hearing, enum isolation isolation,
+			const struct verification *verification, enum isolation isolation,
 			struct error *no_sandbox, struct error *err)
 {
-	struct rebuild rebuild = { hearing, args->source ?: ".", args->context };
-	struct workshop workshop;
+	struct rebuild rebuild = { verification, args->source ?: ".", args->context };
+	struct build_context ctx;
 
 	if (!rebuild_prepare(&rebuild, err))
-		return ruling_absorb(&(struct ruling){ &app->arena, hearing->verdict, "rebuild" },
-				     err);
+		return check_absorb(
+			&(struct check_results){ &app->arena, verification->verdict, "rebuild" },
+			err);
 	if (no_sandbox->fault && recipe_needs_sandbox(&rebuild.recipe)) {
 		error_move(err, no_sandbox);
 		return false;
 	}
-	if (!app_open_workshop(app, &workshop, err))
+	if (!app_open_build_context(app, &ctx, err))
 		return false;
-	workshop.isolation = no_sandbox->fault ? ISOLATION_NONE : isolation;
-	return rebuild_run(&rebuild, &workshop, err);
+	ctx.isolation = no_sandbox->fault ? ISOLATION_NONE : isolation;
+	return rebuild_run(&rebuild, &ctx, err);
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
@@ -46,13 +47,13 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		}
 		report(app->reporter, REPORT_DETAIL, "%s", no_sandbox.message);
 	}
-	const struct verification verification = gate_verification(app, &policy);
-	struct hearing hearing = { &app->arena, &verification, &image, &verdict };
+	const struct verify_options options = gate_options(app, &policy);
+	struct verification verification = { &app->arena, &options, &image, &verdict };
 
 	if (!gate_read_image(app, args->platform, &image, &verdict, err) ||
-	    (image.manifests.len && !hearing_run(&hearing, err)) ||
+	    (image.manifests.len && !verification_run(&verification, err)) ||
 	    (verdict_accepted(&verdict) &&
-	     !build_again(app, args, &hearing, isolation, &no_sandbox, err)))
+	     !build_again(app, args, &verification, isolation, &no_sandbox, err)))
 		return false;
 	gate_show_verdict(app, &verdict);
 	return true;
@@ -79,8 +80,8 @@ const struct command rebuild_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Build an image again from its own evidence, and compare",
-	.details =
-		"Nothing runs unless the image passes `verify` first. The stage cache is not used.",
+	.details = "Nothing runs unless the image passes `verify` first. The operation cache is "
+		   "not used.",
 	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct rebuild_args),

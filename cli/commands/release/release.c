@@ -35,7 +35,7 @@ static bool session_open(struct app *app, const struct release_args *args, struc
 			err, FAULT_USAGE,
 			"a release needs --policy FILE to be judged by, and --key KEY to sign it");
 	out->releaser = (struct releaser){
-		.verification = gate_verification(app, &out->policy),
+		.options = gate_options(app, &out->policy),
 		.key = &out->key,
 		.store = &app->store,
 		.reporter = app->reporter,
@@ -166,7 +166,7 @@ static bool deprecate(struct app *app, const void *arguments, struct error *err)
 						{ "channels", json_strings(&channels) }));
 	else
 		app_print(app, "%s@%s is %s", repository->name, digest_name(digest).text,
-			  deprecation_text(arena, &deprecation, session.releaser.verification.now));
+			  deprecation_text(arena, &deprecation, session.releaser.options.now));
 	return true;
 }
 

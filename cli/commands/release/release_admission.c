@@ -51,13 +51,13 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct admission_args *args = arguments;
 	struct admission admission = { args->name, args->namespaces };
 	AUTO(policy) policy = { 0 };
-	const struct verification verification = gate_verification(app, &policy);
+	const struct verify_options options = gate_options(app, &policy);
 	AUTO(export_file) file = { 0 };
 
 	if (!args->policy)
 		return fail(err, FAULT_USAGE, "say what an image must meet with --policy FILE");
 	if (!policy_load(&app->arena, args->policy, &policy, err) ||
-	    !admission_decide(&app->arena, &verification, &app->operands, &admission, err))
+	    !admission_decide(&app->arena, &options, &app->operands, &admission, err))
 		return false;
 	show_decisions(app, &admission);
 	struct str text = render(app, &admission);

@@ -69,24 +69,23 @@ static bool read_deployment(struct app *app, const struct verify_args *args, str
 }
 
 static bool check_rootfs(struct app *app, const struct verify_args *args,
-			 const struct hearing *hearing, struct error *err)
+			 const struct verification *verification, struct error *err)
 {
 	const struct drift drift = { args->rootfs, &app->store, args->ignore_owners };
 	const struct manifest *manifest;
 
-	return !hearing->root ||
+	return !verification->root ||
 	       (app_open_store(app, err) &&
-		image_operand_select(hearing->image, args->platform, &manifest, err) &&
-		drift_check(&drift, hearing, manifest, err));
+		image_operand_select(verification->image, args->platform, &manifest, err) &&
+		drift_check(&drift, verification, manifest, err));
 }
 
 static bool check_image(struct app *app, const struct verify_args *args,
-			const struct deployment *deployment,
-			const struct verification *verification, struct verdict *verdict,
-			struct error *err)
+			const struct deployment *deployment, const struct verify_options *options,
+			struct verdict *verdict, struct error *err)
 {
 	struct image image;
-	struct hearing hearing = { &app->arena, verification, &image, verdict };
+	struct verification verification = { &app->arena, options, &image, verdict };
 
 	if (!gate_read_image(app, args->platform, &image, verdict, err))
 		return false;
@@ -94,12 +93,12 @@ static bool check_image(struct app *app, const struct verify_args *args,
 		return true;
 	if (args->deployed)
 		deployment_narrow(&app->arena, deployment, &image);
-	if (!hearing_run(&hearing, err))
+	if (!verification_run(&verification, err))
 		return false;
 	if (args->deployed)
-		deployment_check_image(deployment, &hearing);
-	return (!args->rootfs || check_rootfs(app, args, &hearing, err)) &&
-	       (!args->disk || hearing_check_disk(&hearing, args->disk, err));
+		deployment_check_image(deployment, &verification);
+	return (!args->rootfs || check_rootfs(app, args, &verification, err)) &&
+	       (!args->disk || verification_check_disk(&verification, args->disk, err));
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
@@ -114,11 +113,11 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	    !settle_evaluation(args, &policy, err) ||
 	    (args->deployed && !read_deployment(app, args, &deployment, err)))
 		return false;
-	const struct verification verification = gate_verification(app, &policy);
+	const struct verify_options options = gate_options(app, &policy);
 
-	if (!(app->operands.len ? check_image(app, args, &deployment, &verification, &verdict, err)
-				: deployment_check_each(&app->arena, &deployment, &verification,
-							&verdict, err)))
+	if (!(app->operands.len
+		      ? check_image(app, args, &deployment, &options, &verdict, err)
+		      : deployment_check_each(&app->arena, &deployment, &options, &verdict, err)))
 		return false;
 	gate_show_verdict(app, &verdict);
 	return true;

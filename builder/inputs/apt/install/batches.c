@@ -6,7 +6,7 @@ struct planner {
 	struct arena *arena;
 	const struct catalog *pinned;
 	struct catalog done;
-	struct waves waves;
+	struct batches batches;
 };
 
 static bool is_placed(const struct planner *planner, const struct deb_package *package)
@@ -43,7 +43,7 @@ static struct deb_packages close_over_needs(const struct planner *planner, struc
 	return set->all;
 }
 
-struct deb_packages waves_essential(struct arena *arena, const struct catalog *pinned)
+struct deb_packages batches_essential(struct arena *arena, const struct catalog *pinned)
 {
 	struct catalog set = { 0 };
 
@@ -53,20 +53,20 @@ struct deb_packages waves_essential(struct arena *arena, const struct catalog *p
 	return close_over_needs(&(struct planner){ arena, pinned }, &set);
 }
 
-static void add_wave(struct planner *planner, const struct deb_packages *packages,
-		     bool is_bootstrap)
+static void add_batch(struct planner *planner, const struct deb_packages *packages,
+		      bool is_bootstrap)
 {
-	struct wave wave = { .is_bootstrap = is_bootstrap };
+	struct batch batch = { .is_bootstrap = is_bootstrap };
 
 	vec_each (package, packages) {
 		if (is_placed(planner, *package))
 			continue;
-		vec_push(planner->arena, &wave.packages, *package);
+		vec_push(planner->arena, &batch.packages, *package);
 		catalog_add(planner->arena, &planner->done, *package);
 	}
-	deb_packages_sort(&wave.packages);
-	if (wave.packages.len)
-		vec_push(planner->arena, &planner->waves, wave);
+	deb_packages_sort(&batch.packages);
+	if (batch.packages.len)
+		vec_push(planner->arena, &planner->batches, batch);
 }
 
 static void place(struct planner *planner, const struct deb_packages *packages);
@@ -95,7 +95,7 @@ static void place_pre_depends(struct planner *planner, const struct deb_packages
 static void place(struct planner *planner, const struct deb_packages *packages)
 {
 	place_pre_depends(planner, packages);
-	add_wave(planner, packages, false);
+	add_batch(planner, packages, false);
 }
 
 static bool is_content_with(const struct planner *planner, const struct deb_package *package,
@@ -136,20 +136,20 @@ static struct deb_packages light_packages(const struct planner *planner)
 static void place_the_rest(struct planner *planner, bool on_base)
 {
 	place_pre_depends(planner, &planner->pinned->all);
-	size_t first = planner->waves.len;
+	size_t first = planner->batches.len;
 
 	if (!on_base) {
 		struct deb_packages light = light_packages(planner);
 
-		add_wave(planner, &light, false);
+		add_batch(planner, &light, false);
 	}
-	add_wave(planner, &planner->pinned->all, false);
-	for (size_t i = first; i < planner->waves.len; i++)
-		planner->waves.items[i].may_defer = true;
+	add_batch(planner, &planner->pinned->all, false);
+	for (size_t i = first; i < planner->batches.len; i++)
+		planner->batches.items[i].may_defer = true;
 }
 
-struct waves waves_plan(struct arena *arena, const struct catalog *installed,
-			const struct catalog *pinned, bool has_answers)
+struct batches batches_plan(struct arena *arena, const struct catalog *installed,
+			    const struct catalog *pinned, bool has_answers)
 {
 	struct planner planner = { arena, pinned };
 	struct relations debconf = { 0 };
@@ -158,9 +158,9 @@ struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 	vec_each (package, &installed->all)
 		catalog_add(arena, &planner.done, *package);
 	if (!catalog_named(installed, "dpkg").len) {
-		struct deb_packages essential = waves_essential(arena, pinned);
+		struct deb_packages essential = batches_essential(arena, pinned);
 
-		add_wave(&planner, &essential, true);
+		add_batch(&planner, &essential, true);
 	}
 	relations_parse(arena, has_answers ? "debconf" : NULL, &debconf);
 	add_missing(&planner, &debconf, &set);
@@ -168,18 +168,18 @@ struct waves waves_plan(struct arena *arena, const struct catalog *installed,
 
 	/* The Essential set is on disk before its scripts run, so its own debconf can serve it. */
 	place(&planner, &early);
-	size_t first_answered = early.len ? planner.waves.len : 0;
+	size_t first_answered = early.len ? planner.batches.len : 0;
 
 	place_the_rest(&planner, installed->all.len);
-	if (has_answers && first_answered == planner.waves.len)
-		vec_push(arena, &planner.waves, { 0 });
+	if (has_answers && first_answered == planner.batches.len)
+		vec_push(arena, &planner.batches, { 0 });
 	if (has_answers)
-		planner.waves.items[first_answered].takes_answers = true;
-	return planner.waves;
+		planner.batches.items[first_answered].takes_answers = true;
+	return planner.batches;
 }
 
-struct deb_packages waves_closure(struct arena *arena, const struct deb_packages *among,
-				  const struct deb_packages *packages)
+struct deb_packages batches_closure(struct arena *arena, const struct deb_packages *among,
+				    const struct deb_packages *packages)
 {
 	struct catalog whole = { 0 }, set = { 0 };
 
@@ -190,9 +190,9 @@ struct deb_packages waves_closure(struct arena *arena, const struct deb_packages
 	return close_over_needs(&(struct planner){ arena, &whole }, &set);
 }
 
-bool wave_has(const struct wave *wave, const struct deb_package *package)
+bool batch_has(const struct batch *batch, const struct deb_package *package)
 {
-	vec_each (member, &wave->packages)
+	vec_each (member, &batch->packages)
 		if (*member == package)
 			return true;
 	return false;

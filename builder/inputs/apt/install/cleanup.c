@@ -46,10 +46,10 @@ static bool is_leftover(const struct tree_entry *entry)
 	return false;
 }
 
-static bool rewrite_generated(struct assembly *assembly, struct error *err)
+static bool rewrite_generated(struct image_state *state, struct error *err)
 {
-	const struct store *store = assembly->workshop->store;
-	struct tree *tree = assembly->tree;
+	const struct store *store = state->ctx->store;
+	struct tree *tree = state->tree;
 	AUTO(arena) scratch = { 0 };
 	struct str keystore;
 
@@ -61,15 +61,15 @@ static bool rewrite_generated(struct assembly *assembly, struct error *err)
 	if (!is_generated(tree_find(tree, JAVA_CERTIFICATES)))
 		return true;
 	return tree_read_file(&scratch, tree, store, JAVA_CERTIFICATES, &keystore, err) &&
-	       (!keystore_set_dates(&scratch, keystore, assembly->lock->epoch, &keystore) ||
+	       (!keystore_set_dates(&scratch, keystore, state->lock->epoch, &keystore) ||
 		tree_write_file(tree, store, JAVA_CERTIFICATES, 0644, SCRIPTS_ORIGIN, keystore,
 				err));
 }
 
-bool cleanup_after_scripts(struct assembly *assembly, struct error *err)
+bool cleanup_after_scripts(struct image_state *state, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct entries entries = tree_list(&scratch, assembly->tree);
+	struct entries entries = tree_list(&scratch, state->tree);
 
 	vec_each (item, &entries) {
 		struct tree_entry entry = **item;
@@ -77,12 +77,12 @@ bool cleanup_after_scripts(struct assembly *assembly, struct error *err)
 		if (!is_generated(&entry))
 			continue;
 		if (is_leftover(&entry)) {
-			tree_remove(assembly->tree, entry.path);
+			tree_remove(state->tree, entry.path);
 		} else if (path_is_within(entry.path, DPKG_FOLDER)) {
 			entry.origin = DPKG_ORIGIN;
-			if (!tree_add(assembly->tree, &entry, err))
+			if (!tree_add(state->tree, &entry, err))
 				return false;
 		}
 	}
-	return rewrite_generated(assembly, err);
+	return rewrite_generated(state, err);
 }

@@ -3,4 +3,4 @@
 
 #include "builder/state.h"
 
-MUST_CHECK bool cleanup_after_scripts(struct assembly *assembly, struct error *err);
+MUST_CHECK bool cleanup_after_scripts(struct image_state *state, struct error *err);

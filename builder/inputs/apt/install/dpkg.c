@@ -126,22 +126,22 @@ static bool load_answers(struct session *session, struct error *err)
 }
 
 /* The Essential packages depend on one another in circles, and all need base-passwd's users. */
-static bool run_wave(struct session *session, const struct wave *wave, const struct debs *for_dpkg,
-		     struct error *err)
+static bool run_batch(struct session *session, const struct batch *batch,
+		      const struct debs *for_dpkg, struct error *err)
 {
 	struct strings first = STRINGS("--install"), rest = STRINGS("--unpack");
 
 	vec_each (deb, for_dpkg)
 		if (!hand_over(session, *deb,
-			       wave->is_bootstrap && streq((*deb)->package->name, "base-passwd")
+			       batch->is_bootstrap && streq((*deb)->package->name, "base-passwd")
 				       ? &first
 				       : &rest,
 			       err))
 			return false;
 	return (first.len == 1 || run_dpkg(session, &first, true, err)) &&
-	       (!wave->takes_answers || load_answers(session, err)) &&
-	       (rest.len == 1 || run_dpkg(session, &rest, wave->is_bootstrap, err)) &&
-	       run_dpkg(session, &STRINGS("--configure", "--pending"), wave->is_bootstrap, err);
+	       (!batch->takes_answers || load_answers(session, err)) &&
+	       (rest.len == 1 || run_dpkg(session, &rest, batch->is_bootstrap, err)) &&
+	       run_dpkg(session, &STRINGS("--configure", "--pending"), batch->is_bootstrap, err);
 }
 
 static bool extract_all(struct tree *tree, const struct debs *debs, bool with_docs,
@@ -165,37 +165,37 @@ static struct tree *predict(struct arena *arena, const struct tree *tree,
 	return predicted;
 }
 
-bool dpkg_install_wave(struct assembly *assembly, const struct apt_config *config,
-		       const struct wave *wave, const struct debs *debs, struct error *err)
+bool dpkg_install_batch(struct image_state *state, const struct apt_config *config,
+			const struct batch *batch, const struct debs *debs, struct error *err)
 {
-	AUTO(session) session = { .config = config, .reporter = assembly->workshop->reporter };
-	const struct store *store = assembly->workshop->store;
-	struct tree *tree = tree_clone(&session.arena, assembly->tree);
+	AUTO(session) session = { .config = config, .reporter = state->ctx->reporter };
+	const struct store *store = state->ctx->store;
+	struct tree *tree = tree_clone(&session.arena, state->tree);
 	bool has_policy = tree_find(tree, POLICY_PATH);
 	struct debs plain = { 0 }, for_dpkg = { 0 };
 
 	if (!extract_triage(&session.arena, tree, store, debs, &plain, &for_dpkg, err) ||
-	    !extract_all(tree, wave->is_bootstrap ? debs : &plain, config->docs, err) ||
+	    !extract_all(tree, batch->is_bootstrap ? debs : &plain, config->docs, err) ||
 	    !database_record(tree, store, &plain, false, err))
 		return false;
 	/* Status 101 tells invoke-rc.d not to start a service. */
 	if (!has_policy && !tree_write_file(tree, store, POLICY_PATH, 0755, SCRIPTS_ORIGIN,
 					    str_from("#!/bin/sh\nexit 101\n"), err))
 		return false;
-	if (!sandbox_open(&session.sandbox, &assembly->sandbox, tree, err))
+	if (!sandbox_open(&session.sandbox, &state->sandbox, tree, err))
 		return false;
 	AUTO(phase) phase = phase_begin(session.reporter, "dpkg and package scripts");
 
-	if (!run_wave(&session, wave, &for_dpkg, err))
+	if (!run_batch(&session, batch, &for_dpkg, err))
 		return false;
 	phase_release(&phase);
-	if (!sandbox_capture(assembly->arena, &session.sandbox,
+	if (!sandbox_capture(state->arena, &session.sandbox,
 			     predict(&session.arena, tree, &for_dpkg, config->docs), SCRIPTS_ORIGIN,
-			     &assembly->tree, err))
+			     &state->tree, err))
 		return false;
-	const struct tree_entry *policy = tree_find(assembly->tree, POLICY_PATH);
+	const struct tree_entry *policy = tree_find(state->tree, POLICY_PATH);
 
 	if (!has_policy && policy && tree_entry_same(policy, tree_find(tree, POLICY_PATH)))
-		tree_remove(assembly->tree, POLICY_PATH);
+		tree_remove(state->tree, POLICY_PATH);
 	return true;
 }

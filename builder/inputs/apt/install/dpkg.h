@@ -1,4 +1,4 @@
-/* Installing one wave with the image's own dpkg, in the sandbox. */
+/* Installing one batch with the image's own dpkg, in the sandbox. */
 #pragma once
 
 #include "builder/inputs/apt/config.h"
@@ -8,7 +8,7 @@
 
 #define SCRIPTS_ORIGIN "scripts:apt"
 
-/* Replaces the assembly's tree. A failure names the package and ends with its last output. */
-MUST_CHECK bool dpkg_install_wave(struct assembly *assembly, const struct apt_config *config,
-				  const struct wave *wave, const struct debs *debs,
-				  struct error *err);
+/* Replaces the image's tree. A failure names the package and ends with its last output. */
+MUST_CHECK bool dpkg_install_batch(struct image_state *state, const struct apt_config *config,
+				   const struct batch *batch, const struct debs *debs,
+				   struct error *err);

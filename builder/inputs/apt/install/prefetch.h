@@ -1,6 +1,7 @@
 /*
  * Keeps the other cores busy while dpkg runs on one. In the background, packages are downloaded
- * and decompressed in the order of their waves, then compressed for the layers that they will join.
+ * and decompressed in the order of their batches, then compressed for the layers that they will
+ * join.
  */
 #pragma once
 
@@ -8,19 +9,19 @@
 #include "builder/inputs/apt/install/database.h"
 #include "builder/prefetch.h"
 
-struct supply {
+struct deb_prefetch {
 	struct arena arena;
-	const struct assembly *assembly;
+	const struct image_state *state;
 	bool with_docs;
-	VEC(struct deb) debs; /* by wave, and largest first within one */
+	VEC(struct deb) debs; /* by batch, and largest first within one */
 	size_t taken;
 	struct prefetch prefetch;
 	struct pool opening, compressing;
 };
 
-void supply_start(struct supply *supply, const struct assembly *assembly, const struct waves *waves,
-		  bool with_docs);
-/* Waits for the packages of the next wave, adds them to @out, and sorts that by name. */
-MUST_CHECK bool supply_take(struct supply *supply, const struct wave *wave, struct debs *out,
-			    struct error *err);
-void supply_release(struct supply *supply);
+void deb_prefetch_start(struct deb_prefetch *ahead, const struct image_state *state,
+			const struct batches *batches, bool with_docs);
+/* Waits for the packages of the next batch, adds them to @out, and sorts that by name. */
+MUST_CHECK bool deb_prefetch_take(struct deb_prefetch *ahead, const struct batch *batch,
+				  struct debs *out, struct error *err);
+void deb_prefetch_release(struct deb_prefetch *ahead);

@@ -108,8 +108,9 @@ struct deb_packages choose_packages(struct arena *arena, const struct catalog *o
 	vec_each (package, &offered->all)
 		if ((*package)->is_installed)
 			catalog_add(arena, &walk.chosen, *package);
-	vec_each (wish, wanted) {
-		const struct deb_package *package = best_for(&walk, wish->items, &(bool){ false });
+	vec_each (requirement, wanted) {
+		const struct deb_package *package =
+			best_for(&walk, requirement->items, &(bool){ false });
 
 		if (package)
 			take(&walk, package);

@@ -17,11 +17,11 @@ struct resolver {
 	bool asked_to_move; /* some pin; others may then follow it if they must */
 };
 
-static const struct relation *exact_wish(const struct apt_config *config, const char *name)
+static const struct relation *exact_requirement(const struct apt_config *config, const char *name)
 {
-	vec_each (wish, &config->packages)
-		if (wish->relation.version && streq(wish->relation.name, name))
-			return &wish->relation;
+	vec_each (requirement, &config->packages)
+		if (requirement->relation.version && streq(requirement->relation.name, name))
+			return &requirement->relation;
 	return NULL;
 }
 
@@ -51,12 +51,12 @@ static const struct deb_package *security_fix(const struct resolver *resolver,
 
 static bool must_move(const struct resolver *resolver, const struct deb_package *pinned)
 {
-	const struct relation *wish = exact_wish(resolver->config, pinned->name);
+	const struct relation *requirement = exact_requirement(resolver->config, pinned->name);
 
-	if (wish && !relation_allows(wish, pinned->version))
+	if (requirement && !relation_allows(requirement, pinned->version))
 		return true;
 	if (resolver->resolution->security_only)
-		return !wish && security_fix(resolver, pinned);
+		return !requirement && security_fix(resolver, pinned);
 	return resolution_may_move(resolver->resolution, pinned->name);
 }
 
@@ -98,7 +98,7 @@ static bool is_offered(const struct resolver *resolver, const struct deb_package
 		return !strict && deb_version_compare(package->version, held->version) > 0;
 	/* An update that was asked for by name must not settle for an older version. */
 	return !strings_contain(&resolver->resolution->updating, package->name) ||
-	       exact_wish(resolver->config, package->name) ||
+	       exact_requirement(resolver->config, package->name) ||
 	       package == choose_version(&resolver->archive, package->name);
 }
 
@@ -121,43 +121,45 @@ static struct catalog make_offer(const struct resolver *resolver, bool strict)
 	return offered;
 }
 
-static bool fail_unknown(const struct resolver *resolver, const struct apt_wish *wish,
+static bool fail_unknown(const struct resolver *resolver, const struct apt_requirement *requirement,
 			 struct error *err)
 {
-	const char *name = wish->relation.name;
+	const char *name = requirement->relation.name;
 	struct deb_packages versions = catalog_named(&resolver->archive, name);
 	struct strings known = { 0 };
 
 	if (strings_contain(&resolver->config->exclude, name))
-		return toml_fail(wish->node, err, "\"%s\" is both wanted and excluded", name);
+		return toml_fail(requirement->node, err, "\"%s\" is both wanted and excluded",
+				 name);
 	vec_each (package, versions.len ? &versions : &resolver->archive.all)
 		strings_push(resolver->arena, &known,
 			     versions.len ? (*package)->version : (*package)->name);
 	strings_sort_unique(&known);
 	if (versions.len) {
-		toml_fail(wish->node, err, "no suite has version %s of \"%s\"",
-			  wish->relation.version, name);
+		toml_fail(requirement->node, err, "no suite has version %s of \"%s\"",
+			  requirement->relation.version, name);
 		return fail_hint(err, "on offer: %s", strings_join(resolver->arena, &known, ", "));
 	}
 	const char *near = suggest(resolver->arena, name, &known);
 
-	toml_fail(wish->node, err, "%s has no package \"%s\" for %s",
+	toml_fail(requirement->node, err, "%s has no package \"%s\" for %s",
 		  resolver->config->sources.items[0].suite, name,
 		  resolver->resolution->platform->name);
 	return near ? fail_hint(err, "did you mean %s?", near)
 		    : fail_hint(err, "check the name, and \"components\" in [apt]");
 }
 
-static bool check_wish(const struct resolver *resolver, const struct catalog *offered,
-		       const struct apt_wish *wish, struct error *err)
+static bool check_requirement(const struct resolver *resolver, const struct catalog *offered,
+			      const struct apt_requirement *requirement, struct error *err)
 {
-	struct deb_packages found = catalog_satisfying(resolver->arena, offered, &wish->relation);
+	struct deb_packages found =
+		catalog_satisfying(resolver->arena, offered, &requirement->relation);
 	struct strings providers = { 0 };
 
 	if (!found.len)
-		return fail_unknown(resolver, wish, err);
+		return fail_unknown(resolver, requirement, err);
 	vec_each (package, &found) {
-		if (streq((*package)->name, wish->relation.name) || (*package)->is_pinned ||
+		if (streq((*package)->name, requirement->relation.name) || (*package)->is_pinned ||
 		    (*package)->is_installed)
 			return true;
 		strings_push(resolver->arena, &providers, (*package)->name);
@@ -165,12 +167,13 @@ static bool check_wish(const struct resolver *resolver, const struct catalog *of
 	strings_sort_unique(&providers);
 	if (providers.len == 1)
 		return true;
-	toml_fail(wish->node, err, "\"%s\" is a virtual package", wish->relation.name);
+	toml_fail(requirement->node, err, "\"%s\" is a virtual package",
+		  requirement->relation.name);
 	return fail_hint(err, "name one that provides it: %s",
 			 strings_join(resolver->arena, &providers, ", "));
 }
 
-static int compare_wishes(const void *a, const void *b)
+static int compare_requirements(const void *a, const void *b)
 {
 	return strcmp(((const struct alternatives *)a)->items->name,
 		      ((const struct alternatives *)b)->items->name);
@@ -185,23 +188,23 @@ static bool attempt(const struct resolver *resolver, bool strict, struct deb_pac
 		    struct error *err)
 {
 	struct catalog offered = make_offer(resolver, strict);
-	struct puzzle puzzle = { &offered, .excluded = &resolver->config->exclude };
+	struct solver_request request = { &offered, .excluded = &resolver->config->exclude };
 
-	vec_each (wish, &resolver->config->packages) {
-		if (!check_wish(resolver, &offered, wish, err))
+	vec_each (requirement, &resolver->config->packages) {
+		if (!check_requirement(resolver, &offered, requirement, err))
 			return false;
-		want(resolver->arena, &puzzle.wanted, wish->relation);
+		want(resolver->arena, &request.wanted, requirement->relation);
 	}
 	/* A base image that dpkg made has its Essential set, or chose to do without. */
 	if (resolver->config->essential && !resolver->installed.all.len)
 		vec_each (package, &offered.all)
 			if ((*package)->essential &&
 			    *package == choose_version(&offered, (*package)->name))
-				want(resolver->arena, &puzzle.wanted,
+				want(resolver->arena, &request.wanted,
 				     (struct relation){ (*package)->name });
 	/* The order of a recipe's list must not matter. */
-	vec_sort(&puzzle.wanted, compare_wishes);
-	return solve(resolver->arena, &puzzle, out, err);
+	vec_sort(&request.wanted, compare_requirements);
+	return solve(resolver->arena, &request, out, err);
 }
 
 /* Adding a package may need newer versions of pinned ones, which only the user can allow. */
@@ -214,7 +217,8 @@ static bool fail_pins_in_the_way(const struct resolver *resolver,
 		if (!(*package)->is_pinned && map_get(&resolver->held, (*package)->name))
 			strings_push(resolver->arena, &names, (*package)->name);
 	return fail_hint(
-		err, "pins never move unasked; allow it with `imgbuild lock %s --update %s`",
+		err,
+		"locked versions change only with --update; run `imgbuild lock %s --update %s`",
 		resolver->resolution->recipe->path, strings_join(resolver->arena, &names, " "));
 }
 
@@ -223,14 +227,14 @@ static bool load(struct resolver *resolver, int64_t *date, struct error *err)
 	const struct resolution *resolution = resolver->resolution;
 	struct apt_index index;
 
-	if (!apt_index_load(resolver->arena, resolution->workshop->fetcher, resolver->config,
+	if (!apt_index_load(resolver->arena, resolution->ctx->fetcher, resolver->config,
 			    resolution->platform, &index, err))
 		return false;
 	vec_each (package, &index.packages)
 		catalog_add(resolver->arena, &resolver->archive, *package);
 	*date = index.date;
-	return database_read_installed(resolver->arena, resolution->beneath,
-				       resolution->workshop->store, &resolver->installed, err);
+	return database_read_installed(resolver->arena, resolution->beneath, resolution->ctx->store,
+				       &resolver->installed, err);
 }
 
 bool apt_resolve(const void *config, struct resolution *resolution, struct error *err)
@@ -252,7 +256,7 @@ bool apt_resolve(const void *config, struct resolution *resolution, struct error
 	vec_each (package, &solution) {
 		struct deb_package chosen = **package;
 
-		if (!apt_index_complete(resolution->workshop->fetcher, &chosen, err))
+		if (!apt_index_complete(resolution->ctx->fetcher, &chosen, err))
 			return false;
 		vec_push(resolution->arena, &resolution->pins,
 			 deb_package_to_pin(resolution->arena, &chosen));
@@ -293,7 +297,7 @@ bool apt_verify(const void *config, struct resolution *resolution, struct string
 
 			if (!streq(listed.version, pin->version))
 				continue;
-			if (!apt_index_complete(resolution->workshop->fetcher, &listed, err))
+			if (!apt_index_complete(resolution->ctx->fetcher, &listed, err))
 				return false;
 			is_listed = true;
 			matches |= is_same_pin(&scratch, &pinned, &listed);

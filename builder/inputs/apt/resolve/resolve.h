@@ -1,4 +1,4 @@
-/* From [apt] to pins, and holding existing pins against the archive. */
+/* From [apt] to pins, and checking existing pins against the archive. */
 #pragma once
 
 #include "builder/inputs/input.h"

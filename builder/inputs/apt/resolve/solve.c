@@ -10,7 +10,7 @@
 
 struct solving {
 	struct arena *arena;
-	const struct puzzle *puzzle;
+	const struct solver_request *request;
 	Pool *pool;
 	Repo *installed, *candidates, *others;
 	Solver *solver;
@@ -93,8 +93,8 @@ static void load_versions(struct solving *solving, const char *name)
 {
 	if (!map_add(solving->arena, &solving->loaded, name))
 		return;
-	struct deb_packages versions = catalog_named(solving->puzzle->offered, name);
-	const struct deb_package *candidate = choose_version(solving->puzzle->offered, name);
+	struct deb_packages versions = catalog_named(solving->request->offered, name);
+	const struct deb_package *candidate = choose_version(solving->request->offered, name);
 
 	vec_each (package, &versions)
 		add_solvable(solving, *package, *package == candidate);
@@ -105,7 +105,7 @@ static void load_satisfying(struct solving *solving, const struct relations *nee
 	vec_each (alternatives, needs) {
 		vec_each (relation, alternatives) {
 			struct deb_packages found = catalog_satisfying(
-				solving->arena, solving->puzzle->offered, relation);
+				solving->arena, solving->request->offered, relation);
 
 			vec_each (package, &found)
 				load_versions(solving, (*package)->name);
@@ -113,7 +113,7 @@ static void load_satisfying(struct solving *solving, const struct relations *nee
 	}
 }
 
-/* Only what the wishes can reach: a small part of the archive. */
+/* Only what the requirements can reach: a small part of the archive. */
 static void load_pool(struct solving *solving)
 {
 	Pool *pool = solving->pool;
@@ -125,10 +125,10 @@ static void load_pool(struct solving *solving)
 	solving->others = repo_create(pool, "other versions");
 	solving->candidates->priority = 1;
 	pool_set_installed(pool, solving->installed);
-	vec_each (package, &solving->puzzle->offered->all)
+	vec_each (package, &solving->request->offered->all)
 		if ((*package)->is_installed)
 			load_versions(solving, (*package)->name);
-	load_satisfying(solving, &solving->puzzle->wanted);
+	load_satisfying(solving, &solving->request->wanted);
 	for (size_t i = 0; i < solving->packages.len; i++) {
 		struct relations needs =
 			deb_package_needs(solving->arena, solving->packages.items[i]);
@@ -140,18 +140,18 @@ static void load_pool(struct solving *solving)
 
 static void add_jobs(struct solving *solving)
 {
-	const struct puzzle *puzzle = solving->puzzle;
+	const struct solver_request *request = solving->request;
 	struct deb_packages favoured =
-		choose_packages(solving->arena, puzzle->offered, &puzzle->wanted);
+		choose_packages(solving->arena, request->offered, &request->wanted);
 	struct map is_favoured = { 0 };
 
-	vec_each (wish, &puzzle->wanted) {
-		bool is_real = catalog_named(puzzle->offered, wish->items->name).len;
+	vec_each (requirement, &request->wanted) {
+		bool is_real = catalog_named(request->offered, requirement->items->name).len;
 
 		queue_push2(&solving->jobs,
 			    SOLVER_INSTALL |
 				    (is_real ? SOLVER_SOLVABLE_NAME : SOLVER_SOLVABLE_PROVIDES),
-			    relation_id(solving->pool, wish->items));
+			    relation_id(solving->pool, requirement->items));
 	}
 	vec_each (package, &favoured)
 		map_put_str(solving->arena, &is_favoured,
@@ -178,9 +178,9 @@ static const char *named(const struct solving *solving, Id id)
 static const char *why_missing(const struct solving *solving, const char *dependency)
 {
 	const char *name = arena_copy(solving->arena, dependency, strcspn(dependency, " "));
-	const struct deb_package *other = choose_version(solving->puzzle->offered, name);
+	const struct deb_package *other = choose_version(solving->request->offered, name);
 
-	if (strings_contain(solving->puzzle->excluded, name))
+	if (strings_contain(solving->request->excluded, name))
 		return "which the recipe excludes";
 	return other ? arena_printf(solving->arena, "but %s is at %s", name, other->version)
 		     : "which no suite offers";
@@ -195,7 +195,7 @@ static const char *explain_rule(const struct solving *solving, Id rule)
 	if (kind == SOLVER_RULE_UPDATE || kind == SOLVER_RULE_FEATURE)
 		return arena_printf(arena, "%s must stay", named(solving, from));
 	if (kind == SOLVER_RULE_PKG_SAME_NAME)
-		return arena_printf(arena, "%s cannot stand beside %s", named(solving, from),
+		return arena_printf(arena, "%s conflicts with %s", named(solving, from),
 				    named(solving, to));
 	const char *dependency =
 		dependency_id ? arena_strdup(arena, pool_dep2str(solving->pool, dependency_id))
@@ -239,10 +239,10 @@ static bool fail_unsolvable(const struct solving *solving, struct error *err)
 			      "component that is missing");
 }
 
-bool solve(struct arena *arena, const struct puzzle *puzzle, struct deb_packages *out,
+bool solve(struct arena *arena, const struct solver_request *request, struct deb_packages *out,
 	   struct error *err)
 {
-	AUTO(solving) solving = { arena, puzzle, pool_create() };
+	AUTO(solving) solving = { arena, request, pool_create() };
 
 	load_pool(&solving);
 	add_jobs(&solving);

@@ -3,7 +3,7 @@
 
 #include "sbom/metadata/deb_package.h"
 
-struct puzzle {
+struct solver_request {
 	const struct catalog *offered; /* with the base image's installed packages */
 	struct relations wanted;
 	const struct strings *excluded; /* names left out of the catalog, for explanations */
@@ -13,5 +13,5 @@ struct puzzle {
  * Gives the packages to install, sorted by name. Fails with FAULT_INPUT, and with the chain of
  * reasons as its detail, if there is no such set. An installed package is never removed.
  */
-MUST_CHECK bool solve(struct arena *arena, const struct puzzle *puzzle, struct deb_packages *out,
-		      struct error *err);
+MUST_CHECK bool solve(struct arena *arena, const struct solver_request *request,
+		      struct deb_packages *out, struct error *err);

@@ -55,7 +55,7 @@ static const char *supplier_of(struct arena *arena, const cJSON *manifest)
 
 static struct strings edges_of(const struct npm_install *install, const struct npm_package *package)
 {
-	struct arena *arena = install->assembly->arena;
+	struct arena *arena = install->state->arena;
 	struct npm_dependencies dependencies =
 		npm_manifest_dependencies(arena, package->manifest, false);
 	struct strings purls = { 0 };
@@ -67,7 +67,7 @@ static struct strings edges_of(const struct npm_install *install, const struct n
 		if (needed)
 			strings_push(arena, &purls, purl_of(arena, needed));
 		else if (!dependency->is_optional)
-			report(install->assembly->workshop->reporter, REPORT_WARNING,
+			report(install->state->ctx->reporter, REPORT_WARNING,
 			       "%s %s needs %s, which is not in the lock", package->name,
 			       package->version, dependency->name);
 	}
@@ -76,7 +76,7 @@ static struct strings edges_of(const struct npm_install *install, const struct n
 
 void npm_describe(const struct npm_install *install)
 {
-	struct arena *arena = install->assembly->arena;
+	struct arena *arena = install->state->arena;
 
 	vec_each (item, &install->packages) {
 		const struct npm_package *package = *item;
@@ -100,6 +100,6 @@ void npm_describe(const struct npm_install *install)
 		vec_each (other, &install->packages)
 			if ((*other)->bundler == package)
 				strings_push(arena, &component.depends_on, purl_of(arena, *other));
-		vec_push(arena, &install->assembly->inventory.components, component);
+		vec_push(arena, &install->state->inventory.components, component);
 	}
 }

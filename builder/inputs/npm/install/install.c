@@ -22,24 +22,24 @@ static bool open_tarball(void *context, size_t index, struct error *err)
 	const struct npm_install *install = job->install;
 
 	return pool_wait(&job->prefetch.pool, index, index + 1, err) &&
-	       npm_tarball_open(install->assembly->workshop->store, &install->pins.items[index],
+	       npm_tarball_open(install->state->ctx->store, &install->pins.items[index],
 				&install->tarballs[index], err);
 }
 
 static bool open_tarballs(struct npm_install *install, struct error *err)
 {
-	const struct workshop *workshop = install->assembly->workshop;
+	const struct build_context *ctx = install->state->ctx;
 	AUTO(opening) job = { install };
 
 	install->tarballs =
-		arena_array(install->assembly->arena, struct npm_tarball, install->pins.len);
-	prefetch_start(&job.prefetch, workshop, &install->pins);
-	return pool_run(workshop->jobs, install->pins.len, open_tarball, &job, err);
+		arena_array(install->state->arena, struct npm_tarball, install->pins.len);
+	prefetch_start(&job.prefetch, ctx, &install->pins);
+	return pool_run(ctx->jobs, install->pins.len, open_tarball, &job, err);
 }
 
 static struct npm_package *add_package(struct npm_install *install, struct npm_package stated)
 {
-	struct arena *arena = install->assembly->arena;
+	struct arena *arena = install->state->arena;
 	struct npm_package *package = arena_copy(arena, &stated, sizeof(stated));
 
 	package->folder = path_join(arena, install->config->prefix, stated.location);
@@ -53,7 +53,7 @@ static bool add_pinned(struct npm_install *install, size_t index, struct error *
 {
 	const struct pin *pin = &install->pins.items[index];
 	const struct npm_tarball *tarball = &install->tarballs[index];
-	struct strings locations = npm_pin_locations(install->assembly->arena, pin);
+	struct strings locations = npm_pin_locations(install->state->arena, pin);
 
 	vec_each (location, &locations) {
 		if (!npm_is_location(*location) || map_get(&install->by_location, *location))
@@ -93,7 +93,7 @@ static bool comes_from(const struct npm_package *holder, const struct npm_packag
 static bool add_bundled(struct npm_install *install, const struct npm_package *package,
 			struct error *err)
 {
-	struct arena *arena = install->assembly->arena;
+	struct arena *arena = install->state->arena;
 
 	for (size_t i = package->files.len; i--;) { /* of two with one name, the last is kept */
 		const struct tree_entry *file = package->files.items[i];
@@ -108,8 +108,7 @@ static bool add_bundled(struct npm_install *install, const struct npm_package *p
 		if (!npm_is_location(location) || map_get(&install->by_location, location) ||
 		    !comes_from(holder_of(install, location), package))
 			continue;
-		bool is_read =
-			npm_read_manifest(install->assembly->workshop->store, file, &manifest, err);
+		bool is_read = npm_read_manifest(install->state->ctx->store, file, &manifest, err);
 
 		json_append(install->bundled_manifests, manifest);
 		if (!is_read)
@@ -132,7 +131,7 @@ static bool add_bundled(struct npm_install *install, const struct npm_package *p
 static bool add_files(const struct npm_install *install, const struct npm_package *package,
 		      struct error *err)
 {
-	struct tree *tree = install->assembly->tree;
+	struct tree *tree = install->state->tree;
 	AUTO(arena) scratch = { 0 };
 
 	tree_remove(tree, package->folder);
@@ -189,7 +188,7 @@ bool npm_install_files(struct npm_install *install, struct error *err)
 		return false;
 	for (size_t i = 0; i < install->pins.len; i++)
 		if (!add_pinned(install, i, err))
-			return fail_within(err, "%s", install->assembly->recipe->lock_path);
+			return fail_within(err, "%s", install->state->recipe->lock_path);
 	vec_sort(&install->packages, compare_packages);
 	for (size_t i = 0, pinned = install->packages.len; i < pinned; i++)
 		if (!add_bundled(install, install->packages.items[i], err) ||

@@ -1,4 +1,4 @@
-/* Lays pinned tarballs out as node_modules, as `npm ci --ignore-scripts` would. */
+/* Unpacks pinned tarballs into node_modules, as `npm ci --ignore-scripts` would. */
 #pragma once
 
 #include "builder/inputs/npm/config.h"
@@ -18,7 +18,7 @@ struct npm_package {
 };
 
 struct npm_install {
-	struct assembly *assembly;
+	struct image_state *state;
 	const struct npm_config *config;
 	struct pins pins;
 	struct npm_tarball *tarballs; /* one for each pin */

@@ -47,8 +47,8 @@ static bool mend_shebang(const struct store *store, struct tree_entry *file, str
 static bool link_program(const struct npm_install *install, const struct npm_package *package,
 			 const char *name, const char *target, struct error *err)
 {
-	struct assembly *assembly = install->assembly;
-	struct arena *arena = assembly->arena;
+	struct image_state *state = install->state;
+	struct arena *arena = state->arena;
 	const char *imported = npm_location_name(package->location);
 
 	for (const char *separator; (separator = strpbrk(name, "/\\:"));)
@@ -63,13 +63,13 @@ static bool link_program(const struct npm_install *install, const struct npm_pac
 		package->origin, S_IFLNK, .link = arena_printf(arena, "../%s%s", imported, target)
 	};
 	const struct tree_entry *found =
-		tree_find(assembly->tree, arena_printf(arena, "%s%s", package->folder, target));
-	const struct tree_entry *taken = tree_find(assembly->tree, link.path);
+		tree_find(state->tree, arena_printf(arena, "%s%s", package->folder, target));
+	const struct tree_entry *taken = tree_find(state->tree, link.path);
 
 	if (!found || !S_ISREG(found->mode))
 		return true;
 	if (taken && !streq(taken->link, link.link)) {
-		report(assembly->workshop->reporter, REPORT_WARNING,
+		report(state->ctx->reporter, REPORT_WARNING,
 		       "%s is that of %s; %s has a program of the same name", link.path,
 		       taken->origin, package->origin);
 		return true;
@@ -77,8 +77,8 @@ static bool link_program(const struct npm_install *install, const struct npm_pac
 	struct tree_entry program = *found;
 
 	program.mode = S_IFREG | 0755;
-	return mend_shebang(assembly->workshop->store, &program, err) &&
-	       tree_add(assembly->tree, &program, err) && tree_add(assembly->tree, &link, err);
+	return mend_shebang(state->ctx->store, &program, err) &&
+	       tree_add(state->tree, &program, err) && tree_add(state->tree, &link, err);
 }
 
 /* Without "bin", every visible file beneath "directories.bin" is a program. */
@@ -89,7 +89,7 @@ static bool link_folder(const struct npm_install *install, const struct npm_pack
 
 	if (!folder)
 		return true;
-	folder = confine(install->assembly->arena, folder);
+	folder = confine(install->state->arena, folder);
 	vec_each (item, &package->files) {
 		const char *path = (*item)->path;
 

@@ -1,4 +1,4 @@
-/* Install scripts: only those that the recipe lists, in the sandbox, as one cached stage. */
+/* Install scripts: only those that the recipe lists, in the sandbox, as one cached operation. */
 #include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "base/text/suggest.h"
@@ -23,7 +23,7 @@ struct scripts {
 static const char *script_text(const struct npm_install *install, const struct npm_package *package,
 			       const char *event)
 {
-	const struct assembly *assembly = install->assembly;
+	const struct image_state *state = install->state;
 	const cJSON *scripts = json_get(package->manifest, "scripts");
 	const char *text = json_text(scripts, event);
 
@@ -31,7 +31,7 @@ static const char *script_text(const struct npm_install *install, const struct n
 		return text;
 	if (streq(event, "install") && !json_text(scripts, "preinstall") &&
 	    !cJSON_IsFalse(json_get(package->manifest, "gypfile")) &&
-	    tree_find(assembly->tree, path_join(assembly->arena, package->folder, "binding.gyp")))
+	    tree_find(state->tree, path_join(state->arena, package->folder, "binding.gyp")))
 		return "node-gyp rebuild";
 	return NULL;
 }
@@ -39,13 +39,13 @@ static const char *script_text(const struct npm_install *install, const struct n
 /* The programs of the package's own dependencies come first, then those of each folder above. */
 static const char *search_path(const struct npm_install *install, const struct npm_package *package)
 {
-	struct arena *arena = install->assembly->arena;
+	struct arena *arena = install->state->arena;
 	struct strings folders = { 0 };
 
 	for (const char *at = package->location; *at; at = npm_location_parent(arena, at))
 		strings_pushf(arena, &folders, "%s/node_modules/.bin",
 			      path_join(arena, install->config->prefix, at));
-	strings_push(arena, &folders, pairs_get(&install->assembly->config.env, "PATH"));
+	strings_push(arena, &folders, pairs_get(&install->state->config.env, "PATH"));
 	return strings_join(arena, &folders, ":");
 }
 
@@ -53,10 +53,10 @@ static struct script make_script(const struct npm_install *install,
 				 const struct npm_package *package, const char *event,
 				 const char *text)
 {
-	const struct assembly *assembly = install->assembly;
+	const struct image_state *state = install->state;
 	struct script script = { package, event, { .workdir = package->folder } };
-	struct arena *arena = assembly->arena;
-	const bool has_headers = tree_follow(assembly->tree, "/usr/include/node/node.h");
+	struct arena *arena = state->arena;
+	const bool has_headers = tree_follow(state->tree, "/usr/include/node/node.h");
 	const char *const variables[][2] = {
 		{ "PATH", search_path(install, package) },
 		{ "HOME", SCRATCH_HOME },
@@ -73,7 +73,7 @@ static struct script make_script(const struct npm_install *install,
 	};
 
 	strings_extend(arena, &script.command.argv, &STRINGS("/bin/sh", "-c", text));
-	strings_extend(arena, &script.command.env, &assembly->config.env);
+	strings_extend(arena, &script.command.env, &state->config.env);
 	for (size_t i = 0; i < ARRAY_LEN(variables); i++)
 		if (variables[i][1])
 			pairs_set(arena, &script.command.env,
@@ -84,8 +84,8 @@ static struct script make_script(const struct npm_install *install,
 /* A name may belong to another platform's package, so it is looked for in the whole lock. */
 static bool check_names(const struct npm_install *install, struct error *err)
 {
-	struct arena *arena = install->assembly->arena;
-	struct pins pins = lock_select(arena, install->assembly->lock, "npm", NULL);
+	struct arena *arena = install->state->arena;
+	struct pins pins = lock_select(arena, install->state->lock, "npm", NULL);
 	struct strings known = { 0 };
 
 	vec_each (pin, &pins)
@@ -109,7 +109,7 @@ static bool check_names(const struct npm_install *install, struct error *err)
 /* Every preinstall script comes before any install script, as it does with npm. */
 static struct scripts plan_scripts(const struct npm_install *install)
 {
-	struct arena *arena = install->assembly->arena;
+	struct arena *arena = install->state->arena;
 	struct strings skipped = { 0 };
 	struct scripts scripts = { 0 };
 
@@ -129,19 +129,19 @@ static struct scripts plan_scripts(const struct npm_install *install)
 	}
 	strings_sort_unique(&skipped);
 	if (skipped.len)
-		report(install->assembly->workshop->reporter, REPORT_WARNING,
+		report(install->state->ctx->reporter, REPORT_WARNING,
 		       "skipped the install scripts of %s; to run a package's, list it in "
 		       "\"scripts\" in [npm]",
 		       strings_join(arena, &skipped, ", "));
 	return scripts;
 }
 
-static struct digest scripts_key(const struct assembly *assembly, const struct scripts *scripts)
+static struct digest scripts_key(const struct image_state *state, const struct scripts *scripts)
 {
-	struct digest tree = tree_digest(assembly->tree);
+	struct digest tree = tree_digest(state->tree);
 	AUTO(hasher) key = { 0 };
 
-	stage_key_begin(&key, assembly, "npm scripts 1");
+	stage_key_begin(&key, state, "npm scripts 1");
 	hasher_add_digest(&key, &tree);
 	vec_each (script, scripts) { /* its variables hold its text and its place */
 		hasher_add_uint(&key, script->command.env.len);
@@ -151,17 +151,17 @@ static struct digest scripts_key(const struct assembly *assembly, const struct s
 	return hasher_finish(&key);
 }
 
-static bool execute(struct assembly *assembly, const struct scripts *scripts, struct error *err)
+static bool execute(struct image_state *state, const struct scripts *scripts, struct error *err)
 {
 	AUTO(sandbox) sandbox = { 0 };
 
-	if (!sandbox_open(&sandbox, &assembly->sandbox, assembly->tree, err))
+	if (!sandbox_open(&sandbox, &state->sandbox, state->tree, err))
 		return false;
 	vec_each (script, scripts) {
 		const struct npm_package *package = script->package;
 
-		report(assembly->workshop->reporter, REPORT_NOTE, "npm: %s script of %s %s",
-		       script->event, package->name, package->version);
+		report(state->ctx->reporter, REPORT_NOTE, "npm: %s script of %s %s", script->event,
+		       package->name, package->version);
 		if (sandbox_run(&sandbox, &script->command, err))
 			continue;
 		if (!err->hint && err->fault == FAULT_STEP)
@@ -170,13 +170,12 @@ static bool execute(struct assembly *assembly, const struct scripts *scripts, st
 		return fail_within(err, "the %s script of %s %s", script->event, package->name,
 				   package->version);
 	}
-	return sandbox_capture(assembly->arena, &sandbox, NULL, "node:scripts", &assembly->tree,
-			       err);
+	return sandbox_capture(state->arena, &sandbox, NULL, "node:scripts", &state->tree, err);
 }
 
 bool npm_run_scripts(const struct npm_install *install, struct error *err)
 {
-	struct assembly *assembly = install->assembly;
+	struct image_state *state = install->state;
 
 	if (!check_names(install, err))
 		return false;
@@ -184,12 +183,11 @@ bool npm_run_scripts(const struct npm_install *install, struct error *err)
 
 	if (!scripts.len)
 		return true;
-	struct digest key = scripts_key(assembly, &scripts);
-	struct tree *cached = stage_load(assembly, "npm scripts", &key);
+	struct digest key = scripts_key(state, &scripts);
+	struct tree *cached = stage_load(state, "npm scripts", &key);
 
 	if (!cached)
-		return execute(assembly, &scripts, err) &&
-		       stage_save(assembly, &key, assembly->tree, err);
-	assembly->tree = cached;
+		return execute(state, &scripts, err) && stage_save(state, &key, state->tree, err);
+	state->tree = cached;
 	return true;
 }

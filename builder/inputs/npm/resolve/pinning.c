@@ -99,16 +99,16 @@ static bool learn_integrity(const struct fetcher *fetcher, struct candidate *can
 static bool pin_candidate(void *context, size_t index, struct error *err)
 {
 	const struct pinning *job = context;
-	const struct workshop *workshop = job->resolution->workshop;
+	const struct build_context *ctx = job->resolution->ctx;
 	struct candidate *candidate = job->candidates.items[index];
 	AUTO(npm_tarball) tarball = { 0 };
 	struct pin *pin = &candidate->pin;
 
-	report(workshop->reporter, REPORT_PROGRESS, "pinning %zu of %zu: %s", index + 1,
+	report(ctx->reporter, REPORT_PROGRESS, "pinning %zu of %zu: %s", index + 1,
 	       job->candidates.len, pin->name);
-	if (!learn_integrity(workshop->fetcher, candidate, err) ||
-	    !npm_registry_download(workshop->fetcher, pin, &pin->file, err) ||
-	    !npm_tarball_open(workshop->store, pin, &tarball, err))
+	if (!learn_integrity(ctx->fetcher, candidate, err) ||
+	    !npm_registry_download(ctx->fetcher, pin, &pin->file, err) ||
+	    !npm_tarball_open(ctx->store, pin, &tarball, err))
 		return fail_within(err, "package \"%s\" %s", pin->name, pin->version);
 	/* Most locks leave "libc" out, and would have both the glibc and the musl binary. */
 	if (!npm_manifest_runs_on(tarball.manifest, &job->target))
@@ -170,7 +170,7 @@ bool npm_resolve(const void *config, struct resolution *resolution, struct error
 		       toml_fail_within(npm->table, err);
 	vec_each (name, &resolution->updating)
 		if (pins_find(&resolution->old, *name))
-			report(resolution->workshop->reporter, REPORT_WARNING,
+			report(resolution->ctx->reporter, REPORT_WARNING,
 			       "%s decides the version of %s: run `npm update %s` there",
 			       npm->lockfile->string, *name, *name);
 	return npm_lock_import(resolution->arena, npm, &lock, err) &&
@@ -181,7 +181,7 @@ bool npm_resolve(const void *config, struct resolution *resolution, struct error
 static bool verify_candidate(void *context, size_t index, struct error *err)
 {
 	const struct pinning *job = context;
-	const struct fetcher *fetcher = job->resolution->workshop->fetcher;
+	const struct fetcher *fetcher = job->resolution->ctx->fetcher;
 	struct candidate *candidate = job->candidates.items[index];
 	AUTO(npm_tarball) tarball = { 0 };
 	const struct pin *pin = &candidate->pin;

@@ -23,7 +23,7 @@ MUST_CHECK bool npm_registry_download(const struct fetcher *fetcher, const struc
 				      struct blob *out, struct error *err);
 
 /*
- * Holds a stored file against the strongest hashes of a Subresource Integrity string. Fails with
+ * Checks a stored file against the strongest hashes of a Subresource Integrity string. Fails with
  * FAULT_REJECTED if it matches none, and with FAULT_INPUT if there is none. A pass is remembered.
  */
 MUST_CHECK bool npm_integrity_check(const struct store *store, const struct blob *file,

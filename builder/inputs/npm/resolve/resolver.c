@@ -29,8 +29,8 @@ static cJSON *project_manifest(const struct npm_config *config)
 {
 	cJSON *dependencies = cJSON_CreateObject();
 
-	vec_each (wish, &config->packages)
-		json_add(dependencies, wish->name, json_string(wish->range));
+	vec_each (requirement, &config->packages)
+		json_add(dependencies, requirement->name, json_string(requirement->range));
 	return JSON_OBJECT({ "name", json_string("image") }, { "dependencies", dependencies });
 }
 
@@ -52,7 +52,7 @@ static bool add_old_pin(const struct resolution *resolution, const struct pin *p
 	struct strings locations = npm_pin_locations(resolution->arena, pin);
 	AUTO(npm_tarball) tarball = { 0 };
 
-	if (!npm_tarball_open(resolution->workshop->store, pin, &tarball, err))
+	if (!npm_tarball_open(resolution->ctx->store, pin, &tarball, err))
 		return false;
 	vec_each (location, &locations) {
 		if (!npm_is_location(*location) || json_get(packages, *location))
@@ -115,7 +115,7 @@ static bool write_project(const struct npm_config *config, const struct resoluti
 			vec_push(arena, &staying, *pin);
 	if (!staying.len) /* follow another platform, if one was just resolved */
 		staying = lock_select(arena, resolution->lock, "npm", NULL);
-	if (!prefetch_all(resolution->workshop, &staying, err))
+	if (!prefetch_all(resolution->ctx, &staying, err))
 		return false;
 	vec_each (pin, &staying)
 		if (!add_old_pin(resolution, pin, packages, err))
@@ -203,7 +203,7 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 	struct process_result result;
 	struct str text;
 
-	if (!proxy_start(arena, resolution->workshop->fetcher, config->mirror, &proxy, err) ||
+	if (!proxy_start(arena, resolution->ctx->fetcher, config->mirror, &proxy, err) ||
 	    !write_project(config, resolution, proxy.folder, err) ||
 	    !write_preamble(arena, &proxy, node, err))
 		return false;
@@ -213,7 +213,7 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 				"npm_config_allow_directory=none"));
 	if (!run_npm(arena, &proxy, false, &result, err))
 		return false;
-	/* npm holds required packages against the host. We hold them against the image, later. */
+	/* npm checks required packages against the host. We check them against the image, later. */
 	if (result.status && str_contains(result.output, "\"EBADPLATFORM\"") &&
 	    !run_npm(arena, &proxy, true, &result, err))
 		return false;

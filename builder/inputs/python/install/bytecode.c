@@ -54,7 +54,7 @@ struct uncached {
 };
 
 struct compilation {
-	struct assembly *assembly;
+	struct image_state *state;
 	const struct venv *venv;
 	struct toolchain toolchain;
 	struct sandbox sandbox;
@@ -97,7 +97,7 @@ static bool write_sources(const struct store *store, const struct batch *batch, 
 static bool store_bytecode(const struct compilation *job, struct batch *batch, struct str output,
 			   struct error *err)
 {
-	AUTO(pack) pack = { .writer.store = job->assembly->workshop->store };
+	AUTO(pack) pack = { .writer.store = job->state->ctx->store };
 
 	vec_each (module, &batch->modules) {
 		struct str line;
@@ -129,8 +129,7 @@ static bool run_compiler(const struct compilation *job, size_t index, struct buf
 	AUTO(buf) sources = { 0 };
 	const char *result = arena_printf(&scratch, SANDBOX_PRIVATE "/%zu", index);
 
-	if (!write_sources(job->assembly->workshop->store, &job->batches.items[index], &sources,
-			   err))
+	if (!write_sources(job->state->ctx->store, &job->batches.items[index], &sources, err))
 		return false;
 	const struct sandbox_command command = { STRINGS(job->toolchain.python, "-BsS", "-Xutf8",
 							 "-c", compiler, result),
@@ -150,7 +149,7 @@ static bool compile_batch(void *context, size_t index, struct error *err)
 	    !store_bytecode(job, batch, buf_str(&output), err))
 		return fail_within(err, "compiling the bytecode of \"%s\"",
 				   batch->wheel->pin->name);
-	report(job->assembly->workshop->reporter, REPORT_PROGRESS, "compiling bytecode: %zu%%",
+	report(job->state->ctx->reporter, REPORT_PROGRESS, "compiling bytecode: %zu%%",
 	       ++job->done * 100 / job->batches.len);
 	return true;
 }
@@ -160,7 +159,7 @@ static struct digest cache_key(const struct compilation *job, const struct diges
 {
 	AUTO(hasher) hasher = { 0 };
 
-	stage_key_begin(&hasher, job->assembly, STAGE_NAME);
+	stage_key_begin(&hasher, job->state, STAGE_NAME);
 	hasher_add_digest(&hasher, toolchain);
 	hasher_add_text(&hasher, wheel->pin->name);
 	vec_each (file, &wheel->files) {
@@ -174,7 +173,7 @@ static struct digest cache_key(const struct compilation *job, const struct diges
 
 static void add_batches(struct compilation *job, struct wheel *wheel)
 {
-	struct arena *arena = job->assembly->arena;
+	struct arena *arena = job->state->arena;
 	struct batch *batch = NULL;
 
 	vec_each (file, &wheel->files) {
@@ -196,61 +195,60 @@ static int largest_first(const void *a, const void *b)
 
 static void plan(struct compilation *job, struct wheels *wheels)
 {
-	struct assembly *assembly = job->assembly;
+	struct image_state *state = job->state;
 	const struct digest toolchain = tree_digest(job->toolchain.tree);
 
 	vec_each (wheel, wheels) {
 		struct digest key = cache_key(job, &toolchain, wheel);
 
-		if (!assembly->workshop->ignore_cache &&
-		    listing_load(&wheel->arena, assembly->workshop->store, &key,
-				 &wheel->bytecode)) {
-			strings_pushf(assembly->arena, &assembly->cached_stages, "bytecode of %s",
+		if (!state->ctx->ignore_cache &&
+		    listing_load(&wheel->arena, state->ctx->store, &key, &wheel->bytecode)) {
+			strings_pushf(state->arena, &state->cached_stages, "bytecode of %s",
 				      wheel->pin->name);
 			continue;
 		}
 		wheel->bytecode = (struct entries){ 0 };
-		vec_push(assembly->arena, &job->uncached, { wheel, key });
+		vec_push(state->arena, &job->uncached, { wheel, key });
 		add_batches(job, wheel);
 	}
 	vec_sort(&job->batches, largest_first);
 }
 
-static bool compile_wheels(struct assembly *assembly, const struct venv *venv,
+static bool compile_wheels(struct image_state *state, const struct venv *venv,
 			   struct wheels *wheels, struct error *err)
 {
-	const struct workshop *workshop = assembly->workshop;
-	AUTO(phase) phase = phase_begin(workshop->reporter, "compiling bytecode");
-	AUTO(compilation) job = { assembly, venv };
+	const struct build_context *ctx = state->ctx;
+	AUTO(phase) phase = phase_begin(ctx->reporter, "compiling bytecode");
+	AUTO(compilation) job = { state, venv };
 
-	if (!toolchain_extract(assembly->arena, workshop->store, assembly->tree, venv->target,
-			       &job.toolchain, err))
+	if (!toolchain_extract(state->arena, ctx->store, state->tree, venv->target, &job.toolchain,
+			       err))
 		return false;
-	strings_push(assembly->arena, &job.toolchain.env, "PYTHONHASHSEED=0");
-	strings_push(assembly->arena, &job.toolchain.env, KEEP_THE_HEAP);
+	strings_push(state->arena, &job.toolchain.env, "PYTHONHASHSEED=0");
+	strings_push(state->arena, &job.toolchain.env, KEEP_THE_HEAP);
 	plan(&job, wheels);
 	if (job.batches.len &&
-	    !(sandbox_open(&job.sandbox, &assembly->sandbox, job.toolchain.tree, err) &&
-	      pool_run(workshop->jobs, job.batches.len, compile_batch, &job, err)))
+	    !(sandbox_open(&job.sandbox, &state->sandbox, job.toolchain.tree, err) &&
+	      pool_run(ctx->jobs, job.batches.len, compile_batch, &job, err)))
 		return false;
 	vec_each (batch, &job.batches)
 		vec_each (file, &batch->compiled)
 			vec_push(&batch->wheel->arena, &batch->wheel->bytecode, *file);
 	vec_each (item, &job.uncached)
-		if (!listing_save(workshop->store, &item->key, &item->wheel->bytecode, err))
+		if (!listing_save(ctx->store, &item->key, &item->wheel->bytecode, err))
 			return false;
 	return true;
 }
 
-bool bytecode_add(struct assembly *assembly, const struct venv *venv, struct wheels *wheels,
+bool bytecode_add(struct image_state *state, const struct venv *venv, struct wheels *wheels,
 		  struct error *err)
 {
-	if (!compile_wheels(assembly, venv, wheels, err))
+	if (!compile_wheels(state, venv, wheels, err))
 		return false;
 	/* Bytecode that a wheel brought along gives way to ours, which is known to match. */
 	vec_each (wheel, wheels)
 		vec_each (file, &wheel->bytecode)
-			if (!tree_add(assembly->tree, *file, err))
+			if (!tree_add(state->tree, *file, err))
 				return false;
 	return true;
 }

@@ -11,5 +11,5 @@
 #include "builder/state.h"
 
 /* Adds it to the image, from the cache where it can. A module with errors gets none. */
-MUST_CHECK bool bytecode_add(struct assembly *assembly, const struct venv *venv,
+MUST_CHECK bool bytecode_add(struct image_state *state, const struct venv *venv,
 			     struct wheels *wheels, struct error *err);

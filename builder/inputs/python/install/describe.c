@@ -108,11 +108,11 @@ static bool is_named(const struct python_settings *settings, const char *name)
 	return false;
 }
 
-bool wheels_describe(struct assembly *assembly, const struct python_settings *settings,
+bool wheels_describe(struct image_state *state, const struct python_settings *settings,
 		     const struct python_target *target, const struct wheels *wheels,
 		     struct error *err)
 {
-	struct graph graph = { assembly->arena, assembly->workshop->reporter };
+	struct graph graph = { state->arena, state->ctx->reporter };
 
 	vec_each (wheel, wheels)
 		add_node(&graph, target, wheel);
@@ -133,7 +133,7 @@ bool wheels_describe(struct assembly *assembly, const struct python_settings *se
 
 		node->component.requested =
 			settings->lockfile ? !node->is_needed : is_named(settings, node->pin->name);
-		vec_push(assembly->arena, &assembly->inventory.components, node->component);
+		vec_push(state->arena, &state->inventory.components, node->component);
 	}
 	return true;
 }

@@ -9,6 +9,6 @@
  * Adds a component for each, with the dependencies that apply to the image as its edges. An unmet
  * one is a warning, since an imported lock may override it; for a built wheel it is FAULT_INPUT.
  */
-MUST_CHECK bool wheels_describe(struct assembly *assembly, const struct python_settings *settings,
+MUST_CHECK bool wheels_describe(struct image_state *state, const struct python_settings *settings,
 				const struct python_target *target, const struct wheels *wheels,
 				struct error *err);

@@ -5,7 +5,7 @@
 #include "builder/prefetch.h"
 
 struct installation {
-	const struct workshop *workshop;
+	const struct build_context *ctx;
 	const struct venv *venv;
 	struct wheels *wheels;
 	struct prefetch *prefetch;
@@ -46,29 +46,29 @@ static bool check_tags(const struct pin *pin, const struct python_target *target
 static bool install_one(void *context, size_t index, struct error *err)
 {
 	const struct installation *job = context;
-	const struct workshop *workshop = job->workshop;
+	const struct build_context *ctx = job->ctx;
 	struct wheel *wheel = &job->wheels->items[index];
 
 	if (!pool_wait(&job->prefetch->pool, index, index + 1, err))
 		return false;
 	return (check_tags(wheel->pin, job->venv->target, err) &&
-		wheel_install(workshop->store, job->venv, workshop->ignore_cache, wheel, err)) ||
+		wheel_install(ctx->store, job->venv, ctx->ignore_cache, wheel, err)) ||
 	       fail_within(err, "%s", path_name(wheel->pin->path));
 }
 
-bool wheels_install(const struct workshop *workshop, const struct venv *venv, struct wheels *wheels,
+bool wheels_install(const struct build_context *ctx, const struct venv *venv, struct wheels *wheels,
 		    struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	AUTO(prefetch) prefetch = { 0 };
-	struct installation job = { workshop, venv, wheels, &prefetch };
-	AUTO(phase) phase = phase_begin(workshop->reporter, "unpacking wheels");
+	struct installation job = { ctx, venv, wheels, &prefetch };
+	AUTO(phase) phase = phase_begin(ctx->reporter, "unpacking wheels");
 	struct pins pins = { 0 };
 
 	vec_each (wheel, wheels)
 		vec_push(&scratch, &pins, *wheel->pin);
-	prefetch_start(&prefetch, workshop, &pins);
-	return pool_run(workshop->jobs, wheels->len, install_one, &job, err);
+	prefetch_start(&prefetch, ctx, &pins);
+	return pool_run(ctx->jobs, wheels->len, install_one, &job, err);
 }
 
 static bool is_removed(const struct strings *patterns, const char *path)

@@ -8,7 +8,7 @@
 struct wheels wheels_of_pins(struct arena *arena, const struct pins *pins);
 
 /* Downloads and installs each in parallel. Those from sdists must have been built. */
-MUST_CHECK bool wheels_install(const struct workshop *workshop, const struct venv *venv,
+MUST_CHECK bool wheels_install(const struct build_context *ctx, const struct venv *venv,
 			       struct wheels *wheels, struct error *err);
 
 /*

@@ -50,7 +50,7 @@ static const char *providers_text(struct arena *arena, const struct strings *lib
 	return strings_join(arena, &packages, ", ");
 }
 
-static bool check_wheel(struct arena *arena, const struct workshop *workshop,
+static bool check_wheel(struct arena *arena, const struct build_context *ctx,
 			const struct map *present, const struct wheel *wheel, struct error *err)
 {
 	struct strings missing = { 0 };
@@ -59,8 +59,7 @@ static bool check_wheel(struct arena *arena, const struct workshop *workshop,
 	vec_each (file, &wheel->files) {
 		struct linkage linkage = { 0 };
 
-		if (may_be_linked(*file) &&
-		    !linkage_read(arena, workshop->store, *file, &linkage, err))
+		if (may_be_linked(*file) && !linkage_read(arena, ctx->store, *file, &linkage, err))
 			return false;
 		vec_each (library, &linkage.libraries) {
 			if (map_get(present, path_name(*library)))
@@ -71,7 +70,7 @@ static bool check_wheel(struct arena *arena, const struct workshop *workshop,
 	}
 	strings_sort_unique(&missing);
 	if (missing.len)
-		report(workshop->reporter, REPORT_WARNING,
+		report(ctx->reporter, REPORT_WARNING,
 		       "%s needs %s, which the image lacks, as in %s; add %s to [apt]",
 		       wheel->pin->name, strings_join(arena, &missing, ", "), example,
 		       providers_text(arena, &missing));
@@ -79,18 +78,18 @@ static bool check_wheel(struct arena *arena, const struct workshop *workshop,
 }
 
 /* Wheels load their libraries in many ways, so one of the right name counts wherever it lies. */
-bool wheels_check_libraries(const struct assembly *assembly, const struct wheels *wheels,
+bool wheels_check_libraries(const struct image_state *state, const struct wheels *wheels,
 			    struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct entries entries = tree_list(&scratch, assembly->tree);
+	struct entries entries = tree_list(&scratch, state->tree);
 	struct map present = { 0 };
 
 	vec_each (entry, &entries)
 		if (strstr(path_name((*entry)->path), ".so"))
 			map_add(&scratch, &present, path_name((*entry)->path));
 	vec_each (wheel, wheels)
-		if (!check_wheel(&scratch, assembly->workshop, &present, wheel, err))
+		if (!check_wheel(&scratch, state->ctx, &present, wheel, err))
 			return false;
 	return true;
 }

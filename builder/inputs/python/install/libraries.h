@@ -5,5 +5,5 @@
 #include "builder/state.h"
 
 /* Warns of shared libraries that a wheel links to and that are nowhere in the image. */
-MUST_CHECK bool wheels_check_libraries(const struct assembly *assembly, const struct wheels *wheels,
+MUST_CHECK bool wheels_check_libraries(const struct image_state *state, const struct wheels *wheels,
 				       struct error *err);

@@ -39,23 +39,23 @@ static bool add_source(struct arena *arena, const struct sdist *sdist, struct tr
 		tree, &(struct tree_entry){ BUILD "/tmp", "python:source", S_IFDIR | 01777 }, err);
 }
 
-static bool add_environment(struct arena *arena, const struct workshop *workshop,
+static bool add_environment(struct arena *arena, const struct build_context *ctx,
 			    const struct python_target *target, const struct pins *requirements,
 			    struct tree *tree, struct error *err)
 {
 	AUTO(wheels) wheels = wheels_of_pins(arena, requirements);
 	struct venv venv;
 
-	return venv_create(arena, workshop->store, tree, target, BUILD "/venv", &venv, err) &&
-	       wheels_install(workshop, &venv, &wheels, err) &&
+	return venv_create(arena, ctx->store, tree, target, BUILD "/venv", &venv, err) &&
+	       wheels_install(ctx, &venv, &wheels, err) &&
 	       wheels_add_files(&wheels, &(struct strings){ 0 }, tree, err);
 }
 
-static bool run_backend(struct arena *arena, const struct assembly *assembly,
+static bool run_backend(struct arena *arena, const struct image_state *state,
 			const struct tree *tree, const struct sdist *sdist, struct blob *wheel,
 			struct error *err)
 {
-	AUTO(store_writer) writer = { .store = assembly->workshop->store };
+	AUTO(store_writer) writer = { .store = state->ctx->store };
 	AUTO(sandbox) sandbox = { 0 };
 	const char *path = "PATH=" BUILD "/venv/bin:" DEFAULT_PATH,
 		   *scratch = "TMPDIR=" BUILD "/tmp";
@@ -67,7 +67,7 @@ static bool run_backend(struct arena *arena, const struct assembly *assembly,
 	strings_extend(arena, &command.argv,
 		       &STRINGS("python", "-c", frontend, result, sdist->backend));
 	strings_extend(arena, &command.argv, &sdist->backend_path);
-	if (!sandbox_open(&sandbox, &assembly->sandbox, tree, err))
+	if (!sandbox_open(&sandbox, &state->sandbox, tree, err))
 		return false;
 	if (!sandbox_run(&sandbox, &command, err))
 		return streq(err->reason, "exit") &&
@@ -79,13 +79,13 @@ static bool run_backend(struct arena *arena, const struct assembly *assembly,
 	       store_commit(&writer, NULL, wheel, err);
 }
 
-static struct digest cache_key(const struct assembly *assembly, const struct pin *source,
+static struct digest cache_key(const struct image_state *state, const struct pin *source,
 			       const struct pins *requirements)
 {
-	const struct digest image = tree_digest(assembly->tree);
+	const struct digest image = tree_digest(state->tree);
 	AUTO(hasher) hasher = { 0 };
 
-	stage_key_begin(&hasher, assembly, "sdist 1");
+	stage_key_begin(&hasher, state, "sdist 1");
 	hasher_add_digest(&hasher, &image);
 	hasher_add_digest(&hasher, &source->file.digest);
 	vec_each (pin, requirements) {
@@ -96,29 +96,28 @@ static struct digest cache_key(const struct assembly *assembly, const struct pin
 	return hasher_finish(&hasher);
 }
 
-bool sdist_build(struct assembly *assembly, const struct python_target *target,
+bool sdist_build(struct image_state *state, const struct python_target *target,
 		 const struct pin *source, const struct pins *requirements, struct blob *wheel,
 		 struct error *err)
 {
-	const struct workshop *workshop = assembly->workshop;
-	const struct digest key = cache_key(assembly, source, requirements);
+	const struct build_context *ctx = state->ctx;
+	const struct digest key = cache_key(state, source, requirements);
 	AUTO(arena) scratch = { 0 };
 	struct sdist sdist;
 
-	if (!workshop->ignore_cache && store_load_result(workshop->store, &key, wheel)) {
-		strings_pushf(assembly->arena, &assembly->cached_stages, "wheel of %s",
-			      source->name);
+	if (!ctx->ignore_cache && store_load_result(ctx->store, &key, wheel)) {
+		strings_pushf(state->arena, &state->cached_stages, "wheel of %s", source->name);
 		return true;
 	}
-	AUTO(phase) phase = phase_begin(workshop->reporter, "building sdists");
-	struct tree *tree = tree_clone(&scratch, assembly->tree);
+	AUTO(phase) phase = phase_begin(ctx->reporter, "building sdists");
+	struct tree *tree = tree_clone(&scratch, state->tree);
 
-	report(workshop->reporter, REPORT_NOTE, "building %s %s from its sdist", source->name,
+	report(ctx->reporter, REPORT_NOTE, "building %s %s from its sdist", source->name,
 	       source->version);
-	return input_fetch(workshop->fetcher, source, err) &&
-	       sdist_read(&scratch, workshop->store, source, &sdist, err) &&
+	return input_fetch(ctx->fetcher, source, err) &&
+	       sdist_read(&scratch, ctx->store, source, &sdist, err) &&
 	       add_source(&scratch, &sdist, tree, err) &&
-	       add_environment(&scratch, workshop, target, requirements, tree, err) &&
-	       run_backend(&scratch, assembly, tree, &sdist, wheel, err) &&
-	       store_save_result(workshop->store, &key, wheel, err);
+	       add_environment(&scratch, ctx, target, requirements, tree, err) &&
+	       run_backend(&scratch, state, tree, &sdist, wheel, err) &&
+	       store_save_result(ctx->store, &key, wheel, err);
 }

@@ -5,6 +5,6 @@
 #include "builder/state.h"
 
 /* @requirements are the wheels that its backend needs. The result is in the store, and cached. */
-MUST_CHECK bool sdist_build(struct assembly *assembly, const struct python_target *target,
+MUST_CHECK bool sdist_build(struct image_state *state, const struct python_target *target,
 			    const struct pin *source, const struct pins *requirements,
 			    struct blob *wheel, struct error *err);

@@ -1,6 +1,6 @@
 /*
  * The least of an image that can compile Python: the interpreter, the libraries that it links to
- * and the codecs. It is quick to lay out, and no other package's change alters its digest.
+ * and the codecs. It is quick to materialize, and no other package's change alters its digest.
  */
 #pragma once
 

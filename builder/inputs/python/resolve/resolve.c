@@ -267,12 +267,11 @@ bool python_resolve(const struct python_settings *settings, struct resolution *r
 {
 	struct arena *arena = resolution->arena;
 	struct python_target target;
-	AUTO(python_solver) solver = { arena, resolution->workshop->fetcher, settings->mirror,
-				       &target };
+	AUTO(python_solver) solver = { arena, resolution->ctx->fetcher, settings->mirror, &target };
 	struct python_releases releases;
 	struct pins pins;
 
-	if (!python_target_find(arena, resolution->workshop->store, resolution->beneath,
+	if (!python_target_find(arena, resolution->ctx->store, resolution->beneath,
 				resolution->lock, resolution->platform, &target, err))
 		return false;
 	struct python_requirements wanted = applicable(arena, &settings->requirements, &target);
@@ -283,7 +282,7 @@ bool python_resolve(const struct python_settings *settings, struct resolution *r
 	    !pin_releases(&solver, &releases, &problem.kept, &pins, err))
 		return false;
 	if (settings->lockfile && !pins.len)
-		report(resolution->workshop->reporter, REPORT_WARNING, "%s has no package for %s",
+		report(resolution->ctx->reporter, REPORT_WARNING, "%s has no package for %s",
 		       settings->lockfile, python_target_text(arena, &target));
 	vec_each (pin, &pins) {
 		vec_push(arena, &resolution->pins, *pin);
