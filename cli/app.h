@@ -6,6 +6,7 @@
 
 struct app {
 	struct arena arena; /* lives as long as the process */
+	const struct command_table *commands;
 	struct strings operands;
 	struct console console;
 	struct reporter *reporter;

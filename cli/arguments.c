@@ -49,8 +49,8 @@ static size_t next_operand(struct app *app, const struct strings *words, size_t 
 {
 	struct bound_flags flags = { 0 };
 
-	for (size_t i = 0; i < command_count; i++)
-		bind_flags(app, commands[i], NULL, &flags);
+	for (size_t i = 0; i < app->commands->len; i++)
+		bind_flags(app, app->commands->items[i], NULL, &flags);
 	while (start < words->len && is_flag(words->items[start]) &&
 	       !streq(words->items[start], "--")) {
 		const char *attached;
@@ -68,15 +68,15 @@ static void drop_word(struct strings *words, size_t index)
 }
 
 /* The second words of the commands that start with @group. */
-static struct strings subcommands_of(struct arena *arena, const char *group)
+static struct strings subcommands_of(struct app *app, const char *group)
 {
 	struct strings found = { 0 };
 
-	for (size_t i = 0; i < command_count; i++) {
-		struct str rest = str_from(commands[i]->name);
+	for (size_t i = 0; i < app->commands->len; i++) {
+		struct str rest = str_from(app->commands->items[i]->name);
 
 		if (str_eat_prefix(&rest, group) && str_eat_prefix(&rest, " "))
-			strings_push(arena, &found, rest.ptr);
+			strings_push(&app->arena, &found, rest.ptr);
 	}
 	return found;
 }
@@ -84,7 +84,7 @@ static struct strings subcommands_of(struct arena *arena, const char *group)
 static bool fail_unknown_command(struct app *app, const char *typed, struct error *err)
 {
 	struct arena *arena = &app->arena;
-	struct strings names = { 0 }, subcommands = subcommands_of(arena, typed);
+	struct strings names = { 0 }, subcommands = subcommands_of(app, typed);
 
 	if (subcommands.len) {
 		fail(err, FAULT_USAGE, "\"%s\" is not a whole command", typed);
@@ -94,10 +94,11 @@ static bool fail_unknown_command(struct app *app, const char *typed, struct erro
 	fail(err, FAULT_USAGE, "\"%s\" is neither a command nor a recipe", typed);
 	if (file_exists(arena_printf(arena, "%s.toml", typed)))
 		return fail_hint(err, "did you mean \"%s.toml\"?", typed);
-	for (size_t i = 0; i < command_count; i++) {
-		if (ends_with(commands[i]->name, arena_printf(arena, " %s", typed)))
-			return fail_hint(err, "did you mean \"%s\"?", commands[i]->name);
-		strings_push(arena, &names, commands[i]->name);
+	for (size_t i = 0; i < app->commands->len; i++) {
+		if (ends_with(app->commands->items[i]->name, arena_printf(arena, " %s", typed)))
+			return fail_hint(err, "did you mean \"%s\"?",
+					 app->commands->items[i]->name);
+		strings_push(arena, &names, app->commands->items[i]->name);
 	}
 	const char *near = suggest(arena, typed, &names);
 
@@ -122,12 +123,13 @@ static bool take_command(struct app *app, struct strings *words, const struct co
 	const char *name = words->items[first];
 
 	if (second < words->len &&
-	    (*out = command_find(arena_printf(&app->arena, "%s %s", name, words->items[second]))))
+	    (*out = command_find(app->commands,
+				 arena_printf(&app->arena, "%s %s", name, words->items[second]))))
 		drop_word(words, second);
-	if (*out || (*out = command_find(name)))
+	if (*out || (*out = command_find(app->commands, name)))
 		drop_word(words, first);
 	else if (strpbrk(name, "./") || (file_exists(name) && !file_is_folder(name)))
-		*out = command_find("build");
+		*out = command_find(app->commands, "build");
 	return *out || strings_contain(words, "--help") || fail_unknown_command(app, name, err);
 }
 
@@ -173,7 +175,7 @@ static bool set_flag(struct app *app, const struct bound_flag *bound, const char
 
 static bool check_operands(struct app *app, const struct command *command, struct error *err)
 {
-	const struct strings subcommands = subcommands_of(&app->arena, command->name);
+	const struct strings subcommands = subcommands_of(app, command->name);
 
 	if (app->operands.len < command->min_operands)
 		fail(err, FAULT_USAGE, "%s needs %s", command->name, command->operands);

@@ -1,44 +1,5 @@
 #include "cli/command.h"
 
-extern const struct command build_command, init_command, lock_command, mirrors_command,
-	mirrors_add_command, vendor_command, cache_command, cache_gc_command, cache_verify_command,
-	keygen_command, push_command, pull_command, attest_command, verify_command, rebuild_command,
-	diff_command, inspect_command, why_command, scan_command, export_command, run_command,
-	release_promote_command, release_rollback_command, release_deprecate_command,
-	release_history_command, release_admission_command, completion_command, manual_command;
-
-const struct command *const commands[] = {
-	&build_command,
-	&init_command,
-	&lock_command,
-	&mirrors_command,
-	&mirrors_add_command,
-	&vendor_command,
-	&cache_command,
-	&cache_gc_command,
-	&cache_verify_command,
-	&keygen_command,
-	&push_command,
-	&pull_command,
-	&attest_command,
-	&verify_command,
-	&rebuild_command,
-	&diff_command,
-	&inspect_command,
-	&why_command,
-	&scan_command,
-	&export_command,
-	&run_command,
-	&release_promote_command,
-	&release_rollback_command,
-	&release_deprecate_command,
-	&release_history_command,
-	&release_admission_command,
-	&completion_command,
-	&manual_command,
-};
-const size_t command_count = ARRAY_LEN(commands);
-
 #define IN_APP(member) offsetof(struct app, member)
 
 const struct shared_flag shared_flags[] = {
@@ -77,11 +38,11 @@ bool command_takes(const struct command *command, const struct shared_flag *shar
 	return !shared->needs || command->uses & shared->needs;
 }
 
-const struct command *command_find(const char *name)
+const struct command *command_find(const struct command_table *commands, const char *name)
 {
-	for (size_t i = 0; i < command_count; i++)
-		if (streq(commands[i]->name, name))
-			return commands[i];
+	for (size_t i = 0; i < commands->len; i++)
+		if (streq(commands->items[i]->name, name))
+			return commands->items[i];
 	return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The table of commands, which drives parsing and help. */
+/* How a command describes itself, which drives parsing and help. */
 #pragma once
 
 #include "cli/app.h"
@@ -41,8 +41,10 @@ struct command {
 	int failure_status; /* replaces the fault as the exit status, if not zero */
 };
 
-extern const struct command *const commands[];
-extern const size_t command_count;
+struct command_table {
+	const struct command *const *items;
+	size_t len;
+};
 
 /* The shared flags, whose offsets are in `struct app`. */
 struct shared_flag {
@@ -54,7 +56,7 @@ extern const struct shared_flag shared_flags[];
 
 bool command_takes(const struct command *command, const struct shared_flag *shared);
 /* NULL if there is none. */
-const struct command *command_find(const char *name);
+const struct command *command_find(const struct command_table *commands, const char *name);
 /* "imgbuild lock RECIPE [NAME...] [FLAGS]" */
 const char *command_usage(struct arena *arena, const struct command *command);
 /* "-o, --output DIR" */

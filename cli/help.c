@@ -1,14 +1,14 @@
 #include "cli/help.h"
 
-void help_overview(FILE *out)
+void help_overview(FILE *out, const struct command_table *commands)
 {
 	fputs("imgbuild builds OCI images hermetically from a pinned lock, with SBOMs and "
 	      "provenance.\n\n"
 	      "Usage: imgbuild RECIPE [FLAGS]\n"
 	      "       imgbuild COMMAND [OPERANDS] [FLAGS]\n\nCommands:\n",
 	      out);
-	for (size_t i = 0; i < command_count; i++)
-		fprintf(out, "  %-19s %s\n", commands[i]->name, commands[i]->summary);
+	for (size_t i = 0; i < commands->len; i++)
+		fprintf(out, "  %-19s %s\n", commands->items[i]->name, commands->items[i]->summary);
 	fputs("\n`imgbuild COMMAND --help` lists its flags, and `imgbuild --version` prints the "
 	      "version.\n"
 	      "Start with `imgbuild init`.\n",

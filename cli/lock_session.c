@@ -1,6 +1,7 @@
 #include "cli/lock_session.h"
 
 #include "base/io/file.h"
+#include "base/io/user_file.h"
 
 static bool read_platform_flags(struct app *app, const struct strings *flags,
 				struct lock_session *session, struct error *err)

@@ -1,6 +1,7 @@
 #include "base/product.h"
 #include "base/text/units.h"
 #include "cli/arguments.h"
+#include "cli/commands/table.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"
 
@@ -37,7 +38,7 @@ static bool dispatch(struct app *app, struct strings words, struct invocation *i
 	if (invocation->command)
 		help_command(stdout, invocation->command);
 	else
-		help_overview(app->help ? stdout : stderr);
+		help_overview(app->help ? stdout : stderr, app->commands);
 	app->status = app->help ? 0 : FAULT_USAGE;
 	return true;
 }
@@ -60,7 +61,7 @@ int main(int argc, char **argv)
 	double started = monotonic_seconds();
 	struct invocation invocation = { 0 };
 	AUTO(error) err = { 0 };
-	AUTO(app) app = { 0 };
+	AUTO(app) app = { .commands = &all_commands };
 
 	occupy_standard_streams();
 	signal(SIGPIPE, SIG_IGN);

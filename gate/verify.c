@@ -4,44 +4,6 @@
 #include "gate/checks/checks.h"
 #include "sbom/advisories/scan_result.h"
 
-#define CLOCK_SKEW_SECONDS 300
-
-struct check_results subject_results(const struct gate_subject *subject, const char *name)
-{
-	const struct verification *verification = subject->verification;
-	bool is_child = subject->set != verification->root;
-
-	return (struct check_results){ verification->arena, verification->verdict, name,
-				       is_child ? subject->manifest->platform : NULL };
-}
-
-struct attestations subject_demand(const struct gate_subject *subject,
-				   const struct check_results *results, const char *type,
-				   enum role role, const char *noun)
-{
-	struct attestations trusted =
-		attestations_trusted(results->arena, subject->set, type, role);
-
-	if (!trusted.len)
-		check_fail(results, "%s",
-			   attestations_explain_absence(results->arena, subject->set, type, role,
-							noun));
-	return trusted;
-}
-
-const char *subject_date_problem(const struct gate_subject *subject, int64_t date, uint64_t max_age)
-{
-	struct arena *arena = subject->verification->arena;
-	int64_t age = subject->verification->options->now - date;
-
-	if (age < -CLOCK_SKEW_SECONDS)
-		return arena_printf(arena, "is dated %s, in the future", time_format(date).text);
-	if (max_age && age > 0 && (uint64_t)age * 1000 > max_age)
-		return arena_printf(arena, "has expired: it is dated %s, and max_age is %s",
-				    time_format(date).text, duration_format(max_age).text);
-	return NULL;
-}
-
 static bool open_attestation_sets(struct verification *verification, struct error *err)
 {
 	const struct image *image = verification->image;

@@ -1,6 +1,7 @@
 #include "mirrors/mirrors_file.h"
 
 #include "base/io/file.h"
+#include "base/io/user_file.h"
 #include "base/text/path.h"
 #include "base/text/text.h"
 #include "base/toml/toml.h"

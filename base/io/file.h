@@ -27,14 +27,11 @@ bool file_exists(const char *path);
 bool file_is_folder(const char *path);
 MUST_CHECK bool file_read(struct arena *arena, const char *path, uint64_t max_size, struct str *out,
 			  struct error *err);
-/* The same for a path that the user gave, whose absence is FAULT_INPUT. */
-MUST_CHECK bool file_read_input(struct arena *arena, const char *path, uint64_t max_size,
-				struct str *out, struct error *err);
 /* Creates @path, which must not exist. For scratch and for folders not yet published. */
 MUST_CHECK bool file_create(const char *path, struct str content, mode_t mode, struct error *err);
-/* Replaces @path atomically and durably. */
-MUST_CHECK bool file_replace(const char *path, struct str content, struct error *err);
-
+/* The same, flushed to disk if @durable. Its errors leave naming the file to the caller. */
+MUST_CHECK bool file_write_new(const char *path, struct str content, mode_t mode, bool durable,
+			       struct error *err);
 /* A name beside @path that no other process will choose. */
 char *file_temporary_name(struct arena *arena, const char *path);
 

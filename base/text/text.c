@@ -1,6 +1,7 @@
 #include "base/text/text.h"
 
 #include "base/io/file.h"
+#include "base/io/user_file.h"
 
 #include <iconv.h>
 

@@ -63,12 +63,13 @@ static const struct shell {
 };
 
 /* The words that can follow @route, which is "" at the top. */
-static struct strings words_after(struct arena *arena, const char *route)
+static struct strings words_after(struct arena *arena, const struct command_table *commands,
+				  const char *route)
 {
 	struct strings words = { 0 };
 
-	for (size_t i = 0; i < command_count; i++) {
-		struct str rest = str_from(commands[i]->name), word;
+	for (size_t i = 0; i < commands->len; i++) {
+		struct str rest = str_from(commands->items[i]->name), word;
 
 		if ((!*route || (str_eat_prefix(&rest, route) && str_eat_prefix(&rest, " "))) &&
 		    str_next_word(&rest, &word))
@@ -93,10 +94,12 @@ static struct strings flags_of(struct arena *arena, const struct command *comman
 	return names;
 }
 
-static void write_entries(struct arena *arena, const struct shell *shell, const char *route)
+static void write_entries(struct arena *arena, const struct command_table *commands,
+			  const struct shell *shell, const char *route)
 {
-	const struct strings words = words_after(arena, route),
-			     flags = flags_of(arena, command_find(*route ? route : "build"));
+	const struct strings words = words_after(arena, commands, route),
+			     flags = flags_of(arena,
+					      command_find(commands, *route ? route : "build"));
 	const char *gap = *route ? " " : "";
 
 	printf("%swords imgbuild%s%s%s%s%s", shell->entry_start, gap, route, shell->entry_middle,
@@ -104,7 +107,8 @@ static void write_entries(struct arena *arena, const struct shell *shell, const 
 	printf("%sflags imgbuild%s%s%s%s%s", shell->entry_start, gap, route, shell->entry_middle,
 	       strings_join(arena, &flags, " "), shell->entry_end);
 	vec_each (word, &words)
-		write_entries(arena, shell, arena_printf(arena, "%s%s%s", route, gap, *word));
+		write_entries(arena, commands, shell,
+			      arena_printf(arena, "%s%s%s", route, gap, *word));
 }
 
 static bool run(struct app *app, const void *args UNUSED, struct error *err)
@@ -113,7 +117,7 @@ static bool run(struct app *app, const void *args UNUSED, struct error *err)
 		if (!streq(shells[i].name, app->operands.items[0]))
 			continue;
 		fputs(shells[i].head, stdout);
-		write_entries(&app->arena, &shells[i], "");
+		write_entries(&app->arena, app->commands, &shells[i], "");
 		fputs(shells[i].tail, stdout);
 		return true;
 	}

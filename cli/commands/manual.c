@@ -137,7 +137,8 @@ static void write_command(struct arena *arena, const struct style *style,
 			false);
 }
 
-static void write_manual(struct arena *arena, const struct style *style)
+static void write_manual(struct arena *arena, const struct command_table *commands,
+			 const struct style *style)
 {
 	style->title();
 	style->heading("Synopsis", false);
@@ -162,8 +163,8 @@ static void write_manual(struct arena *arena, const struct style *style)
 	for (size_t i = 0; i < ARRAY_LEN(variables); i++)
 		style->item(variables[i][0], variables[i][1]);
 	style->heading("Each command", false);
-	for (size_t i = 0; i < command_count; i++)
-		write_command(arena, style, commands[i]);
+	for (size_t i = 0; i < commands->len; i++)
+		write_command(arena, style, commands->items[i]);
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
@@ -176,7 +177,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 	if (!streq(format, "markdown") && !streq(format, "man"))
 		return fail(err, FAULT_USAGE, "--format must be markdown or man");
-	write_manual(&app->arena, streq(format, "man") ? &roff : &markdown);
+	write_manual(&app->arena, app->commands, streq(format, "man") ? &roff : &markdown);
 	return true;
 }
 

@@ -2,36 +2,10 @@
 #pragma once
 
 #include "gate/channels/channel.h"
+#include "gate/channels/status.h"
 #include "gate/verify.h"
 #include "oci/image/transfer.h"
 #include "sbom/diff.h"
-
-#define PREDICATE_DEPRECATION "urn:imgbuild:deprecation:v1"
-
-/* The gate warns before `from`, and rejects from then on. */
-struct deprecation {
-	const char *reason;
-	int64_t from;
-};
-
-/* The earliest of @first, which may be NULL, and those in @set that a release key signed. */
-const struct deprecation *deprecation_find(struct arena *arena, const struct attestation_set *set,
-					   const struct deprecation *first);
-/* "deprecated since DATE: REASON", or "to be deprecated from DATE: REASON". */
-const char *deprecation_text(struct arena *arena, const struct deprecation *deprecation,
-			     int64_t now);
-/* The same as the history has it, from which a registry cannot withhold it unnoticed. */
-const struct deprecation *channel_deprecation(struct arena *arena, const struct channel *channel,
-					      const struct digest *image);
-
-/*
- * Says whether @image is the current one of the channel @name, or one platform of it, by a sound
- * history that does not deprecate it. Fails only if that cannot be told.
- */
-MUST_CHECK bool channel_judge(struct arena *arena, const struct registry_settings *settings,
-			      const char *name, const struct policy *policy,
-			      const struct image *image, int64_t now, bool *passed,
-			      const char **detail, struct error *err);
 
 /* An image that a channel has held, as the policy sees it now. */
 struct release {

@@ -2,6 +2,7 @@
 #include "gate/checks/checks.h"
 
 #include "base/io/file.h"
+#include "gate/verify.h"
 #include "provenance/disk.h"
 
 #include <errno.h>

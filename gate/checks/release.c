@@ -1,7 +1,7 @@
 /* Where the image is in its life: deprecated or not, and a channel's current one or not. */
 #include "gate/checks/checks.h"
 
-#include "gate/channels/release.h"
+#include "gate/channels/status.h"
 
 void check_deprecation(const struct verification *verification)
 {

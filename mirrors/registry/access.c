@@ -1,6 +1,6 @@
-/* Answering a registry's challenge: Basic, or a Bearer token from the service that it names. */
+#include "mirrors/registry/access.h"
+
 #include "base/text/encoding.h"
-#include "mirrors/registry/client.h"
 
 #include <stdio.h>
 
@@ -16,23 +16,6 @@ const char *registry_authorization(struct arena *arena, struct registry *registr
 	*logins = access->logins;
 	pthread_mutex_unlock(&access->mutex);
 	return *copy ? copy : NULL;
-}
-
-void registry_explain_denial(struct registry *registry, struct error *err)
-{
-	struct registry_access *access = &registry->access;
-
-	err->reason = "unauthorized";
-	pthread_mutex_lock(&access->mutex);
-	if (*access->source)
-		error_set_hint(err, "the login from %s is wrong, or lacks this right",
-			       access->source);
-	else if (registry->mirror)
-		error_set_hint(err, "give the mirror \"%s\" a username and password_env",
-			       registry->mirror->name);
-	else
-		error_set_hint(err, "log in first: docker login %s", registry->host);
-	pthread_mutex_unlock(&access->mutex);
 }
 
 static bool find_login(struct arena *arena, const struct registry *registry,

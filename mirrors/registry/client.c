@@ -1,65 +1,9 @@
 #include "mirrors/registry/client.h"
 
-#include <arpa/inet.h>
-#include <time.h>
+#include "mirrors/registry/access.h"
 
 #define MAX_REDIRECTS 10
 #define MAX_LOGINS 3 /* for one request: another thread's token may have too narrow a scope */
-#define FIRST_PAUSE_MS 100
-#define MAX_PAUSE_SECONDS 30
-
-bool registry_is_loopback(const struct url *url)
-{
-	struct in_addr address;
-
-	return streq(url->host, "localhost") || streq(url->host, "[::1]") ||
-	       (inet_pton(AF_INET, url->host, &address) == 1 &&
-		ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
-}
-
-bool registry_may_reach(const struct registry *registry, const struct url *url)
-{
-	return streq(url->scheme, "https") ||
-	       (streq(url->scheme, "http") && streq(registry->api.scheme, "http") &&
-		(registry->settings.plain_http || registry_is_loopback(url)));
-}
-
-bool registry_exchange(struct arena *arena, const struct registry *registry, const struct url *url,
-		       const struct http_request *request, const char *authorization,
-		       struct http_response *out, struct error *err)
-{
-	struct http_route route = registry->settings.route;
-	struct http_request hop = *request;
-
-	*out = (struct http_response){ 0 };
-	if (!registry_may_reach(registry, url))
-		return fail(err, FAULT_REJECTED,
-			    "the registry leads to %s://%s, which is not HTTPS", url->scheme,
-			    url->host);
-	hop.url = url->text;
-	hop.headers = (struct strings){ 0 };
-	strings_extend(arena, &hop.headers, &request->headers);
-	if (authorization)
-		strings_pushf(arena, &hop.headers, "Authorization: %s", authorization);
-	if (registry->mirror)
-		return registry_mirror_send(arena, registry, url, &hop, out, err);
-	if (registry_is_loopback(url))
-		route.proxy = NULL;
-	hop.route = &route;
-	/* The query is left out, for storage services put a signature there. */
-	report(registry->settings.reporter, REPORT_DETAIL, "%s %.*s", hop.method ?: "GET",
-	       (int)strcspn(hop.url, "?"), hop.url);
-	if (http_send(arena, &hop, out, err))
-		return true;
-	if (streq(err->reason, REASON_UNTRUSTED))
-		error_set_hint(
-			err,
-			"for a private CA, set SSL_CERT_FILE or add /etc/docker/certs.d/%s/ca.crt",
-			registry->host);
-	else if (strstr(err->message, "wrong version number")) /* OpenSSL's words for no TLS */
-		error_set_hint(err, "if the registry has no TLS, pass --plain-http");
-	return false;
-}
 
 static bool send_logged_in(struct arena *arena, struct registry *registry,
 			   const struct http_request *request, struct http_response *out,
@@ -93,30 +37,6 @@ static bool send_logged_in(struct arena *arena, struct registry *registry,
 	}
 	return fail(err, FAULT_REJECTED, "the registry redirects more than %d times",
 		    MAX_REDIRECTS);
-}
-
-static bool is_passing(const struct http_response *response, const struct error *err)
-{
-	if (err->fault)
-		return err->fault == FAULT_UNAVAILABLE && !err->reason;
-	return http_status_may_pass(response->status);
-}
-
-bool registry_should_retry(const struct registry *registry, unsigned attempt, unsigned attempts,
-			   const struct http_response *response, const struct error *err)
-{
-	uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1), asked;
-
-	if (registry->mirror || attempt >= attempts || !is_passing(response, err))
-		return false;
-	if (str_to_uint(str_from(http_header(response, "retry-after")), 10, &asked))
-		pause_ms = 1000 * (asked < MAX_PAUSE_SECONDS ? asked : MAX_PAUSE_SECONDS);
-	report(registry->settings.reporter, REPORT_DETAIL, "%s: attempt %u failed; trying again",
-	       registry->host, attempt);
-	nanosleep(
-		&(struct timespec){ (time_t)(pause_ms / 1000), (long)(pause_ms % 1000) * 1000000 },
-		NULL);
-	return true;
 }
 
 /* Passes on only what earlier attempts did not. The caller's digest check covers the seam. */
@@ -162,28 +82,59 @@ bool registry_send(struct arena *arena, struct registry *registry,
 	}
 }
 
-/* distribution-spec 1.1, "Error Codes". */
-static const char *explanation(struct arena *arena, const struct http_response *response)
+/* The document's own word is covered by its digest, so it counts for more than the header's. */
+static bool describe(struct arena *arena, const struct http_response *response,
+		     struct descriptor *out, struct error *err)
 {
-	AUTO(error) ignored = { 0 };
-	AUTO_JSON body = NULL;
+	struct str header = str_from(http_header(response, "content-type"));
+	AUTO_JSON document = NULL;
 
-	if (!json_parse(response->body, &body, &ignored))
-		return "";
-	const cJSON *first = json_first(json_get(body, "errors"));
-	const char *text = json_text(first, "message") ?: json_text(first, "code");
-
-	return text ? arena_printf(arena, " (%.200s)", text) : "";
+	if (!json_parse(response->body, &document, err))
+		return false;
+	*out = (struct descriptor){
+		.media_type = arena_strdup(arena, json_text(document, "mediaType"))
+				      ?: str_dup(arena, str_take_until(&header, "; ")),
+		.blob = { digest_of(response->body), response->body.len },
+	};
+	return true;
 }
 
-bool registry_refuse(struct registry *registry, const struct http_response *response,
-		     const char *action, struct error *err)
+bool registry_get_manifest(struct arena *arena, struct registry *registry, const char *reference,
+			   struct descriptor *out, struct str *bytes, struct error *err)
 {
-	AUTO(arena) scratch = { 0 };
+	const struct http_request request = { .url = arena_printf(arena, "manifests/%s", reference),
+					      .headers = STRINGS(ACCEPT_MANIFESTS),
+					      .max_size = DOCUMENT_MAX_SIZE };
+	struct http_response response;
+	struct digest named;
 
-	fail(err, FAULT_UNAVAILABLE, "cannot %s: the registry answered %ld%s", action,
-	     response->status, explanation(&scratch, response));
-	if (response->status == 401 || response->status == 403)
-		registry_explain_denial(registry, err);
-	return false;
+	*out = (struct descriptor){ 0 };
+	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, &response, err))
+		return false;
+	if (response.status == 404)
+		return true;
+	if (response.status != 200)
+		return registry_refuse(registry, &response,
+				       arena_printf(arena, "read %s", reference), err);
+	struct digest found = digest_of(response.body);
+
+	*bytes = response.body;
+	if (digest_parse_name(str_from(reference), &named) && !digest_expect(&named, &found, err))
+		return false;
+	return describe(arena, &response, out, err) || fail_within(err, "manifest %s", reference);
+}
+
+bool registry_put_manifest(struct arena *arena, struct registry *registry, const char *reference,
+			   const char *media_type, struct str bytes, struct http_response *out,
+			   struct error *err)
+{
+	const struct http_request request = {
+		"PUT", arena_printf(arena, "manifests/%s", reference),
+		STRINGS(arena_printf(arena, "Content-Type: %s", media_type)), .body = bytes
+	};
+
+	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, out, err))
+		return false;
+	return out->status / 100 == 2 ||
+	       registry_refuse(registry, out, arena_printf(arena, "write %s", reference), err);
 }

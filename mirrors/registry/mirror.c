@@ -5,23 +5,6 @@
 #include "mirrors/request.h"
 #include "oci/image/layout.h"
 
-bool registry_mirror_send(struct arena *arena, const struct registry *registry,
-			  const struct url *url, const struct http_request *request,
-			  struct http_response *out, struct error *err)
-{
-	struct mirror rules = *registry->mirror;
-	const char *final_url;
-
-	/* The request has its login already, perhaps a token that the mirror's was traded for. */
-	rules.token_env = rules.password_env = NULL;
-	rules.urls = (struct urls){ 0 };
-	vec_push(arena, &rules.urls, registry->api);
-	/* A token service on the registry's own server needs no approval of its own. */
-	if (url_same_server(url, &registry->api))
-		vec_push(arena, &rules.urls, *url);
-	return fetch_send(arena, registry->fetcher, &rules, request, out, &final_url, err);
-}
-
 /* A path in the mirror's URL is a namespace, with or without the protocol's "/v2" before it. */
 static bool open_registry(struct arena *arena, const struct mirrored_repository *from,
 			  const struct mirror *mirror, const struct url *base,

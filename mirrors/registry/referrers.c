@@ -5,6 +5,7 @@
  * makes updating that index atomic, so each record also gets a tag of its own,
  * sha256-HEX.record-ID, and readers take the union.
  */
+#include "mirrors/registry/referrers.h"
 #include "base/memory/map.h"
 #include "mirrors/registry/client.h"
 

@@ -1,10 +1,7 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
 #include "mirrors/registry/client.h"
-
-#define ACCEPT_MANIFESTS                                                   \
-	"Accept: " MEDIA_INDEX ", " MEDIA_MANIFEST ", " MEDIA_DOCKER_INDEX \
-	", " MEDIA_DOCKER_MANIFEST
+#include "mirrors/registry/referrers.h"
 
 static bool is_document(const struct descriptor *what)
 {
@@ -15,63 +12,6 @@ static const char *content_path(struct arena *arena, const struct descriptor *wh
 {
 	return arena_printf(arena, "%s/%s", is_document(what) ? "manifests" : "blobs",
 			    digest_name(&what->blob.digest).text);
-}
-
-/* The document's own word is covered by its digest, so it counts for more than the header's. */
-static bool describe(struct arena *arena, const struct http_response *response,
-		     struct descriptor *out, struct error *err)
-{
-	struct str header = str_from(http_header(response, "content-type"));
-	AUTO_JSON document = NULL;
-
-	if (!json_parse(response->body, &document, err))
-		return false;
-	*out = (struct descriptor){
-		.media_type = arena_strdup(arena, json_text(document, "mediaType"))
-				      ?: str_dup(arena, str_take_until(&header, "; ")),
-		.blob = { digest_of(response->body), response->body.len },
-	};
-	return true;
-}
-
-bool registry_get_manifest(struct arena *arena, struct registry *registry, const char *reference,
-			   struct descriptor *out, struct str *bytes, struct error *err)
-{
-	const struct http_request request = { .url = arena_printf(arena, "manifests/%s", reference),
-					      .headers = STRINGS(ACCEPT_MANIFESTS),
-					      .max_size = DOCUMENT_MAX_SIZE };
-	struct http_response response;
-	struct digest named;
-
-	*out = (struct descriptor){ 0 };
-	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, &response, err))
-		return false;
-	if (response.status == 404)
-		return true;
-	if (response.status != 200)
-		return registry_refuse(registry, &response,
-				       arena_printf(arena, "read %s", reference), err);
-	struct digest found = digest_of(response.body);
-
-	*bytes = response.body;
-	if (digest_parse_name(str_from(reference), &named) && !digest_expect(&named, &found, err))
-		return false;
-	return describe(arena, &response, out, err) || fail_within(err, "manifest %s", reference);
-}
-
-bool registry_put_manifest(struct arena *arena, struct registry *registry, const char *reference,
-			   const char *media_type, struct str bytes, struct http_response *out,
-			   struct error *err)
-{
-	const struct http_request request = {
-		"PUT", arena_printf(arena, "manifests/%s", reference),
-		STRINGS(arena_printf(arena, "Content-Type: %s", media_type)), .body = bytes
-	};
-
-	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, out, err))
-		return false;
-	return out->status / 100 == 2 ||
-	       registry_refuse(registry, out, arena_printf(arena, "write %s", reference), err);
 }
 
 static bool resolve(struct arena *arena, struct repository *self, const char *reference,

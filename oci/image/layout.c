@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/io/staging.h"
+#include "base/io/user_file.h"
 #include "base/text/path.h"
 
 #include <errno.h>

@@ -65,7 +65,3 @@ MUST_CHECK bool export_write_folder(struct arena *arena, struct export *export,
 /* The formats' own writers. */
 export_file_writer export_tar, export_docker_archive, export_kubernetes;
 export_folder_writer export_dir, export_bundle;
-
-/* A limit is never dropped silently: @enforcers names who is left with each that @form lacks. */
-void export_warn_unenforced(const struct export *export, const struct contract *contract,
-			    const char *form, const char *const enforcers[LIMIT_COUNT]);

@@ -7,6 +7,7 @@
 #include "base/text/path.h"
 #include "oci/tree/folder.h"
 #include "runtime/bundle.h"
+#include "runtime/export/unenforced.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,6 +4,7 @@
 #include "base/text/path.h"
 #include "oci/image/reference.h"
 #include "oci/tree/accounts.h"
+#include "runtime/export/unenforced.h"
 #include "runtime/kubernetes/object.h"
 #include "runtime/kubernetes/yaml.h"
 

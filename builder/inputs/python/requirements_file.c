@@ -163,8 +163,8 @@ bool requirements_file_read(struct arena *arena, const struct recipe *recipe,
 		struct str text;
 
 		reading.current = reading.files.items[i];
-		if (!python_settings_import(arena, recipe, &reading.current.name, settings, &text,
-					    err) ||
+		if (!python_import_file(arena, recipe, &reading.current.name, &settings->imported,
+					&text, err) ||
 		    !read_text(&reading, text, err))
 			return false;
 	}

@@ -1,7 +1,6 @@
 #include "builder/inputs/python/settings.h"
 
 #include "base/io/file.h"
-#include "base/text/text.h"
 #include "builder/inputs/python/requirements_file.h"
 #include "sbom/ecosystem.h"
 
@@ -33,22 +32,6 @@ static bool read_names(struct arena *arena, const struct toml *list, void *out, 
 	return true;
 }
 
-bool python_settings_import(struct arena *arena, const struct recipe *recipe,
-			    const struct toml *name, struct python_settings *settings,
-			    struct str *text, struct error *err)
-{
-	const char *path;
-	struct str saved;
-
-	if (!recipe_find_local(arena, recipe, name, &path, err) ||
-	    !file_read_input(arena, path, TOML_MAX_SIZE, &saved, err))
-		return false;
-	if (!text_decode(arena, saved, text, err))
-		return fail_within(err, "%s", name->string);
-	vec_push(arena, &settings->imported, { path, digest_of(saved), digest_of(*text) });
-	return true;
-}
-
 static bool read_lockfile(struct arena *arena, const struct recipe *recipe, const struct toml *name,
 			  struct python_settings *out, struct error *err)
 {
@@ -58,7 +41,7 @@ static bool read_lockfile(struct arena *arena, const struct recipe *recipe, cons
 	if (!ends_with(name->string, ".toml") && !ends_with(name->string, "uv.lock") &&
 	    !ends_with(name->string, "poetry.lock") && !ends_with(name->string, "pdm.lock"))
 		return requirements_file_read(arena, recipe, name, out, err);
-	if (!python_settings_import(arena, recipe, name, out, &text, err) ||
+	if (!python_import_file(arena, recipe, name, &out->imported, &text, err) ||
 	    !toml_parse(arena, name->string, text, document, err))
 		return false;
 	out->document = document;

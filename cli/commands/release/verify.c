@@ -1,4 +1,5 @@
 #include "base/io/file.h"
+#include "base/io/user_file.h"
 #include "base/text/text.h"
 #include "cli/command.h"
 #include "cli/gate.h"

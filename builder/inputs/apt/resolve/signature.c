@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/io/process.h"
+#include "base/io/user_file.h"
 #include "base/text/encoding.h"
 #include "base/text/path.h"
 #include "base/text/text.h"

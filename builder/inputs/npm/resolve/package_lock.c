@@ -1,6 +1,7 @@
 #include "builder/inputs/npm/resolve/package_lock.h"
 
 #include "base/io/file.h"
+#include "base/io/user_file.h"
 #include "base/text/path.h"
 #include "base/text/text.h"
 #include "builder/inputs/npm/names.h"

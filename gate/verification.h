@@ -1,0 +1,28 @@
+/* What the gate's checks work on. gate/verify.h runs them. */
+#pragma once
+
+#include "gate/attestations.h"
+#include "mirrors/registry/registry.h"
+#include "oci/image/image.h"
+
+struct verify_options {
+	const struct policy *policy;
+	int64_t now; /* seconds since 1970 */
+	unsigned jobs;
+	const struct registry_settings *registries; /* to reach the policy's channel */
+	bool ignore_channel; /* for an image that is on its way into that channel */
+};
+
+/* One image being verified. */
+struct verification {
+	struct arena *arena;
+	const struct verify_options *options;
+	const struct image *image;
+	struct verdict *verdict; /* checks are added to it */
+
+	/* Filled by verification_run(), unless the evidence is too damaged to read. */
+	const struct attestation_set *root;
+	const struct attestation_set
+		*children;		 /* one for each manifest; the root's, without an index */
+	const struct record *provenance; /* the one that met the policy, or NULL */
+};
