@@ -83,28 +83,26 @@ static const struct toml *find_entry(const struct toml *node, const struct maker
 	return node->len == 1 ? node->items : NULL;
 }
 
-static const struct toml *find_maker(const struct sources *sources, const char *origin,
+static const struct toml *find_maker(const struct sources *sources, const struct origin *origin,
 				     const struct maker **maker)
 {
-	struct str kind, name;
-
-	str_cut(str_from(origin), ':', &kind, &name);
 	for (*maker = makers; *maker < makers + ARRAY_LEN(makers); (*maker)++)
-		if (str_is(kind, (*maker)->kind))
+		if (origin && streq(origin->prefix, (*maker)->kind))
 			return toml_get(&sources->recipe, (*maker)->table);
 	return NULL;
 }
 
-struct citation cite_origin(struct arena *arena, const struct sources *sources, const char *origin)
+struct citation cite_origin(struct arena *arena, const struct sources *sources,
+			    const struct origin *origin)
 {
 	const struct maker *maker;
 	const struct toml *node = find_maker(sources, origin, &maker);
-	struct str kind, name;
-
-	str_cut(str_from(origin), ':', &kind, &name);
-	if (str_is(kind, "user")) /* the account files belong to all the users together */
+	struct str name = str_from(origin ? origin->name : NULL);
+	if (origin_kind(origin) ==
+	    ORIGIN_USER) /* the account files belong to all the users together */
 		name = str_take_until(&name, ",");
-	if (str_is(kind, "git")) /* a repository that is there twice also has its version */
+	if (origin_kind(origin) ==
+	    ORIGIN_GIT) /* a repository that is there twice also has its version */
 		name = str_take_until(&name, "@");
 	return cite(arena, sources, node ? find_entry(node, maker, str_dup(arena, name)) : NULL);
 }

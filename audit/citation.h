@@ -22,7 +22,8 @@ struct citation {
 };
 
 /* The entry of the recipe that made files with this origin, such as "run:font cache". */
-struct citation cite_origin(struct arena *arena, const struct sources *sources, const char *origin);
+struct citation cite_origin(struct arena *arena, const struct sources *sources,
+			    const struct origin *origin);
 /* The line that asks for @component by name, or else the table that brought it. */
 struct citation cite_component(struct arena *arena, const struct sources *sources,
 			       const struct component *component);

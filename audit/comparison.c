@@ -71,7 +71,7 @@ static int compare_owned(const void *left, const void *right)
 {
 	const struct owned_change *a = left, *b = right;
 
-	return strcmp(a->origin ?: "", b->origin ?: "") ?: strcmp(a->file.path, b->file.path);
+	return origin_compare(a->origin, b->origin) ?: strcmp(a->file.path, b->file.path);
 }
 
 bool comparison_add_files(struct arena *arena, struct comparison *comparison,
@@ -165,7 +165,7 @@ static cJSON *files_to_json(const struct comparison *comparison)
 	vec_each (change, &comparison->files)
 		json_append(list,
 			    JSON_OBJECT({ "path", json_string(change->file.path) },
-					{ "origin", json_string(change->origin) },
+					{ "origin", json_string(origin_text(change->origin)) },
 					{ "change",
 					  json_string(file_change_text(&scratch, &change->file)) },
 					{ "size_change",

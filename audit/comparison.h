@@ -8,7 +8,8 @@
 #include "sbom/diff.h"
 
 struct owned_change {
-	const char *origin; /* in the newer image, if the file is there; NULL if unrecorded */
+	const struct origin
+		*origin; /* in the newer image, if the file is there; NULL if unrecorded */
 	struct file_change file;
 };
 

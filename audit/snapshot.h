@@ -16,7 +16,7 @@ struct snapshot {
 	struct image image;
 	struct records records; /* of the manifest */
 	bool has_sbom;
-	struct tree *tree;  /* after snapshot_read_files(); its origins are "layer:N" */
+	struct tree *tree;  /* after snapshot_read_files(); its origins are the layers */
 	struct map origins; /* likewise; from each path to its origin, if that was recorded */
 };
 

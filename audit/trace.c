@@ -94,7 +94,8 @@ static void follow_package(const struct tracer *tracer, const struct component *
 		trace->anchor == ANCHOR_REQUESTED
 			? cite_component(tracer->arena, tracer->sources, last)
 			: cite_origin(tracer->arena, tracer->sources,
-				      trace->anchor == ANCHOR_BASE ? "base:" : last->origin);
+				      trace->anchor == ANCHOR_BASE ? origin_of(ORIGIN_BASE, "")
+								   : last->origin);
 }
 
 static bool answers(const struct component *component, const char *query)
@@ -157,12 +158,12 @@ static struct trace follow_entry(const struct tracer *tracer, const struct tree_
 	struct trace trace = { entry, map_get(&snapshot->origins, entry->path),
 			       .anchor = ANCHOR_UNKNOWN };
 	struct map owners = inventory_owners(tracer->arena, &snapshot->inventory);
-	const struct component *owner = trace.origin ? map_get(&owners, trace.origin) : NULL;
-	struct str layer = str_from(entry->origin);
+	const struct component *owner = inventory_owner(&owners, trace.origin);
+
 	uint64_t number;
 
-	if (str_eat_prefix(&layer, "layer:") && str_to_uint(layer, 10, &number) &&
-	    !S_ISDIR(entry->mode))
+	if (origin_kind(entry->origin) == ORIGIN_LAYER &&
+	    str_to_uint(str_from(entry->origin->name), 10, &number) && !S_ISDIR(entry->mode))
 		trace.layer = &snapshot->manifest->layers.items[number - 1];
 	if (owner)
 		follow_package(tracer, owner, &trace);
@@ -213,7 +214,7 @@ static cJSON *trace_to_json(const struct trace *trace)
 		{ "sha256",
 		  entry && S_ISREG(entry->mode) ? json_hex(&entry->content.digest) : NULL },
 		{ "layer", trace->layer ? json_digest(&trace->layer->blob.digest) : NULL },
-		{ "origin", json_string(trace->origin) },
+		{ "origin", json_string(origin_text(trace->origin)) },
 		{ "chain", components_to_json(&trace->chain) },
 		{ "needed_by", components_to_json(&trace->dependents) },
 		{ "reason", json_string(anchors[trace->anchor]) },

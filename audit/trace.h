@@ -18,7 +18,7 @@ enum anchor {
 struct trace {
 	/* Only for a path. */
 	const struct tree_entry *entry;
-	const char *origin; /* NULL if the evidence does not say */
+	const struct origin *origin; /* NULL if the evidence does not say */
 	const struct descriptor *layer;
 
 	struct components

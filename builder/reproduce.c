@@ -2,7 +2,8 @@
 
 #include "gate/deployment/drift.h"
 
-static const char *origin_of(const struct original *original, const struct file_change *change)
+static const struct origin *origin_of_change(const struct original *original,
+					     const struct file_change *change)
 {
 	if (change->to)
 		return change->to->origin;
@@ -20,7 +21,8 @@ struct strings reproduce_differences(struct arena *arena, const struct original 
 	if (!cJSON_Compare(before, after, true))
 		strings_push(arena, &lines, "the image's settings: changed");
 	vec_each (change, &changes)
-		strings_push(arena, &lines, drift_line(arena, change, origin_of(original, change)));
+		strings_push(arena, &lines,
+			     drift_line(arena, change, origin_of_change(original, change)));
 	if (!lines.len)
 		strings_push(arena, &lines,
 			     "no file differs, only how they are linked, layered or dated");

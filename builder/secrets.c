@@ -114,7 +114,7 @@ static bool search_chunk(void *context, const void *bytes, size_t len, struct er
 static bool is_searched(const struct recipe *recipe, const struct tree_entry *entry)
 {
 	if (!S_ISREG(entry->mode) ||
-	    !(starts_with(entry->origin, "file:") || starts_with(entry->origin, "run:")))
+	    (entry->origin->kind != ORIGIN_FILE && entry->origin->kind != ORIGIN_RUN))
 		return false;
 	vec_each (pattern, &recipe->allow_secrets)
 		if (path_matches(*pattern, entry->path) || path_is_within(entry->path, *pattern))
@@ -163,7 +163,7 @@ bool secrets_check(const struct image_state *state, struct error *err)
 	for (size_t i = 0; i < job.files.len && findings.len < MOST_SHOWN; i++)
 		if (job.kinds[i])
 			strings_pushf(&scratch, &findings, "%s, from %s, holds %s",
-				      job.files.items[i]->path, job.files.items[i]->origin,
+				      job.files.items[i]->path, job.files.items[i]->origin->text,
 				      job.kinds[i]);
 	if (!findings.len)
 		return true;

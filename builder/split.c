@@ -22,19 +22,10 @@ enum group {
 	GROUP_COUNT
 };
 
-static const struct {
-	const char *name;
-	const char *kinds; /* of origin */
-} groups[GROUP_COUNT] = {
-	[BASE] = { "base", "base deb" }, /* a package without a hint is the base image's */
-	[ESSENTIAL] = { "essential", "" },
-	[PACKAGES] = { "packages", "" },
-	[GENERATED] = { "generated", "dpkg scripts" },
-	[PYTHON] = { "python", "pypi python" },
-	[NPM] = { "npm", "npm node" },
-	[DOWNLOADS] = { "downloads", "download git" },
-	[STEPS] = { "steps", "run" },
-	[RECIPE] = { "recipe", "" },
+static const char *const group_names[GROUP_COUNT] = {
+	[BASE] = "base",	   [ESSENTIAL] = "essential", [PACKAGES] = "packages",
+	[GENERATED] = "generated", [PYTHON] = "python",	      [NPM] = "npm",
+	[DOWNLOADS] = "downloads", [STEPS] = "steps",	      [RECIPE] = "recipe",
 };
 
 struct source {
@@ -62,7 +53,7 @@ static void place_packages(struct split *split, const struct image_state *state)
 		struct placement *placement = arena_new(split->arena, struct placement);
 
 		placement->group = hint->source ? PACKAGES : ESSENTIAL;
-		map_put(split->arena, &split->by_origin, hint->origin, placement);
+		map_put(split->arena, &split->by_origin, hint->origin->text, placement);
 		if (!hint->source)
 			continue;
 		/* A sliver such as python3.11-venv would keep siblings from sharing a layer. */
@@ -80,27 +71,40 @@ static void place_packages(struct split *split, const struct image_state *state)
 	}
 }
 
-static enum group group_of_kind(const char *origin)
+static enum group group_of_kind(const struct origin *origin)
 {
-	struct str kind, name;
-
-	str_cut(str_from(origin), ':', &kind, &name);
-	for (enum group group = 0; group < GROUP_COUNT; group++)
-		for (struct str rest = str_from(groups[group].kinds), word;
-		     str_next_word(&rest, &word);)
-			if (str_eq(word, kind))
-				return group;
-	return RECIPE;
+	switch (origin->kind) {
+	case ORIGIN_PACKAGE: /* a Debian package without a hint is the base image's */
+		return origin_is_package(origin, "pypi")  ? PYTHON
+		       : origin_is_package(origin, "npm") ? NPM
+							  : BASE;
+	case ORIGIN_BASE:
+		return BASE;
+	case ORIGIN_DPKG:
+	case ORIGIN_SCRIPTS:
+		return GENERATED;
+	case ORIGIN_PYTHON:
+		return PYTHON;
+	case ORIGIN_NODE:
+		return NPM;
+	case ORIGIN_DOWNLOAD:
+	case ORIGIN_GIT:
+		return DOWNLOADS;
+	case ORIGIN_RUN:
+		return STEPS;
+	default:
+		return RECIPE;
+	}
 }
 
 static struct placement place(struct split *split, const struct tree_entry *entry)
 {
-	struct placement *placement = map_get(&split->by_origin, entry->origin);
+	struct placement *placement = map_get(&split->by_origin, entry->origin->text);
 
 	if (!placement) {
 		placement = arena_new(split->arena, struct placement);
 		placement->group = group_of_kind(entry->origin);
-		map_put(split->arena, &split->by_origin, entry->origin, placement);
+		map_put(split->arena, &split->by_origin, entry->origin->text, placement);
 	}
 	/* Other packages decide whether a folder is empty, and must not change this one's layer. */
 	if (S_ISDIR(entry->mode) && (placement->group == ESSENTIAL || placement->group == PACKAGES))
@@ -176,7 +180,7 @@ struct layers split_into_layers(const struct image_state *state, const struct en
 			add_package_layers(arena, &split, budget > others ? budget - others : 1,
 					   &layers);
 		else if (used[group])
-			vec_push(arena, &layers, { groups[group].name });
+			vec_push(arena, &layers, { group_names[group] });
 	}
 
 	/* Over budget, the first layers become one: they change least. */
@@ -196,6 +200,6 @@ struct layers split_into_layers(const struct image_state *state, const struct en
 		if (layer->entries.len)
 			vec_push(arena, &filled, *layer);
 	if (!filled.len) /* an image needs one */
-		vec_push(arena, &filled, { groups[RECIPE].name });
+		vec_push(arena, &filled, { group_names[RECIPE] });
 	return filled;
 }

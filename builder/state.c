@@ -95,8 +95,8 @@ static bool settle_startup(struct image_state *state, struct error *err)
 		       fail(err, FAULT_INPUT, "%s: [image] workdir: %s is a file, not a folder",
 			    recipe->path, config->workdir);
 	return tree_add(state->tree,
-			&(struct tree_entry){ config->workdir, "image:workdir", S_IFDIR | 0755,
-					      user.uid, user.gid },
+			&(struct tree_entry){ config->workdir, origin_of(ORIGIN_IMAGE, "workdir"),
+					      S_IFDIR | 0755, user.uid, user.gid },
 			err);
 }
 
@@ -170,7 +170,13 @@ struct tree *stage_load(struct image_state *state, const char *label, const stru
 {
 	if (state->ctx->ignore_cache)
 		return NULL;
-	struct tree *tree = tree_load(state->arena, state->ctx->store, key);
+	struct tree *tree = tree_new(state->arena);
+	struct tree_changes listing;
+	AUTO(error) ignored = { 0 };
+
+	if (!listing_load(state->arena, state->ctx->store, key, &listing) ||
+	    !tree_changes_apply(tree, &listing, &ignored))
+		return NULL;
 
 	if (tree) {
 		strings_push(state->arena, &state->cached_stages, label);
@@ -182,5 +188,8 @@ struct tree *stage_load(struct image_state *state, const char *label, const stru
 bool stage_save(const struct image_state *state, const struct digest *key, const struct tree *tree,
 		struct error *err)
 {
-	return tree_save(state->ctx->store, key, tree, err);
+	AUTO(arena) scratch = { 0 };
+
+	return listing_save(state->ctx->store, key,
+			    &(struct tree_changes){ .written = tree_list(&scratch, tree) }, err);
 }

@@ -23,7 +23,7 @@ struct build_context {
 
 /* How the layer split should treat one Debian package. */
 struct layer_hint {
-	const char *origin;
+	const struct origin *origin;
 	const char *source; /* NULL in the Essential set */
 	uint64_t size;
 };

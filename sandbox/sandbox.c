@@ -193,7 +193,7 @@ bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int
 }
 
 bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const struct tree *known,
-		     const char *origin, struct tree **out, struct error *err)
+		     const struct origin *origin, struct tree **out, struct error *err)
 {
 	const struct sandbox_settings *settings = sandbox->settings;
 	const struct folder_scanning scanning = {

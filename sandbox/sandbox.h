@@ -3,7 +3,7 @@
  *
  *	AUTO(sandbox) sandbox = { 0 };
  *	sandbox_open(&sandbox, settings, tree, err) && sandbox_run(&sandbox, &command, err) &&
- *		sandbox_capture(arena, &sandbox, NULL, "run:fonts", &tree, err);
+ *		sandbox_capture(arena, &sandbox, NULL, origin_of(ORIGIN_RUN, "fonts"), &tree, err);
  *
  * isolation_prepare() must have succeeded first.
  */
@@ -60,8 +60,8 @@ MUST_CHECK bool sandbox_create_private(const struct sandbox *sandbox, const char
 /* Reads the tree back. Files found in @known, which defaults to the materialized tree, keep its
  * origin. */
 MUST_CHECK bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox,
-				const struct tree *known, const char *origin, struct tree **out,
-				struct error *err);
+				const struct tree *known, const struct origin *origin,
+				struct tree **out, struct error *err);
 
 struct sandbox_command {
 	struct strings argv; /* the first is looked up in the command's own PATH */

@@ -31,7 +31,7 @@ struct file_shares inventory_share_files(struct arena *arena, const struct inven
 
 	for (size_t i = 0; i < inventory->files.len; i++) {
 		const struct tree_entry *entry = inventory->files.items[i];
-		const struct component *owner = map_get(&owners, entry->origin);
+		const struct component *owner = inventory_owner(&owners, entry->origin);
 
 		vec_push(arena,
 			 owner ? &shares.owned[owner - inventory->components.items]

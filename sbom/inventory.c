@@ -13,7 +13,7 @@ static int compare_components(const void *left, const void *right)
 
 	/* Of twins, the one with a pinned file comes first, and so is the one kept. */
 	return compare_purls(a, b) ?: memcmp(&b->artifact.digest, &a->artifact.digest, sizeof(struct digest))
-					      ?: strcmp(a->origin ?: "", b->origin ?: "");
+					      ?: origin_compare(a->origin, b->origin);
 }
 
 void inventory_settle(struct arena *arena, struct inventory *inventory)
@@ -56,13 +56,18 @@ struct map inventory_owners(struct arena *arena, const struct inventory *invento
 
 	vec_each (component, &inventory->components)
 		if (component->origin)
-			map_put(arena, &owners, component->origin,
-				map_add(arena, &seen, component->origin) ? component : NULL);
+			map_put(arena, &owners, component->origin->text,
+				map_add(arena, &seen, component->origin->text) ? component : NULL);
 	/* What a package bundles shares its origin, but has no pinned file of its own. */
 	vec_each (component, &inventory->components)
 		if (component->origin && digest_is_set(&component->artifact.digest))
-			map_put(arena, &owners, component->origin, component);
+			map_put(arena, &owners, component->origin->text, component);
 	return owners;
+}
+
+struct component *inventory_owner(const struct map *owners, const struct origin *origin)
+{
+	return origin ? map_get(owners, origin->text) : NULL;
 }
 
 void inventory_measure(struct inventory *inventory, const struct entries *entries)
@@ -79,7 +84,7 @@ void inventory_measure(struct inventory *inventory, const struct entries *entrie
 		if (!S_ISREG(entry->mode) ||
 		    (entry->hardlink && !streq(entry->hardlink, entry->path)))
 			continue;
-		struct component *owner = map_get(&owners, entry->origin);
+		struct component *owner = inventory_owner(&owners, entry->origin);
 
 		inventory->size += entry->content.size;
 		if (owner)

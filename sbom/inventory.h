@@ -18,13 +18,13 @@ struct component {
 	const char *source_name, *source_version; /* Debian's source package */
 	const char *supplier;			  /* "Name" or "Name <address>" */
 	const char *homepage, *summary;
-	const char *license;	   /* a valid SPDX expression */
-	struct blob artifact;	   /* the pinned file; unset if there is none of its own */
-	const char *origin;	   /* of its entries in the tree */
-	struct strings depends_on; /* purls */
-	bool requested;		   /* the recipe names it */
-	uint64_t size;		   /* of its files in the image; zero if unknown */
-	const char *other_hash;	   /* from another tool's SBOM: "sha512:HEX" or the like */
+	const char *license;	     /* a valid SPDX expression */
+	struct blob artifact;	     /* the pinned file; unset if there is none of its own */
+	const struct origin *origin; /* of its entries in the tree */
+	struct strings depends_on;   /* purls */
+	bool requested;		     /* the recipe names it */
+	uint64_t size;		     /* of its files in the image; zero if unknown */
+	const char *other_hash;	     /* from another tool's SBOM: "sha512:HEX" or the like */
 };
 
 struct inventory {
@@ -55,6 +55,7 @@ struct component *inventory_find(const struct inventory *inventory, const char *
 void inventory_measure(struct inventory *inventory, const struct entries *entries);
 /* Maps each origin to the one component that its files belong to, where there is just one. */
 struct map inventory_owners(struct arena *arena, const struct inventory *inventory);
+struct component *inventory_owner(const struct map *owners, const struct origin *origin);
 /* Of all that advisories are matched by, so it is the same from either format. Settle it first. */
 struct digest inventory_digest(const struct inventory *inventory);
 

@@ -27,16 +27,17 @@ cJSON *origins_document(const struct entries *entries)
 		const char *name = path_name(entry->path);
 		size_t folder_len = name - entry->path;
 
-		if (!previous || !streq(previous->origin, entry->origin) ||
+		if (!previous || previous->origin != entry->origin ||
 		    path_name(previous->path) != previous->path + folder_len ||
 		    strncmp(previous->path, entry->path, folder_len) != 0) {
 			const char *folder = path_parent(&scratch, entry->path);
-			cJSON *origin = member(&scratch, &origins, document, entry->origin,
-					       entry->origin, cJSON_CreateObject);
+			cJSON *origin = member(&scratch, &origins, document, entry->origin->text,
+					       entry->origin->text, cJSON_CreateObject);
 
-			names = member(&scratch, &folders, origin,
-				       arena_printf(&scratch, "%s\n%s", entry->origin, folder),
-				       folder, cJSON_CreateArray);
+			names = member(
+				&scratch, &folders, origin,
+				arena_printf(&scratch, "%s\n%s", entry->origin->text, folder),
+				folder, cJSON_CreateArray);
 		}
 		json_append(names, json_string(name));
 		previous = entry;
@@ -47,7 +48,7 @@ cJSON *origins_document(const struct entries *entries)
 void origins_parse(struct arena *arena, const cJSON *document, struct map *out)
 {
 	json_each (folders, document) {
-		const char *origin = arena_strdup(arena, folders->string);
+		const struct origin *origin = origin_parse(folders->string);
 
 		json_each (names, folders)
 			json_each (name, names)

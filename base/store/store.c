@@ -423,17 +423,16 @@ enum store_health store_check_record(const struct store *store, const struct dig
 bool store_save_result(const struct store *store, const struct digest *key,
 		       const struct blob *result, struct error *err)
 {
-	return store_save_record(store, key, (struct str){ (const char *)result, sizeof(*result) },
-				 err);
+	return store_save_record(store, key, str_from(digest_name(&result->digest).text), err);
 }
 
 bool store_load_result(const struct store *store, const struct digest *key, struct blob *result)
 {
 	AUTO(arena) scratch = { 0 };
+	AUTO(error) ignored = { 0 };
 	struct str body;
 
-	if (!store_load_record(&scratch, store, key, &body) || body.len != sizeof(*result))
-		return false;
-	memcpy(result, body.ptr, sizeof(*result));
-	return store_has(store, &result->digest);
+	return store_load_record(&scratch, store, key, &body) &&
+	       digest_parse_name(body, &result->digest) && store_has(store, &result->digest) &&
+	       store_blob_size(store, &result->digest, &result->size, &ignored);
 }

@@ -271,13 +271,13 @@ static bool drop_foreign_xattrs(struct tree *tree, struct error *err)
 }
 
 static bool flatten(struct image_state *state, struct source *source, const struct pins *pins,
-		    const struct manifest *manifest, const char *origin, struct error *err)
+		    const struct manifest *manifest, const struct origin *origin, struct error *err)
 {
 	const struct build_context *ctx = state->ctx;
 	AUTO(hasher) hasher = { 0 };
 
 	hasher_add_text(&hasher, "base image 2");
-	hasher_add_text(&hasher, origin);
+	hasher_add_text(&hasher, origin->text);
 	hasher_add_digest(&hasher, &manifest->descriptor.blob.digest);
 	struct digest key = hasher_finish(&hasher);
 
@@ -291,7 +291,7 @@ static bool flatten(struct image_state *state, struct source *source, const stru
 }
 
 static void describe(struct image_state *state, const struct base *base, const struct pin *root,
-		     const char *origin)
+		     const struct origin *origin)
 {
 	struct arena *arena = state->arena;
 	const char *digest = arena_strdup(arena, digest_name(&root->file.digest).text);
@@ -308,7 +308,7 @@ static void describe(struct image_state *state, const struct base *base, const s
 static bool apply(const void *config, struct image_state *state, struct error *err)
 {
 	const struct base *base = config;
-	const char *origin = arena_printf(state->arena, "base:%s", base->reference.path);
+	const struct origin *origin = origin_of(ORIGIN_BASE, base->reference.path);
 	struct source source = open_source(base, state->ctx);
 	struct pins pins = image_state_pins(state, ECOSYSTEM);
 	struct manifest manifest;

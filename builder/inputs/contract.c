@@ -10,7 +10,7 @@
 
 #include <fnmatch.h>
 
-#define ORIGIN "contract:image"
+#define ORIGIN origin_of(ORIGIN_CONTRACT, "image")
 
 struct declaration {
 	const struct toml *table;
@@ -44,14 +44,14 @@ static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const
 	return contract_parse(arena, table, &declaration->contract, err);
 }
 
-static const struct component *find_provider(const struct inventory *inventory, const char *origin,
-					     const char *package)
+static const struct component *find_provider(const struct inventory *inventory,
+					     const struct origin *origin, const char *package)
 {
 	const struct component *last = NULL;
 	size_t candidates = 0;
 
 	vec_each (component, &inventory->components) {
-		if (!streq(component->origin, origin))
+		if (component->origin != origin)
 			continue;
 		if (fnmatch(package, component->name, 0) == 0)
 			return component;

@@ -26,10 +26,10 @@ static void warn_of_surprises(const struct image_state *state, const struct copy
 
 	if (folder && real && !S_ISDIR(real->mode) && !path_is_within(real->path, folder->path))
 		report(reporter, REPORT_WARNING, "%s: %s lands at %s in the image, through a link",
-		       target->origin, placed->path, real->path);
+		       target->origin->text, placed->path, real->path);
 	if (S_ISREG(packed_mode) && (packed_mode & ~placed->mode & (S_ISUID | S_ISGID)))
 		report(reporter, REPORT_WARNING, "%s: %s loses its setuid or setgid bit",
-		       target->origin, placed->path);
+		       target->origin->text, placed->path);
 }
 
 bool copy_into(struct image_state *state, const struct copy_target *target, const char *path,
@@ -48,7 +48,7 @@ bool copy_into(struct image_state *state, const struct copy_target *target, cons
 	if (S_ISDIR(entry->mode)) {
 		const struct tree_entry *old = tree_follow(state->tree, placed.path);
 
-		if (old && S_ISDIR(old->mode) && !streq(old->origin, target->origin))
+		if (old && S_ISDIR(old->mode) && old->origin != target->origin)
 			return true;
 	}
 	if (!tree_add(state->tree, &placed, err))

@@ -8,7 +8,7 @@
 
 struct copy_target {
 	const char *folder;
-	const char *origin;
+	const struct origin *origin;
 	struct identity owner;
 	int file_mode; /* for every regular file, or COPY_KEEP_MODE */
 };

@@ -298,7 +298,7 @@ static bool apply_download(struct image_state *state, const struct download *dow
 	struct component component = source_component(
 		arena, pin,
 		arena_printf(arena, "checksum=%s", digest_name(&pin->file.digest).text));
-	struct copy_target target = { source->to, arena_printf(arena, "download:%s", source->name),
+	struct copy_target target = { source->to, origin_of(ORIGIN_DOWNLOAD, source->name),
 				      .file_mode = download->mode };
 
 	component.origin = target.origin;

@@ -246,9 +246,8 @@ static bool apply_file(struct image_state *state, const struct file *file, struc
 		return false;
 	if (!check_meaning(state->ctx->store, file, copying.source, err))
 		return false;
-	copying.common =
-		(struct tree_entry){ file->path, arena_printf(state->arena, "file:%s", file->path),
-				     .uid = owner.uid, .gid = owner.gid };
+	copying.common = (struct tree_entry){ file->path, origin_of(ORIGIN_FILE, file->path),
+					      .uid = owner.uid, .gid = owner.gid };
 	return (file->source ? copy_local(&copying, copying.source, err)
 			     : add_declared(state, file, copying.common, err)) ||
 	       toml_fail_within(file->table, err);

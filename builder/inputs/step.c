@@ -120,10 +120,10 @@ static bool execute(struct sandbox *sandbox, const struct image_state *state,
 
 static bool apply_run(struct image_state *state, const struct step *step, struct error *err)
 {
-	const char *origin = arena_printf(state->arena, "run:%s", step->name);
+	const struct origin *origin = origin_of(ORIGIN_RUN, step->name);
 	struct sandbox_command command = command_of(state, step);
 	struct digest before = tree_digest(state->tree),
-		      key = step_key(state, origin, &command, &before);
+		      key = step_key(state, origin->text, &command, &before);
 	struct tree *cached =
 		stage_load(state, arena_printf(state->arena, "run %s", step->name), &key);
 	AUTO(sandbox) sandbox = { 0 };

@@ -168,8 +168,7 @@ static const char *default_shell(const struct tree *tree)
 
 static bool make_home(struct image_state *state, const struct user *user, struct error *err)
 {
-	const struct tree_entry home = { user->home,
-					 arena_printf(state->arena, "user:%s", user->name),
+	const struct tree_entry home = { user->home, origin_of(ORIGIN_USER, user->name),
 					 S_IFDIR | 0755, user->uid, user->gid };
 
 	return streq(user->home, "/nonexistent") || tree_follow(state->tree, user->home) ||
@@ -197,8 +196,8 @@ static bool apply_users(const void *config, struct image_state *state, struct er
 			return false;
 		strings_push(accounts.arena, &names, user->name);
 	}
-	const char *origin =
-		arena_printf(accounts.arena, "user:%s", strings_join(accounts.arena, &names, ","));
+	const struct origin *origin =
+		origin_of(ORIGIN_USER, strings_join(accounts.arena, &names, ","));
 
 	for (enum database database = 0; database < DATABASE_COUNT; database++)
 		if (names.len && accounts.files[database].len &&

@@ -131,9 +131,9 @@ static void add_files(struct arena *arena, struct page *page, const struct compa
 	vec_each (change, &comparison->files) {
 		const struct file_change *file = &change->file;
 
-		if (change == comparison->files.items || !streq(change[-1].origin, change->origin))
+		if (change == comparison->files.items || change[-1].origin != change->origin)
 			table_add(arena, &table, TONE_HEADING,
-				  &STRINGS(change->origin ?: "(origin not recorded)"));
+				  &STRINGS(origin_text(change->origin) ?: "(origin not recorded)"));
 		table_add(arena, &table,
 			  !file->from ? TONE_GOOD
 			  : !file->to ? TONE_BAD

@@ -11,8 +11,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define ORIGIN_FOUND "rootfs"
-
 /* Folders that runtimes mount over, so that nothing beneath them is the image's. */
 static const char *const mounted[] = {
 	"/dev", "/proc", "/sys", "/run/secrets/kubernetes.io", "/var/run/secrets/kubernetes.io",
@@ -98,10 +96,9 @@ static bool differs_only_in_owner(const struct file_change *change)
 static bool read_member(struct arena *arena, struct archive_reader *reader,
 			const struct archive_member *member, struct tree *tree, struct error *err)
 {
-	struct tree_entry entry = { .origin = ORIGIN_FOUND,
-				    member->mode,
-				    member->uid,
-				    member->gid,
+	struct tree_entry entry = { .mode = member->mode,
+				    .uid = member->uid,
+				    .gid = member->gid,
 				    .link = member->symlink };
 	const struct tree_entry *first_name;
 	AUTO(hasher) hasher = { 0 };
@@ -202,7 +199,7 @@ static bool read_rootfs(const struct drift *drift, const struct verification *ve
 {
 	const struct folder_scanning scanning = {
 		.jobs = verification->options->jobs,
-		.origin = ORIGIN_FOUND,
+
 		.skipped = only_folders(verification->arena, drift->path, exempt),
 		.keep_devices = true,
 	};
@@ -227,12 +224,13 @@ struct map drift_origins(const struct verification *verification, const struct m
 	return origins;
 }
 
-const char *drift_line(struct arena *arena, const struct file_change *change, const char *origin)
+const char *drift_line(struct arena *arena, const struct file_change *change,
+		       const struct origin *origin)
 {
 	const char *line =
 		arena_printf(arena, "%s: %s", change->path, file_change_text(arena, change));
 
-	return origin ? arena_printf(arena, "%s (%s)", line, origin) : line;
+	return origin ? arena_printf(arena, "%s (%s)", line, origin->text) : line;
 }
 
 static void rule(const struct drift *drift, const struct check_results *results,

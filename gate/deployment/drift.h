@@ -19,4 +19,5 @@ MUST_CHECK bool drift_check(const struct drift *drift, const struct verification
 struct map drift_origins(const struct verification *verification, const struct manifest *manifest);
 
 /* "/usr/bin/env: content (deb:coreutils)". @origin may be NULL. */
-const char *drift_line(struct arena *arena, const struct file_change *change, const char *origin);
+const char *drift_line(struct arena *arena, const struct file_change *change,
+		       const struct origin *origin);

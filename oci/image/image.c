@@ -194,7 +194,7 @@ static bool read_layer(void *context, size_t index, struct error *err)
 
 bool image_read_tree(struct arena *arena, struct repository *repository,
 		     const struct manifest *manifest, const struct store *store, unsigned jobs,
-		     const char *origin, struct tree **out, struct error *err)
+		     const struct origin *origin, struct tree **out, struct error *err)
 {
 	size_t count = manifest->layers.len;
 	AUTO(layer_reading) reading = { repository,
@@ -208,8 +208,10 @@ bool image_read_tree(struct arena *arena, struct repository *repository,
 	if (!pool_run(jobs, count, read_layer, &reading, err))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (!layer_apply(*out, &reading.layers[i].entries,
-				 origin ?: arena_printf(arena, "layer:%zu", i + 1), err))
+		if (!layer_apply(
+			    *out, &reading.layers[i].entries,
+			    origin ?: origin_of(ORIGIN_LAYER, arena_printf(arena, "%zu", i + 1)),
+			    err))
 			return fail_within(err, "layer %zu", i + 1);
 	return true;
 }

@@ -42,11 +42,11 @@ MUST_CHECK bool image_select(const struct image *image, const struct platform *p
 
 /*
  * Fetches the layers into the store, checks them against the config and flattens them.
- * Every entry gets @origin, which may be NULL to give each its layer's, "layer:N".
+ * Every entry gets @origin, which may be NULL to give each its layer's.
  */
 MUST_CHECK bool image_read_tree(struct arena *arena, struct repository *repository,
 				const struct manifest *manifest, const struct store *store,
-				unsigned jobs, const char *origin, struct tree **out,
+				unsigned jobs, const struct origin *origin, struct tree **out,
 				struct error *err);
 
 /* Copies an image that is in the store into @to, children first. It sets no tag. */

@@ -39,8 +39,7 @@ static int compare_by_origin(const void *left, const void *right)
 	const struct tree_entry *a = *(const struct tree_entry *const *)left;
 	const struct tree_entry *b = *(const struct tree_entry *const *)right;
 
-	return (a->origin == b->origin ? 0 : strcmp(a->origin, b->origin))
-		       ?: strcmp(a->path, b->path);
+	return origin_compare(a->origin, b->origin) ?: strcmp(a->path, b->path);
 }
 
 static void add_piece(struct arena *arena, const struct layer_options *options,
@@ -73,7 +72,7 @@ static void add_file_pieces(struct arena *arena, const struct layer_options *opt
 	for (size_t start = 0, end = 1; end <= files.len; end++) {
 		size += files.items[end - 1]->content.size;
 		if (end < files.len && size < PIECE_SIZE &&
-		    streq(files.items[end]->origin, files.items[start]->origin))
+		    files.items[end]->origin == files.items[start]->origin)
 			continue;
 		add_piece(arena, options, pieces,
 			  (struct entries){ files.items + start, end - start, 0 });
@@ -191,11 +190,6 @@ static bool summarize_or_compress(void *context, size_t index, struct error *err
 		       : compress_piece(context, index - job->plans.len, err);
 }
 
-struct layer_record {
-	struct blob blob;
-	struct digest diff_id;
-};
-
 static bool join_pieces(void *context, size_t index, struct error *err)
 {
 	const struct job *job = context;
@@ -211,23 +205,24 @@ static bool join_pieces(void *context, size_t index, struct error *err)
 	if (!framing_end(&plan->framing, store_sink(&writer), err) ||
 	    !store_commit(&writer, NULL, &plan->layer->blob, err))
 		return false;
-	const struct layer_record record = { plan->layer->blob, plan->layer->diff_id };
+	AUTO(buf) record = { 0 };
 
-	return store_save_record(store, &plan->key,
-				 (struct str){ (const char *)&record, sizeof(record) }, err);
+	buf_printf(&record, "%s %s", digest_name(&plan->layer->blob.digest).text,
+		   digest_name(&plan->layer->diff_id).text);
+	return store_save_record(store, &plan->key, buf_str(&record), err);
 }
 
 static bool load_cached(struct arena *arena, const struct store *store, const struct plan *plan)
 {
-	struct layer_record record;
-	struct str body;
+	struct blob *blob = &plan->layer->blob;
+	struct str record, compressed, plain;
+	AUTO(error) ignored = { 0 };
 
-	if (!store_load_record(arena, store, &plan->key, &body) || body.len != sizeof(record))
-		return false;
-	memcpy(&record, body.ptr, sizeof(record));
-	plan->layer->blob = record.blob;
-	plan->layer->diff_id = record.diff_id;
-	return store_has(store, &record.blob.digest);
+	return store_load_record(arena, store, &plan->key, &record) &&
+	       str_cut(record, ' ', &compressed, &plain) &&
+	       digest_parse_name(compressed, &blob->digest) &&
+	       digest_parse_name(plain, &plan->layer->diff_id) && store_has(store, &blob->digest) &&
+	       store_blob_size(store, &blob->digest, &blob->size, &ignored);
 }
 
 static int largest_piece_first(const void *a, const void *b)
@@ -291,7 +286,7 @@ static void apply_whiteout(struct tree *tree, const char *path)
 		tree_empty(tree, folder);
 }
 
-bool layer_apply(struct tree *tree, const struct entries *entries, const char *origin,
+bool layer_apply(struct tree *tree, const struct entries *entries, const struct origin *origin,
 		 struct error *err)
 {
 	AUTO(arena) scratch = { 0 };

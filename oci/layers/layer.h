@@ -40,5 +40,5 @@ MUST_CHECK bool layers_prepare(const struct layer_options *options, const struct
 			       struct error *err);
 
 /* Applies a layer's entries, from unpack(), to @tree, whiteouts included. */
-MUST_CHECK bool layer_apply(struct tree *tree, const struct entries *entries, const char *origin,
-			    struct error *err);
+MUST_CHECK bool layer_apply(struct tree *tree, const struct entries *entries,
+			    const struct origin *origin, struct error *err);

@@ -58,7 +58,7 @@ bool tree_read_file(struct arena *arena, const struct tree *tree, const struct s
 }
 
 bool tree_write_file(struct tree *tree, const struct store *store, const char *path, uint32_t mode,
-		     const char *origin, struct str bytes, struct error *err)
+		     const struct origin *origin, struct str bytes, struct error *err)
 {
 	const struct tree_entry *old = tree_find(tree, path);
 	struct tree_entry file = { .path = path, .mode = S_IFREG | mode };

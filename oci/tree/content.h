@@ -21,7 +21,7 @@ MUST_CHECK bool tree_read_file(struct arena *arena, const struct tree *tree,
 			       struct error *err);
 /* Writes the file at @path. An existing one keeps its mode and owner; a new one gets @mode. */
 MUST_CHECK bool tree_write_file(struct tree *tree, const struct store *store, const char *path,
-				uint32_t mode, const char *origin, struct str bytes,
+				uint32_t mode, const struct origin *origin, struct str bytes,
 				struct error *err);
 
 /*

@@ -23,7 +23,7 @@ MUST_CHECK bool folder_materialize(struct arena *arena, const char *path, const 
 struct folder_scanning {
 	const struct store *store; /* takes new contents; NULL only hashes them */
 	unsigned jobs;
-	const char *origin;	     /* for whatever @known does not explain */
+	const struct origin *origin; /* for whatever @known does not explain */
 	struct strings skipped;	     /* paths left out, with all beneath them */
 	bool keep_devices;	     /* list device nodes too, which no image holds */
 	const struct tree *known;    /* a file with the same content keeps its origin; or NULL */

@@ -1,147 +1,229 @@
+/*
+ * The layout: MARK; then the blobs, the removed paths and the entries, each as a count and that
+ * many items. A number is LEB128. A string is its length, its bytes and a NUL.
+ */
 #include "oci/tree/listing.h"
 
 #include "base/memory/map.h"
 
-/*
- * A record is a run of fixed parts, each followed by its strings and xattrs. It never leaves
- * this machine, so numbers are in native order. A new layout needs a new mark.
- */
-#define LAYOUT_MARK "listing 1\n"
+#include <sys/stat.h>
 
-struct fixed_part {
-	struct blob content;
-	struct digest source;
-	uint64_t offset;
-	uint32_t mode, uid, gid, xattr_count;
-};
+#define MARK "listing 2\n" /* a new layout needs a new one */
 
-static void put_field(struct buf *out, struct str field)
+static void put_number(struct buf *out, uint64_t number)
 {
-	uint32_t len = field.len;
+	for (; number >= 0x80; number >>= 7)
+		buf_putc(out, (char)(number | 0x80));
+	buf_putc(out, (char)number);
+}
 
-	buf_append(out, &len, sizeof(len));
-	buf_put_str(out, field);
+static void put_string(struct buf *out, struct str text)
+{
+	put_number(out, text.len);
+	buf_put_str(out, text);
 	buf_putc(out, '\0');
 }
 
+static struct str bytes_of(const struct digest *digest)
+{
+	return (struct str){ (const char *)digest->bytes, sizeof(digest->bytes) };
+}
+
+/* Returns a map from each blob to its place in the list. */
+static struct map put_blobs(struct arena *arena, struct buf *out, const struct entries *entries)
+{
+	VEC(const struct digest *) blobs = { 0 };
+	struct map places = { 0 };
+
+	vec_each (entry, entries) {
+		const struct digest *blob = &(*entry)->source;
+
+		if (!(*entry)->content.size || map_get_str(&places, bytes_of(blob)))
+			continue;
+		map_put_str(arena, &places, bytes_of(blob),
+			    arena_copy(arena, &blobs.len, sizeof(size_t)));
+		vec_push(arena, &blobs, blob);
+	}
+	put_number(out, blobs.len);
+	vec_each (blob, &blobs)
+		buf_put_str(out, bytes_of(*blob));
+	return places;
+}
+
+static void put_entry(struct buf *out, const struct map *places, const struct tree_entry *entry)
+{
+	put_string(out, str_from(entry->path));
+	put_string(out, str_from(origin_text(entry->origin)));
+	put_string(out, str_from(entry->link ?: entry->hardlink));
+	put_number(out, entry->mode);
+	put_number(out, entry->uid);
+	put_number(out, entry->gid);
+	put_number(out, entry->has_owner_name);
+	put_number(out, entry->xattrs.len);
+	vec_each (xattr, &entry->xattrs) {
+		put_string(out, str_from(xattr->name));
+		put_string(out, xattr->value);
+	}
+	if (!S_ISREG(entry->mode))
+		return;
+	buf_put_str(out, bytes_of(&entry->content.digest));
+	put_number(out, entry->content.size);
+	if (!entry->content.size)
+		return;
+	put_number(out, *(const size_t *)map_get_str(places, bytes_of(&entry->source)));
+	put_number(out, entry->offset);
+}
+
+void listing_encode(const struct tree_changes *changes, struct buf *out)
+{
+	AUTO(arena) scratch = { 0 };
+
+	buf_puts(out, MARK);
+	struct map places = put_blobs(&scratch, out, &changes->written);
+
+	put_number(out, changes->removed.len);
+	vec_each (path, &changes->removed)
+		put_string(out, str_from(*path));
+	put_number(out, changes->written.len);
+	vec_each (entry, &changes->written)
+		put_entry(out, &places, *entry);
+}
+
+/* After a fault every take_ function yields something harmless, so callers check once. */
+struct reader {
+	struct arena *arena;
+	struct str rest;
+	bool is_malformed;
+	const struct origin *last_origin;
+};
+
+static struct str take_bytes(struct reader *reader, uint64_t len)
+{
+	struct str bytes = { reader->rest.ptr, len };
+
+	reader->is_malformed |= len > reader->rest.len;
+	if (reader->is_malformed)
+		return str_from("");
+	reader->rest = str_skip(reader->rest, len);
+	return bytes;
+}
+
+static uint64_t take_number(struct reader *reader)
+{
+	uint64_t number = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = *take_bytes(reader, 1).ptr;
+
+		number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return number;
+	}
+	reader->is_malformed = true;
+	return 0;
+}
+
+static struct str take_string(struct reader *reader)
+{
+	struct str text = take_bytes(reader, take_number(reader));
+
+	reader->is_malformed |= *take_bytes(reader, 1).ptr != '\0';
+	return reader->is_malformed ? str_from("") : text;
+}
+
+static struct digest take_digest(struct reader *reader)
+{
+	struct digest digest = { 0 };
+	struct str bytes = take_bytes(reader, sizeof(digest.bytes));
+
+	memcpy(digest.bytes, bytes.ptr, bytes.len);
+	return digest;
+}
+
+static void take_content(struct reader *reader, const struct blob_digests *blobs,
+			 struct tree_entry *entry)
+{
+	entry->content.digest = take_digest(reader);
+	entry->content.size = take_number(reader);
+	if (!entry->content.size)
+		return;
+	uint64_t place = take_number(reader);
+
+	entry->offset = take_number(reader);
+	if (place < blobs->len)
+		entry->source = blobs->items[place];
+	else
+		reader->is_malformed = true;
+}
+
+static const struct tree_entry *take_entry(struct reader *reader, const struct blob_digests *blobs)
+{
+	struct tree_entry *entry = arena_new(reader->arena, struct tree_entry);
+
+	entry->path = take_string(reader).ptr;
+	const char *origin = take_string(reader).ptr;
+	const char *link = take_string(reader).ptr;
+
+	if (!streq(origin, origin_text(reader->last_origin) ?: ""))
+		reader->last_origin = origin_parse(origin);
+	entry->origin = reader->last_origin;
+	entry->mode = take_number(reader);
+	entry->uid = take_number(reader);
+	entry->gid = take_number(reader);
+	entry->has_owner_name = take_number(reader);
+	entry->link = S_ISLNK(entry->mode) ? link : NULL;
+	entry->hardlink = S_ISREG(entry->mode) && *link ? link : NULL;
+	for (uint64_t left = take_number(reader); left && !reader->is_malformed; left--) {
+		const char *name = take_string(reader).ptr;
+
+		vec_push(reader->arena, &entry->xattrs,
+			 { .name = name, .value = take_string(reader) });
+	}
+	if (S_ISREG(entry->mode))
+		take_content(reader, blobs, entry);
+	return entry;
+}
+
+bool listing_decode(struct arena *arena, struct str bytes, struct tree_changes *out,
+		    struct blob_digests *needed)
+{
+	struct reader reader = { .arena = arena, .rest = bytes };
+
+	*out = (struct tree_changes){ 0 };
+	*needed = (struct blob_digests){ 0 };
+	if (!str_eat_prefix(&reader.rest, MARK))
+		return false;
+	for (uint64_t left = take_number(&reader); left && !reader.is_malformed; left--)
+		vec_push(arena, needed, take_digest(&reader));
+	for (uint64_t left = take_number(&reader); left && !reader.is_malformed; left--)
+		strings_push(arena, &out->removed, take_string(&reader).ptr);
+	for (uint64_t left = take_number(&reader); left && !reader.is_malformed; left--)
+		vec_push(arena, &out->written, take_entry(&reader, needed));
+	return !reader.is_malformed && !reader.rest.len;
+}
+
 bool listing_save(const struct store *store, const struct digest *key,
-		  const struct entries *entries, struct error *err)
+		  const struct tree_changes *changes, struct error *err)
 {
-	AUTO(buf) out = { 0 };
+	AUTO(buf) bytes = { 0 };
 
-	buf_puts(&out, LAYOUT_MARK);
-	vec_each (item, entries) {
-		const struct tree_entry *entry = *item;
-		const struct fixed_part fixed = { entry->content,   entry->source, entry->offset,
-						  entry->mode,	    entry->uid,	   entry->gid,
-						  entry->xattrs.len };
-
-		buf_append(&out, &fixed, sizeof(fixed));
-		put_field(&out, str_from(entry->path));
-		put_field(&out, str_from(entry->origin));
-		put_field(&out, str_from(entry->link ?: entry->hardlink));
-		vec_each (xattr, &entry->xattrs) {
-			put_field(&out, str_from(xattr->name));
-			put_field(&out, xattr->value);
-		}
-	}
-	return store_save_record(store, key, buf_str(&out), err);
-}
-
-static bool take_bytes(struct str *rest, void *out, size_t len)
-{
-	if (rest->len < len)
-		return false;
-	memcpy(out, rest->ptr, len);
-	*rest = str_skip(*rest, len);
-	return true;
-}
-
-static bool take_field(struct str *rest, struct str *field)
-{
-	uint32_t len;
-
-	if (!take_bytes(rest, &len, sizeof(len)) || rest->len <= len || rest->ptr[len])
-		return false;
-	*field = (struct str){ rest->ptr, len };
-	*rest = str_skip(*rest, (size_t)len + 1);
-	return true;
-}
-
-static bool take_entry(struct arena *arena, struct str *rest, struct tree_entry *entry)
-{
-	struct str path, origin, link, name, value;
-	struct fixed_part fixed;
-
-	if (!take_bytes(rest, &fixed, sizeof(fixed)) || !take_field(rest, &path) ||
-	    !take_field(rest, &origin) || !take_field(rest, &link))
-		return false;
-	*entry = (struct tree_entry){
-		.path = path.ptr,
-		.origin = origin.ptr,
-		.mode = fixed.mode,
-		.uid = fixed.uid,
-		.gid = fixed.gid,
-		.link = S_ISLNK(fixed.mode) ? link.ptr : NULL,
-		.content = fixed.content,
-		.source = fixed.source,
-		.offset = fixed.offset,
-		.hardlink = S_ISREG(fixed.mode) && link.len ? link.ptr : NULL,
-	};
-	for (uint32_t i = 0; i < fixed.xattr_count; i++) {
-		if (!take_field(rest, &name) || !take_field(rest, &value))
-			return false;
-		vec_push(arena, &entry->xattrs, { name.ptr, value });
-	}
-	return true;
+	listing_encode(changes, &bytes);
+	return store_save_record(store, key, buf_str(&bytes), err);
 }
 
 bool listing_load(struct arena *arena, const struct store *store, const struct digest *key,
-		  struct entries *out)
+		  struct tree_changes *out)
 {
-	struct map checked = { 0 };
-	struct str rest;
+	struct tree_changes changes;
+	struct blob_digests needed;
+	struct str bytes;
 
-	*out = (struct entries){ 0 };
-	if (!store_load_record(arena, store, key, &rest) || !str_eat_prefix(&rest, LAYOUT_MARK))
+	if (!store_load_record(arena, store, key, &bytes) ||
+	    !listing_decode(arena, bytes, &changes, &needed))
 		return false;
-	while (rest.len) {
-		struct tree_entry *entry = arena_new(arena, struct tree_entry);
-		struct str source = { (const char *)&entry->source, sizeof(entry->source) };
-
-		if (!take_entry(arena, &rest, entry))
+	vec_each (blob, &needed)
+		if (!store_has(store, blob))
 			return false;
-		if (entry->content.size && !map_get_str(&checked, source)) {
-			if (!store_has(store, &entry->source))
-				return false;
-			map_put_str(arena, &checked, source, entry);
-		}
-		vec_push(arena, out, entry);
-	}
+	*out = changes;
 	return true;
-}
-
-bool tree_save(const struct store *store, const struct digest *key, const struct tree *tree,
-	       struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	struct entries entries = tree_list(&scratch, tree);
-
-	return listing_save(store, key, &entries, err);
-}
-
-struct tree *tree_load(struct arena *arena, const struct store *store, const struct digest *key)
-{
-	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
-	struct entries entries;
-
-	if (!listing_load(&scratch, store, key, &entries))
-		return NULL;
-	struct tree *tree = tree_new(arena);
-
-	vec_each (entry, &entries)
-		if (!tree_add(tree, *entry, &ignored))
-			return NULL;
-	return tree;
 }

@@ -19,10 +19,9 @@ struct tree {
 	struct map entries;  /* by path; an entry never changes once added, so clones share them */
 	struct map children; /* by folder, so that removing one need not search the whole tree */
 	struct tree_budget budget;
-	const char *last_origin;
 };
 
-static const struct tree_entry root_entry = { .path = "/", .origin = "", .mode = S_IFDIR | 0755 };
+static const struct tree_entry root_entry = { .path = "/", .mode = S_IFDIR | 0755 };
 
 struct tree *tree_new(struct arena *arena)
 {
@@ -51,8 +50,7 @@ struct tree *tree_clone(struct arena *arena, const struct tree *tree)
 bool tree_budget_spend(struct tree_budget *budget, const struct tree_entry *entry,
 		       struct error *err)
 {
-	budget->names +=
-		str_from(entry->path).len + str_from(entry->link).len + str_from(entry->origin).len;
+	budget->names += str_from(entry->path).len + str_from(entry->link).len;
 	vec_each (xattr, &entry->xattrs)
 		budget->names += sizeof(*xattr) + strlen(xattr->name) + xattr->value.len;
 	if (++budget->entries > TREE_MAX_ENTRIES)
@@ -177,11 +175,9 @@ static bool insert(struct tree *tree, const char *path, const struct tree_entry 
 	struct arena *arena = tree->arena;
 	struct tree_entry *copy = arena_new(arena, struct tree_entry);
 
-	if (!streq(tree->last_origin, entry->origin ?: ""))
-		tree->last_origin = arena_strdup(arena, entry->origin ?: "");
 	*copy = *entry;
 	copy->path = path;
-	copy->origin = tree->last_origin;
+	copy->has_owner_name = false;
 	copy->link = arena_strdup(arena, entry->link);
 	copy->hardlink = arena_strdup(arena, entry->hardlink);
 	copy->xattrs = xattrs_copy(arena, &entry->xattrs);
@@ -196,7 +192,8 @@ static bool insert(struct tree *tree, const char *path, const struct tree_entry 
 	return true;
 }
 
-static bool add_parents(struct tree *tree, struct str folder, const char *origin, struct error *err)
+static bool add_parents(struct tree *tree, struct str folder, const struct origin *origin,
+			struct error *err)
 {
 	return lookup(tree, folder) ||
 	       (add_parents(tree, parent_of(folder), origin, err) &&
@@ -299,7 +296,8 @@ void entries_sort(struct entries *entries)
 static const char *inode_key(struct arena *arena, const struct tree_entry *entry)
 {
 	return arena_printf(arena, "%s %o %u %u %s\n%s", digest_hex(&entry->content.digest).text,
-			    entry->mode, entry->uid, entry->gid, entry->origin, entry->hardlink);
+			    entry->mode, entry->uid, entry->gid, origin_text(entry->origin) ?: "",
+			    entry->hardlink);
 }
 
 static void settle_hardlinks(struct arena *arena, struct entries *list)
@@ -334,6 +332,25 @@ struct entries tree_list(struct arena *arena, const struct tree *tree)
 	entries_sort(&list);
 	settle_hardlinks(arena, &list);
 	return list;
+}
+
+void tree_name_hard_links(struct tree *tree)
+{
+	const struct tree_entry *entry;
+	AUTO(arena) scratch = { 0 };
+	struct entries linked = { 0 };
+
+	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
+		if (entry->hardlink)
+			vec_push(&scratch, &linked, entry);
+	entries_sort(&linked);
+	settle_hardlinks(&scratch, &linked);
+	vec_each (named, &linked) {
+		entry = map_get(&tree->entries, (*named)->path);
+		if (!streq(entry->hardlink, (*named)->hardlink))
+			map_put(tree->arena, &tree->entries, entry->path,
+				arena_copy(tree->arena, *named, sizeof(**named)));
+	}
 }
 
 bool tree_entry_is_hard_link(const struct tree_entry *entry)
@@ -377,7 +394,7 @@ struct digest tree_digest(const struct tree *tree)
 
 	vec_each (entry, &list) {
 		tree_entry_hash(&hasher, *entry);
-		hasher_add_text(&hasher, (*entry)->origin);
+		hasher_add_text(&hasher, origin_text((*entry)->origin));
 	}
 	return hasher_finish(&hasher);
 }

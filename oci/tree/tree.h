@@ -10,6 +10,7 @@
 
 #include "base/digest.h"
 #include "base/io/archive.h"
+#include "oci/tree/origin.h"
 
 #include <sys/stat.h>
 
@@ -17,12 +18,13 @@
 #define TREE_MTIME 315619200
 
 struct tree_entry {
-	const char *path;   /* "/usr/bin/env" */
-	const char *origin; /* "KIND:NAME", such as "deb:libc6"; see docs/architecture.md */
-	uint32_t mode;	    /* with the type: regular, folder, symlink or FIFO */
+	const char *path; /* "/usr/bin/env" */
+	const struct origin *origin;
+	uint32_t mode; /* with the type: regular, folder, symlink or FIFO */
 	uint32_t uid, gid;
 	struct xattrs xattrs; /* sorted */
 	const char *link;     /* a symlink's target */
+	bool has_owner_name;  /* only from unpack(): the archive names an owner other than root */
 
 	/* Regular files only. */
 	struct blob content;
@@ -41,7 +43,7 @@ struct entries {
 /* Bounds the memory that the entries of one tree or archive take. Start it zeroed. */
 struct tree_budget {
 	uint64_t entries;
-	uint64_t names; /* bytes of paths, link targets, origins and xattrs */
+	uint64_t names; /* bytes of paths, link targets and xattrs */
 };
 
 /* Fails with FAULT_INPUT past either limit. */
@@ -80,6 +82,8 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
  * names, and NULL if it has only one.
  */
 struct entries tree_list(struct arena *arena, const struct tree *tree);
+/* Sets `hardlink` in the tree itself as in that list, so that entries of such lists can join it. */
+void tree_name_hard_links(struct tree *tree);
 /* True for the second and later names of a file in such a list, which are written as links. */
 bool tree_entry_is_hard_link(const struct tree_entry *entry);
 void entries_sort(struct entries *entries); /* by path */

@@ -105,10 +105,7 @@ static bool read_member(struct reading *reading, const struct archive_member *me
 	entry->uid = member->uid;
 	entry->gid = member->gid;
 	entry->link = S_ISLNK(member->mode) ? arena_strdup(arena, member->symlink) : NULL;
-	entry->origin =
-		names_root(member->user) && names_root(member->group)
-			? ""
-			: arena_printf(arena, "%s:%s", member->user ?: "", member->group ?: "");
+	entry->has_owner_name = !names_root(member->user) || !names_root(member->group);
 	entry->xattrs = xattrs_copy(arena, &member->xattrs);
 	if (!tree_budget_spend(&reading->budget, entry, err))
 		return false;
@@ -202,7 +199,10 @@ bool unpack(struct arena *arena, const struct store *store, const struct unpack_
 	bounded.max_size = source->max_size ?: UNPACK_MAX_SIZE;
 	struct digest key = cache_key(&bounded);
 
-	if (listing_load(arena, store, &key, &out->entries) && out->entries.len) {
+	struct tree_changes listing;
+
+	if (listing_load(arena, store, &key, &listing) && listing.written.len) {
+		out->entries = listing.written;
 		out->tar = out->entries.items[--out->entries.len]->content;
 		return true;
 	}
@@ -214,7 +214,8 @@ bool unpack(struct arena *arena, const struct store *store, const struct unpack_
 					.source = out->tar.digest };
 
 	vec_push(arena, &out->entries, &tar);
-	bool saved = listing_save(store, &key, &out->entries, err);
+	bool saved =
+		listing_save(store, &key, &(struct tree_changes){ .written = out->entries }, err);
 
 	out->entries.len--;
 	return saved;

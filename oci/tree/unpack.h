@@ -25,9 +25,6 @@ struct unpacked {
 /*
  * Fails with FAULT_INPUT, naming the entry, on one that climbs out, is a device, socket, sparse
  * file or whiteout, links to a file not seen yet, or expands past the limit. Thread-safe.
- *
- * The entries' `origin` is "" unless the header names an owner other than root, when it holds
- * that as "user:group": dpkg goes by names.
  */
 MUST_CHECK bool unpack(struct arena *arena, const struct store *store,
 		       const struct unpack_source *source, struct unpacked *out, struct error *err);

@@ -11,7 +11,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#define ORIGIN "contract:run"
+#define ORIGIN origin_of(ORIGIN_CONTRACT, "run")
 #define HOSTS_PATH "/etc/hosts"
 #define HOSTS "127.0.0.1 localhost " BUNDLE_HOSTNAME "\n::1 localhost\n"
 

@@ -57,7 +57,8 @@ static cJSON *with_files(cJSON *components, const struct listed_files *files)
 				    { "name", json_string(file->entry->path) },
 				    { "hashes", hashes(&file->entry->content.digest) },
 				    { "properties",
-				      JSON_ARRAY(property(FACT_ORIGIN, file->entry->origin)) }));
+				      JSON_ARRAY(property(FACT_ORIGIN,
+							  origin_text(file->entry->origin))) }));
 	return components;
 }
 
@@ -73,10 +74,11 @@ static cJSON *library(struct arena *arena, const struct component *component,
 		references = JSON_ARRAY(JSON_OBJECT({ "type", json_string("website") },
 						    { "url", json_string(component->homepage) }));
 	/* trivy matches advisories by these two properties, and ignores the purl's "upstream". */
-	cJSON *properties = JSON_ARRAY(
-		property("aquasecurity:trivy:SrcName", component->source_name),
-		property("aquasecurity:trivy:SrcVersion", component->source_version),
-		property(FACT_ORIGIN, component->origin), size_property(arena, component->size));
+	cJSON *properties =
+		JSON_ARRAY(property("aquasecurity:trivy:SrcName", component->source_name),
+			   property("aquasecurity:trivy:SrcVersion", component->source_version),
+			   property(FACT_ORIGIN, origin_text(component->origin)),
+			   size_property(arena, component->size));
 
 	return JSON_OBJECT(
 		{ "type", json_string("library") }, { "bom-ref", json_string(component->purl) },

@@ -70,7 +70,7 @@ static struct component describe(struct reading *reading, const cJSON *json)
 		.supplier = supplier(scratch, json),
 		.summary = json_text(json, "description"),
 		.license = license(scratch, json),
-		.origin = property(json, FACT_ORIGIN),
+		.origin = origin_parse(property(json, FACT_ORIGIN)),
 		.size = reading_size(property(json, FACT_SIZE)),
 	};
 

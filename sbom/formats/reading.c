@@ -86,7 +86,7 @@ void reading_add(struct reading *reading, const char *id, const struct component
 		.summary = arena_strdup(arena, stated->summary),
 		.license = license_expression(arena, str_from(stated->license)),
 		.artifact = stated->artifact,
-		.origin = arena_strdup(arena, stated->origin),
+		.origin = stated->origin,
 		.size = stated->size,
 		.other_hash = arena_strdup(arena, stated->other_hash),
 	};

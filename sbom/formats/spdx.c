@@ -60,12 +60,12 @@ static cJSON *supplier(struct arena *arena, const struct component *component)
 		       : organization(contact.name);
 }
 
-static cJSON *facts(struct arena *arena, const char *origin, uint64_t size)
+static cJSON *facts(struct arena *arena, const struct origin *origin, uint64_t size)
 {
 	struct strings lines = { 0 };
 
 	if (origin)
-		strings_pushf(arena, &lines, FACT_ORIGIN "=%s", origin);
+		strings_pushf(arena, &lines, FACT_ORIGIN "=%s", origin->text);
 	if (size)
 		strings_pushf(arena, &lines, FACT_SIZE "=%" PRIu64, size);
 	return lines.len ? json_string(strings_join(arena, &lines, "\n")) : NULL;

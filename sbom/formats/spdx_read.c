@@ -57,7 +57,7 @@ static struct component describe(struct reading *reading, const cJSON *package)
 		.summary = json_text(package, "summary"),
 		.license =
 			stated(package, "licenseDeclared") ?: stated(package, "licenseConcluded"),
-		.origin = fact(scratch, package, FACT_ORIGIN),
+		.origin = origin_parse(fact(scratch, package, FACT_ORIGIN)),
 		.size = reading_size(fact(scratch, package, FACT_SIZE)),
 	};
 

@@ -42,5 +42,5 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	if (keystore_set_dates(arena, input, 1, &dated))
 		assert(dated.len == input.len);
 	require(store_save_record(store, &blob.digest, input, err), err);
-	tree_load(arena, store, &blob.digest);
+	listing_load(arena, store, &blob.digest, &(struct tree_changes){ 0 });
 }

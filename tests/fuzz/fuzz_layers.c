@@ -15,7 +15,7 @@ static bool apply(struct arena *arena, struct tree *tree, struct parts parts, st
 	struct unpacked layer;
 
 	return unpack(arena, scratch_store(), &source, &layer, err) &&
-	       layer_apply(tree, &layer.entries, "base:input", err);
+	       layer_apply(tree, &layer.entries, origin_of(ORIGIN_BASE, "input"), err);
 }
 
 static void check_tree(struct arena *arena, const struct tree *tree, struct error *err)
@@ -30,8 +30,16 @@ static void check_tree(struct arena *arena, const struct tree *tree, struct erro
 		assert(folder && S_ISDIR(folder->mode) && streq(folder->path, parent));
 		assert(!strstr((*entry)->path, "/.wh."));
 	}
-	require(tree_save(scratch_store(), &key, tree, err), err);
-	const struct digest loaded = tree_digest(tree_load(arena, scratch_store(), &key));
+	struct tree *again = tree_new(arena);
+	struct tree_changes changes =
+		tree_changes_between(arena, again, tree, COMPARE_WITH_ORIGINS);
+
+	require(listing_save(scratch_store(), &key, &changes, err), err);
+	const bool is_saved = listing_load(arena, scratch_store(), &key, &changes);
+
+	assert(is_saved);
+	require(tree_changes_apply(again, &changes, err), err);
+	const struct digest loaded = tree_digest(again);
 
 	assert(digest_eq(&key, &loaded));
 }

@@ -24,7 +24,7 @@ static struct inventory sample(struct arena *arena)
 				     "https://example.com/",
 				     "TLS",
 				     "Apache-2.0 OR LicenseRef-Own",
-				     .origin = "deb:libssl3",
+				     .origin = origin_of_package("deb", "libssl3"),
 				     .size = 700 };
 	struct component program = { "npm", "@a/b", "1.0.0", "pkg:npm/%40a/b@1.0.0",
 				     .requested = true };
@@ -96,7 +96,7 @@ static struct component random_component(struct arena *arena, unsigned *seed)
 		.license =
 			one_of(seed, STRINGS(NULL, "MIT", "LicenseRef-a", "Zlib AND (ISC OR MIT)",
 					     "GPL-2.0-only WITH Classpath-exception-2.0")),
-		.origin = rand_r(seed) % 2 ? awkward_word(arena, seed) : NULL,
+		.origin = origin_parse(rand_r(seed) % 2 ? awkward_word(arena, seed) : NULL),
 		.requested = rand_r(seed) % 2,
 		.size = rand_r(seed) % 3,
 	};

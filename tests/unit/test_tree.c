@@ -12,9 +12,11 @@ static void add(struct tree *tree, const char *path, uint32_t mode, const char *
 {
 	AUTO(error) err = { 0 };
 
-	assert_succeeds(
-		tree_add(tree, &(struct tree_entry){ path, "test:", mode, .link = link }, &err),
-		&err);
+	assert_succeeds(tree_add(tree,
+				 &(struct tree_entry){ path, origin_of(ORIGIN_RUN, "test"), mode,
+						       .link = link },
+				 &err),
+			&err);
 }
 
 TEST(links_resolve_inside_the_tree)
@@ -102,7 +104,7 @@ static struct tree *random_tree(struct arena *arena, const struct store *store, 
 
 	for (int i = 0; i < 60; i++) {
 		struct tree_entry entry = { random_path(arena, &seed, i),
-					    arena_printf(arena, "test:%d", i % 3),
+					    origin_of(ORIGIN_RUN, arena_printf(arena, "%d", i % 3)),
 					    types[i % 5] | rand_r(&seed) % 010000, rand_r(&seed),
 					    rand_r(&seed) % 70000 };
 
@@ -134,7 +136,7 @@ static struct tree *through_layers(struct arena *arena, const struct layer_optio
 	AUTO(error) err = { 0 };
 
 	vec_each (entry, &entries)
-		vec_push(arena, &parts[(*entry)->origin[strlen("test:")] - '0'].entries, *entry);
+		vec_push(arena, &parts[(*entry)->origin->name[0] - '0'].entries, *entry);
 	assert_succeeds(layers_write(options, tree, &layers, &err), &err);
 	vec_each (layer, &layers) {
 		const struct unpack_source source = { layer->blob.digest, .size = layer->blob.size,
@@ -142,7 +144,8 @@ static struct tree *through_layers(struct arena *arena, const struct layer_optio
 		struct unpacked unpacked = { 0 };
 
 		assert_succeeds(unpack(arena, options->store, &source, &unpacked, &err) &&
-					layer_apply(again, &unpacked.entries, "", &err),
+					layer_apply(again, &unpacked.entries,
+						    origin_of(ORIGIN_BASE, "test"), &err),
 				&err);
 		assert_true(digest_eq(&unpacked.tar.digest, &layer->diff_id));
 	}
@@ -168,11 +171,19 @@ TEST(random_trees_survive_layers_and_the_cache)
 		for (size_t i = 0; i < before.len; i++)
 			assert_true(streq(before.items[i]->hardlink, after.items[i]->hardlink));
 
-		assert_null(tree_load(&arena, &store, &key));
-		assert_succeeds(tree_save(&store, &key, tree, &err), &err);
-		struct digest loaded = tree_digest(tree_load(&arena, &store, &key));
+		struct tree *other = tree_clone(&arena, random_tree(&arena, &store, seed + 100));
+		struct tree_changes changes;
+
+		assert_false(listing_load(&arena, &store, &key, &changes));
+		changes = tree_changes_between(&arena, other, tree, COMPARE_WITH_ORIGINS);
+		assert_succeeds(listing_save(&store, &key, &changes, &err), &err);
+		assert_true(listing_load(&arena, &store, &key, &changes));
+		assert_succeeds(tree_changes_apply(other, &changes, &err), &err);
+		struct digest loaded = tree_digest(other);
 
 		assert_true(digest_eq(&key, &loaded));
+		changes = tree_changes_between(&arena, other, tree, COMPARE_WITH_ORIGINS);
+		assert_int_equal(changes.removed.len + changes.written.len, 0);
 	}
 	assert_true(file_remove_all(AT_FDCWD, folder));
 }

@@ -57,7 +57,7 @@ static void hint_layers(struct image_state *state, const struct catalog *pinned)
 		map_add(&scratch, &is_essential, (*package)->name);
 	vec_each (package, &pinned->all)
 		vec_push(state->arena, &state->layer_hints,
-			 { arena_printf(state->arena, "deb:%s", (*package)->name),
+			 { origin_of_package(DEB_ECOSYSTEM, (*package)->name),
 			   map_get(&is_essential, (*package)->name) ? NULL : (*package)->source,
 			   (*package)->file.size });
 }

@@ -114,7 +114,7 @@ static bool describe_package(struct description *job, const struct deb_package *
 		.artifact = pin && streq(pin->version, package->version)
 				    ? pin->file
 				    : (struct blob){ .size = 0 },
-		.origin = arena_printf(arena, "deb:%s", package->name),
+		.origin = origin_of_package(DEB_ECOSYSTEM, package->name),
 	};
 	vec_each (need, &needs) {
 		const struct deb_package *provider =
@@ -176,7 +176,7 @@ static struct map origins_with_files(struct arena *arena, const struct tree *tre
 
 	vec_each (entry, &entries)
 		if (S_ISREG((*entry)->mode) && !starts_with((*entry)->path, "/etc/"))
-			map_add(arena, &origins, (*entry)->origin);
+			map_add(arena, &origins, (*entry)->origin->text);
 	return origins;
 }
 
@@ -184,14 +184,14 @@ static void carry_over(struct image_state *state, const struct component *old,
 		       const struct map *with_files)
 {
 	vec_each (component, &state->inventory.components) {
-		if (!streq(component->origin, old->origin))
+		if (component->origin != old->origin)
 			continue;
 		component->requested = old->requested;
 		if (streq(component->version, old->version))
 			component->license = old->license;
 		return;
 	}
-	if (map_get(with_files, old->origin))
+	if (map_get(with_files, old->origin->text))
 		vec_push(state->arena, &state->inventory.components, *old);
 }
 

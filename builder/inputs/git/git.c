@@ -221,16 +221,16 @@ static struct component describe(const struct placing *job, const struct pin *pi
 	struct component component = source_component(
 		arena, pin, arena_printf(arena, "commit=%s", pin_get(pin, "commit")));
 
-	component.origin = arena_printf(arena, "git:%s", pin->name);
+	component.origin = origin_of(ORIGIN_GIT, pin->name);
 	vec_each (other, &job->pins)
 		if (streq(other->name, pin->name) && !streq(other->version, pin->version))
-			component.origin =
-				arena_printf(arena, "git:%s@%s", pin->name, pin->version);
+			component.origin = origin_of(
+				ORIGIN_GIT, arena_printf(arena, "%s@%s", pin->name, pin->version));
 	return component;
 }
 
 static bool add_files(struct image_state *state, const struct checkout *checkout,
-		      const struct checkout_contents *contents, const char *origin,
+		      const struct checkout_contents *contents, const struct origin *origin,
 		      struct error *err)
 {
 	struct copy_target target = { checkout->source.to, origin, .file_mode = COPY_KEEP_MODE };

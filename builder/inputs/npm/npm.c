@@ -6,7 +6,7 @@
 #include "builder/inputs/npm/resolve/registry.h"
 #include "builder/inputs/npm/resolve/resolver.h"
 
-#define PROJECT_ORIGIN "node:project"
+#define PROJECT_ORIGIN origin_of(ORIGIN_NODE, "project")
 /* It is read after Python's, which gives PATH the order that the image's config has. */
 #define PROFILE_PATH "/etc/profile.d/zz-npm.sh"
 #define PROFILE "case \":$PATH:\" in\n*:%s:*) ;;\n*) export PATH=%s:\"$PATH\" ;;\nesac\n"

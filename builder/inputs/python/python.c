@@ -90,7 +90,7 @@ static bool activate(struct image_state *state, const struct venv *venv, struct 
 			  arena_printf(arena, "VIRTUAL_ENV=%s", venv->prefix));
 	return !tree_follow(state->tree, "/etc/profile.d") ||
 	       tree_write_file(state->tree, state->ctx->store, "/etc/profile.d/python-venv.sh",
-			       0644, "python:venv",
+			       0644, origin_of(ORIGIN_PYTHON, "venv"),
 			       str_from(arena_printf(arena, ". %s/activate\n", venv->bin)), err);
 }
 

@@ -24,7 +24,7 @@ static bool read_files(struct arena *arena, const struct store *store, const str
 			return fail(err, FAULT_INPUT, "has more than one top folder");
 		top = folder;
 		entry.path = rest.ptr - 1;
-		entry.origin = "python:source";
+		entry.origin = origin_of(ORIGIN_PYTHON, "source");
 		entry.uid = entry.gid = 0;
 		entry.xattrs = (struct xattrs){ 0 };
 		if (!tree_add(tree, &entry, err))

@@ -30,15 +30,6 @@ static const char *entry_text(struct arena *arena, const struct trace *trace)
 	return strings_join(arena, &facts, ", ");
 }
 
-static const char *origin_text(struct arena *arena, const char *origin)
-{
-	if (!origin)
-		return "has no recorded origin";
-	if (starts_with(origin, "scripts:"))
-		return arena_printf(arena, "was written by package scripts (%s)", origin);
-	return arena_printf(arena, "comes from %s", origin);
-}
-
 static const char *package_text(struct arena *arena, const struct component *component)
 {
 	bool has_source = component->source_name && !streq(component->source_name, component->name);
@@ -47,6 +38,19 @@ static const char *package_text(struct arena *arena, const struct component *com
 			    component->version ? " " : "", component->version ?: "",
 			    component->ecosystem, has_source ? ", source " : "",
 			    has_source ? component->source_name : "");
+}
+
+static const char *source_text(struct arena *arena, const struct trace *trace)
+{
+	if (trace->chain.len)
+		return arena_printf(arena, "comes from %s",
+				    package_text(arena, trace->chain.items[0]));
+	if (!trace->origin)
+		return "has no recorded origin";
+	if (trace->origin->kind == ORIGIN_SCRIPTS)
+		return arena_printf(arena, "was written by package scripts (%s)",
+				    trace->origin->text);
+	return arena_printf(arena, "comes from %s", trace->origin->text);
 }
 
 static void show_other_dependents(struct app *app, const struct trace *trace)
@@ -82,10 +86,7 @@ static void show(struct app *app, const struct trace *trace)
 				   : package_text(arena, trace->chain.items[0]));
 	if (trace->entry) {
 		app_print(app, "  %s", entry_text(arena, trace));
-		app_print(app, "  %s",
-			  origin_text(arena, trace->chain.len
-						     ? package_text(arena, trace->chain.items[0])
-						     : trace->origin));
+		app_print(app, "  %s", source_text(arena, trace));
 	}
 	for (size_t i = 1; i < trace->chain.len; i++)
 		app_print(app, "  needed by %s", package_text(arena, trace->chain.items[i]));

@@ -31,7 +31,7 @@ static const char *const removed[] = {
 /* Only what the scripts made is touched: a package's or a base image's own file stays. */
 static bool is_generated(const struct tree_entry *entry)
 {
-	return entry && streq(entry->origin, SCRIPTS_ORIGIN);
+	return entry && entry->origin == SCRIPTS_ORIGIN;
 }
 
 static bool is_leftover(const struct tree_entry *entry)

@@ -96,8 +96,8 @@ static bool give_listed_files(struct tree *tree, const struct store *store,
 	struct str name = str_from(path_name(list->path)), text;
 
 	str_eat_suffix(&name, ".list");
-	const char *origin =
-		arena_printf(&scratch, "deb:%s", str_dup(&scratch, str_take_until(&name, ":")));
+	const struct origin *origin =
+		origin_of_package(DEB_ECOSYSTEM, str_dup(&scratch, str_take_until(&name, ":")));
 
 	if (!content_read(&scratch, store, list, &text, err))
 		return false;

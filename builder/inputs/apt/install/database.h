@@ -4,7 +4,7 @@
 #include "builder/inputs/apt/install/deb.h"
 
 #define DPKG_FOLDER "/var/lib/dpkg"
-#define DPKG_ORIGIN "dpkg:database"
+#define DPKG_ORIGIN origin_of(ORIGIN_DPKG, "database")
 
 struct debs {
 	VEC_OF(const struct deb *);

@@ -83,7 +83,7 @@ static bool read_members(struct deb *deb, const struct store *store, struct erro
 
 bool deb_open(struct deb *deb, const struct store *store, struct error *err)
 {
-	deb->origin = arena_printf(&deb->arena, "deb:%s", deb->package->name);
+	deb->origin = origin_of_package(DEB_ECOSYSTEM, deb->package->name);
 	return read_members(deb, store, err) ||
 	       fail_within(err, "package \"%s\" %s", deb->package->name, deb->package->version);
 }

@@ -7,8 +7,8 @@
 struct deb {
 	struct arena arena; /* its own, since worker threads open packages */
 	const struct deb_package *package;
-	const char *origin; /* "deb:NAME" */
-	struct str stanza;  /* its control file */
+	const struct origin *origin;
+	struct str stanza; /* its control file */
 	struct unpacked control, data;
 };
 

@@ -6,7 +6,7 @@
 #include "builder/inputs/apt/install/database.h"
 #include "builder/state.h"
 
-#define SCRIPTS_ORIGIN "scripts:apt"
+#define SCRIPTS_ORIGIN origin_of(ORIGIN_SCRIPTS, "apt")
 
 /* Replaces the image's tree. A failure names the package and ends with its last output. */
 MUST_CHECK bool dpkg_install_batch(struct image_state *state, const struct apt_config *config,

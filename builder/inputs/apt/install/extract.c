@@ -48,9 +48,12 @@ bool extract_merged_usr(struct tree *tree, const struct platform *platform, stru
 
 	targets.len -= !streq(platform->architecture, "amd64");
 	vec_each (target, &targets) {
-		const struct tree_entry folder = { *target, "deb:base-files", S_IFDIR | 0755 };
-		const struct tree_entry link = { *target + strlen("usr"), "deb:base-files", S_IFLNK,
-						 .link = *target };
+		const struct tree_entry folder = { *target,
+						   origin_of_package(DEB_ECOSYSTEM, "base-files"),
+						   S_IFDIR | 0755 };
+		const struct tree_entry link = { *target + strlen("usr"),
+						 origin_of_package(DEB_ECOSYSTEM, "base-files"),
+						 S_IFLNK, .link = *target };
 
 		if (!tree_find(tree, link.path) &&
 		    !(tree_add(tree, &folder, err) && tree_add(tree, &link, err)))
@@ -113,7 +116,7 @@ static bool is_plain_entry(struct triage *triage, const struct tree_entry *entry
 		*rival->needs_dpkg = true;
 		return false;
 	}
-	return !entry->uid && !entry->gid && !*entry->origin && !entry->xattrs.len &&
+	return !entry->uid && !entry->gid && !entry->has_owner_name && !entry->xattrs.len &&
 	       !tree_find(triage->tree, path) && !map_get(&triage->special_paths, path);
 }
 

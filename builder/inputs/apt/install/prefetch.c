@@ -39,7 +39,7 @@ static bool compress_one(void *context, size_t index, struct error *err)
 	struct entries entries = tree_list(&scratch, alone), own = { 0 };
 
 	vec_each (entry, &entries)
-		if (streq((*entry)->origin, deb->origin))
+		if ((*entry)->origin == deb->origin)
 			vec_push(&scratch, &own, *entry);
 	return layers_prepare(&ahead->state->layer_options, &own, err);
 }

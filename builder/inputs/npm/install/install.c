@@ -43,7 +43,8 @@ static struct npm_package *add_package(struct npm_install *install, struct npm_p
 	struct npm_package *package = arena_copy(arena, &stated, sizeof(stated));
 
 	package->folder = path_join(arena, install->config->prefix, stated.location);
-	package->origin = arena_printf(arena, "npm:%s@%s", stated.name, stated.version);
+	package->origin =
+		origin_of_package("npm", arena_printf(arena, "%s@%s", stated.name, stated.version));
 	vec_push(arena, &install->packages, package);
 	map_put(arena, &install->by_location, stated.location, package);
 	return package;

@@ -9,7 +9,8 @@
 struct npm_package {
 	const char *location; /* beneath the prefix */
 	const char *folder;   /* in the image */
-	const char *name, *version, *origin;
+	const char *name, *version;
+	const struct origin *origin;
 	const struct pin *pin; /* NULL if it is bundled */
 	const cJSON *manifest;
 	const struct npm_package *bundler; /* or NULL */

@@ -71,7 +71,7 @@ static bool link_program(const struct npm_install *install, const struct npm_pac
 	if (taken && !streq(taken->link, link.link)) {
 		report(state->ctx->reporter, REPORT_WARNING,
 		       "%s is that of %s; %s has a program of the same name", link.path,
-		       taken->origin, package->origin);
+		       taken->origin->text, package->origin->text);
 		return true;
 	}
 	struct tree_entry program = *found;

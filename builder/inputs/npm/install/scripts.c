@@ -170,7 +170,8 @@ static bool execute(struct image_state *state, const struct scripts *scripts, st
 		return fail_within(err, "the %s script of %s %s", script->event, package->name,
 				   package->version);
 	}
-	return sandbox_capture(state->arena, &sandbox, NULL, "node:scripts", &state->tree, err);
+	return sandbox_capture(state->arena, &sandbox, NULL, origin_of(ORIGIN_NODE, "scripts"),
+			       &state->tree, err);
 }
 
 bool npm_run_scripts(const struct npm_install *install, struct error *err)

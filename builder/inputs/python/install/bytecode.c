@@ -201,8 +201,10 @@ static void plan(struct compilation *job, struct wheels *wheels)
 	vec_each (wheel, wheels) {
 		struct digest key = cache_key(job, &toolchain, wheel);
 
+		struct tree_changes listing;
 		if (!state->ctx->ignore_cache &&
-		    listing_load(&wheel->arena, state->ctx->store, &key, &wheel->bytecode)) {
+		    listing_load(&wheel->arena, state->ctx->store, &key, &listing)) {
+			wheel->bytecode = listing.written;
 			strings_pushf(state->arena, &state->cached_stages, "bytecode of %s",
 				      wheel->pin->name);
 			continue;
@@ -235,7 +237,8 @@ static bool compile_wheels(struct image_state *state, const struct venv *venv,
 		vec_each (file, &batch->compiled)
 			vec_push(&batch->wheel->arena, &batch->wheel->bytecode, *file);
 	vec_each (item, &job.uncached)
-		if (!listing_save(ctx->store, &item->key, &item->wheel->bytecode, err))
+		if (!listing_save(ctx->store, &item->key,
+				  &(struct tree_changes){ .written = item->wheel->bytecode }, err))
 			return false;
 	return true;
 }

@@ -34,7 +34,7 @@ static void add_node(struct graph *graph, const struct python_target *target,
 		pin,
 		{ "pypi", pin->name, pin->version,
 		  purl_format(arena, &(struct purl){ "pypi", NULL, pin->name, pin->version }),
-		  .artifact = pin->file, .origin = arena_printf(arena, "pypi:%s", pin->name) },
+		  .artifact = pin->file, .origin = origin_of_package("pypi", pin->name) },
 		.scope.target = target,
 	};
 	metadata_describe(arena, wheel->metadata, &node->component);

@@ -84,7 +84,7 @@ static bool is_removed(const struct strings *patterns, const char *path)
 
 static const char *owner_of(const struct tree_entry *entry)
 {
-	return entry->origin + (starts_with(entry->origin, "pypi:") ? strlen("pypi:") : 0);
+	return origin_is_package(entry->origin, "pypi") ? entry->origin->name : entry->origin->text;
 }
 
 /* Of identical files, the first keeps the path. */

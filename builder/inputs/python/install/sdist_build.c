@@ -35,8 +35,10 @@ static bool add_source(struct arena *arena, const struct sdist *sdist, struct tr
 		if (!tree_add(tree, &entry, err))
 			return false;
 	}
-	return tree_add(
-		tree, &(struct tree_entry){ BUILD "/tmp", "python:source", S_IFDIR | 01777 }, err);
+	return tree_add(tree,
+			&(struct tree_entry){ BUILD "/tmp", origin_of(ORIGIN_PYTHON, "source"),
+					      S_IFDIR | 01777 },
+			err);
 }
 
 static bool add_environment(struct arena *arena, const struct build_context *ctx,

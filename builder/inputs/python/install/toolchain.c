@@ -19,7 +19,7 @@ static bool copy(struct extraction *job, const struct tree_entry *file, const ch
 		 struct error *err)
 {
 	const struct tree_entry plain = { path,
-					  "python:toolchain",
+					  origin_of(ORIGIN_PYTHON, "toolchain"),
 					  S_IFREG | 0755,
 					  .content = file->content,
 					  .source = file->source,

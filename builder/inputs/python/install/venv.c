@@ -2,7 +2,7 @@
 
 #include "base/text/path.h"
 
-#define ORIGIN "python:venv"
+#define ORIGIN origin_of(ORIGIN_PYTHON, "venv")
 
 #define ACTIVATE                                                         \
 	"# Read this with `.` to put the virtual environment on PATH.\n" \

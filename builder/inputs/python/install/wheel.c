@@ -18,7 +18,7 @@ struct installing {
 	const struct store *store;
 	const struct venv *venv;
 	const struct pin *pin;
-	const char *origin;
+	const struct origin *origin;
 
 	struct tree *archive;
 	struct entries members;
@@ -204,7 +204,7 @@ static bool make_files(const struct store *store, const struct venv *venv, struc
 				  store,
 				  venv,
 				  wheel->pin,
-				  arena_printf(arena, "pypi:%s", wheel->pin->name),
+				  origin_of_package("pypi", wheel->pin->name),
 				  .archive = tree_new(arena),
 				  .installed = tree_new(arena) };
 
@@ -251,8 +251,12 @@ bool wheel_install(const struct store *store, const struct venv *venv, bool igno
 	hasher_add_text(&hasher, venv->site_packages);
 	struct digest key = hasher_finish(&hasher);
 
-	if ((ignore_cache || !listing_load(&wheel->arena, store, &key, &wheel->files)) &&
-	    !(make_files(store, venv, wheel, err) && listing_save(store, &key, &wheel->files, err)))
+	struct tree_changes listing;
+
+	if (!ignore_cache && listing_load(&wheel->arena, store, &key, &listing))
+		wheel->files = listing.written;
+	else if (!make_files(store, venv, wheel, err) ||
+		 !listing_save(store, &key, &(struct tree_changes){ .written = wheel->files }, err))
 		return false;
 	return read_identity(store, venv, wheel, err);
 }
