@@ -32,6 +32,7 @@ objects = $(patsubst %,$(BUILD)/%.o,$(basename $(1)))
 LIBRARY_OBJECTS := $(call objects,$(call sources,$(FOLDERS)))
 CLI_OBJECTS := $(call objects,$(call sources,cli))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+TEST_JOBS ?= $(shell echo $$(($$(nproc) + 1)))
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/fuzz_%)
@@ -41,7 +42,8 @@ PYTHON = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/img
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .PHONY: all help setup setup-interop demo test test-unit test-sanitized test-corpus test-cli \
-	test-cli-sanitized fuzz test-real test-interop bench docs install uninstall deb lint format clean
+	test-cli-sanitized fuzz test-slow test-real test-interop \
+	bench docs install uninstall deb lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -103,12 +105,15 @@ test-corpus: $(FUZZERS)
 		$(BUILD)/tests/fuzz/fuzz_$$name tests/fuzz/corpus/$$name/*; done
 
 test-cli: $(BUILD)/imgbuild
-	$(PYTEST) tests/cli
+	$(PYTEST) --numprocesses=$(TEST_JOBS) tests/cli
 
 # Linked statically, UBSan writes its reports to files too, and faketime can be preloaded.
 test-cli-sanitized: ## The black-box tests under ASan and UBSan
 	@$(MAKE) test-cli BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZERS)" \
 		LDFLAGS="-static-libasan -static-libubsan"
+
+test-slow: $(BUILD)/imgbuild ## What takes too long for every change
+	$(PYTEST) tests/slow
 
 test-real: $(BUILD)/imgbuild ## The shipped recipes and real packages, from this machine's mirrors
 	$(PYTEST) tests/real

@@ -1,6 +1,6 @@
 #include "audit/citation.h"
 #include "base/text/path.h"
-#include "sbom/ecosystem.h"
+#include "sbom/packages/table.h"
 
 bool sources_read(struct arena *arena, const struct snapshot *snapshot, struct sources *out,
 		  struct error *err)

@@ -1,8 +1,8 @@
 #include "audit/lock_inventory.h"
 
-#include "audit/survey.h"
 #include "base/text/path.h"
 #include "builder/inputs/python/resolve/resolve.h"
+#include "sbom/packages/table.h"
 
 /* A base image's blobs and the tools that build an sdist are pinned, but are not packages. */
 static bool is_package(const struct pin *pin)
@@ -51,8 +51,8 @@ struct inventory lock_inventory(struct arena *arena, const struct lock *lock,
 {
 	const char *suite = locked_suite(arena, lock);
 	struct inventory inventory = { .architecture = platform ? platform->architecture : NULL,
-				       .os_name = suite ? "debian" : NULL,
-				       .os_version = suite,
+				       .os.name = suite ? "debian" : NULL,
+				       .os.version = suite,
 				       .format = "lock" };
 
 	vec_each (pin, &lock->pins)

@@ -1,10 +1,10 @@
 #include "audit/snapshot.h"
 
 #include "audit/lock_inventory.h"
-#include "audit/survey.h"
 #include "base/text/text.h"
 #include "sbom/formats/reader.h"
 #include "sbom/origins.h"
+#include "sbom/packages/table.h"
 
 /* A signed SBOM comes before an unsigned one, which anyone with write access could have added. */
 static const struct record *find_sbom(const struct snapshot *snapshot)
@@ -101,8 +101,22 @@ bool snapshot_read_files(struct arena *arena, struct snapshot *snapshot, const s
 bool snapshot_survey(struct arena *arena, struct snapshot *snapshot, const struct store *store,
 		     unsigned jobs, struct error *err)
 {
-	return snapshot_read_files(arena, snapshot, store, jobs, err) &&
-	       survey_tree(arena, snapshot->tree, store, &snapshot->inventory, err);
+	struct inventory *inventory = &snapshot->inventory;
+
+	if (!snapshot_read_files(arena, snapshot, store, jobs, err))
+		return false;
+	struct package_search search = { .arena = arena, .store = store, .tree = snapshot->tree };
+	struct entries entries = tree_list(arena, snapshot->tree);
+
+	if (!packages_find(&search, NULL, err))
+		return false;
+	vec_each (component, &search.found)
+		vec_push(arena, &inventory->components, *component);
+	inventory->os = search.os;
+	inventory->tool = "imgbuild";
+	inventory_settle(arena, inventory);
+	inventory_measure(inventory, &entries);
+	return true;
 }
 
 cJSON *snapshot_predicate(const struct snapshot *snapshot, const char *type)

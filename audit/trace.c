@@ -2,7 +2,7 @@
 
 #include "base/text/path.h"
 #include "base/text/suggest.h"
-#include "sbom/ecosystem.h"
+#include "sbom/packages/table.h"
 
 struct tracer {
 	struct arena *arena;

@@ -1,7 +1,7 @@
 #include "sbom/diff.h"
 
-#include "sbom/ecosystem.h"
 #include "sbom/licenses/license.h"
+#include "sbom/packages/table.h"
 
 /* One component, while its counterpart is looked for. */
 struct candidate {
@@ -136,11 +136,9 @@ static void record(struct differ *differ, struct package_change change)
 
 static bool is_same_version(const struct candidate *a, const struct candidate *b)
 {
-	/* dpkg and pip take "1.0" and "1.00" for one version. To others the spelling counts. */
-	bool by_value =
-		streq(a->component->ecosystem, "deb") || streq(a->component->ecosystem, "pypi");
-
-	return by_value ? !compare_versions(a, b) : streq(a->version, b->version);
+	return package_type_named(a->component->ecosystem)->versions_are_values
+		       ? !compare_versions(a, b)
+		       : streq(a->version, b->version);
 }
 
 static void pair(struct differ *differ, struct candidate *a, struct candidate *b)

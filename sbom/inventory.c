@@ -96,8 +96,8 @@ struct digest inventory_digest(const struct inventory *inventory)
 {
 	AUTO(hasher) hasher = { 0 };
 
-	hasher_add_text(&hasher, inventory->os_name);
-	hasher_add_text(&hasher, inventory->os_version);
+	hasher_add_text(&hasher, inventory->os.name);
+	hasher_add_text(&hasher, inventory->os.version);
 	vec_each (component, &inventory->components) {
 		hasher_add_text(&hasher, component->purl);
 		hasher_add_text(&hasher, component->source_name);

@@ -5,6 +5,7 @@
 #include "base/memory/map.h"
 #include "base/memory/vec.h"
 #include "oci/tree/tree.h"
+#include "sbom/distribution.h"
 
 /* Facts that neither format has a field for, as CycloneDX properties and SPDX comment lines. */
 #define FACT_ORIGIN "imgbuild:origin"
@@ -12,7 +13,7 @@
 
 /* Strings are NULL where the package does not say. */
 struct component {
-	const char *ecosystem; /* the purl type: "deb", "pypi", "npm" or "generic" */
+	const char *ecosystem; /* its purl type; see sbom/packages/table.h */
 	const char *name, *version;
 	const char *purl;			  /* unique within an inventory */
 	const char *source_name, *source_version; /* Debian's source package */
@@ -32,7 +33,7 @@ struct inventory {
 	const char *architecture;
 	struct digest digest; /* of the image's manifest */
 	int64_t created;
-	const char *os_name, *os_version; /* ID and VERSION_ID of os-release, or NULL */
+	struct linux_distribution os;
 	VEC(struct component) components;
 	uint64_t size;	    /* of all the image's files; zero if unknown */
 	const char *vendor; /* who supplies the image, or NULL */

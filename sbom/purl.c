@@ -126,36 +126,13 @@ static const char *parse_parts(struct arena *arena, struct str rest, struct purl
 	return parse_qualifiers(arena, qualifiers, &out->qualifiers);
 }
 
-void purl_normalize(struct arena *arena, struct purl *purl)
-{
-	if (!strings_contain(&STRINGS("apk", "bitbucket", "deb", "github", "oci", "pypi"),
-			     purl->type))
-		return;
-	char *name = lowercase(arena, str_from(purl->name));
-
-	for (char *at = name; streq(purl->type, "pypi") && (at = strchr(at, '_'));)
-		*at = '-';
-	purl->name = name;
-	if (purl->namespace)
-		purl->namespace = lowercase(arena, str_from(purl->namespace));
-}
-
-bool purl_parse(struct arena *arena, const char *text, struct purl *out, struct error *err)
+bool purl_decode(struct arena *arena, const char *text, struct purl *out, struct error *err)
 {
 	*out = (struct purl){ 0 };
 	const char *problem = parse_parts(arena, str_from(text), out);
 
 	if (problem)
 		return fail(err, FAULT_INPUT, "\"%s\" is not a package URL: %s", text, problem);
-	purl_normalize(arena, out);
+
 	return true;
-}
-
-const char *purl_package_name(struct arena *arena, const struct purl *purl)
-{
-	bool names_vendor = strings_contain(&STRINGS("alpm", "apk", "deb", "rpm"), purl->type);
-
-	return purl->namespace && !names_vendor
-		       ? arena_printf(arena, "%s/%s", purl->namespace, purl->name)
-		       : purl->name;
 }

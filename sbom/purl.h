@@ -15,12 +15,6 @@ struct purl {
 
 const char *purl_format(struct arena *arena, const struct purl *purl);
 
-/* Applies its type's rules of spelling, so that purl_format() gives the canonical form. */
-void purl_normalize(struct arena *arena, struct purl *purl);
-
-/* Decodes and normalises @text. Fails with FAULT_INPUT. Read the qualifiers with pairs_get(). */
-MUST_CHECK bool purl_parse(struct arena *arena, const char *text, struct purl *out,
-			   struct error *err);
-
-/* What the package's own ecosystem calls it: "libc6", "@babel/core", "golang.org/x/net". */
-const char *purl_package_name(struct arena *arena, const struct purl *purl);
+/* The syntax alone; purl_parse() also applies the type's rules. Fails with FAULT_INPUT. */
+MUST_CHECK bool purl_decode(struct arena *arena, const char *text, struct purl *out,
+			    struct error *err);

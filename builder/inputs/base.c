@@ -6,13 +6,13 @@
  * provenance and --offline need know nothing of images.
  */
 #include "base/text/path.h"
-#include "builder/inputs/apt/describe.h"
-#include "builder/inputs/apt/install/database.h"
 #include "builder/inputs/input.h"
+#include "builder/installed.h"
 #include "builder/prefetch.h"
 #include "mirrors/registry/registry.h"
 #include "oci/image/image.h"
 #include "oci/tree/content.h"
+#include "sbom/metadata/dpkg_database.h"
 #include "sbom/purl.h"
 
 #define ECOSYSTEM "base"
@@ -286,7 +286,7 @@ static bool flatten(struct image_state *state, struct source *source, const stru
 			       image_read_tree(state->arena, &source->repository, manifest,
 					       ctx->store, ctx->jobs, origin, &state->tree, err) &&
 			       drop_foreign_xattrs(state->tree, err) &&
-			       database_attribute_files(state->tree, ctx->store, err) &&
+			       dpkg_attribute_files(state->tree, ctx->store, err) &&
 			       stage_save(state, &key, state->tree, err));
 }
 
@@ -318,7 +318,7 @@ static bool apply(const void *config, struct image_state *state, struct error *e
 		return fail_within(err, "[base]");
 	state->config = manifest.config;
 	describe(state, base, pins_find(&pins, base->reference.path), origin);
-	return apt_describe(state, NULL, err) || fail_within(err, "[base]");
+	return installed_update(state, err) || fail_within(err, "[base]");
 }
 
 const struct input base_input = {

@@ -7,6 +7,7 @@
 #include "oci/tree/accounts.h"
 #include "oci/tree/content.h"
 #include "runtime/bundle.h"
+#include "sbom/packages/table.h"
 
 #include <fnmatch.h>
 
@@ -58,20 +59,8 @@ static const struct component *find_provider(const struct inventory *inventory,
 		last = component;
 		candidates++;
 	}
-	return candidates == 1 ? last : NULL;
-}
-
-/* The language's own version: "1:18.19.0+dfsg-6~deb12u2" is 18.19.0. */
-static const char *upstream_version(struct arena *arena, const struct component *component)
-{
-	if (!component || !component->version)
-		return NULL;
-	if (!streq(component->ecosystem, "deb"))
-		return component->version;
-	const char *colon = strchr(component->version, ':'),
-		   *version = colon ? colon + 1 : component->version;
-
-	return arena_copy(arena, version, strcspn(version, "+~-"));
+	/* A base image is a component too, but its digest is the version of nothing in it. */
+	return candidates == 1 && origin->kind != ORIGIN_BASE ? last : NULL;
 }
 
 static void find_languages(const struct image_state *state, struct contract *contract)
@@ -91,7 +80,9 @@ static void find_languages(const struct image_state *state, struct contract *con
 				      known->package);
 
 		vec_push(state->arena, &contract->languages,
-			 { known->name, upstream_version(state->arena, provider), command });
+			 { known->name,
+			   provider ? component_upstream_version(state->arena, provider) : NULL,
+			   command });
 		previous = known->name;
 	}
 }

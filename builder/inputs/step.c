@@ -1,7 +1,7 @@
 /* [[run]] and [[check]]: the recipe's own commands, in the sandbox. */
 #include "base/text/pairs.h"
-#include "builder/inputs/apt/describe.h"
 #include "builder/inputs/input.h"
+#include "builder/installed.h"
 
 struct step {
 	const struct toml *table;
@@ -139,12 +139,11 @@ static bool apply_run(struct image_state *state, const struct step *step, struct
 
 static bool apply_runs(const void *config, struct image_state *state, struct error *err)
 {
-	const struct tree *before = state->tree;
 
 	vec_each (step, (const struct steps *)config)
 		if (!apply_run(state, step, err))
 			return false;
-	return apt_describe_changes(state, before, err) || fail_within(err, "after [[run]]");
+	return installed_update(state, err) || fail_within(err, "after [[run]]");
 }
 
 /* Each check gets a fresh copy of the image. A pass is remembered as an empty tree. */

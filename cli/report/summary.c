@@ -68,9 +68,9 @@ static struct table overview_table(struct arena *arena, const struct snapshot *i
 	if (platforms.len > 1)
 		strings_pushf(arena, &settings, "platforms=%s",
 			      strings_join(arena, &platforms, ", "));
-	if (inventory->os_name)
-		strings_pushf(arena, &settings, "system=%s %s", inventory->os_name,
-			      inventory->os_version ?: "");
+	if (inventory->os.name)
+		strings_pushf(arena, &settings, "system=%s %s", inventory->os.name,
+			      inventory->os.version ?: "");
 	strings_extend(arena, &settings, &config);
 	add_settings(arena, &table, &settings);
 	return table;

@@ -3,9 +3,9 @@
 
 #include "base/text/units.h"
 #include "sbom/advisories/scan_result.h"
-#include "sbom/ecosystem.h"
 #include "sbom/formats/reader.h"
 #include "sbom/licenses/license.h"
+#include "sbom/packages/table.h"
 
 #include <fnmatch.h>
 

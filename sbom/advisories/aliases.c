@@ -1,6 +1,7 @@
 #include "sbom/advisories/aliases.h"
 
 #include "base/memory/map.h"
+#include "sbom/packages/table.h"
 
 /* A match, in a union-find forest whose roots collect what the others say. */
 struct node {

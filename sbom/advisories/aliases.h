@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sbom/advisories/scan_result.h"
-#include "sbom/ecosystem.h"
+#include "sbom/packages/table.h"
 
 /* The distinct CVE ids among a finding's names, sorted. "DEBIAN-CVE-…" stands for its CVE. */
 struct strings finding_cves(struct arena *arena, const struct finding *finding);

@@ -1,42 +1,18 @@
 #include "sbom/advisories/osv.h"
 
-#include "sbom/ecosystem.h"
+#include "sbom/packages/table.h"
 #include "sbom/versions/semver.h"
-
-/* "12" from "12", "12.5" or "bookworm". */
-static const char *debian_release(struct arena *arena, const char *version)
-{
-	static const char *const names[] = { [8] = "jessie", "stretch", "buster", "bullseye",
-					     "bookworm",     "trixie",	"forky",  "duke" };
-	struct str rest = str_from(version), word = str_take_until(&rest, "./");
-
-	for (size_t number = 0; number < ARRAY_LEN(names); number++)
-		if (names[number] && str_is(word, names[number]))
-			return arena_printf(arena, "%zu", number);
-	return word.len ? str_dup(arena, word) : NULL;
-}
 
 const char *osv_ecosystem(struct arena *arena, const struct inventory *inventory,
 			  const struct component *component)
 {
-	if (streq(component->ecosystem, "pypi"))
-		return "PyPI";
-	if (streq(component->ecosystem, "npm"))
-		return "npm";
-	if (!streq(component->ecosystem, "deb") ||
-	    !str_is_nocase(str_from(inventory->os_name), "debian"))
-		return NULL;
-	const char *release = debian_release(arena, inventory->os_version);
+	const struct package_type *type = package_type_named(component->ecosystem);
 
-	return release ? arena_printf(arena, "Debian:%s", release) : NULL;
-}
+	if (!type->osv_release)
+		return type->osv_name;
+	const char *release = type->osv_release(arena, &inventory->os);
 
-const char *osv_purl_type(const char *ecosystem)
-{
-	return streq(ecosystem, "PyPI")		   ? "pypi"
-	       : streq(ecosystem, "npm")	   ? "npm"
-	       : starts_with(ecosystem, "Debian:") ? "deb"
-						   : NULL;
+	return release ? arena_printf(arena, "%s:%s", type->osv_name, release) : NULL;
 }
 
 struct event {

@@ -7,9 +7,6 @@
 /* OSV's name for the component's ecosystem, such as "Debian:12"; NULL if imgbuild matches none. */
 const char *osv_ecosystem(struct arena *arena, const struct inventory *inventory,
 			  const struct component *component);
-/* The purl type of an OSV ecosystem that imgbuild matches, or NULL. */
-const char *osv_purl_type(const char *ecosystem);
-
 struct exposure {
 	bool affected;
 	const char *fixed; /* the nearest later version that is not, or NULL; the record's memory */

@@ -2,6 +2,7 @@
 
 #include "sbom/advisories/aliases.h"
 #include "sbom/advisories/osv.h"
+#include "sbom/packages/table.h"
 
 #define SUMMARY_MAX_LEN 160
 
@@ -24,7 +25,7 @@ struct scan {
 static const char *target_key(struct arena *arena, const char *ecosystem, const char *name)
 {
 	return arena_printf(arena, "%s %s", ecosystem,
-			    package_key(arena, osv_purl_type(ecosystem), name));
+			    package_key(arena, package_type_of_osv(ecosystem)->name, name));
 }
 
 static struct target *add_targets(struct scan *scan, const struct inventory *inventory)
@@ -97,7 +98,7 @@ static bool match_record(void *context, const cJSON *record, struct error *err)
 		const char *ecosystem = json_text(package, "ecosystem"),
 			   *name = json_text(package, "name");
 
-		if (!ecosystem || !name || !osv_purl_type(ecosystem))
+		if (!ecosystem || !name || !package_type_of_osv(ecosystem))
 			continue;
 		if (!map_get(&scan->covered, ecosystem))
 			map_add(scan->arena, &scan->covered, arena_strdup(scan->arena, ecosystem));
@@ -120,9 +121,7 @@ static bool match_record(void *context, const cJSON *record, struct error *err)
 /* Downloads, git trees and base images belong to no ecosystem that advisories are kept for. */
 static bool can_have_advisories(const struct component *component)
 {
-	return component->version && !strings_contain(&STRINGS("bitbucket", "docker", "generic",
-							       "github", "gitlab", "oci"),
-						      component->ecosystem);
+	return component->version && !package_type_named(component->ecosystem)->has_no_advisories;
 }
 
 static bool is_waived(const struct scan_options *options, const char *purl_type,
@@ -132,7 +131,7 @@ static bool is_waived(const struct scan_options *options, const char *purl_type,
 		struct str name = str_from(*waived);
 
 		if (str_is_nocase(name, purl_type) || (osv_name && str_is_nocase(name, osv_name)) ||
-		    (str_is_nocase(name, "debian") && streq(purl_type, "deb")))
+		    str_is_nocase(name, package_type_named(purl_type)->osv_name ?: purl_type))
 			return true;
 	}
 	return false;
@@ -146,7 +145,7 @@ static bool refuse_gap(const struct target *target, struct error *err)
 		fail(err, FAULT_INPUT,
 		     "the database has no record for %s, so it cannot vouch for %s",
 		     target->ecosystem, component->name);
-	else if (streq(component->ecosystem, "deb"))
+	else if (package_type_named(component->ecosystem)->osv_release)
 		fail(err, FAULT_INPUT, "%s cannot be matched: the SBOM names no release of Debian",
 		     component->name);
 	else

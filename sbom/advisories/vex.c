@@ -5,6 +5,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "sbom/advisories/aliases.h"
+#include "sbom/packages/table.h"
 #include "sbom/purl.h"
 
 #define VEX_MAX_SIZE (64 * MIB)

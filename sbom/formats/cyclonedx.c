@@ -131,12 +131,12 @@ cJSON *cyclonedx_document(const struct inventory *inventory)
 	const struct file_shares shares = inventory_share_files(&scratch, inventory);
 	struct strings requested = { 0 };
 
-	if (inventory->os_name)
+	if (inventory->os.name)
 		json_append(components,
 			    JSON_OBJECT({ "type", json_string("operating-system") },
 					{ "bom-ref", json_string("os") },
-					{ "name", json_string(inventory->os_name) },
-					{ "version", json_string(inventory->os_version) }));
+					{ "name", json_string(inventory->os.name) },
+					{ "version", json_string(inventory->os.version) }));
 	vec_each (component, &inventory->components) {
 		json_append(components,
 			    library(&scratch, component,

@@ -91,8 +91,8 @@ static void add_component(struct reading *reading, const cJSON *json)
 		streq(type, "file") || (streq(type, "application") && !json_text(json, "version"));
 
 	if (streq(type, "operating-system")) {
-		reading->inventory->os_name = arena_strdup(reading->arena, json_text(json, "name"));
-		reading->inventory->os_version =
+		reading->inventory->os.name = arena_strdup(reading->arena, json_text(json, "name"));
+		reading->inventory->os.version =
 			arena_strdup(reading->arena, json_text(json, "version"));
 	} else if (!is_file || json_text(json, "purl")) {
 		struct component component = describe(reading, json);

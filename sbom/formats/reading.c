@@ -2,6 +2,7 @@
 
 #include "base/text/pairs.h"
 #include "sbom/licenses/license.h"
+#include "sbom/packages/table.h"
 #include "sbom/purl.h"
 
 /* Keeps sums of sizes far from overflow. */
@@ -54,14 +55,14 @@ static void note_distribution(struct reading *reading, const struct purl *purl)
 	struct inventory *inventory = reading->inventory;
 	struct str name, release;
 
-	if (!distro || inventory->os_name)
+	if (!distro || inventory->os.name)
 		return;
 	if (!str_cut(str_from(distro), '-', &name, &release)) {
 		release = name;
 		name = str_from(purl->namespace);
 	}
-	inventory->os_name = str_dup(reading->arena, name);
-	inventory->os_version = str_dup(reading->arena, release);
+	inventory->os.name = str_dup(reading->arena, name);
+	inventory->os.version = str_dup(reading->arena, release);
 }
 
 void reading_add(struct reading *reading, const char *id, const struct component *stated)

@@ -141,8 +141,8 @@ static cJSON *image_package(struct arena *arena, const struct inventory *invento
 static cJSON *os_package(const struct inventory *inventory, const char *id)
 {
 	return JSON_OBJECT({ "SPDXID", json_string(id) },
-			   { "name", json_string(inventory->os_name) },
-			   { "versionInfo", json_string(inventory->os_version) },
+			   { "name", json_string(inventory->os.name) },
+			   { "versionInfo", json_string(inventory->os.version) },
 			   { "supplier", json_string(NO_ASSERTION) },
 			   { "downloadLocation", json_string(NO_ASSERTION) },
 			   { "filesAnalyzed", json_bool(false) },
@@ -214,10 +214,10 @@ cJSON *spdx_document(const struct inventory *inventory)
 	const char **ids = arena_array(&scratch, const char *, inventory->components.len);
 
 	relate(relationships, "SPDXRef-DOCUMENT", "DESCRIBES", IMAGE_ID);
-	if (inventory->os_name) {
+	if (inventory->os.name) {
 		/* trivy knows the operating system by this prefix alone. */
 		const char *id =
-			arena_printf(&scratch, "SPDXRef-OperatingSystem-%s", inventory->os_name);
+			arena_printf(&scratch, "SPDXRef-OperatingSystem-%s", inventory->os.name);
 
 		json_append(packages, os_package(inventory, id));
 		relate(relationships, IMAGE_ID, "CONTAINS", id);

@@ -98,8 +98,8 @@ static void add_package(struct reading *reading, const cJSON *package, const cha
 		reading_set_root(reading, id, &component);
 	} else if (starts_with(id, "SPDXRef-OperatingSystem") ||
 		   streq(purpose, "OPERATING_SYSTEM") || streq(purpose, "OPERATING-SYSTEM")) {
-		reading->inventory->os_name = arena_strdup(reading->arena, component.name);
-		reading->inventory->os_version = arena_strdup(reading->arena, component.version);
+		reading->inventory->os.name = arena_strdup(reading->arena, component.name);
+		reading->inventory->os.version = arena_strdup(reading->arena, component.version);
 	} else if (component.purl || component.version || !streq(purpose, "APPLICATION")) {
 		reading_add(reading, id, &component);
 	}

@@ -130,3 +130,16 @@ void metadata_describe(struct arena *arena, struct str text, struct component *c
 	component->summary = metadata_value(arena, text, "Summary");
 	component->license = license(arena, text);
 }
+
+const char *python_name(struct arena *arena, struct str name)
+{
+	char *normal = lowercase(arena, name), *end = normal;
+
+	for (const char *next = normal; *next; next++)
+		if (!strchr("-_.", *next))
+			*end++ = *next;
+		else if (end == normal || end[-1] != '-')
+			*end++ = '-';
+	*end = '\0';
+	return normal;
+}

@@ -11,3 +11,6 @@ const char *metadata_value(struct arena *arena, struct str text, const char *nam
 
 /* Fills in the supplier, home page, summary and licence. */
 void metadata_describe(struct arena *arena, struct str text, struct component *component);
+
+/* PEP 503: lower case, with one "-" for each run of "-", "_" and ".". */
+const char *python_name(struct arena *arena, struct str name);

@@ -5,8 +5,8 @@
 
 static struct inventory sample_inventory(struct arena *arena)
 {
-	struct inventory inventory = { "app", "1", "amd64", .os_name = "debian",
-				       .os_version = "12" };
+	struct inventory inventory = { "app", "1", "amd64", .os.name = "debian",
+				       .os.version = "12" };
 
 	vec_push(arena, &inventory.components,
 		 { "deb", "libssl3", "3.0-1", "pkg:deb/debian/libssl3@3.0-1?arch=amd64", "openssl",

@@ -41,7 +41,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 			 extract_triage(arena, tree, store, &debs, &plain, &for_dpkg, err) &&
 			 extract_files(tree, &deb, false, err) &&
 			 database_record(tree, store, &debs, input.len % 2, err) &&
-			 database_read_installed(arena, tree, store, &installed, err),
+			 dpkg_read_installed(arena, tree, store, &installed, err),
 		 err);
 	arena_release(&deb.arena);
 }

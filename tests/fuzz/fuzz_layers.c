@@ -1,11 +1,11 @@
 /* Layers with whiteouts, cut at parts named "---", and the records in the resulting tree. */
-#include "audit/survey.h"
 #include "base/text/path.h"
 #include "builder/inputs/apt/install/database.h"
 #include "oci/layers/layer.h"
 #include "oci/tree/accounts.h"
 #include "oci/tree/listing.h"
 #include "oci/tree/unpack.h"
+#include "sbom/packages/table.h"
 #include "tests/fuzz/harness.h"
 
 static bool apply(struct arena *arena, struct tree *tree, struct parts parts, struct error *err)
@@ -63,5 +63,9 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	accepted(accounts_resolve(arena, tree, store, "app", &identity, err), err);
 	accepted(accounts_resolve(arena, tree, store, "1000:staff", &identity, err), err);
 	accepted(database_read_special_paths(arena, tree, store, &(struct map){ 0 }, err), err);
-	accepted(survey_tree(arena, tree, store, &(struct inventory){ 0 }, err), err);
+	accepted(packages_find(&(struct package_search){ .arena = arena,
+							 .store = scratch_store(),
+							 .tree = tree },
+			       NULL, err),
+		 err);
 }

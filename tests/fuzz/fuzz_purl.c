@@ -1,6 +1,7 @@
 /* Package URLs, licence expressions and CVSS vectors: a canonical form is its own. */
 #include "sbom/advisories/severity.h"
 #include "sbom/licenses/license.h"
+#include "sbom/packages/table.h"
 #include "sbom/purl.h"
 #include "tests/fuzz/harness.h"
 

@@ -1,5 +1,5 @@
 /* Three versions, one to a line: each ecosystem's order is a total one. */
-#include "sbom/ecosystem.h"
+#include "sbom/packages/table.h"
 #include "sbom/versions/pep440.h"
 #include "tests/fuzz/harness.h"
 

@@ -1,6 +1,7 @@
 #include "base/io/file.h"
 #include "base/json/json.h"
 #include "base/text/pairs.h"
+#include "sbom/packages/table.h"
 #include "sbom/purl.h"
 #include "tests/unit/unit.h"
 

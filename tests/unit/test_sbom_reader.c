@@ -2,6 +2,7 @@
 #include "sbom/formats/cyclonedx.h"
 #include "sbom/formats/reader.h"
 #include "sbom/formats/spdx.h"
+#include "sbom/packages/table.h"
 #include "sbom/purl.h"
 #include "tests/unit/unit.h"
 
@@ -12,8 +13,10 @@
 
 static struct inventory sample(struct arena *arena)
 {
-	struct inventory inventory = { "app", "1",	"amd64", digest_of(str_from("image")),
-				       86400, "debian", "12",	 .size = 900 };
+	struct inventory inventory = { "app",	   "1",
+				       "amd64",	   digest_of(str_from("image")),
+				       86400,	   { "debian", "12" },
+				       .size = 900 };
 	struct component library = { "deb",
 				     "libssl3",
 				     "3.0-1+b1",

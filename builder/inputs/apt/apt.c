@@ -1,10 +1,10 @@
 /* [apt]: Debian packages. */
-#include "builder/inputs/apt/describe.h"
 #include "builder/inputs/apt/install/batches.h"
-#include "builder/inputs/apt/install/database.h"
 #include "builder/inputs/apt/install/install.h"
 #include "builder/inputs/apt/pin.h"
 #include "builder/inputs/apt/resolve/resolve.h"
+#include "builder/installed.h"
+#include "sbom/metadata/dpkg_database.h"
 
 static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const struct toml *table,
 		  const void **config, struct error *err)
@@ -69,7 +69,7 @@ static bool check_delivered(const struct image_state *state, const struct apt_co
 	AUTO(arena) scratch = { 0 };
 	struct catalog available = { 0 };
 
-	if (!database_read_installed(&scratch, state->tree, state->ctx->store, &available, err))
+	if (!dpkg_read_installed(&scratch, state->tree, state->ctx->store, &available, err))
 		return false;
 	vec_each (package, &pinned->all)
 		catalog_add(&scratch, &available, *package);
@@ -85,19 +85,48 @@ static bool check_delivered(const struct image_state *state, const struct apt_co
 	return true;
 }
 
+/* dpkg's database says what is installed; the lock and the recipe add the files and the reasons. */
+static bool describe(struct image_state *state, const struct apt_config *config,
+		     const struct catalog *pinned, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct catalog installed = { 0 };
+	struct strings requested = { 0 };
+
+	if (!installed_update(state, err) ||
+	    !dpkg_read_installed(&scratch, state->tree, state->ctx->store, &installed, err))
+		return false;
+	vec_each (requirement, &config->packages) {
+		struct deb_packages found = catalog_satisfying(
+			&scratch, &installed,
+			&(struct relation){ .name = requirement->relation.name });
+
+		if (found.len)
+			strings_push(&scratch, &requested, found.items[0]->name);
+	}
+	vec_each (component, &state->inventory.components) {
+		struct deb_packages pins = catalog_named(pinned, component->name);
+
+		if (!streq(component->ecosystem, DEB_ECOSYSTEM))
+			continue;
+		component->requested |= strings_contain(&requested, component->name);
+		if (pins.len && streq(pins.items[0]->version, component->version))
+			component->artifact = pins.items[0]->file;
+	}
+	return true;
+}
+
 static bool apply(const void *table, struct image_state *state, struct error *err)
 {
 	const struct apt_config *config = table;
-	struct strings requested = { 0 };
+
 	struct catalog pinned = { 0 };
 
-	vec_each (requirement, &config->packages)
-		strings_push(state->arena, &requested, requirement->relation.name);
 	if (!read_pins(state, &pinned, err) || !check_delivered(state, config, &pinned, err) ||
-	    !apt_install(state, config, &pinned, err) || !apt_describe(state, &requested, err))
+	    !apt_install(state, config, &pinned, err) || !describe(state, config, &pinned, err))
 		return false;
 	hint_layers(state, &pinned);
-	if (!state->inventory.os_name)
+	if (!state->inventory.os.name)
 		report(state->ctx->reporter, REPORT_WARNING,
 		       "the image has no os-release, so scanners cannot tell its release; add "
 		       "base-files to [apt]");

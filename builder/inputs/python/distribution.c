@@ -1,7 +1,7 @@
 #include "builder/inputs/python/distribution.h"
 
 #include "builder/inputs/python/requirement.h"
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 #include "sbom/versions/pep440.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "builder/inputs/python/marker.h"
 
 #include "builder/inputs/python/requirement.h"
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 #include "sbom/versions/pep440.h"
 
 #define MAX_DEPTH 64

@@ -2,7 +2,7 @@
 
 #include "base/memory/buf.h"
 #include "builder/inputs/python/marker.h"
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 #include "sbom/versions/pep440.h"
 
 #include <ctype.h>

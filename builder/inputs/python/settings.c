@@ -2,7 +2,7 @@
 
 #include "base/io/file.h"
 #include "builder/inputs/python/requirements_file.h"
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 
 /* Scripts start with "#!PREFIX/bin/python", which older kernels cut at 127 bytes. */
 #define MAX_PREFIX_LEN 100

@@ -1,7 +1,7 @@
 #include "builder/inputs/python/target.h"
 
 #include "base/text/path.h"
-#include "builder/inputs/apt/install/database.h"
+#include "sbom/metadata/dpkg_database.h"
 
 #define NEWEST_MINOR 40
 
@@ -104,7 +104,7 @@ static bool read_version(struct arena *arena, const struct store *store, const s
 	struct str defines;
 
 	if (!tree_read_file(arena, tree, store, header, &defines, err) ||
-	    !database_read_installed(arena, tree, store, &installed, err))
+	    !dpkg_read_installed(arena, tree, store, &installed, err))
 		return false;
 	struct deb_packages minimal =
 		catalog_named(&installed, arena_printf(arena, "python3.%u-minimal", out->minor));

@@ -137,7 +137,7 @@ bool extract_triage(struct arena *arena, const struct tree *tree, const struct s
 	struct catalog installed = { 0 };
 
 	if (!database_read_special_paths(&scratch, tree, store, &triage.special_paths, err) ||
-	    !database_read_installed(&scratch, tree, store, &installed, err))
+	    !dpkg_read_installed(&scratch, tree, store, &installed, err))
 		return false;
 	for (size_t i = 0; i < debs->len; i++) {
 		const struct deb *deb = debs->items[i];

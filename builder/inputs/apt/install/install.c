@@ -198,8 +198,8 @@ static bool plan(struct installation *job, const struct catalog *pinned, struct 
 {
 	struct image_state *state = job->state;
 
-	if (!database_read_installed(state->arena, state->tree, state->ctx->store, &job->installed,
-				     err))
+	if (!dpkg_read_installed(state->arena, state->tree, state->ctx->store, &job->installed,
+				 err))
 		return false;
 	if (job->config->scripts) {
 		job->batches = batches_plan(state->arena, &job->installed, pinned,

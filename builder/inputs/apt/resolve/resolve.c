@@ -1,11 +1,11 @@
 #include "builder/inputs/apt/resolve/resolve.h"
 
 #include "base/text/suggest.h"
-#include "builder/inputs/apt/install/database.h"
 #include "builder/inputs/apt/pin.h"
 #include "builder/inputs/apt/resolve/choose.h"
 #include "builder/inputs/apt/resolve/index.h"
 #include "builder/inputs/apt/resolve/solve.h"
+#include "sbom/metadata/dpkg_database.h"
 #include "sbom/versions/deb.h"
 
 struct resolver {
@@ -233,8 +233,8 @@ static bool load(struct resolver *resolver, int64_t *date, struct error *err)
 	vec_each (package, &index.packages)
 		catalog_add(resolver->arena, &resolver->archive, *package);
 	*date = index.date;
-	return database_read_installed(resolver->arena, resolution->beneath, resolution->ctx->store,
-				       &resolver->installed, err);
+	return dpkg_read_installed(resolver->arena, resolution->beneath, resolution->ctx->store,
+				   &resolver->installed, err);
 }
 
 bool apt_resolve(const void *config, struct resolution *resolution, struct error *err)

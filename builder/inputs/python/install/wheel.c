@@ -6,7 +6,6 @@
 #include "builder/inputs/python/requirement.h"
 #include "oci/tree/listing.h"
 #include "oci/tree/unpack.h"
-#include "sbom/ecosystem.h"
 #include "sbom/metadata/python.h"
 #include "sbom/versions/pep440.h"
 

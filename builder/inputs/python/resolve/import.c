@@ -2,7 +2,7 @@
 
 #include "base/text/encoding.h"
 #include "base/text/path.h"
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 #include "sbom/versions/pep440.h"
 
 #define MAX_PACKAGES 10000

@@ -1,7 +1,6 @@
 /* pylock.toml (PEP 751): a flat list, in which markers say what applies. */
 #include "builder/inputs/python/resolve/import.h"
-
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 
 static struct strings names_in(const struct python_import *import, const char *key)
 {

@@ -4,7 +4,7 @@
 #include "base/io/process.h"
 #include "base/io/user_file.h"
 #include "base/text/path.h"
-#include "sbom/ecosystem.h"
+#include "sbom/metadata/python.h"
 
 #include <sys/param.h>
 

@@ -1,0 +1,31 @@
+/* The package types, and the questions that are answered from their table. */
+#pragma once
+
+#include "sbom/packages/type.h"
+
+/* One with every default if there is no such row. */
+const struct package_type *package_type_named(const char *name) NEVER_NULL;
+/* By an ecosystem of OSV's, such as "Debian:12". NULL if there is none. */
+const struct package_type *package_type_of_osv(const char *ecosystem);
+
+/* "TYPE/NAME", equal for two spellings of one package. */
+const char *package_key(struct arena *arena, const char *type, const char *name);
+version_order *ecosystem_order(const char *type);
+/* False for NULL, a commit or a digest, of which none is newer than another. */
+bool version_has_order(const char *type, const char *version);
+/* NULL if it has no version. */
+const char *component_upstream_version(struct arena *arena, const struct component *component);
+
+/* Applies its type's rules of spelling, so that purl_format() gives the canonical form. */
+void purl_normalize(struct arena *arena, struct purl *purl);
+/* Decodes and normalises @text. Fails with FAULT_INPUT. Read the qualifiers with pairs_get(). */
+MUST_CHECK bool purl_parse(struct arena *arena, const char *text, struct purl *out,
+			   struct error *err);
+/* What the package's own ecosystem calls it: "libc6", "@babel/core", "golang.org/x/net". */
+const char *purl_package_name(struct arena *arena, const struct purl *purl);
+/* The purl of a package that is known only by type, name and version. */
+const char *plain_purl(struct arena *arena, const struct component *component);
+
+/* Sets the rest of @search from its arena, store and tree, then asks @only or else every type. */
+MUST_CHECK bool packages_find(struct package_search *search, const struct package_type *only,
+			      struct error *err);

@@ -1,0 +1,50 @@
+/*
+ * All that imgbuild knows of one kind of package. Each type is a file in this folder and a row in
+ * table.c. Every member but the name is optional.
+ */
+#pragma once
+
+#include "sbom/inventory.h"
+#include "sbom/purl.h"
+
+typedef int version_order(const char *a, const char *b);
+
+/* A look through one tree for the packages that are installed in it. */
+struct package_search {
+	struct arena *arena;
+	const struct store *store;
+	const struct tree *tree;
+	struct entries entries; /* its tree_list() */
+	struct linux_distribution os;
+	VEC(struct component) found;
+};
+
+enum purl_namespace {
+	NAMESPACE_IS_PART_OF_NAME, /* "@babel/core", "golang.org/x/net" */
+	NAMESPACE_IS_VENDOR,	   /* "debian" */
+};
+
+struct package_type {
+	const char *name; /* in a purl */
+
+	enum purl_namespace namespace;
+	const char *usual_vendor;
+	bool is_lower_case; /* in a purl, its name and namespace are */
+	/* Any further rule for the name in a purl. */
+	const char *(*purl_name)(struct arena *arena, const char *name);
+	/* The one spelling of all the names that its installer takes for this one. */
+	const char *(*normalize_name)(struct arena *arena, struct str name);
+
+	version_order *compare_versions; /* by default Debian's, which suits most dotted numbers */
+	bool versions_are_values;	 /* "1.0" and "1.00" are one version */
+	/* The software's own version: "18.19.0" of "1:18.19.0+dfsg-6". */
+	const char *(*upstream_version)(struct arena *arena, const char *version);
+
+	bool has_no_advisories; /* nobody publishes any for such a thing */
+	const char *osv_name;	/* its ecosystem in OSV, before any ":RELEASE" */
+	/* For a type whose advisories are by release: that of @os, or NULL if it is not one. */
+	const char *(*osv_release)(struct arena *arena, const struct linux_distribution *os);
+
+	/* Adds what is installed. A component without a purl gets the plain one. */
+	bool (*find)(struct package_search *search, struct error *err);
+};
