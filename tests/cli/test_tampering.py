@@ -3,8 +3,6 @@
 import json
 import shutil
 
-import pytest
-
 from support.gate import (
     CYCLONEDX,
     EVALUATION,
@@ -14,38 +12,14 @@ from support.gate import (
     SIGNATURE,
     SPDX,
     Evidence,
-    Gate,
     encode,
     files_recipe,
     pod,
     pods,
 )
+from support.tampering import Table, accepted_image, other_image
 
-CASES = []
-
-
-def rejected_with(reason):
-    """The case gets an accepted image in out/, and may return other words for `verify`."""
-
-    def register(tamper):
-        CASES.append(pytest.param(tamper, reason, id=tamper.__name__))
-
-    return register
-
-
-@pytest.fixture
-def gate(project):
-    gate = Gate(project)
-    gate.build()
-    gate.evaluate()
-    gate.accepts("out")
-    return gate
-
-
-def other_image(gate):
-    gate.build(files_recipe("other"), output="other")
-    gate.evaluate(image="other")
-    return gate.evidence("other")
+rejected_with = Table()
 
 
 def deployed(gate, *items):
@@ -311,13 +285,11 @@ def spec_that_names_the_right_digest_while_another_runs(gate, evidence):
     return deployed(gate, pod("sha256:" + "1" * 64, image="app@" + evidence.root["digest"]))
 
 
-@pytest.mark.parametrize(("tamper", "reason"), CASES)
-def test_tampering_is_rejected(gate, tamper, reason):
-    words = tamper(gate, gate.evidence()) or ["out"]
-    assert reason in gate.rejects(*words)
+test_tampering_is_rejected = rejected_with.test()
 
 
 def test_a_moved_tag_is_rejected(gate, registry):
+    accepted_image(gate)
     tag = f"{registry.host}/app:prod"
     gate.project.run("push", "out", tag)
     gate.accepts(tag)
@@ -327,6 +299,7 @@ def test_a_moved_tag_is_rejected(gate, registry):
 
 
 def test_a_record_that_the_registry_altered_is_rejected(gate, registry):
+    accepted_image(gate)
     gate.project.run("push", "out", f"{registry.host}/app")
     stored = registry.blob_path(gate.evidence().layer(EVALUATION)["digest"])
     stored.write_bytes(stored.read_bytes().replace(b"payloadType", b"payloadTyqe"))
