@@ -4,6 +4,9 @@
 #define MAX_TAG_LEN 128
 #define MAX_PORT 65535
 
+#define DOCKER_HUB_INDEX "index." DOCKER_HUB
+#define DOCKER_HUB_API "registry-1." DOCKER_HUB
+
 bool reference_is_tag(const char *text)
 {
 	return consists_of(text, LETTERS DIGITS "_.-") && !strchr(".-", *text) &&
@@ -53,6 +56,17 @@ bool reference_names_host(const char *text)
 		str_is_nocase(host, "localhost"));
 }
 
+bool reference_is_docker_hub(const char *host)
+{
+	return streq(host, DOCKER_HUB) || streq(host, DOCKER_HUB_INDEX) ||
+	       streq(host, DOCKER_HUB_API);
+}
+
+const char *reference_api_host(const char *host)
+{
+	return streq(host, DOCKER_HUB) ? DOCKER_HUB_API : host;
+}
+
 bool reference_parse_path(struct arena *arena, const char *text, struct reference *out,
 			  struct error *err)
 {
@@ -77,6 +91,14 @@ bool reference_parse_path(struct arena *arena, const char *text, struct referenc
 	return true;
 }
 
+/* Docker Hub keeps its official images, which are named without a namespace, under library/. */
+static void set_host(struct arena *arena, struct str host, struct reference *reference)
+{
+	reference->host = lowercase(arena, host);
+	if (reference_is_docker_hub(reference->host) && !strchr(reference->path, '/'))
+		reference->path = arena_printf(arena, "library/%s", reference->path);
+}
+
 bool reference_parse(struct arena *arena, const char *text, struct reference *out,
 		     struct error *err)
 {
@@ -97,7 +119,30 @@ bool reference_parse(struct arena *arena, const char *text, struct reference *ou
 	}
 	if (!reference_parse_path(arena, path.ptr, out, err))
 		return fail_within(err, "%s", text);
-	out->host = lowercase(arena, host);
+	set_host(arena, host, out);
+	return true;
+}
+
+bool reference_parse_docker(struct arena *arena, const char *text, struct reference *out,
+			    struct error *err)
+{
+	struct str first, rest;
+	bool has_slash = str_cut(str_from(text), '/', &first, &rest);
+	/* No namespace has a capital, so Docker takes such a word for a host. */
+	bool has_capital = !str_is(first, lowercase(arena, first));
+
+	if (has_slash && (reference_names_host(text) || strpbrk(str_dup(arena, first), ":@"))) {
+		if (!reference_parse(arena, text, out, err))
+			return false;
+		if (streq(out->host, DOCKER_HUB_INDEX))
+			out->host = DOCKER_HUB;
+		return true;
+	}
+	bool has_host = has_slash && has_capital && is_host(first);
+
+	if (!reference_parse_path(arena, has_host ? rest.ptr : text, out, err))
+		return fail_within(err, "%s", text);
+	set_host(arena, has_host ? first : str_from(DOCKER_HUB), out);
 	return true;
 }
 

@@ -30,6 +30,8 @@ static void check_reference(struct arena *arena, const char *text, struct error 
 	struct reference reference, again;
 
 	accepted(reference_parse_path(arena, text, &reference, err), err);
+	if (accepted(reference_parse_docker(arena, text, &reference, err), err))
+		assert(*reference.host && *reference.path);
 	if (!accepted(reference_parse(arena, text, &reference, err), err))
 		return;
 	require(reference_parse(arena, reference_repository(arena, &reference), &again, err), err);
