@@ -135,7 +135,7 @@ def test_json_examples_parse():
 
 
 def test_the_vex_example_suppresses_its_finding(project):
-    project.write("vex.json", examples(ROOT / "docs/auditing.md", "json")[0])
+    project.write("vex.json", examples(ROOT / "docs/scanning.md", "json")[0])
     sbom = audit.save(project, "sbom.json", audit.cyclonedx(audit.package("deb", "wget", "1.21")))
     database = audit.database(project, audit.advisory("CVE-2024-10524", "Debian:12", "wget"))
     result = project.json("scan", sbom, "--db", database, "--vex", "vex.json")
