@@ -150,7 +150,7 @@ const char *const spdx_exceptions[] = {
 	"kvirc-openssl-exception", "LGPL-3.0-linking-exception", "libpri-OpenH323-exception",
 	"Libtool-exception", "Linux-syscall-note", "LLGPL", "LLVM-exception", "LZMA-exception",
 	"mif-exception", "mxml-exception", "OCaml-LGPL-linking-exception", "OCCT-exception-1.0",
-	"OpenJDK-state-exception-1.0", "openvpn-openssl-exception", "PCRE2-exception",
+	"OpenJDK-assembly-exception-1.0", "openvpn-openssl-exception", "PCRE2-exception",
 	"polyparse-exception", "PS-or-PDF-font-exception-20170817", "QPL-1.0-INRIA-2004-exception",
 	"Qt-GPL-exception-1.0", "Qt-LGPL-exception-1.1", "Qwt-exception-1.0", "romic-exception",
 	"RRDtool-FLOSS-exception-2.0", "rsync-linking-exception", "SANE-exception", "SHL-2.0",
