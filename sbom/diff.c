@@ -56,10 +56,11 @@ static struct candidates list_candidates(struct arena *arena, const struct inven
 					       inventory->components.len) };
 
 	vec_each (component, &inventory->components)
-		list.items[list.len++] = (struct candidate){
-			package_key(arena, component->ecosystem, component->name),
-			component->version ?: "", ecosystem_order(component->ecosystem), component
-		};
+		list.items[list.len++] =
+			(struct candidate){ package_key(arena, component->ecosystem,
+							component->name),
+					    component_stated_version(component) ?: "",
+					    ecosystem_order(component->ecosystem), component };
 	vec_sort(&list, compare_candidates);
 	for (size_t i = 1; i < list.len; i++)
 		list.items[i].taken = is_repeat(&list.items[i - 1], &list.items[i]);

@@ -29,7 +29,8 @@ const char *package_change_text(struct arena *arena, const struct package_change
 {
 	const struct component *from = change->from, *to = change->to,
 			       *either = package_change_subject(change);
-	const char *name = either->name, *version = either->version ?: "(no version)";
+	const char *name = either->name,
+		   *version = component_stated_version(either) ?: "(no version)";
 
 	if (change->kind == CHANGE_ADDED || change->kind == CHANGE_REMOVED)
 		return arena_printf(arena, "%c %s %s", change->kind == CHANGE_ADDED ? '+' : '-',
@@ -39,8 +40,9 @@ const char *package_change_text(struct arena *arena, const struct package_change
 	if (change->kind == CHANGE_RELICENSED)
 		return arena_printf(arena, "~ %s %s: licence %s -> %s", name, version,
 				    from->license, to->license);
-	return arena_printf(arena, "~ %s %s -> %s%s", name, from->version ?: "(no version)",
-			    version, change->kind == CHANGE_DOWNGRADED ? " (downgraded)" : "");
+	return arena_printf(arena, "~ %s %s -> %s%s", name,
+			    component_stated_version(from) ?: "(no version)", version,
+			    change->kind == CHANGE_DOWNGRADED ? " (downgraded)" : "");
 }
 
 const char *package_changes_summary(struct arena *arena, const struct package_changes *changes)
@@ -70,8 +72,8 @@ static cJSON *change_to_json(const struct package_change *change)
 
 	if (change->kind != CHANGE_ADDED && change->kind != CHANGE_REMOVED) {
 		json_add(json, "kind", json_string(change_kind_name(change->kind)));
-		json_add(json, "from", json_string(from->version ?: ""));
-		json_add(json, "to", json_string(to->version ?: ""));
+		json_add(json, "from", json_string(component_stated_version(from) ?: ""));
+		json_add(json, "to", json_string(component_stated_version(to) ?: ""));
 		if (change->license_changed)
 			json_add(json, "license", from_to(from->license, to->license));
 		if (change->kind == CHANGE_REHASHED)
@@ -79,7 +81,7 @@ static cJSON *change_to_json(const struct package_change *change)
 				 from_to(component_hash(&scratch, from),
 					 component_hash(&scratch, to)));
 	} else {
-		json_add(json, "version", json_string(either->version ?: ""));
+		json_add(json, "version", json_string(component_stated_version(either) ?: ""));
 		json_add(json, "license", json_string(either->license));
 	}
 	if (change->growth)

@@ -118,6 +118,11 @@ const char *inventory_purl(struct arena *arena, const struct inventory *inventor
 	return purl_format(arena, &purl);
 }
 
+const char *component_stated_version(const struct component *component)
+{
+	return component->version ?: component->version_range;
+}
+
 struct contact component_supplier(struct arena *arena, const struct component *component)
 {
 	struct str name, rest;

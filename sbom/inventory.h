@@ -11,6 +11,9 @@
 #define FACT_ORIGIN "imgbuild:origin"
 #define FACT_SIZE "imgbuild:size"
 
+/* The type of a package for which an SBOM gives no usable purl, and so no ecosystem. */
+#define UNKNOWN_ECOSYSTEM "unknown"
+
 /* Strings are NULL where the package does not say. */
 struct component {
 	const char *ecosystem; /* its purl type; see sbom/packages/table.h */
@@ -26,6 +29,7 @@ struct component {
 	bool requested;		     /* the recipe names it */
 	uint64_t size;		     /* of its files in the image; zero if unknown */
 	const char *other_hash;	     /* from another tool's SBOM: "sha512:HEX" or the like */
+	const char *version_range;   /* what such an SBOM has in place of a version: ">=1.26" */
 };
 
 struct inventory {
@@ -67,6 +71,8 @@ struct contact {
 	const char *name, *address; /* the address may be NULL */
 };
 
+/* To show: its version, or else its range, or else NULL. */
+const char *component_stated_version(const struct component *component);
 struct contact component_supplier(struct arena *arena, const struct component *component);
 /* NULL unless it is a web address that both formats' validators take. */
 const char *component_homepage(const struct component *component);

@@ -41,7 +41,7 @@ static const char *license_cell(struct arena *arena, const struct package_change
 
 static const char *version_cell(const struct component *component)
 {
-	return component ? component->version ?: "(no version)" : NULL;
+	return component ? component_stated_version(component) ?: "(no version)" : NULL;
 }
 
 static void add_packages(struct arena *arena, struct page *page,

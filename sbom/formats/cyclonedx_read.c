@@ -64,6 +64,7 @@ static struct component describe(struct reading *reading, const cJSON *json)
 		.name = group && *group && name ? arena_printf(scratch, "%s/%s", group, name)
 						: name,
 		.version = json_text(json, "version"),
+		.version_range = json_text(json, "versionRange"),
 		.purl = json_text(json, "purl"),
 		.source_name = property(json, TRIVY "SrcName"),
 		.source_version = source_version(scratch, json),

@@ -3,7 +3,8 @@
  * statement, a DSSE envelope or a Sigstore bundle. No signature is checked here.
  *
  * The inventory is settled and holds packages only: not the image itself, its operating system
- * or its files. A package without a usable purl gets a "generic" one.
+ * or its files. A package without a usable purl is of UNKNOWN_ECOSYSTEM. One without an exact
+ * version has a NULL version, and a version_range if the document gives that instead.
  */
 #pragma once
 

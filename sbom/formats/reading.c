@@ -1,6 +1,7 @@
 #include "sbom/formats/reading.h"
 
 #include "base/text/pairs.h"
+#include "sbom/formats/stated_version.h"
 #include "sbom/licenses/license.h"
 #include "sbom/packages/table.h"
 #include "sbom/purl.h"
@@ -65,6 +66,27 @@ static void note_distribution(struct reading *reading, const struct purl *purl)
 	inventory->os.version = str_dup(reading->arena, release);
 }
 
+/* Completes @purl's version from the stated one. Returns it if it is a range, otherwise NULL. */
+static const char *settle_version(struct arena *arena, struct purl *purl,
+				  const struct component *stated)
+{
+	/* A download's or an image's version is a label, which may be any text. */
+	if (package_type_named(purl->type)->has_no_advisories) {
+		if (!purl->version && stated->version && *stated->version)
+			purl->version = stated->version;
+		return NULL;
+	}
+	struct stated_version version = stated_version_parse(arena, purl->version);
+
+	if (!version.text)
+		version = stated_version_parse(arena, stated->version);
+	if (!version.text && stated->version_range)
+		version =
+			(struct stated_version){ .text = stated->version_range, .is_range = true };
+	purl->version = version.text;
+	return version.is_range ? version.text : NULL;
+}
+
 void reading_add(struct reading *reading, const char *id, const struct component *stated)
 {
 	struct arena *arena = reading->arena;
@@ -72,15 +94,16 @@ void reading_add(struct reading *reading, const char *id, const struct component
 	struct purl purl;
 
 	if (!parse_purl(&scratch, stated->purl, &purl))
-		purl = (struct purl){ "generic", .name = stated->name };
-	if (!purl.version && stated->version && *stated->version)
-		purl.version = stated->version;
+		purl = (struct purl){ .type = stated->ecosystem ?: UNKNOWN_ECOSYSTEM,
+				      .name = stated->name };
 	if (streq(purl.type, "alpine")) /* as syft once called it */
 		purl.type = "apk";
+	const char *range = settle_version(&scratch, &purl, stated);
 	struct component component = {
 		.ecosystem = arena_strdup(arena, purl.type),
 		.name = arena_strdup(arena, purl_package_name(&scratch, &purl)),
-		.version = full_version(arena, &purl),
+		.version = range ? NULL : full_version(arena, &purl),
+		.version_range = arena_strdup(arena, range),
 		.purl = purl_format(arena, &purl),
 		.supplier = arena_strdup(arena, stated->supplier),
 		.homepage = arena_strdup(arena, stated->homepage),

@@ -108,7 +108,7 @@ def test_every_public_sample_loads_with_all_its_purls(project):
             for reference in item.get("externalRefs", [])
             if reference["referenceType"] == "purl"
         }
-        found = [c for c in listed(project, path) if c["ecosystem"] != "generic"]
+        found = [c for c in listed(project, path) if c["ecosystem"] != "unknown"]
         assert len(found) == len({p for p in purls if not p.startswith("pkg:generic")}) > 0, path
         assert not package_changes(project.json("diff", path, path))
 

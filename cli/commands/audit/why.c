@@ -35,8 +35,9 @@ static const char *package_text(struct arena *arena, const struct component *com
 	bool has_source = component->source_name && !streq(component->source_name, component->name);
 
 	return arena_printf(arena, "%s%s%s (%s%s%s)", component->name,
-			    component->version ? " " : "", component->version ?: "",
-			    component->ecosystem, has_source ? ", source " : "",
+			    component_stated_version(component) ? " " : "",
+			    component_stated_version(component) ?: "", component->ecosystem,
+			    has_source ? ", source " : "",
 			    has_source ? component->source_name : "");
 }
 
