@@ -3,6 +3,7 @@
 #include "sbom/metadata/deb822.h"
 #include "sbom/metadata/deb_copyright.h"
 #include "sbom/metadata/dpkg_database.h"
+#include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
 
 #include <sys/stat.h>
@@ -134,6 +135,15 @@ static const char *osv_release(struct arena *arena, const struct linux_distribut
 	return word.len ? str_dup(arena, word) : NULL;
 }
 
+/* NAME_VERSION_ARCHITECTURE.deb. Archives leave the epoch out. */
+static bool recognize(struct arena *arena UNUSED, const char *path, struct artifact_name *out)
+{
+	if (!file_stem(path, ".deb", &out->name) || !take_last_field(&out->name, '_').len)
+		return false;
+	out->version = take_last_field(&out->name, '_');
+	return true;
+}
+
 const struct package_type deb_type = {
 	.name = DEB_ECOSYSTEM,
 	.namespace = NAMESPACE_IS_VENDOR,
@@ -144,5 +154,6 @@ const struct package_type deb_type = {
 	.upstream_version = upstream_version,
 	.osv_name = "Debian",
 	.osv_release = osv_release,
+	.recognize = recognize,
 	.find = find,
 };

@@ -2,6 +2,7 @@
 #include "sbom/metadata/npm.h"
 #include "base/text/path.h"
 #include "oci/tree/content.h"
+#include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
 #include "sbom/versions/semver.h"
 
@@ -45,9 +46,26 @@ static bool find(struct package_search *search, struct error *err)
 	return true;
 }
 
+/* [@SCOPE/]NAME/-/[@SCOPE/]NAME-VERSION.tgz */
+static bool recognize(struct arena *arena, const char *path, struct artifact_name *out)
+{
+	const char *separator = strstr(path, "/-/");
+
+	if (!separator || !file_stem(path, ".tgz", &out->version))
+		return false;
+	struct str folders = { path, separator - path };
+	struct str name = take_last_field(&folders, '/'), scope = take_last_field(&folders, '/');
+
+	out->name = name;
+	if (scope.len && *scope.ptr == '@')
+		out->name = (struct str){ scope.ptr, separator - scope.ptr };
+	return str_eat_prefix(&out->version, arena_printf(arena, "%.*s-", STR_ARG(name)));
+}
+
 const struct package_type npm_type = {
 	.name = "npm",
 	.compare_versions = semver_compare,
 	.osv_name = "npm",
+	.recognize = recognize,
 	.find = find,
 };

@@ -2,6 +2,7 @@
 #include "base/text/path.h"
 #include "oci/tree/content.h"
 #include "sbom/metadata/python.h"
+#include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
 #include "sbom/versions/pep440.h"
 
@@ -45,6 +46,32 @@ static bool find(struct package_search *search, struct error *err)
 	return true;
 }
 
+/* Any project's source is called NAME-VERSION.tar.gz, so the folder must look like an index's. */
+static bool is_sdist(const char *path, struct str *stem)
+{
+	if (!strstr(path, "/packages/") && !strstr(path, "/simple/") && !strstr(path, "/+f/"))
+		return false;
+	return file_stem(path, ".tar.gz", stem) || file_stem(path, ".zip", stem) ||
+	       file_stem(path, ".tar.bz2", stem);
+}
+
+/* NAME-VERSION-TAGS.whl, or an sdist */
+static bool recognize(struct arena *arena, const char *path, struct artifact_name *out)
+{
+	struct str stem;
+
+	if (file_stem(path, ".whl", &stem)) {
+		if (!str_next(&stem, '-', &out->name) || !str_next(&stem, '-', &out->version))
+			return false;
+	} else if (is_sdist(path, &out->name)) {
+		out->version = take_last_field(&out->name, '-');
+	} else {
+		return false;
+	}
+	out->name = str_from(python_name(arena, out->name));
+	return pep440_is_valid(str_dup(arena, out->version));
+}
+
 const struct package_type pypi_type = {
 	.name = "pypi",
 	.is_lower_case = true,
@@ -53,5 +80,6 @@ const struct package_type pypi_type = {
 	.compare_versions = pep440_compare,
 	.versions_are_values = true,
 	.osv_name = "PyPI",
+	.recognize = recognize,
 	.find = find,
 };

@@ -1,26 +1,48 @@
 #include "sbom/packages/table.h"
 
+#include "base/text/encoding.h"
 #include "base/text/path.h"
+#include "sbom/versions/composer.h"
 #include "sbom/versions/deb.h"
+#include "sbom/versions/gem.h"
+#include "sbom/versions/rpm.h"
 #include "sbom/versions/semver.h"
 
 #define SHORTEST_COMMIT 12
 
 #define TYPE(...) (&(const struct package_type){ __VA_ARGS__ })
 
-extern const struct package_type deb_type, npm_type, pypi_type;
+extern const struct package_type apk_type, cargo_type, conda_type, deb_type, golang_type,
+	maven_type, npm_type, pypi_type, rpm_type;
 
 static const struct package_type *const types[] = {
+	/* Distributions' packages. */
 	&deb_type,
-	&npm_type,
+	&apk_type,
+	&rpm_type,
+
+	/* Languages' packages. */
+	&conda_type,
 	&pypi_type,
+	&npm_type,
+	&golang_type,
+	&cargo_type,
+	&maven_type,
 
 	/* Met only in other tools' SBOMs. */
-	TYPE("alpm", .namespace = NAMESPACE_IS_VENDOR),
-	TYPE("apk", .namespace = NAMESPACE_IS_VENDOR, .is_lower_case = true),
-	TYPE("cargo", .compare_versions = semver_compare),
-	TYPE("golang", .compare_versions = semver_compare),
-	TYPE("rpm", .namespace = NAMESPACE_IS_VENDOR),
+	TYPE("alpm", .namespace = NAMESPACE_IS_VENDOR, .compare_versions = rpm_version_compare),
+	TYPE("composer", .osv_name = "Packagist", .normalize_name = name_in_lower_case,
+	     .compare_versions = composer_version_compare),
+	TYPE("cran", .osv_name = "CRAN", .compare_versions = numbers_compare),
+	TYPE("gem", .osv_name = "RubyGems", .compare_versions = gem_version_compare),
+	TYPE("hackage", .osv_name = "Hackage", .compare_versions = numbers_compare),
+	TYPE("hex", .osv_name = "Hex", .normalize_name = name_in_lower_case,
+	     .compare_versions = semver_compare),
+	TYPE("nuget", .osv_name = "NuGet", .normalize_name = name_in_lower_case,
+	     .compare_versions = nuget_version_compare),
+	TYPE("pub", .osv_name = "Pub", .compare_versions = pub_version_compare),
+	TYPE("swift", .osv_name = "SwiftURL", .normalize_name = name_in_lower_case,
+	     .compare_versions = semver_compare),
 
 	/* Downloads, repositories and images. */
 	TYPE("bitbucket", .is_lower_case = true, .has_no_advisories = true),
@@ -126,6 +148,33 @@ const char *plain_purl(struct arena *arena, const struct component *component)
 	}
 	purl_normalize(arena, &purl);
 	return purl_format(arena, &purl);
+}
+
+bool package_recognize(struct arena *arena, const char *url_path, struct component *out)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str rest = str_from(url_path);
+
+	str_take(&rest, "/");
+	const char *decoded = percent_decode(&scratch, str_take_until(&rest, "?#"));
+
+	if (!decoded)
+		return false;
+	const char *path = arena_printf(&scratch, "/%s", decoded);
+
+	for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+		struct artifact_name found = { 0 };
+
+		if (!types[i]->recognize || !types[i]->recognize(&scratch, path, &found) ||
+		    !found.name.len || !found.version.len)
+			continue;
+		*out = (struct component){ .ecosystem = types[i]->name,
+					   .name = str_dup(arena, found.name),
+					   .version = str_dup(arena, found.version) };
+		out->purl = plain_purl(arena, out);
+		return true;
+	}
+	return false;
 }
 
 bool packages_find(struct package_search *search, const struct package_type *only,

@@ -26,6 +26,13 @@ const char *purl_package_name(struct arena *arena, const struct purl *purl);
 /* The purl of a package that is known only by type, name and version. */
 const char *plain_purl(struct arena *arena, const struct component *component);
 
+/*
+ * Whether @url_path, still percent-encoded, is that of a package's file. If so, sets the type,
+ * name, version and purl. Leave out the mirror's own folders if they are known: a Maven group has
+ * no other mark of where it begins.
+ */
+bool package_recognize(struct arena *arena, const char *url_path, struct component *out);
+
 /* Sets the rest of @search from its arena, store and tree, then asks @only or else every type. */
 MUST_CHECK bool packages_find(struct package_search *search, const struct package_type *only,
 			      struct error *err);

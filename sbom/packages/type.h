@@ -19,6 +19,10 @@ struct package_search {
 	VEC(struct component) found;
 };
 
+struct artifact_name {
+	struct str name, version;
+};
+
 enum purl_namespace {
 	NAMESPACE_IS_PART_OF_NAME, /* "@babel/core", "golang.org/x/net" */
 	NAMESPACE_IS_VENDOR,	   /* "debian" */
@@ -45,6 +49,14 @@ struct package_type {
 	/* For a type whose advisories are by release: that of @os, or NULL if it is not one. */
 	const char *(*osv_release)(struct arena *arena, const struct linux_distribution *os);
 
+	/* Whether @path, a URL's, decoded and with a leading slash, is that of a package's file. */
+	bool (*recognize)(struct arena *arena, const char *path, struct artifact_name *out);
 	/* Adds what is installed. A component without a purl gets the plain one. */
 	bool (*find)(struct package_search *search, struct error *err);
 };
+
+/* A normalize_name for types whose names are alike in any case. */
+static inline const char *name_in_lower_case(struct arena *arena, struct str name)
+{
+	return lowercase(arena, name);
+}

@@ -66,3 +66,33 @@ int semver_compare(const char *a, const char *b)
 	return compare_releases(left.release, right.release)
 		       ?: compare_prereleases(left.prerelease, right.prerelease);
 }
+
+int nuget_version_compare(const char *a, const char *b)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return semver_compare(lowercase(&scratch, str_from(a)), lowercase(&scratch, str_from(b)));
+}
+
+int pub_version_compare(const char *a, const char *b)
+{
+	struct str left = str_from(strchr(a, '+')), right = str_from(strchr(b, '+'));
+	int order = semver_compare(a, b);
+
+	if (order || !left.len || !right.len)
+		return order ?: COMPARE(left.len, right.len);
+	return compare_prereleases(str_skip(left, 1), str_skip(right, 1));
+}
+
+int numbers_compare(const char *a, const char *b)
+{
+	struct str left = str_from(a), right = str_from(b);
+	int order = 0;
+
+	while (!order && left.len && right.len) {
+		order = str_compare_numbers(str_take(&left, DIGITS), str_take(&right, DIGITS));
+		str_take_until(&left, DIGITS);
+		str_take_until(&right, DIGITS);
+	}
+	return order ?: COMPARE(left.len, right.len);
+}

@@ -189,7 +189,7 @@ def test_exit_statuses(project, rating, flags, status, words):
         (package("pypi", "six", "1"), "no record for PyPI"),
         (package("deb", "jq", "1"), "no record for Debian:12"),
         ({"name": "jq", "version": "1", "purl": "pkg:deb/debian/jq@1"}, "names no release"),
-        (package("cargo", "serde", "1.0.0"), "not cargo"),
+        (package("conda", "zlib", "1.3"), "not conda"),
     ],
 )
 def test_an_ecosystem_without_records_is_an_error_unless_waived(project, other, words):
