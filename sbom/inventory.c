@@ -1,5 +1,6 @@
 #include "sbom/inventory.h"
 
+#include "base/text/encoding.h"
 #include "sbom/purl.h"
 
 static int compare_purls(const void *a, const void *b)
@@ -16,10 +17,19 @@ static int compare_components(const void *left, const void *right)
 					      ?: origin_compare(a->origin, b->origin);
 }
 
+static int compare_gaps(const void *left, const void *right)
+{
+	const struct gap *a = left, *b = right;
+
+	return strcmp(a->path, b->path) ?: strcmp(a->ecosystem, b->ecosystem)
+					   ?: strcmp(a->reason, b->reason);
+}
+
 void inventory_settle(struct arena *arena, struct inventory *inventory)
 {
 	struct component *kept = NULL;
 
+	vec_sort(&inventory->gaps, compare_gaps);
 	vec_sort(&inventory->components, compare_components);
 	vec_each (component, &inventory->components) {
 		if (kept && streq(kept->purl, component->purl)) {
@@ -103,7 +113,28 @@ struct digest inventory_digest(const struct inventory *inventory)
 		hasher_add_text(&hasher, component->source_name);
 		hasher_add_text(&hasher, component->source_version);
 	}
+	vec_each (gap, &inventory->gaps) {
+		hasher_add_text(&hasher, gap->ecosystem);
+		hasher_add_text(&hasher, gap->path);
+	}
 	return hasher_finish(&hasher);
+}
+
+const char *gap_format(struct arena *arena, const struct gap *gap)
+{
+	return arena_printf(arena, "%s %s %s", gap->ecosystem,
+			    percent_encode(arena, gap->path, "/@+:!"), gap->reason);
+}
+
+struct gap gap_parse(struct arena *arena, struct str text)
+{
+	struct str type, path, reason;
+
+	str_cut(text, ' ', &type, &text);
+	str_cut(text, ' ', &path, &reason);
+	return (struct gap){ .ecosystem = str_dup(arena, type),
+			     .path = percent_decode(arena, path) ?: str_dup(arena, path),
+			     .reason = str_dup(arena, reason) };
 }
 
 const char *inventory_purl(struct arena *arena, const struct inventory *inventory)

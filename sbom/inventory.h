@@ -10,6 +10,8 @@
 /* Facts that neither format has a field for, as CycloneDX properties and SPDX comment lines. */
 #define FACT_ORIGIN "imgbuild:origin"
 #define FACT_SIZE "imgbuild:size"
+#define FACT_FOUND_AT "imgbuild:found-at"
+#define FACT_GAP "imgbuild:gap" /* of the image, once for each gap */
 
 /* The type of a package for which an SBOM gives no usable purl, and so no ecosystem. */
 #define UNKNOWN_ECOSYSTEM "unknown"
@@ -19,7 +21,7 @@ struct component {
 	const char *ecosystem; /* its purl type; see sbom/packages/table.h */
 	const char *name, *version;
 	const char *purl;			  /* unique within an inventory */
-	const char *source_name, *source_version; /* Debian's source package */
+	const char *source_name, *source_version; /* a distribution's source package */
 	const char *supplier;			  /* "Name" or "Name <address>" */
 	const char *homepage, *summary;
 	const char *license;	     /* a valid SPDX expression */
@@ -30,6 +32,18 @@ struct component {
 	uint64_t size;		     /* of its files in the image; zero if unknown */
 	const char *other_hash;	     /* from another tool's SBOM: "sha512:HEX" or the like */
 	const char *version_range;   /* what such an SBOM has in place of a version: ">=1.26" */
+	const char *found_at;	     /* the file that tells of it, if no operation does */
+};
+
+/* A file that should tell of packages and could not be read, so that some may be missing. */
+struct gap {
+	const char *ecosystem; /* the purl type of those packages */
+	const char *path;
+	const char *reason; /* one line */
+};
+
+struct gaps {
+	VEC_OF(struct gap);
 };
 
 struct inventory {
@@ -39,6 +53,7 @@ struct inventory {
 	int64_t created;
 	struct linux_distribution os;
 	VEC(struct component) components;
+	struct gaps gaps;
 	uint64_t size;	    /* of all the image's files; zero if unknown */
 	const char *vendor; /* who supplies the image, or NULL */
 
@@ -63,6 +78,10 @@ struct map inventory_owners(struct arena *arena, const struct inventory *invento
 struct component *inventory_owner(const struct map *owners, const struct origin *origin);
 /* Of all that advisories are matched by, so it is the same from either format. Settle it first. */
 struct digest inventory_digest(const struct inventory *inventory);
+
+/* The value of a FACT_GAP. Any text is read as some gap, so that none is lost. */
+const char *gap_format(struct arena *arena, const struct gap *gap);
+struct gap gap_parse(struct arena *arena, struct str text);
 
 /* The purl of the image itself. */
 const char *inventory_purl(struct arena *arena, const struct inventory *inventory);

@@ -78,6 +78,7 @@ static cJSON *library(struct arena *arena, const struct component *component,
 		JSON_ARRAY(property("aquasecurity:trivy:SrcName", component->source_name),
 			   property("aquasecurity:trivy:SrcVersion", component->source_version),
 			   property(FACT_ORIGIN, origin_text(component->origin)),
+			   property(FACT_FOUND_AT, component->found_at),
 			   size_property(arena, component->size));
 
 	return JSON_OBJECT(
@@ -97,6 +98,15 @@ static cJSON *named(const char *name)
 	return name ? JSON_OBJECT({ "name", json_string(name) }) : NULL;
 }
 
+static cJSON *image_properties(struct arena *arena, const struct inventory *inventory)
+{
+	cJSON *properties = JSON_ARRAY(size_property(arena, inventory->size));
+
+	vec_each (gap, &inventory->gaps)
+		json_append(properties, property(FACT_GAP, gap_format(arena, gap)));
+	return json_unless_empty(properties);
+}
+
 static cJSON *metadata(struct arena *arena, const struct inventory *inventory, const char *purl)
 {
 	cJSON *tool = JSON_OBJECT({ "type", json_string("application") },
@@ -107,8 +117,7 @@ static cJSON *metadata(struct arena *arena, const struct inventory *inventory, c
 		{ "supplier", named(inventory->vendor) }, { "name", json_string(inventory->name) },
 		{ "version", json_string(inventory->version) },
 		{ "hashes", hashes(&inventory->digest) }, { "purl", json_string(purl) },
-		{ "properties",
-		  json_unless_empty(JSON_ARRAY(size_property(arena, inventory->size))) });
+		{ "properties", image_properties(arena, inventory) });
 
 	return JSON_OBJECT(
 		{ "timestamp", json_string(time_format(inventory->created).text) },

@@ -72,6 +72,7 @@ static struct component describe(struct reading *reading, const cJSON *json)
 		.summary = json_text(json, "description"),
 		.license = license(scratch, json),
 		.origin = origin_parse(property(json, FACT_ORIGIN)),
+		.found_at = property(json, FACT_FOUND_AT),
 		.size = reading_size(property(json, FACT_SIZE)),
 	};
 
@@ -128,6 +129,9 @@ bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error
 	struct component whole = describe(reading, root);
 
 	reading_set_root(reading, json_text(root, "bom-ref"), &whole);
+	json_each (item, json_get(root, "properties"))
+		if (streq(json_text(item, "name"), FACT_GAP))
+			reading_add_gap(reading, str_from(json_text(item, "value")));
 	time_parse(json_text(metadata, "timestamp") ?: "", &reading->inventory->created);
 	json_each (tool, json_get(tools, "components") ?: tools) /* a plain list before 1.5 */
 		reading_set_tool(reading, json_text(tool, "name"));

@@ -111,6 +111,7 @@ void reading_add(struct reading *reading, const char *id, const struct component
 		.license = license_expression(arena, str_from(stated->license)),
 		.artifact = stated->artifact,
 		.origin = stated->origin,
+		.found_at = arena_strdup(arena, stated->found_at),
 		.size = stated->size,
 		.other_hash = arena_strdup(arena, stated->other_hash),
 	};
@@ -139,6 +140,11 @@ void reading_set_root(struct reading *reading, const char *id, const struct comp
 	inventory->architecture = pairs_get(&purl.qualifiers, "arch");
 	if (!digest_is_set(&inventory->digest))
 		digest_parse_name(str_from(purl.version), &inventory->digest);
+}
+
+void reading_add_gap(struct reading *reading, struct str text)
+{
+	vec_push(reading->arena, &reading->inventory->gaps, gap_parse(reading->arena, text));
 }
 
 void reading_set_tool(struct reading *reading, const char *name)

@@ -18,6 +18,8 @@ void reading_release(struct reading *reading);
 void reading_add(struct reading *reading, const char *id, const struct component *stated);
 /* Names the whole that the document describes. */
 void reading_set_root(struct reading *reading, const char *id, const struct component *stated);
+/* @text is the value of a FACT_GAP. */
+void reading_add_gap(struct reading *reading, struct str text);
 void reading_set_tool(struct reading *reading, const char *name);
 /* Once every component is in. Unknown identifiers are passed over. */
 void reading_link(struct reading *reading, const char *from, const char *to);

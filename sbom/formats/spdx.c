@@ -60,15 +60,33 @@ static cJSON *supplier(struct arena *arena, const struct component *component)
 		       : organization(contact.name);
 }
 
-static cJSON *facts(struct arena *arena, const struct origin *origin, uint64_t size)
+/* @lines are further facts. */
+static cJSON *facts(struct arena *arena, const struct origin *origin, uint64_t size,
+		    struct strings lines)
 {
-	struct strings lines = { 0 };
-
 	if (origin)
 		strings_pushf(arena, &lines, FACT_ORIGIN "=%s", origin->text);
 	if (size)
 		strings_pushf(arena, &lines, FACT_SIZE "=%" PRIu64, size);
 	return lines.len ? json_string(strings_join(arena, &lines, "\n")) : NULL;
+}
+
+static cJSON *package_facts(struct arena *arena, const struct component *component)
+{
+	struct strings lines = { 0 };
+
+	if (component->found_at && !strpbrk(component->found_at, "\r\n"))
+		strings_pushf(arena, &lines, FACT_FOUND_AT "=%s", component->found_at);
+	return facts(arena, component->origin, component->size, lines);
+}
+
+static cJSON *image_facts(struct arena *arena, const struct inventory *inventory)
+{
+	struct strings lines = { 0 };
+
+	vec_each (gap, &inventory->gaps)
+		strings_pushf(arena, &lines, FACT_GAP "=%s", gap_format(arena, gap));
+	return facts(arena, NULL, inventory->size, lines);
 }
 
 static int compare_sha1s(const void *a, const void *b)
@@ -117,7 +135,7 @@ static cJSON *package(struct arena *arena, const struct component *component, co
 			   { "licenseConcluded", json_string(NO_ASSERTION) },
 			   { "licenseDeclared", json_string(component->license ?: NO_ASSERTION) },
 			   { "summary", json_string(component->summary) },
-			   { "comment", facts(arena, component->origin, component->size) },
+			   { "comment", package_facts(arena, component) },
 			   { "externalRefs", purl_references(component->purl) },
 			   { "primaryPackagePurpose", json_string("LIBRARY") });
 }
@@ -133,7 +151,7 @@ static cJSON *image_package(struct arena *arena, const struct inventory *invento
 		{ "filesAnalyzed", json_bool(files->len) },
 		{ "packageVerificationCode", verification_code(files) },
 		{ "checksums", checksums(&inventory->digest) },
-		{ "comment", facts(arena, NULL, inventory->size) },
+		{ "comment", image_facts(arena, inventory) },
 		{ "externalRefs", purl_references(inventory_purl(arena, inventory)) },
 		{ "primaryPackagePurpose", json_string("CONTAINER") });
 }
@@ -170,7 +188,8 @@ static void add_files(cJSON *list, cJSON *relationships, const char *owner,
 			    JSON_OBJECT({ "SPDXID", json_string(id) },
 					{ "fileName", json_stringf(".%s", file->entry->path) },
 					{ "checksums", sums },
-					{ "comment", facts(&scratch, file->entry->origin, 0) }));
+					{ "comment", facts(&scratch, file->entry->origin, 0,
+							   (struct strings){ 0 }) }));
 		relate(relationships, owner, "CONTAINS", id);
 	}
 }

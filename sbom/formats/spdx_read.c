@@ -58,6 +58,7 @@ static struct component describe(struct reading *reading, const cJSON *package)
 		.license =
 			stated(package, "licenseDeclared") ?: stated(package, "licenseConcluded"),
 		.origin = origin_parse(fact(scratch, package, FACT_ORIGIN)),
+		.found_at = fact(scratch, package, FACT_FOUND_AT),
 		.size = reading_size(fact(scratch, package, FACT_SIZE)),
 	};
 
@@ -92,6 +93,10 @@ static void add_package(struct reading *reading, const cJSON *package, const cha
 	const char *purpose = json_text(package, "primaryPackagePurpose");
 	struct component component = describe(reading, package);
 
+	for (struct str line, rest = str_from(json_text(package, "comment"));
+	     str_next_line(&rest, &line);)
+		if (str_eat_prefix(&line, FACT_GAP "="))
+			reading_add_gap(reading, line);
 	/* A described package with a purl of some ecosystem can have advisories, so it stays. */
 	if (streq(id, described) && (!component.purl || streq(purpose, "CONTAINER") ||
 				     starts_with(component.purl, "pkg:oci/"))) {
