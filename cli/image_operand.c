@@ -6,6 +6,7 @@
 #include "oci/image/layout.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #define PREFIX_LAYOUT "oci:"
 #define PREFIX_REGISTRY "docker://"
@@ -25,6 +26,9 @@ const struct registry_settings *image_operand_registry_settings(struct app *app)
 	const char *docker = app_variable("DOCKER_CONFIG")
 				     ?: home ? path_join(arena, home, ".docker")
 					     : NULL;
+	const char *config = app_variable("XDG_CONFIG_HOME")
+				     ?: home ? path_join(arena, home, ".config")
+					     : NULL;
 
 	*settings = (struct registry_settings){
 		.route = { .proxy = app_variable("HTTPS_PROXY") ?: app_variable("https_proxy"),
@@ -39,9 +43,15 @@ const struct registry_settings *image_operand_registry_settings(struct app *app)
 	if (app_variable("REGISTRY_AUTH_FILE"))
 		strings_push(arena, &settings->login_files, app_variable("REGISTRY_AUTH_FILE"));
 	add_beneath(arena, &settings->login_files, docker, "config.json");
-	add_beneath(arena, &settings->login_files, app_variable("XDG_RUNTIME_DIR"),
-		    "containers/auth.json");
+	if (app_variable("XDG_RUNTIME_DIR"))
+		add_beneath(arena, &settings->login_files, app_variable("XDG_RUNTIME_DIR"),
+			    "containers/auth.json");
+	else
+		strings_pushf(arena, &settings->login_files, "/run/containers/%u/auth.json",
+			      getuid());
+	add_beneath(arena, &settings->login_files, config, "containers/auth.json");
 	add_beneath(arena, &settings->trust_folders, docker, "certs.d");
+	add_beneath(arena, &settings->trust_folders, config, "containers/certs.d");
 	strings_push(arena, &settings->trust_folders, "/etc/docker/certs.d");
 	strings_push(arena, &settings->trust_folders, "/etc/containers/certs.d");
 	return settings;
@@ -148,10 +158,13 @@ bool image_operand_push(struct app *app, const struct image *image, const char *
 {
 	struct transfer transfer = { image->repository, NULL, &app->store, app->reporter };
 	const char *own_tag = pairs_get(&image->root.annotations, ANNOTATION_TAG);
+	struct registry_settings settings = *image_operand_registry_settings(app);
 	struct reference reference;
 
+	settings.will_write = true;
 	if (!app_open_store(app, err) ||
-	    !image_operand_open_registry(app, destination, &reference, &transfer.to, err))
+	    !reference_parse(&app->arena, destination, &reference, err) ||
+	    !registry_open(&app->arena, &settings, &reference, &transfer.to, err))
 		return false;
 	*out = (struct pushed){ transfer.to->name, reference.tag };
 	if (!digest_is_set(&reference.digest))

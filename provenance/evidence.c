@@ -59,7 +59,9 @@ bool evidence_attach(struct repository *repository, const struct store *store,
 	manifest.annotations = annotations;
 	return repository->ops->write(repository, store, &config, err) &&
 	       repository->ops->write(repository, store, &layer, err) &&
-	       repository->ops->attach(repository, store, &manifest, &subject->blob.digest, err);
+	       repository_attach(repository, store,
+				 &(struct descriptors){ .items = &manifest, .len = 1 },
+				 &subject->blob.digest, err);
 }
 
 bool evidence_attest(struct repository *repository, const struct store *store,

@@ -11,7 +11,6 @@
 
 #define MAX_RECORD_SIZE (256 * MIB)
 #define MAX_TOTAL_SIZE GIB
-#define MAX_REFERRERS 4096
 #define READERS 8 /* they mostly wait for a registry */
 
 /* One manifest that may hold records, and the thread's own memory for them. */

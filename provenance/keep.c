@@ -5,9 +5,10 @@
 #include "oci/image/layout.h"
 #include "provenance/evidence.h"
 
-struct referrer {
-	struct descriptor manifest;
+/* The records about one digest. */
+struct kept {
 	struct digest subject;
+	struct descriptors manifests;
 };
 
 struct keeping {
@@ -15,7 +16,8 @@ struct keeping {
 	struct repository *old;
 	const struct store *store;
 	struct descriptors blobs;
-	VEC(struct referrer) referrers;
+	VEC(struct kept) subjects;
+	size_t count;
 };
 
 /* By its annotation, so that a build need not read the last one's SBOMs. */
@@ -27,32 +29,37 @@ static bool is_written_by_builds(const struct descriptor *manifest)
 			       evidence_claimed_type(manifest));
 }
 
-static bool gather_record(struct keeping *keeping, const struct referrer *referrer,
+static bool gather_record(struct keeping *keeping, const struct descriptor *record,
 			  struct error *err)
 {
 	AUTO_JSON manifest = NULL;
 	struct descriptor config;
 
-	if (!repository_read_json(keeping->old, &referrer->manifest, &manifest, err) ||
+	if (!repository_read_json(keeping->old, record, &manifest, err) ||
 	    !descriptor_parse(keeping->arena, json_get(manifest, "config"), &config, err) ||
 	    !descriptors_parse(keeping->arena, manifest, "layers", &keeping->blobs, err))
 		return false;
 	vec_push(keeping->arena, &keeping->blobs, config);
-	vec_push(keeping->arena, &keeping->blobs, referrer->manifest);
-	vec_push(keeping->arena, &keeping->referrers, *referrer);
+	vec_push(keeping->arena, &keeping->blobs, *record);
+	keeping->count++;
 	return true;
 }
 
 static bool gather_about(struct keeping *keeping, const struct digest *subject, struct error *err)
 {
 	struct descriptors found = { 0 };
+	struct kept kept = { .subject = *subject };
 
 	if (!keeping->old->ops->referrers(keeping->arena, keeping->old, subject, &found, err))
 		return false;
 	vec_each (manifest, &found)
-		if (!is_written_by_builds(manifest) &&
-		    !gather_record(keeping, &(struct referrer){ *manifest, *subject }, err))
+		if (!is_written_by_builds(manifest))
+			vec_push(keeping->arena, &kept.manifests, *manifest);
+	vec_each (manifest, &kept.manifests)
+		if (!gather_record(keeping, manifest, err))
 			return false;
+	if (kept.manifests.len)
+		vec_push(keeping->arena, &keeping->subjects, kept);
 	return true;
 }
 
@@ -94,11 +101,11 @@ bool evidence_keep(const struct staging *staging, const struct store *store,
 	vec_each (blob, &keeping.blobs)
 		if (!new->ops->write(new, store, blob, err))
 			return false;
-	vec_each (referrer, &keeping.referrers)
-		if (!new->ops->attach(new, store, &referrer->manifest, &referrer->subject, err))
+	vec_each (kept, &keeping.subjects)
+		if (!new->ops->attach(new, store, &kept->manifests, &kept->subject, err))
 			return false;
-	if (keeping.referrers.len)
+	if (keeping.count)
 		report(reporter, REPORT_NOTE, "kept %s about the same digest",
-		       count_of(&arena, keeping.referrers.len, "earlier record"));
+		       count_of(&arena, keeping.count, "earlier record"));
 	return true;
 }

@@ -21,6 +21,7 @@
 struct arena_block {
 	struct arena_block *next;
 	size_t used, size;
+	struct arena child; /* empty, unless the block was made to hold it */
 	_Alignas(max_align_t) char bytes[];
 };
 
@@ -52,7 +53,7 @@ void *heap_resize(void *memory, size_t size)
 static struct arena_block *add_block(struct arena *arena, size_t wanted)
 {
 	struct arena_block *current = arena->blocks;
-	size_t usual = current ? current->size * 2 : FIRST_BLOCK_SIZE;
+	size_t usual = current && current->size ? current->size * 2 : FIRST_BLOCK_SIZE;
 
 	if (usual > LARGEST_BLOCK_SIZE)
 		usual = LARGEST_BLOCK_SIZE;
@@ -116,6 +117,16 @@ char *arena_printf(struct arena *arena, const char *fmt, ...)
 	return text;
 }
 
+struct arena *arena_new_child(struct arena *parent)
+{
+	struct arena_block *block = heap_alloc(sizeof(*block));
+	struct arena_block **place = parent->blocks ? &parent->blocks->next : &parent->blocks;
+
+	block->next = *place;
+	*place = block;
+	return &block->child;
+}
+
 void arena_adopt(struct arena *arena, struct arena *other)
 {
 	struct arena_block **end = &other->blocks;
@@ -133,6 +144,7 @@ void arena_release(struct arena *arena)
 		struct arena_block *block = arena->blocks;
 
 		arena->blocks = block->next;
+		arena_release(&block->child);
 		free(block);
 	}
 }

@@ -25,6 +25,9 @@ char *arena_strdup(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *fmt, ...) PRINTF(2, 3) NEVER_NULL;
 char *arena_vprintf(struct arena *arena, const char *fmt, va_list args) PRINTF(2, 0) NEVER_NULL;
 
+/* An arena that is released with @parent at the latest, and that another thread may use. */
+struct arena *arena_new_child(struct arena *parent) NEVER_NULL;
+
 /* Makes everything in @other live as long as @arena, leaving @other empty. */
 void arena_adopt(struct arena *arena, struct arena *other);
 void arena_release(struct arena *arena);

@@ -51,6 +51,7 @@ static bool write_anchor(struct arena *arena, struct repository *to, const struc
 {
 	struct descriptor empty = { MEDIA_EMPTY };
 	struct anchor root = make_anchor(arena, NULL);
+	struct descriptor listed = anchor->descriptor;
 	struct blob stored;
 
 	return store_put(store, str_from(EMPTY_JSON), &empty.blob, err) &&
@@ -58,7 +59,8 @@ static bool write_anchor(struct arena *arena, struct repository *to, const struc
 	       store_put(store, anchor->text, &stored, err) &&
 	       to->ops->write(to, store, &empty, err) &&
 	       to->ops->tag(to, store, &root.descriptor, ROOT_TAG, err) &&
-	       to->ops->attach(to, store, &anchor->descriptor, &root.descriptor.blob.digest, err);
+	       repository_attach(to, store, &(struct descriptors){ .items = &listed, .len = 1 },
+				 &root.descriptor.blob.digest, err);
 }
 
 bool channel_list(struct arena *arena, struct repository *repository, struct strings *tags,

@@ -3,9 +3,22 @@
 
 #include "mirrors/registry/exchange.h"
 
-/* The Authorization header to send, or NULL, and how many logins came before. */
+/* The Authorization header to send, or NULL, and the version of the access that it belongs to. */
 const char *registry_authorization(struct arena *arena, struct registry *registry,
-				   unsigned *logins);
-/* Answers the challenge in @refusal, unless another thread has logged in since @logins. */
+				   unsigned *version);
+
+/*
+ * Comes before each write, and trades a token that was asked only for pulling. Not every registry
+ * challenges for the right that is missing: some name only "pull" again, and some answer 403.
+ */
+MUST_CHECK bool registry_ask_for_push(struct registry *registry, struct error *err);
+
+enum login_outcome {
+	LOGIN_UNCHANGED, /* there is nothing new to offer */
+	LOGIN_RENEWED,
+	LOGIN_BY_OTHER_THREAD,
+};
+
+/* Answers the challenge in @refusal, unless the access has changed since @version. */
 MUST_CHECK bool registry_log_in(struct registry *registry, const struct http_response *refusal,
-				unsigned logins, struct error *err);
+				unsigned version, enum login_outcome *out, struct error *err);

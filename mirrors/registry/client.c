@@ -3,17 +3,21 @@
 #include "mirrors/registry/access.h"
 
 #define MAX_REDIRECTS 10
-#define MAX_LOGINS 3 /* for one request: another thread's token may have too narrow a scope */
+#define MAX_LOGINS 3 /* that one request makes itself */
 
 static bool send_logged_in(struct arena *arena, struct registry *registry,
 			   const struct http_request *request, struct http_response *out,
 			   struct error *err)
 {
 	const char *next = request->url;
+	bool is_write = request->method && !streq(request->method, "HEAD");
 
-	for (unsigned redirects = 0, challenges = 0; redirects <= MAX_REDIRECTS;) {
-		unsigned logins;
-		const char *authorization = registry_authorization(arena, registry, &logins);
+	if (is_write && !registry_ask_for_push(registry, err))
+		return false;
+	for (unsigned redirects = 0, logins = 0; redirects <= MAX_REDIRECTS;) {
+		unsigned version;
+		const char *authorization = registry_authorization(arena, registry, &version);
+		enum login_outcome outcome;
 		struct url url;
 
 		if (!url_resolve(arena, registry->api.text, next, &url, err))
@@ -28,12 +32,13 @@ static bool send_logged_in(struct arena *arena, struct registry *registry,
 			redirects++;
 			continue;
 		}
-		if (out->status != 401 || !is_own || challenges++ == MAX_LOGINS)
+		if (out->status != 401 || !is_own || logins == MAX_LOGINS)
 			return true;
-		if (!registry_log_in(registry, out, logins, err))
+		if (!registry_log_in(registry, out, version, &outcome, err))
 			return false;
-		if (streq(authorization, registry_authorization(arena, registry, &logins)))
-			return true; /* there is nothing new to offer */
+		if (outcome == LOGIN_UNCHANGED)
+			return true;
+		logins += outcome == LOGIN_RENEWED;
 	}
 	return fail(err, FAULT_REJECTED, "the registry redirects more than %d times",
 		    MAX_REDIRECTS);
@@ -124,17 +129,72 @@ bool registry_get_manifest(struct arena *arena, struct registry *registry, const
 	return describe(arena, &response, out, err) || fail_within(err, "manifest %s", reference);
 }
 
-bool registry_put_manifest(struct arena *arena, struct registry *registry, const char *reference,
-			   const char *media_type, struct str bytes, struct http_response *out,
+static bool names_already(struct arena *arena, struct registry *registry, const char *reference,
+			  const struct digest *digest, struct digest *other)
+{
+	AUTO(error) ignored = { 0 };
+	struct descriptor found;
+	struct str bytes;
+
+	if (!registry_get_manifest(arena, registry, reference, &found, &bytes, &ignored))
+		return false;
+	*other = found.blob.digest;
+	return digest_eq(other, digest);
+}
+
+/* Registries word an immutable tag in many ways, and some refuse even the digest that it has. */
+static bool accept_refusal(struct arena *arena, struct registry *registry, const char *reference,
+			   const struct digest *digest, const struct http_response *refusal,
 			   struct error *err)
 {
-	const struct http_request request = {
-		"PUT", arena_printf(arena, "manifests/%s", reference),
-		STRINGS(arena_printf(arena, "Content-Type: %s", media_type)), .body = bytes
-	};
+	struct digest other = { 0 };
 
-	if (!registry_send(arena, registry, &request, REGISTRY_ATTEMPTS, out, err))
+	if (names_already(arena, registry, reference, digest, &other))
+		return true;
+	bool refused =
+		registry_refuse(registry, refusal, arena_printf(arena, "write %s", reference), err);
+
+	if (digest_is_set(&other) && refusal->status != 401 &&
+	    !http_status_may_pass(refusal->status)) {
+		error_set_detail(err, "the tag names %s, and may be immutable",
+				 digest_name(&other).text);
+		err->reason = err->reason ?: REASON_IMMUTABLE;
+	}
+	return refused;
+}
+
+bool registry_put_manifest(struct registry *registry, const char *reference, const char *media_type,
+			   struct str bytes, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	const struct http_request request = {
+		.method = "PUT",
+		.url = arena_printf(&scratch, "manifests/%s", reference),
+		.headers = STRINGS(arena_printf(&scratch, "Content-Type: %s", media_type)),
+		.body = bytes,
+	};
+	struct digest digest = digest_of(bytes), stored = digest;
+	struct http_response response;
+	bool answered =
+		registry_send(&scratch, registry, &request, REGISTRY_ATTEMPTS, &response, err);
+
+	registry_forget_tags(registry);
+	if (!answered)
 		return false;
-	return out->status / 100 == 2 ||
-	       registry_refuse(registry, out, arena_printf(arena, "write %s", reference), err);
+	if (response.status / 100 != 2)
+		return accept_refusal(&scratch, registry, reference, &digest, &response, err);
+	digest_parse_name(str_from(http_header(&response, "docker-content-digest")), &stored);
+	return digest_expect(&digest, &stored, err) ||
+	       fail_within(err, "the registry changed the manifest that it stored as %s",
+			   reference);
+}
+
+bool registry_put_stored(struct registry *registry, const struct store *store,
+			 const struct descriptor *what, const char *reference, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str bytes;
+
+	return store_read(&scratch, store, &what->blob.digest, DOCUMENT_MAX_SIZE, &bytes, err) &&
+	       registry_put_manifest(registry, reference, what->media_type, bytes, err);
 }

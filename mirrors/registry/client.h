@@ -20,7 +20,13 @@ MUST_CHECK bool registry_send(struct arena *arena, struct registry *registry,
 MUST_CHECK bool registry_get_manifest(struct arena *arena, struct registry *registry,
 				      const char *reference, struct descriptor *out,
 				      struct str *bytes, struct error *err);
-MUST_CHECK bool registry_put_manifest(struct arena *arena, struct registry *registry,
-				      const char *reference, const char *media_type,
-				      struct str bytes, struct http_response *out,
-				      struct error *err);
+
+/* The `reason` when a tag that names something else could not be moved. */
+#define REASON_IMMUTABLE "immutable_tag"
+
+/* Both succeed if @reference names those bytes afterwards, even if the write was refused. */
+MUST_CHECK bool registry_put_manifest(struct registry *registry, const char *reference,
+				      const char *media_type, struct str bytes, struct error *err);
+MUST_CHECK bool registry_put_stored(struct registry *registry, const struct store *store,
+				    const struct descriptor *what, const char *reference,
+				    struct error *err);

@@ -61,6 +61,8 @@ bool registry_exchange(struct arena *arena, const struct registry *registry, con
 		return send_to_mirror(arena, registry, url, &hop, out, err);
 	if (registry_is_loopback(url))
 		route.proxy = NULL;
+	if (request->route)
+		route.stall_timeout = request->route->stall_timeout;
 	hop.route = &route;
 	/* The query is left out, for storage services put a signature there. */
 	report(registry->settings.reporter, REPORT_DETAIL, "%s %.*s", hop.method ?: "GET",
@@ -77,6 +79,25 @@ bool registry_exchange(struct arena *arena, const struct registry *registry, con
 	return false;
 }
 
+void registry_forget_tags(struct registry *registry)
+{
+	pthread_mutex_lock(&registry->tags.mutex);
+	registry->tags.is_current = false;
+	pthread_mutex_unlock(&registry->tags.mutex);
+}
+
+static void sleep_for(uint64_t milliseconds)
+{
+	nanosleep(&(struct timespec){ .tv_sec = (time_t)(milliseconds / 1000),
+				      .tv_nsec = (long)(milliseconds % 1000) * 1000000 },
+		  NULL);
+}
+
+void registry_pause(unsigned attempt)
+{
+	sleep_for((uint64_t)FIRST_PAUSE_MS << (attempt - 1));
+}
+
 static bool is_passing(const struct http_response *response, const struct error *err)
 {
 	if (err->fault)
@@ -87,17 +108,16 @@ static bool is_passing(const struct http_response *response, const struct error 
 bool registry_should_retry(const struct registry *registry, unsigned attempt, unsigned attempts,
 			   const struct http_response *response, const struct error *err)
 {
-	uint64_t pause_ms = (uint64_t)FIRST_PAUSE_MS << (attempt - 1), asked;
+	uint64_t asked;
 
 	if (registry->mirror || attempt >= attempts || !is_passing(response, err))
 		return false;
-	if (str_to_uint(str_from(http_header(response, "retry-after")), 10, &asked))
-		pause_ms = 1000 * (asked < MAX_PAUSE_SECONDS ? asked : MAX_PAUSE_SECONDS);
 	report(registry->settings.reporter, REPORT_DETAIL, "%s: attempt %u failed; trying again",
 	       registry->host, attempt);
-	nanosleep(
-		&(struct timespec){ (time_t)(pause_ms / 1000), (long)(pause_ms % 1000) * 1000000 },
-		NULL);
+	if (str_to_uint(str_from(http_header(response, "retry-after")), 10, &asked))
+		sleep_for(1000 * (asked < MAX_PAUSE_SECONDS ? asked : MAX_PAUSE_SECONDS));
+	else
+		registry_pause(attempt);
 	return true;
 }
 

@@ -7,14 +7,25 @@
 #include "base/text/path.h"
 #include "base/text/text.h"
 #include "mirrors/http/http.h"
+#include "oci/image/reference.h"
 
 #define MAX_FILE_SIZE (4 * MIB)
+#define DOCKER_HUB_KEY "https://index.docker.io/v1/" /* under which `docker login` files it */
 
 static const char *nonempty_text(const cJSON *object, const char *key)
 {
 	const char *text = json_text(object, key);
 
 	return text && *text ? text : NULL;
+}
+
+/* HOST[/PATH], with one name for Docker Hub's three. */
+static const char *canonical(struct arena *arena, struct str name)
+{
+	const char *host = lowercase(arena, str_take_until(&name, "/"));
+
+	return arena_printf(arena, "%s%s", reference_is_docker_hub(host) ? DOCKER_HUB : host,
+			    lowercase(arena, name));
 }
 
 /* Docker's keys are hosts or whole URLs. Podman's may go on to a namespace: the longest wins. */
@@ -26,12 +37,18 @@ static const cJSON *find_entry(struct arena *arena, const cJSON *table, const ch
 	json_each (entry, table) {
 		struct str key = str_from(entry->string);
 
+		/* Beside the login, Docker keeps tokens for Hub's web API under longer keys. */
+		if (starts_with(entry->string, DOCKER_HUB_KEY) &&
+		    !streq(entry->string, DOCKER_HUB_KEY))
+			continue;
 		if (str_eat_prefix(&key, "https://") || str_eat_prefix(&key, "http://"))
 			key = str_take_until(&key, "/");
 		str_eat_suffix(&key, "/");
-		if (key.len > best_len && path_is_within(repository, lowercase(arena, key))) {
+		const char *name = canonical(arena, key);
+
+		if (strlen(name) > best_len && path_is_within(repository, name)) {
 			best = entry;
-			best_len = key.len;
+			best_len = strlen(name);
 		}
 	}
 	return best;
@@ -108,9 +125,13 @@ static bool search_file(struct arena *arena, const char *file, const char *host,
 		return fail_within(err, "%s", file);
 	const cJSON *own_helper = find_entry(arena, json_get(config, "credHelpers"), repository);
 	const char *helper = own_helper ? own_helper->valuestring : json_text(config, "credsStore");
+	const struct strings keys = reference_is_docker_hub(host)
+					    ? STRINGS(DOCKER_HUB_KEY, DOCKER_HUB, host)
+					    : STRINGS(host);
 
-	if (helper && *helper && !ask_helper(arena, helper, host, out, err))
-		return fail_within(err, "%s", file);
+	vec_each (key, &keys)
+		if (helper && *helper && !out->source && !ask_helper(arena, helper, *key, out, err))
+			return fail_within(err, "%s", file);
 	if (out->source)
 		return true;
 	if (!read_entry(arena, find_entry(arena, json_get(config, "auths"), repository), out, err))
@@ -123,7 +144,8 @@ static bool search_file(struct arena *arena, const char *file, const char *host,
 bool registry_login_find(struct arena *arena, const struct strings *files, const char *host,
 			 const char *path, struct registry_login *out, struct error *err)
 {
-	const char *repository = arena_printf(arena, "%s/%s", host, path);
+	const char *repository =
+		canonical(arena, str_from(arena_printf(arena, "%s/%s", host, path)));
 
 	*out = (struct registry_login){ 0 };
 	vec_each (file, files)

@@ -16,6 +16,8 @@ static bool open_registry(struct arena *arena, const struct mirrored_repository 
 
 	if (!path_normalize(arena, arena_printf(arena, "%s/%s", namespace, from->path), &path, err))
 		return false;
+	if (reference_is_docker_hub(base->host) && !strchr(path + 1, '/'))
+		path = arena_printf(arena, "/library%s", path);
 	struct registry *registry = registry_new(arena, url_authority(arena, base), path + 1);
 
 	registry->fetcher = from->fetcher;

@@ -1,250 +1,216 @@
-/*
- * Referrers in a registry.
- *
- * One that lacks the referrers API keeps them in an index under the tag sha256-HEX. Nothing
- * makes updating that index atomic, so each record also gets a tag of its own,
- * sha256-HEX.record-ID, and readers take the union.
- */
 #include "mirrors/registry/referrers.h"
-#include "base/memory/map.h"
+
 #include "mirrors/registry/client.h"
+#include "mirrors/registry/pages.h"
 
-#define TAGS_PATH "tags/list?n=1000" /* the largest page that every registry allows */
-#define MAX_PAGES 1000
-#define MAX_REFERRERS 10000
+#include <stdatomic.h>
+
+#define MAX_LISTED 10000
 #define RECORD_ID_LEN 32
-#define INDEX_ROUNDS 8
 
-static const char *index_tag(struct arena *arena, const struct digest *subject)
+const char *referrers_index_tag(struct arena *arena, const struct digest *subject)
 {
 	return arena_printf(arena, "sha256-%s", digest_hex(subject).text);
 }
 
 static const char *record_tag_prefix(struct arena *arena, const struct digest *subject)
 {
-	return arena_printf(arena, "%s.record-", index_tag(arena, subject));
+	return arena_printf(arena, "%s" RECORD_TAG_INFIX, referrers_index_tag(arena, subject));
 }
 
-static const char *record_tag(struct arena *arena, const struct digest *subject,
-			      const struct digest *record)
+const char *referrers_record_tag(struct arena *arena, const struct digest *subject,
+				 const struct digest *record)
 {
 	return arena_printf(arena, "%s%.*s", record_tag_prefix(arena, subject), RECORD_ID_LEN,
 			    digest_hex(record).text);
 }
 
-const char *registry_next_link(struct arena *arena, const struct http_response *response)
+bool listing_has(const struct listing *listing, const struct descriptor *referrer)
 {
-	vec_each (header, &response->headers) {
-		struct str rest = str_from(*header), target, parameters;
-
-		if (!str_eat_prefix(&rest, "link="))
-			continue;
-		for (struct str link; str_next(&rest, '<', &link);)
-			if (str_cut(link, '>', &target, &parameters) &&
-			    str_contains(parameters, "next"))
-				return str_dup(arena, target);
-	}
-	return NULL;
+	return map_get(&listing->digests, digest_hex(&referrer->blob.digest).text);
 }
 
-struct pages {
-	VEC_OF(struct str);
-};
-
-/* Yields no page if the list does not exist. One that ends early is an error, never short. */
-static bool read_pages(struct arena *arena, struct registry *registry, const char *path,
-		       const char *action, struct pages *out, struct error *err)
+bool listing_add(struct listing *listing, const struct descriptor *referrer, struct error *err)
 {
-	struct url url = registry->api;
-	uint64_t size = 0;
-
-	for (const char *next = path; next;) {
-		struct http_response response;
-
-		if (!url_resolve(arena, url.text, next, &url, err) ||
-		    !registry_send(arena, registry, &(struct http_request){ .url = url.text },
-				   REGISTRY_ATTEMPTS, &response, err))
-			return false;
-		if (response.status == 404 && !out->len)
-			return true;
-		if (response.status != 200)
-			return registry_refuse(registry, &response, action, err);
-		if (out->len == MAX_PAGES || (size += response.body.len) > 256 * MIB)
-			return fail(err, FAULT_INPUT, "cannot %s: the list does not end", action);
-		vec_push(arena, out, response.body);
-		next = registry_next_link(arena, &response);
-	}
-	return true;
-}
-
-/* The referrers of one subject, each once. */
-struct referrers {
-	struct arena *arena;
-	struct registry *registry;
-	const struct digest *subject;
-	struct descriptors found;
-	struct map digests, tags;
-};
-
-static bool add(struct referrers *referrers, const struct descriptor *referrer, struct error *err)
-{
-	struct arena *arena = referrers->arena;
+	struct arena *arena = listing->arena;
 	const struct digest *digest = &referrer->blob.digest;
 
-	if (map_add(arena, &referrers->digests, arena_strdup(arena, digest_hex(digest).text)))
-		vec_push(arena, &referrers->found, *referrer);
-	map_add(arena, &referrers->tags, record_tag(arena, referrers->subject, digest));
-	return referrers->found.len <= MAX_REFERRERS ||
-	       fail(err, FAULT_INPUT, "there are more than %d referrers", MAX_REFERRERS);
+	if (map_add(arena, &listing->digests, arena_strdup(arena, digest_hex(digest).text)))
+		vec_push(arena, &listing->found, *referrer);
+	map_add(arena, &listing->tags, referrers_record_tag(arena, listing->subject, digest));
+	return listing->found.len <= MAX_LISTED ||
+	       fail(err, FAULT_INPUT, "there are more than %d referrers", MAX_LISTED);
 }
 
-static bool add_index(struct referrers *referrers, struct str text, struct error *err)
+static bool add_index(struct listing *listing, struct str text, struct error *err)
 {
 	struct descriptors listed = { 0 };
 	AUTO_JSON index = NULL;
 
 	if (!json_parse(text, &index, err) ||
 	    (!cJSON_IsNull(json_get(index, "manifests")) &&
-	     !descriptors_parse(referrers->arena, index, "manifests", &listed, err)))
-		return fail_within(err, "the referrers of %s",
-				   digest_name(referrers->subject).text);
+	     !descriptors_parse(listing->arena, index, "manifests", &listed, err)))
+		return fail_within(err, "the referrers of %s", digest_name(listing->subject).text);
 	vec_each (referrer, &listed)
-		if (!add(referrers, referrer, err))
+		if (!listing_add(listing, referrer, err))
 			return false;
 	return true;
 }
 
-static bool add_fallback_index(struct referrers *referrers, struct error *err)
+/* The specification says 404, but not every registry does. Quay's 400 is for an unknown subject. */
+static bool means_no_api(long status)
 {
+	return status == 400 || status == 404 || status == 405 || status == 406 || status == 501;
+}
+
+bool listing_add_from_api(struct listing *listing, struct error *err)
+{
+	const char *path =
+		arena_printf(listing->arena, "referrers/%s", digest_name(listing->subject).text);
+	struct pages pages = { 0 };
+
+	if (!registry_read_pages(listing->arena, listing->registry, path, "list referrers", &pages,
+				 err))
+		return false;
+	if (!pages.len)
+		return means_no_api(pages.refusal.status) ||
+		       registry_refuse(listing->registry, &pages.refusal, "list referrers", err);
+	if (pages.len == 1 && !pages.items->len)
+		return true;
+	listing->has_api = true;
+	vec_each (page, &pages)
+		if (!add_index(listing, *page, err))
+			return false;
+	if (listing->found.len)
+		listing->registry->lists_referrers = true;
+	return true;
+}
+
+bool listing_add_from_index(struct listing *listing, struct error *err)
+{
+	const char *tag = referrers_index_tag(listing->arena, listing->subject);
 	struct descriptor index;
 	struct str text;
 
-	if (!registry_get_manifest(referrers->arena, referrers->registry,
-				   index_tag(referrers->arena, referrers->subject), &index, &text,
-				   err))
+	if (!registry_get_manifest(listing->arena, listing->registry, tag, &index, &text, err))
 		return false;
-	return !digest_is_set(&index.blob.digest) || add_index(referrers, text, err);
+	if (!digest_is_set(&index.blob.digest))
+		return true;
+	/* `cosign copy` puts the image itself there, and that may be an index too. */
+	if (descriptor_is_manifest(&index) || digest_eq(&index.blob.digest, listing->subject)) {
+		listing->index = INDEX_DISPLACED;
+		return true;
+	}
+	listing->index = INDEX_PRESENT;
+	return add_index(listing, text, err);
 }
 
-static bool add_tagged_record(struct referrers *referrers, const char *tag, struct error *err)
+/* A tag may be listed while it is still being written, so it is given a moment. */
+static bool read_listed_tag(struct listing *listing, const char *tag, struct descriptor *out,
+			    struct str *text, struct error *err)
 {
-	struct arena *arena = referrers->arena;
+	for (unsigned attempt = 1;; attempt++) {
+		if (!registry_get_manifest(listing->arena, listing->registry, tag, out, text, err))
+			return false;
+		if (digest_is_set(&out->blob.digest) || listing->dangling ||
+		    attempt == REGISTRY_ATTEMPTS)
+			return true;
+		registry_pause(attempt);
+	}
+}
+
+static bool add_tagged_record(struct listing *listing, const char *tag, struct error *err)
+{
+	struct arena *arena = listing->arena;
 	AUTO_JSON manifest = NULL;
 	struct descriptor record;
 	struct str text;
 
-	if (!registry_get_manifest(arena, referrers->registry, tag, &record, &text, err))
+	if (!read_listed_tag(listing, tag, &record, &text, err))
 		return false;
-	if (!digest_is_set(&record.blob.digest)) /* listed while it is still being written */
+	/* The tag's name holds the record's digest, so another manifest under it hides that one. */
+	if (!streq(tag, referrers_record_tag(arena, listing->subject, &record.blob.digest))) {
+		listing->dangling = tag;
 		return true;
+	}
 	if (!json_parse(text, &manifest, err))
 		return false;
 	record.artifact_type = arena_strdup(
 		arena, json_text(manifest, "artifactType")
 			       ?: json_text(json_get(manifest, "config"), "mediaType"));
 	pairs_from_json(arena, json_get(manifest, "annotations"), &record.annotations);
-	return add(referrers, &record, err);
+	return listing_add(listing, &record, err);
 }
 
-static bool add_tagged_records(struct referrers *referrers, struct error *err)
+/* Where the API answers, the right to list tags is not needed. A new repository has no list. */
+static bool accept_no_tags(const struct listing *listing, const struct http_response *refusal,
+			   struct error *err)
 {
-	const char *prefix = record_tag_prefix(referrers->arena, referrers->subject);
-	AUTO(arena) scratch = { 0 };
-	struct pages pages = { 0 };
-
-	if (!read_pages(&scratch, referrers->registry, TAGS_PATH, "list the tags", &pages, err))
-		return false;
-	vec_each (page, &pages) {
-		struct strings tags = { 0 };
-		AUTO_JSON list = NULL;
-
-		if (!json_parse(*page, &list, err))
-			return fail_within(err, "the list of tags");
-		json_copy_strings(&scratch, json_get(list, "tags"), &tags);
-		vec_each (tag, &tags)
-			if (starts_with(*tag, prefix) && reference_is_tag(*tag) &&
-			    !map_get(&referrers->tags, *tag) &&
-			    !add_tagged_record(referrers, *tag, err))
-				return false;
-	}
+	if (listing->has_api || (refusal->status == 404 && listing->index == INDEX_ABSENT))
+		return true;
+	if (refusal->status != 404)
+		return registry_refuse(listing->registry, refusal, "list the tags", err);
+	if (!atomic_exchange(&listing->registry->has_warned_of_tags, true))
+		report(listing->registry->settings.reporter, REPORT_WARNING,
+		       "%s does not list its tags, so a record that its index lost cannot be found",
+		       listing->registry->repository.name);
 	return true;
 }
 
-static bool find_all(struct referrers *referrers, struct error *err)
+bool listing_add_from_tags(struct listing *listing, struct error *err)
 {
-	const char *path = arena_printf(referrers->arena, "referrers/%s",
-					digest_name(referrers->subject).text);
-	struct pages pages = { 0 };
+	const char *prefix = record_tag_prefix(listing->arena, listing->subject);
+	struct http_response refusal;
+	struct strings tags = { 0 };
 
-	if (!read_pages(referrers->arena, referrers->registry, path, "list referrers", &pages, err))
+	if (!registry_record_tags(listing->arena, listing->registry, prefix, &tags, &refusal, err))
 		return false;
-	vec_each (page, &pages)
-		if (!add_index(referrers, *page, err))
+	if (refusal.status)
+		return accept_no_tags(listing, &refusal, err);
+	vec_each (tag, &tags)
+		if (!map_get(&listing->tags, *tag) && !add_tagged_record(listing, *tag, err))
 			return false;
-	return pages.len ||
-	       (add_fallback_index(referrers, err) && add_tagged_records(referrers, err));
+	return true;
+}
+
+static bool find_all(struct listing *listing, struct error *err)
+{
+	struct registry *registry = listing->registry;
+
+	if (!listing_add_from_api(listing, err))
+		return false;
+	bool api_lists_some = listing->found.len;
+
+	if (!listing_add_from_index(listing, err))
+		return false;
+	if (listing->index == INDEX_DISPLACED && !api_lists_some &&
+	    !atomic_exchange(&registry->has_warned_of_index, true))
+		report(registry->settings.reporter, REPORT_WARNING,
+		       "%s:%s holds an image where its evidence should be listed, as after `cosign "
+		       "copy`; `imgbuild push` mends that",
+		       registry->repository.name,
+		       referrers_index_tag(listing->arena, listing->subject));
+	if (listing->has_api && registry->lists_referrers && listing->index == INDEX_ABSENT)
+		return true;
+	if (!listing_add_from_tags(listing, err))
+		return false;
+	if (!listing->dangling)
+		return true;
+	fail(err, FAULT_REJECTED, "the record under the tag %s is missing", listing->dangling);
+	return fail_hint(err,
+			 "push it again, or delete the tag if the record was removed on purpose");
 }
 
 bool registry_referrers(struct arena *arena, struct repository *self, const struct digest *subject,
 			struct descriptors *out, struct error *err)
 {
-	struct referrers referrers = { arena, (struct registry *)self, subject };
+	struct listing listing = { .arena = arena,
+				   .registry = (struct registry *)self,
+				   .subject = subject };
 
-	if (!find_all(&referrers, err))
+	if (!find_all(&listing, err))
 		return fail_within(err, "%s", self->name);
-	vec_each (referrer, &referrers.found)
+	vec_each (referrer, &listing.found)
 		vec_push(arena, out, *referrer);
 	return true;
-}
-
-/*
- * Other tools read only the index. After writing it, every writer compares it with the records'
- * own tags, so the last one of a race leaves it complete.
- */
-static bool complete_index(struct registry *registry, const struct descriptor *added,
-			   const struct digest *subject, struct error *err)
-{
-	for (int round = 0; round < INDEX_ROUNDS; round++) {
-		AUTO(arena) scratch = { 0 };
-		struct referrers referrers = { &scratch, registry, subject };
-		struct http_response response;
-
-		if (!add_fallback_index(&referrers, err))
-			return false;
-		size_t indexed = referrers.found.len;
-
-		if ((round > 0 && !add_tagged_records(&referrers, err)) ||
-		    !add(&referrers, added, err))
-			return false;
-		if (referrers.found.len == indexed)
-			break;
-		AUTO_JSON index = descriptors_to_index(&referrers.found);
-
-		if (!registry_put_manifest(&scratch, registry, index_tag(&scratch, subject),
-					   MEDIA_INDEX, json_print(&scratch, index), &response,
-					   err))
-			return false;
-	}
-	return true;
-}
-
-bool registry_attach(struct repository *self, const struct store *store,
-		     const struct descriptor *what, const struct digest *subject, struct error *err)
-{
-	struct registry *registry = (struct registry *)self;
-	const struct digest *digest = &what->blob.digest;
-	AUTO(arena) scratch = { 0 };
-	struct http_response response;
-	struct str bytes;
-
-	if (!store_read(&scratch, store, digest, DOCUMENT_MAX_SIZE, &bytes, err) ||
-	    !registry_put_manifest(&scratch, registry, digest_name(digest).text, what->media_type,
-				   bytes, &response, err))
-		return fail_within(err, "%s", self->name);
-	if (http_header(&response, "oci-subject"))
-		return true;
-	return (registry_put_manifest(&scratch, registry, record_tag(&scratch, subject, digest),
-				      what->media_type, bytes, &response, err) &&
-		complete_index(registry, what, subject, err)) ||
-	       fail_within(err, "%s", self->name);
 }

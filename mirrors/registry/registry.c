@@ -1,7 +1,9 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
+#include "mirrors/registry/attach.h"
 #include "mirrors/registry/client.h"
 #include "mirrors/registry/referrers.h"
+#include "mirrors/registry/upload.h"
 
 static bool is_document(const struct descriptor *what)
 {
@@ -22,6 +24,9 @@ static bool resolve(struct arena *arena, struct repository *self, const char *re
 
 	if (!registry_get_manifest(arena, (struct registry *)self, name, out, &bytes, err))
 		return fail_within(err, "%s", self->name);
+	/* Whatever was attached before a tag moved must be found after the tag was read. */
+	if (!starts_with(name, "sha256:") && !starts_with(name, "sha256-"))
+		registry_forget_tags((struct registry *)self);
 	if (digest_is_set(&out->blob.digest))
 		return true;
 	fail(err, FAULT_INPUT, "%s holds no image named %s", self->name, name);
@@ -73,74 +78,19 @@ static bool holds(struct repository *self, const struct repository *origin,
 {
 	struct registry *registry = (struct registry *)self;
 	AUTO(arena) scratch = { 0 };
-	const struct http_request request = { "HEAD", content_path(&scratch, what) };
-	struct http_response response;
 
-	if (!registry_send(&scratch, registry, &request, REGISTRY_ATTEMPTS, &response, err))
+	if (!registry_has_blob(registry, &what->blob.digest, out, err))
 		return fail_within(err, "%s", self->name);
-	*out = response.status == 200 ||
-	       (origin && origin->ops == self->ops &&
-		mount(&scratch, registry, (const struct registry *)origin, &what->blob.digest));
+	if (!*out && origin && origin->ops == self->ops)
+		*out = mount(&scratch, registry, (const struct registry *)origin,
+			     &what->blob.digest);
 	return true;
-}
-
-static const char *upload_url(struct arena *arena, const char *location, const struct blob *blob)
-{
-	return arena_printf(arena, "%s%cdigest=%s", location, strchr(location, '?') ? '&' : '?',
-			    digest_name(&blob->digest).text);
-}
-
-/* An upload that broke off cannot be trusted to go on, so each attempt opens a new one. */
-static bool try_upload(struct arena *arena, struct registry *registry, const struct blob *blob,
-		       int fd, struct http_response *out, struct error *err)
-{
-	const struct http_request opening = { "POST", "blobs/uploads/" };
-	struct url location;
-
-	if (!registry_send(arena, registry, &opening, 1, out, err))
-		return false;
-	if (out->status != 202 || !http_header(out, "location"))
-		return true;
-	if (!url_resolve(arena, arena_printf(arena, "%s%s", registry->api.text, opening.url),
-			 http_header(out, "location"), &location, err))
-		return false;
-	const struct http_request content = { "PUT", upload_url(arena, location.text, blob),
-					      STRINGS("Content-Type: application/octet-stream"),
-					      .file = &(struct extent){ fd, 0, blob->size } };
-
-	return registry_send(arena, registry, &content, 1, out, err);
-}
-
-static bool upload(struct registry *registry, const struct store *store, const struct blob *blob,
-		   struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	struct http_response response;
-	AUTO_FD fd = -1;
-
-	if (!store_open_blob(store, &blob->digest, &fd, err))
-		return false;
-	for (unsigned attempt = 1;; attempt++) {
-		bool answered = try_upload(&scratch, registry, blob, fd, &response, err);
-
-		if (!registry_should_retry(registry, attempt, REGISTRY_ATTEMPTS, &response, err))
-			return answered &&
-			       (response.status == 201 ||
-				registry_refuse(registry, &response, "upload a blob", err));
-		error_release(err);
-	}
 }
 
 static bool set_tag(struct repository *self, const struct store *store,
 		    const struct descriptor *what, const char *tag, struct error *err)
 {
-	AUTO(arena) scratch = { 0 };
-	struct http_response response;
-	struct str bytes;
-
-	return (store_read(&scratch, store, &what->blob.digest, DOCUMENT_MAX_SIZE, &bytes, err) &&
-		registry_put_manifest(&scratch, (struct registry *)self, tag, what->media_type,
-				      bytes, &response, err)) ||
+	return registry_put_stored((struct registry *)self, store, what, tag, err) ||
 	       fail_within(err, "%s", self->name);
 }
 
@@ -153,7 +103,7 @@ static bool write_content(struct repository *self, const struct store *store,
 		return set_tag(self, store, what, digest_name(&what->blob.digest).text, err);
 	if (!holds(self, NULL, what, &is_there, err))
 		return false;
-	return is_there || upload((struct registry *)self, store, &what->blob, err) ||
+	return is_there || registry_upload((struct registry *)self, store, &what->blob, err) ||
 	       fail_within(err, "%s", self->name);
 }
 
@@ -177,16 +127,18 @@ struct registry *registry_new(struct arena *arena, const char *host, const char 
 	registry->host = host;
 	registry->path = path;
 	registry->access.mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	registry->tags = (struct registry_tags){ .mutex = PTHREAD_MUTEX_INITIALIZER,
+						 .arena = arena_new_child(arena) };
 	return registry;
 }
 
 static bool set_scheme(struct arena *arena, struct registry *registry, const char *scheme,
 		       struct error *err)
 {
-	return url_parse(
-		arena,
-		arena_printf(arena, "%s://%s/v2/%s/", scheme, registry->host, registry->path),
-		&registry->api, err);
+	return url_parse(arena,
+			 arena_printf(arena, "%s://%s/v2/%s/", scheme,
+				      reference_api_host(registry->host), registry->path),
+			 &registry->api, err);
 }
 
 /* A server that wants TLS answers a plain request with 400, or hangs up. */
@@ -212,6 +164,7 @@ bool registry_open(struct arena *arena, const struct registry_settings *settings
 		return fail(err, FAULT_UNAVAILABLE, "--offline forbids reaching %s",
 			    registry->host);
 	registry->settings = *settings;
+	registry->access.wants_push = settings->will_write;
 	vec_each (folder, &settings->trust_folders) {
 		const char *file = arena_printf(arena, "%s/%s/ca.crt", *folder, registry->host);
 

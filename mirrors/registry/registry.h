@@ -12,6 +12,7 @@ struct registry_settings {
 	struct http_route route;
 	bool plain_http; /* without this, only loopback is spoken to in the clear */
 	bool offline;
+	bool will_write; /* some registries show a new repository only to a token that may push */
 	struct reporter *reporter;
 };
 

@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/io/staging.h"
 #include "base/io/user_file.h"
+#include "base/memory/map.h"
 #include "base/text/path.h"
 
 #include <errno.h>
@@ -119,8 +120,8 @@ static bool read_blob(struct repository *layout, const struct descriptor *what, 
 	return fd_stream(fd, 0, info.st_size, sink, err);
 }
 
-static bool list_referrers(struct arena *arena, struct repository *layout,
-			   const struct digest *subject, struct descriptors *out, struct error *err)
+static bool all_referrers(struct arena *arena, struct repository *layout, struct referrers *out,
+			  struct error *err)
 {
 	struct descriptors entries;
 
@@ -135,10 +136,22 @@ static bool list_referrers(struct arena *arena, struct repository *layout,
 		if (!repository_read_json(layout, entry, &manifest, err))
 			return false;
 		if (digest_parse_name(str_from(json_text(json_get(manifest, "subject"), "digest")),
-				      &claimed) &&
-		    digest_eq(&claimed, subject))
-			vec_push(arena, out, *entry);
+				      &claimed))
+			vec_push(arena, out, { .manifest = *entry, .subject = claimed });
 	}
+	return true;
+}
+
+static bool list_referrers(struct arena *arena, struct repository *layout,
+			   const struct digest *subject, struct descriptors *out, struct error *err)
+{
+	struct referrers all = { 0 };
+
+	if (!all_referrers(arena, layout, &all, err))
+		return false;
+	vec_each (referrer, &all)
+		if (digest_eq(&referrer->subject, subject))
+			vec_push(arena, out, referrer->manifest);
 	return true;
 }
 
@@ -168,23 +181,32 @@ static bool write_blob(struct repository *layout, const struct store *store,
 	return renamed;
 }
 
-/* Replaces the entry with the same tag, or an untagged one with the same digest. */
-static bool add_to_index(struct repository *layout, const struct descriptor *added,
+/* An entry replaces the one with the same tag, or an untagged one with the same digest. */
+static const char *entry_key(struct arena *arena, const struct descriptor *entry)
+{
+	return tag_of(entry) ? arena_printf(arena, ":%s", tag_of(entry))
+			     : arena_strdup(arena, digest_hex(&entry->blob.digest).text);
+}
+
+static bool add_to_index(struct repository *layout, const struct descriptors *added,
 			 struct error *err)
 {
 	AUTO_FD folder = open(layout->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO(arena) scratch = { 0 };
 	struct descriptors old, entries = { 0 };
+	struct map replaced = { 0 };
 
 	if (folder < 0 || flock(folder, LOCK_EX) != 0)
 		return fail_errno(err, "cannot lock %s", layout->name);
 	if (!read_index(&scratch, layout, &old, err))
 		return false;
+	vec_each (entry, added)
+		map_add(&scratch, &replaced, entry_key(&scratch, entry));
 	vec_each (entry, &old)
-		if (!streq(tag_of(entry), tag_of(added)) ||
-		    (!tag_of(added) && !digest_eq(&entry->blob.digest, &added->blob.digest)))
+		if (!map_get(&replaced, entry_key(&scratch, entry)))
 			vec_push(&scratch, &entries, *entry);
-	vec_push(&scratch, &entries, *added);
+	vec_each (entry, added)
+		vec_push(&scratch, &entries, *entry);
 	const char *path = path_join(&scratch, layout->name, "index.json");
 
 	if (!((struct layout *)layout)->is_new)
@@ -202,11 +224,11 @@ static bool set_tag(struct repository *layout, const struct store *store UNUSED,
 	entry.annotations = (struct strings){ 0 };
 	strings_extend(&scratch, &entry.annotations, &what->annotations);
 	pairs_set(&scratch, &entry.annotations, arena_printf(&scratch, ANNOTATION_TAG "=%s", tag));
-	return add_to_index(layout, &entry, err);
+	return add_to_index(layout, &(struct descriptors){ .items = &entry, .len = 1 }, err);
 }
 
 static bool attach(struct repository *layout, const struct store *store,
-		   const struct descriptor *what, const struct digest *subject UNUSED,
+		   const struct descriptors *manifests, const struct digest *subject UNUSED,
 		   struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
@@ -218,13 +240,17 @@ static bool attach(struct repository *layout, const struct store *store,
 		fail(err, FAULT_USAGE, "%s holds only the image, never its evidence", layout->name);
 		return fail_hint(err, "name the output folder that it lies in");
 	}
-	return write_blob(layout, store, what, err) && add_to_index(layout, what, err);
+	vec_each (manifest, manifests)
+		if (!write_blob(layout, store, manifest, err))
+			return false;
+	return add_to_index(layout, manifests, err);
 }
 
 static const struct repository_ops layout_ops = {
 	.resolve = resolve,
 	.read = read_blob,
 	.referrers = list_referrers,
+	.all_referrers = all_referrers,
 	.holds = holds,
 	.write = write_blob,
 	.tag = set_tag,

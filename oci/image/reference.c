@@ -115,7 +115,8 @@ bool reference_parse(struct arena *arena, const char *text, struct reference *ou
 	if (!reference_names_host(rest.ptr)) {
 		fail(err, FAULT_INPUT, "\"%s\" names no registry", text);
 		return fail_hint(err,
-				 "start with its host, as in registry.example.com/team/app:1.0");
+				 "start with its host, as in registry.example.com/team/app:1.0 "
+				 "or " DOCKER_HUB "/debian:12");
 	}
 	if (!reference_parse_path(arena, path.ptr, out, err))
 		return fail_within(err, "%s", text);

@@ -1,8 +1,12 @@
 #include "oci/image/repository.h"
 
+#include "base/memory/map.h"
 #include "base/text/units.h"
 
 #include <inttypes.h>
+
+#define MAX_ATTACHED (MAX_REFERRERS - 2)
+#define MAX_ROUTINE_RECORDS 4000
 
 bool repository_look_up(struct arena *arena, struct repository *repository, const char *reference,
 			struct descriptor *out, struct error *err)
@@ -92,6 +96,69 @@ bool repository_fetch(struct repository *repository, const struct store *store,
 	return store_has(store, &what->blob.digest) ||
 	       (repository_stream(repository, what, store_sink(&writer), err) &&
 		store_commit(&writer, NULL, &stored, err));
+}
+
+static size_t count_new(struct arena *arena, struct map *seen, const struct descriptors *manifests)
+{
+	size_t count = 0;
+
+	vec_each (manifest, manifests)
+		count += map_add(arena, seen,
+				 arena_strdup(arena, digest_hex(&manifest->blob.digest).text));
+	return count;
+}
+
+/* Damaged evidence is no reason to refuse, since writing it again is how it is mended. */
+static bool list_unless_damaged(struct arena *arena, struct repository *repository,
+				const struct digest *subject, struct descriptors *out,
+				struct error *err)
+{
+	if (repository->ops->referrers(arena, repository, subject, out, err))
+		return true;
+	if (err->fault != FAULT_REJECTED)
+		return false;
+	error_release(err);
+	return true;
+}
+
+static bool fail_full(const struct repository *repository, const struct digest *subject,
+		      size_t present, size_t added, struct error *err)
+{
+	fail(err, FAULT_INPUT,
+	     "%s has %zu records about %s, and no room for %zu more: the gate reads at most %d",
+	     repository->name, present, digest_name(subject).text, added, MAX_REFERRERS);
+	err->reason = "too_many_records";
+	return fail_hint(err, "go on with a new image or channel, or delete superseded records");
+}
+
+bool repository_attach(struct repository *repository, const struct store *store,
+		       const struct descriptors *manifests, const struct digest *subject,
+		       struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct descriptors listed = { 0 };
+	struct map seen = { 0 };
+
+	if (!list_unless_damaged(&scratch, repository, subject, &listed, err))
+		return false;
+	size_t present = count_new(&scratch, &seen, &listed);
+	size_t added = count_new(&scratch, &seen, manifests);
+
+	if (added && present + added > MAX_ATTACHED)
+		return fail_full(repository, subject, present, added, err);
+	return repository->ops->attach(repository, store, manifests, subject, err);
+}
+
+bool repository_require_room(struct repository *repository, const struct digest *subject,
+			     struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct descriptors listed = { 0 };
+
+	if (!list_unless_damaged(&scratch, repository, subject, &listed, err))
+		return false;
+	return listed.len < MAX_ROUTINE_RECORDS ||
+	       fail_full(repository, subject, listed.len, 1, err);
 }
 
 bool descriptor_of_json(const struct store *store, const cJSON *document, const char *media_type,

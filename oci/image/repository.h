@@ -16,6 +16,18 @@ struct repository {
 /* The `reason` of the error when resolve() finds nothing by that name. */
 #define REASON_NO_SUCH_IMAGE "no_such_image"
 
+/* The most that the gate reads about one digest, cosign 2's two tags included. */
+#define MAX_REFERRERS 4096
+
+struct referrer {
+	struct descriptor manifest;
+	struct digest subject;
+};
+
+struct referrers {
+	VEC_OF(struct referrer);
+};
+
 struct repository_ops {
 	/* @reference is a tag, a "sha256:" digest, or NULL for the default image. Thread-safe. */
 	bool (*resolve)(struct arena *arena, struct repository *self, const char *reference,
@@ -26,6 +38,9 @@ struct repository_ops {
 	/* The manifests that claim @subject as theirs, in no particular order. Thread-safe. */
 	bool (*referrers)(struct arena *arena, struct repository *self,
 			  const struct digest *subject, struct descriptors *out, struct error *err);
+	/* Those of every subject. NULL where they can only be asked for subject by subject. */
+	bool (*all_referrers)(struct arena *arena, struct repository *self, struct referrers *out,
+			      struct error *err);
 	/* Says whether a blob is here, or could be linked from @origin uncopied. Thread-safe. */
 	bool (*holds)(struct repository *self, const struct repository *origin,
 		      const struct descriptor *what, bool *out, struct error *err);
@@ -35,9 +50,9 @@ struct repository_ops {
 	/* Points @tag at a manifest or index that was written. */
 	bool (*tag)(struct repository *self, const struct store *store,
 		    const struct descriptor *what, const char *tag, struct error *err);
-	/* Writes a manifest that has a subject, so that referrers() finds it. */
+	/* Writes manifests that have @subject, and succeeds only if referrers() then finds them. */
 	bool (*attach)(struct repository *self, const struct store *store,
-		       const struct descriptor *what, const struct digest *subject,
+		       const struct descriptors *manifests, const struct digest *subject,
 		       struct error *err);
 };
 
@@ -58,6 +73,14 @@ MUST_CHECK bool repository_read_json(struct repository *repository, const struct
 /* Copies into the store, unless it is there already. */
 MUST_CHECK bool repository_fetch(struct repository *repository, const struct store *store,
 				 const struct descriptor *what, struct error *err);
+
+/* Like attach(), but refuses to take @subject past MAX_REFERRERS, where no verdict is possible. */
+MUST_CHECK bool repository_attach(struct repository *repository, const struct store *store,
+				  const struct descriptors *manifests, const struct digest *subject,
+				  struct error *err);
+/* Refuses a routine record somewhat earlier, so that an image can always be withdrawn. */
+MUST_CHECK bool repository_require_room(struct repository *repository, const struct digest *subject,
+					struct error *err);
 
 /* Stores @document, compactly, and describes it. */
 MUST_CHECK bool descriptor_of_json(const struct store *store, const cJSON *document,

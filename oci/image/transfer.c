@@ -22,6 +22,7 @@ struct plan {
 	struct arena arena;
 	struct map seen;
 	struct descriptors blobs;
+	struct map referrers;		/* by subject, if the source lists them all at once */
 	VEC(struct document) documents; /* each after all that it names */
 	_Atomic size_t done, copied;
 	_Atomic uint64_t copied_size;
@@ -69,6 +70,11 @@ static bool plan_blobs(struct plan *plan, const cJSON *manifest, struct error *e
 	return true;
 }
 
+static bool names_subject(const cJSON *manifest, const struct digest *subject)
+{
+	return streq(json_text(json_get(manifest, "subject"), "digest"), digest_name(subject).text);
+}
+
 static bool plan_document(struct plan *plan, const struct document *document, unsigned depth,
 			  struct error *err)
 {
@@ -83,6 +89,15 @@ static bool plan_document(struct plan *plan, const struct document *document, un
 			    plan->transfer->from->name);
 	if (!read_document(plan, what, &json, err))
 		return false;
+	/* Anyone may list it in an index, but no destination would file it there. */
+	if (digest_is_set(&document->subject) && !names_subject(json, &document->subject)) {
+		report(plan->transfer->reporter, REPORT_WARNING,
+		       "%s lists %s as a referrer of %.19s, which is not its subject; it is not "
+		       "copied",
+		       plan->transfer->from->name, digest_name(&what->blob.digest).text,
+		       digest_name(&document->subject).text);
+		return true;
+	}
 	if (!(descriptor_is_index(what)
 		      ? descriptors_parse(&plan->arena, json, "manifests", &children, err)
 		      : plan_blobs(plan, json, err)))
@@ -118,17 +133,52 @@ static bool plan_cosign_tag(struct plan *plan, const struct digest *subject, con
 	return true;
 }
 
+/* A layout reads every manifest to answer for one subject, so it is asked only once. */
+static bool index_referrers(struct plan *plan, struct error *err)
+{
+	struct repository *from = plan->transfer->from;
+	struct arena *arena = &plan->arena;
+	struct referrers all = { 0 };
+
+	if (!from->ops->all_referrers(arena, from, &all, err))
+		return false;
+	vec_each (referrer, &all) {
+		const char *key = arena_strdup(arena, digest_hex(&referrer->subject).text);
+		struct descriptors *siblings =
+			map_get(&plan->referrers, key) ?: arena_new(arena, struct descriptors);
+
+		vec_push(arena, siblings, referrer->manifest);
+		map_put(arena, &plan->referrers, key, siblings);
+	}
+	return true;
+}
+
+static bool find_referrers(struct plan *plan, const struct digest *subject, struct descriptors *out,
+			   struct error *err)
+{
+	struct repository *from = plan->transfer->from;
+
+	if (!from->ops->all_referrers)
+		return from->ops->referrers(&plan->arena, from, subject, out, err);
+	const struct descriptors *found = map_get(&plan->referrers, digest_hex(subject).text);
+
+	if (found)
+		*out = *found;
+	return true;
+}
+
 /* The list grows as it is walked, since evidence may have evidence: a signature on an SBOM. */
 static bool plan_evidence(struct plan *plan, struct error *err)
 {
-	struct repository *from = plan->transfer->from;
 	size_t image_count = plan->documents.len;
 
+	if (plan->transfer->from->ops->all_referrers && !index_referrers(plan, err))
+		return false;
 	for (size_t i = 0; i < plan->documents.len; i++) {
 		struct digest subject = plan->documents.items[i].descriptor.blob.digest;
 		struct descriptors referrers = { 0 };
 
-		if (!from->ops->referrers(&plan->arena, from, &subject, &referrers, err))
+		if (!find_referrers(plan, &subject, &referrers, err))
 			return false;
 		vec_each (referrer, &referrers)
 			if (!plan_document(plan, &(struct document){ *referrer, subject }, 0, err))
@@ -166,16 +216,39 @@ static bool copy_blob(void *context, size_t index, struct error *err)
 	return true;
 }
 
-static bool copy_document(const struct transfer *transfer, const struct document *document,
-			  struct error *err)
+static bool write_document(const struct transfer *transfer, const struct document *document,
+			   struct error *err)
 {
 	const struct descriptor *what = &document->descriptor;
 	struct repository *to = transfer->to;
 
-	if (digest_is_set(&document->subject))
-		return to->ops->attach(to, transfer->store, what, &document->subject, err);
 	return to->ops->write(to, transfer->store, what, err) &&
 	       (!document->tag || to->ops->tag(to, transfer->store, what, document->tag, err));
+}
+
+/* The referrers of one subject go together, since each attachment rewrites an index. */
+static bool copy_documents(struct plan *plan, struct error *err)
+{
+	const struct transfer *transfer = plan->transfer;
+	const struct document *end = plan->documents.items + plan->documents.len;
+	struct descriptors batch = { 0 };
+
+	vec_each (document, &plan->documents) {
+		const struct digest *subject = &document->subject;
+
+		if (!digest_is_set(subject)) {
+			if (!write_document(transfer, document, err))
+				return false;
+			continue;
+		}
+		vec_push(&plan->arena, &batch, document->descriptor);
+		if (document + 1 < end && digest_eq(subject, &document[1].subject))
+			continue;
+		if (!repository_attach(transfer->to, transfer->store, &batch, subject, err))
+			return false;
+		batch.len = 0;
+	}
+	return true;
 }
 
 /* The largest go first, so that no thread is left alone with one at the end. */
@@ -200,11 +273,10 @@ bool transfer_image(const struct transfer *transfer, const struct descriptor *ro
 		return false;
 	*out = (struct transfer_totals){ plan.copied, plan.blobs.len - plan.copied,
 					 plan.copied_size };
-	vec_each (document, &plan.documents) {
-		if (!copy_document(transfer, document, err))
-			return false;
+	vec_each (document, &plan.documents)
 		out->records += document->tag || digest_is_set(&document->subject);
-	}
+	if (!copy_documents(&plan, err))
+		return false;
 	return !tag || transfer->to->ops->tag(transfer->to, transfer->store, root, tag, err);
 }
 

@@ -240,6 +240,8 @@ def test_two_concurrent_attestations_are_both_found(project, registry, start_fro
     project.write("predicate.json", "{}")
 
     def race(request):
+        if request.route.endswith("/tags/list") and len(writes) < 2:
+            return request.answer(200, {"tags": []})
         if request.command == "PUT" and request.path.endswith(index_tag):
             with front.mutex:
                 writes.append(request.body)

@@ -2,7 +2,7 @@
 #include "mirrors/http/loopback.h"
 #include "mirrors/registry/client.h"
 #include "mirrors/registry/login.h"
-#include "mirrors/registry/referrers.h"
+#include "mirrors/registry/pages.h"
 #include "mirrors/url_rewrite.h"
 #include "tests/fuzz/harness.h"
 

@@ -65,6 +65,7 @@ static bool attach(struct app *app, const struct snapshot *snapshot,
 	AUTO_JSON predicate = scan_result_to_json(result);
 
 	if (!app_open_store(app, err) ||
+	    !repository_require_room(snapshot->image.repository, &manifest->blob.digest, err) ||
 	    !evidence_attest(snapshot->image.repository, &app->store, manifest,
 			     snapshot_name(snapshot), PREDICATE_SCAN, predicate, key, err))
 		return false;

@@ -130,6 +130,9 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const char *name = pairs_get(&image.manifests.items->annotations, ANNOTATION_TITLE)
 				   ?: path_name(image.repository->name);
 
+	if (!streq(attestation.result, "failed") &&
+	    !repository_require_room(image.repository, digest, err))
+		return false;
 	if (!app_open_store(app, err) ||
 	    !evidence_attest(image.repository, &app->store, attestation.subject, name,
 			     attestation.type, attestation.predicate, &key, err))
