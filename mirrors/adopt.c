@@ -170,10 +170,9 @@ static void adopt_from_npm(const struct adoption *adoption)
 	mirror->route.no_proxy = setting(arena, proxies, "noproxy");
 }
 
-/* What the tool's own settings leave open comes from the variables that all tools honour. */
-static void adopt_from_environment(const struct adoption *adoption)
+void adopt_route(variable_lookup *lookup, struct mirror *mirror)
 {
-	struct mirror *mirror = adoption->mirror;
+	const struct adoption *adoption = &(struct adoption){ .variable = lookup };
 	struct http_route *route = &mirror->route;
 
 	if (!mirror->http_proxy)
@@ -213,7 +212,7 @@ bool adopt_mirror(struct arena *arena, variable_lookup *lookup, struct mirror *m
 		mirror->source = adoptable[i].tool;
 		mirror->follows_links = true;
 		adoptable[i].adopt(&adoption);
-		adopt_from_environment(&adoption);
+		adopt_route(lookup, mirror);
 	}
 	return mirror->urls.len;
 }

@@ -11,3 +11,6 @@ const char *adoptable_name(size_t index);
  * adopted: one in a URL is dropped.
  */
 bool adopt_mirror(struct arena *arena, variable_lookup *lookup, struct mirror *mirror);
+
+/* Fills in what @mirror's route leaves open from the variables that all tools honour. */
+void adopt_route(variable_lookup *lookup, struct mirror *mirror);

@@ -37,6 +37,8 @@ enum approval approval_of(const struct mirror *mirror, const struct url *url)
 
 	if (may_climb(url->path))
 		return APPROVAL_NONE;
+	if (mirror->is_public_only)
+		return url_is_file(url) ? APPROVAL_NONE : APPROVAL_IF_PUBLIC;
 	vec_each (base, &mirror->urls)
 		if (url_beneath(base, url))
 			return APPROVAL_OWN;
@@ -59,6 +61,29 @@ enum approval approval_of(const struct mirror *mirror, const struct url *url)
 		       : APPROVAL_NONE;
 }
 
+const char *mirror_name_for(struct arena *arena, const struct url *url)
+{
+	char *name = arena_strdup(arena, url_authority(arena, url));
+
+	for (char *at = name; *at; at++)
+		if (!strchr(MIRROR_NAME_CHARACTERS, *at))
+			*at = '-';
+	return name;
+}
+
+bool approval_advise(const struct mirror *mirror, const struct url *url, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *origin = url_origin(&scratch, url);
+
+	if (mirror->is_public_only)
+		return fail_hint(err, "if you trust it: imgbuild mirrors add %s %s",
+				 mirror_name_for(&scratch, url), origin);
+	return fail_hint(err, "if you trust it: %simgbuild mirrors add %s --update --host %s",
+			 mirror->follows_links ? "imgbuild mirrors adopt && " : "", mirror->name,
+			 streq(url->scheme, "https") ? url_authority(&scratch, url) : origin);
+}
+
 static bool only_reads(const char *method, const struct url *url)
 {
 	return !method || streq(method, "GET") || streq(method, "HEAD") ||
@@ -68,8 +93,6 @@ static bool only_reads(const char *method, const struct url *url)
 bool approval_check(const struct mirror *mirror, const char *method, const struct url *from,
 		    const struct url *url, enum approval *out, struct error *err)
 {
-	AUTO(arena) scratch = { 0 };
-
 	*out = APPROVAL_NONE;
 	if (!only_reads(method, url))
 		return fail(err, FAULT_REJECTED, "%s %s is not approved: mirrors are only read",
@@ -88,8 +111,5 @@ bool approval_check(const struct mirror *mirror, const char *method, const struc
 	if (url_is_file(url) || may_climb(url->path))
 		return fail_hint(err, "it may lie outside the urls of the mirror \"%s\"",
 				 mirror->name);
-	return fail_hint(err, "if you trust it, add \"%s\" to the hosts of the mirror \"%s\"",
-			 streq(url->scheme, "https") ? url_authority(&scratch, url)
-						     : url_origin(&scratch, url),
-			 mirror->name);
+	return approval_advise(mirror, url, err);
 }

@@ -20,3 +20,8 @@ enum approval approval_of(const struct mirror *mirror, const struct url *url);
 MUST_CHECK bool approval_check(const struct mirror *mirror, const char *method,
 			       const struct url *from, const struct url *url, enum approval *out,
 			       struct error *err);
+
+/* Sets the hint to the command that approves the server of @url for @mirror. Yields false. */
+bool approval_advise(const struct mirror *mirror, const struct url *url, struct error *err);
+/* A name for a mirror of the server of @url: "files-example-com". */
+const char *mirror_name_for(struct arena *arena, const struct url *url);

@@ -15,6 +15,7 @@ struct mirrors {
 	pthread_mutex_t mutex;
 	struct arena *arena; /* used only under the mutex */
 	struct mirrors_file file;
+	struct mirror_list public; /* not approved by anyone, and so not listed */
 	bool is_vendor_folder;
 };
 
@@ -60,14 +61,22 @@ const char *mirrors_variable(const struct mirrors *mirrors, const char *name)
 	return value && *value ? value : NULL;
 }
 
+static const struct mirror *find_in(const struct mirror_list *list, const char *name)
+{
+	vec_each (mirror, list)
+		if (streq((*mirror)->name, name))
+			return *mirror;
+	return NULL;
+}
+
 static const struct mirror *find_or_adopt(struct mirrors *mirrors, const char *name,
 					  struct reporter *reporter)
 {
-	vec_each (mirror, &mirrors->file.mirrors)
-		if (streq((*mirror)->name, name))
-			return *mirror;
-	if (mirrors->path)
-		return NULL;
+	const struct mirror *known =
+		find_in(&mirrors->file.mirrors, name) ?: find_in(&mirrors->public, name);
+
+	if (known || mirrors->path)
+		return known;
 	struct mirror *mirror = mirror_new(mirrors->arena, &mirrors->file.shared, name);
 
 	if (!adopt_mirror(mirrors->arena, mirrors->variable, mirror))
@@ -135,6 +144,47 @@ bool mirrors_find_pinned(struct mirrors *mirrors, const char *name, const struct
 		*out = mirror_new(mirrors->arena, &mirrors->file.shared, name);
 	pthread_mutex_unlock(&mirrors->mutex);
 	return *out || fail_unapproved(mirrors, name, err);
+}
+
+static struct mirror *add_public(struct mirrors *mirrors, const char *name)
+{
+	struct mirror *mirror = mirror_new(mirrors->arena, &mirrors->file.shared, name);
+
+	mirror->is_public_only = mirror->follows_links = true;
+	adopt_route(mirrors->variable, mirror);
+	vec_push(mirrors->arena, &mirrors->public, mirror);
+	return mirror;
+}
+
+const struct mirror *mirrors_public(struct mirrors *mirrors)
+{
+	static const char name[] = "(public)";
+
+	pthread_mutex_lock(&mirrors->mutex);
+	const struct mirror *mirror = find_in(&mirrors->public, name) ?: add_public(mirrors, name);
+
+	pthread_mutex_unlock(&mirrors->mutex);
+	return mirror;
+}
+
+bool mirrors_public_registry(struct mirrors *mirrors, const char *host, const struct mirror **out,
+			     struct error *err)
+{
+	struct arena *arena = mirrors->arena;
+	struct url url;
+
+	pthread_mutex_lock(&mirrors->mutex);
+	*out = find_in(&mirrors->public, host);
+	if (!*out && url_parse(arena, arena_printf(arena, "https://%s", host), &url, err)) {
+		struct mirror *mirror = add_public(mirrors, host);
+
+		vec_push(arena, &mirror->urls, url);
+		report(mirrors->reporter, REPORT_NOTE, "no mirrors file, so %s itself is asked",
+		       host);
+		*out = mirror;
+	}
+	pthread_mutex_unlock(&mirrors->mutex);
+	return *out;
 }
 
 struct mirror_list mirrors_list(struct mirrors *mirrors)

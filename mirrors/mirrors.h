@@ -8,6 +8,8 @@
 /* Where a vendor folder keeps each file, under the hex of its digest. */
 #define VENDOR_FILES "by-hash/sha256"
 
+#define MIRROR_NAME_CHARACTERS LETTERS DIGITS "-_"
+
 struct urls {
 	VEC_OF(struct url);
 };
@@ -16,8 +18,11 @@ struct mirror {
 	const char *name;
 	const char *source; /* the mirrors file, or the tool that it was adopted from */
 	struct urls urls;
-	struct urls vendors; /* asked first, and only for content whose digest is known */
-	struct urls hosts;   /* where links and redirects may also lead; "*.name" is a wildcard */
+	struct urls vendors;  /* asked first, and only for content whose digest is known */
+	struct urls hosts;    /* where links and redirects may also lead; "*.name" is a wildcard */
+	struct urls replaces; /* prefixes of what steps ask for, which this mirror answers */
+	struct strings registries; /* the same for images: "REGISTRY[/PATH]" */
+	bool is_public_only; /* nobody approved it, so even its own URLs must be public addresses */
 	bool follows_links;  /* adopted: the index's own links are trusted too */
 	const char *keyring; /* or NULL */
 	bool check_valid_until;
@@ -55,6 +60,14 @@ MUST_CHECK bool mirrors_find(struct mirrors *mirrors, const char *name, const st
 /* The same for content whose digest is known, for which a vendor folder alone will do. */
 MUST_CHECK bool mirrors_find_pinned(struct mirrors *mirrors, const char *name,
 				    const struct mirror **out, struct error *err);
+
+/*
+ * With no mirrors file: the mirror that stands for every public address, and one for the registry
+ * @host at a public address. Both are thread-safe.
+ */
+const struct mirror *mirrors_public(struct mirrors *mirrors);
+MUST_CHECK bool mirrors_public_registry(struct mirrors *mirrors, const char *host,
+					const struct mirror **out, struct error *err);
 
 /* Every approved mirror, adopting all that can be; and the vendor folders that they share. */
 struct mirror_list mirrors_list(struct mirrors *mirrors);

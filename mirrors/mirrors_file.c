@@ -1,17 +1,10 @@
 #include "mirrors/mirrors_file.h"
 
-#include "base/io/file.h"
-#include "base/io/user_file.h"
 #include "base/text/path.h"
 #include "base/text/text.h"
-#include "base/toml/toml.h"
-
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/file.h>
+#include "oci/image/reference.h"
 
 #define MOST_RETRIES 20
-#define NAME_CHARACTERS LETTERS DIGITS "-_"
 
 struct mirror mirror_defaults(void)
 {
@@ -41,7 +34,7 @@ static bool is_plain(const struct url *url, struct error *err)
 		    url->shown);
 }
 
-static bool parse_location(struct arena *arena, const char *folder, const char *text,
+bool mirror_parse_location(struct arena *arena, const char *folder, const char *text,
 			   struct url *out, struct error *err)
 {
 	/* Otherwise a host without its scheme would pass for a folder. */
@@ -52,8 +45,7 @@ static bool parse_location(struct arena *arena, const char *folder, const char *
 	return url_parse_location(arena, folder, text, out, err) && is_plain(out, err);
 }
 
-/* "host", "host:port", "*.domain", or any of them as a URL with a scheme and a path prefix. */
-static bool parse_host(struct arena *arena, const char *folder UNUSED, const char *text,
+bool mirror_parse_host(struct arena *arena, const char *folder UNUSED, const char *text,
 		       struct url *out, struct error *err)
 {
 	const char *separator = strstr(text, "://");
@@ -72,6 +64,48 @@ static bool parse_host(struct arena *arena, const char *folder UNUSED, const cha
 		out->text = out->shown =
 			arena_printf(arena, "%s%s", url_origin(arena, out), out->path);
 	}
+	return true;
+}
+
+bool mirror_add_replaced(struct arena *arena, struct mirror *mirror, const char *text,
+			 struct error *err)
+{
+	struct str prefix = str_from(text);
+	struct reference image;
+	struct url url;
+
+	if (strstr(text, "://")) {
+		if (!url_parse(arena, text, &url, err) || !is_plain(&url, err))
+			return false;
+		vec_push(arena, &mirror->replaces, url);
+		return !url_is_file(&url) || fail(err, FAULT_INPUT, "no step asks for a file: URL");
+	}
+	/* Two components, so that Docker Hub adds no "library/". */
+	str_eat_suffix(&prefix, "/");
+	if (!reference_parse(arena, arena_printf(arena, "%.*s/a/b", STR_ARG(prefix)), &image,
+			     err)) {
+		fail(err, FAULT_INPUT, "expected a URL prefix or REGISTRY[/PATH]");
+		return fail_hint(err,
+				 "write it like https://index.example.com/simple or docker.io");
+	}
+	if (reference_is_docker_hub(image.host))
+		image.host = DOCKER_HUB;
+	prefix = str_from(reference_repository(arena, &image));
+	str_eat_suffix(&prefix, "/a/b");
+	strings_push(arena, &mirror->registries, str_dup(arena, prefix));
+	return true;
+}
+
+static bool read_replaces(struct arena *arena, const struct toml *value, void *mirror,
+			  struct error *err)
+{
+	struct strings texts = { 0 };
+
+	if (!toml_read_texts(arena, value, &texts, err))
+		return false;
+	vec_each (text, &texts)
+		if (!mirror_add_replaced(arena, mirror, *text, err))
+			return toml_fail_within(value, err);
 	return true;
 }
 
@@ -95,12 +129,12 @@ static bool read_urls(struct arena *arena, const struct toml *value, url_reader 
 static bool read_locations(struct arena *arena, const struct toml *value, void *out,
 			   struct error *err)
 {
-	return read_urls(arena, value, parse_location, out, err);
+	return read_urls(arena, value, mirror_parse_location, out, err);
 }
 
 static bool read_hosts(struct arena *arena, const struct toml *value, void *out, struct error *err)
 {
-	return read_urls(arena, value, parse_host, out, err);
+	return read_urls(arena, value, mirror_parse_host, out, err);
 }
 
 static bool read_local_path(struct arena *arena, const struct toml *value, void *out,
@@ -164,6 +198,7 @@ static bool parse_mirror(struct arena *arena, const struct toml *table, struct m
 	const struct toml_field fields[] = {
 		{ "urls", read_locations, &mirror->urls, .required = true },
 		{ "hosts", read_hosts, &mirror->hosts },
+		{ "replaces", read_replaces, mirror },
 		{ "keyring", read_local_path, &mirror->keyring },
 		{ "check_valid_until", TOML_FLAG(&mirror->check_valid_until) },
 		{ "token_env", read_variable_name, &mirror->token_env },
@@ -181,8 +216,21 @@ static bool parse_mirror(struct arena *arena, const struct toml *table, struct m
 	return check_mirror(table, mirror, err);
 }
 
-static bool parse_file(struct arena *arena, const char *path, struct str text,
-		       struct mirrors_file *out, struct error *err)
+/* Which of two mirrors answered would otherwise depend on their names. */
+static const char *replaced_by_both(const struct mirror *a, const struct mirror *b)
+{
+	vec_each (prefix, &a->registries)
+		if (strings_contain(&b->registries, *prefix))
+			return *prefix;
+	vec_each (prefix, &a->replaces)
+		vec_each (other, &b->replaces)
+			if (url_beneath(prefix, other) && url_beneath(other, prefix))
+				return prefix->shown;
+	return NULL;
+}
+
+bool mirrors_file_parse(struct arena *arena, const char *path, struct str text,
+			struct mirrors_file *out, struct error *err)
 {
 	const struct toml *tables = &(struct toml){ 0 };
 	struct toml document;
@@ -204,6 +252,11 @@ static bool parse_file(struct arena *arena, const char *path, struct str text,
 
 		if (!parse_mirror(arena, table, mirror, err))
 			return false;
+		vec_each (other, &out->mirrors)
+			if (replaced_by_both(mirror, *other))
+				return toml_fail(table, err, "\"%s\" and \"%s\" both replace %s",
+						 (*other)->name, mirror->name,
+						 replaced_by_both(mirror, *other));
 		vec_push(arena, &out->mirrors, mirror);
 	}
 	return true;
@@ -215,81 +268,5 @@ bool mirrors_file_load(struct arena *arena, const char *path, struct mirrors_fil
 	struct str text;
 
 	return text_read_file(arena, path, TOML_MAX_SIZE, &text, err) &&
-	       parse_file(arena, path, text, out, err);
-}
-
-static bool write_urls(struct buf *out, const char *key, const struct strings *texts,
-		       url_reader *parse, struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-
-	if (!texts->len)
-		return true;
-	buf_printf(out, "%s = [", key);
-	vec_each (text, texts) {
-		struct url url;
-
-		if (!parse(&scratch, ".", *text, &url, err))
-			return false;
-		buf_puts(out, text == texts->items ? "" : ", ");
-		toml_write_string(out, url_is_file(&url) ? url.text : *text);
-	}
-	buf_puts(out, "]\n");
-	return true;
-}
-
-static bool write_mirror(struct buf *out, const struct mirror_addition *addition, struct error *err)
-{
-	char keyring[PATH_MAX];
-
-	if (!consists_of(addition->name, NAME_CHARACTERS))
-		return fail(err, FAULT_INPUT,
-			    "a mirror's name is made of letters, digits, - and _");
-	buf_printf(out, "[mirror.%s]\n", addition->name);
-	if (!write_urls(out, "urls", &addition->urls, parse_location, err) ||
-	    !write_urls(out, "hosts", &addition->hosts, parse_host, err))
-		return false;
-	if (!addition->keyring)
-		return true;
-	if (!realpath(addition->keyring, keyring) || file_is_folder(keyring))
-		return fail(err, FAULT_INPUT, "the keyring %s is not a file", addition->keyring);
-	buf_puts(out, "keyring = ");
-	toml_write_string(out, keyring);
-	buf_putc(out, '\n');
-	return true;
-}
-
-bool mirrors_file_add(const char *path, const struct mirror_addition *addition, struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	AUTO(buf) table = { 0 };
-	struct mirrors_file file;
-	struct str old = str_from("");
-	char real[PATH_MAX];
-
-	/* A linked file is edited where it lies. */
-	if (realpath(path, real))
-		path = real;
-	if (!write_mirror(&table, addition, err) ||
-	    !folder_create(path_parent(&scratch, path), err))
-		return false;
-	AUTO_FD folder = open(path_parent(&scratch, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	flock(folder, LOCK_EX); /* or two additions at once would lose one */
-	if ((file_exists(path) && !text_read_file(&scratch, path, TOML_MAX_SIZE, &old, err)) ||
-	    !parse_file(&scratch, path, old, &file, err))
-		return false;
-	if (str_contains(str_from(arena_printf(&scratch, "\n%s\n\n", old.ptr)),
-			 arena_printf(&scratch, "\n%s\n", table.data)))
-		return true;
-	vec_each (mirror, &file.mirrors)
-		if (streq((*mirror)->name, addition->name)) {
-			fail(err, FAULT_INPUT, "%s has a mirror \"%s\" already", path,
-			     addition->name);
-			return fail_hint(err, "edit its table there to change it");
-		}
-	const char *gap = !old.len ? "" : ends_with(old.ptr, "\n") ? "\n" : "\n\n";
-	struct str text = str_from(arena_printf(&scratch, "%s%s%s", old.ptr, gap, table.data));
-
-	return parse_file(&scratch, path, text, &file, err) && file_replace(path, text, err);
+	       mirrors_file_parse(arena, path, text, out, err);
 }

@@ -1,6 +1,7 @@
 /* The operator's mirrors file. docs/mirrors.md describes it. */
 #pragma once
 
+#include "base/toml/toml.h"
 #include "mirrors/mirrors.h"
 
 struct mirrors_file {
@@ -16,15 +17,16 @@ struct mirror *mirror_new(struct arena *arena, const struct mirror *shared, cons
 MUST_CHECK bool mirrors_file_load(struct arena *arena, const char *path, struct mirrors_file *out,
 				  struct error *err);
 
-struct mirror_addition {
-	const char *name;
-	struct strings urls, hosts;
-	const char *keyring; /* or NULL */
-};
+/* @text comes from text_decode(); relative paths start from the folder of @path. */
+MUST_CHECK bool mirrors_file_parse(struct arena *arena, const char *path, struct str text,
+				   struct mirrors_file *out, struct error *err);
 
-/*
- * Appends a mirror to the file, creating it if need be and keeping its comments. Paths are taken
- * from the current folder. Nothing is written unless the result loads.
- */
-MUST_CHECK bool mirrors_file_add(const char *path, const struct mirror_addition *addition,
-				 struct error *err);
+/* One item of `urls`: a URL, or a path from @folder. */
+MUST_CHECK bool mirror_parse_location(struct arena *arena, const char *folder, const char *text,
+				      struct url *out, struct error *err);
+/* One item of `hosts`: "host", "host:port", "*.domain", or any of them as a URL prefix. */
+MUST_CHECK bool mirror_parse_host(struct arena *arena, const char *folder, const char *text,
+				  struct url *out, struct error *err);
+/* One item of `replaces`. */
+MUST_CHECK bool mirror_add_replaced(struct arena *arena, struct mirror *mirror, const char *text,
+				    struct error *err);

@@ -76,9 +76,7 @@ static bool hold_to_public_addresses(struct hop *hop, struct error *err)
 	const char *addresses;
 
 	if (!address_resolve_public(hop->arena, url, &addresses, err))
-		return fail_hint(err,
-				 "if you trust it, name \"%s\" in the hosts of the mirror \"%s\"",
-				 url_origin(hop->arena, url), hop->mirror->name);
+		return approval_advise(hop->mirror, url, err);
 	if (!addresses) {
 		hop->route.no_proxy = NULL; /* a name that only the proxy can resolve */
 		return (hop->route.proxy && *hop->route.proxy) ||

@@ -51,7 +51,7 @@ def test_a_redirect_to_an_unapproved_server_is_not_followed(pinned, own, other):
     said = pinned.fails(1, "--fetch-log", "log")
     assert 'package "hello" 1.0: mirror "debian"' in said
     assert f"the redirect to {other.url}/{HELLO.path} is not approved" in said
-    assert f'add "{other.url}" to the hosts' in said
+    assert f"--update --host {other.url}" in said
     refusal = json.loads((pinned.project.path / "log").read_text().splitlines()[1])
     assert (refusal["outcome"], refusal["redirected_from"]) == (
         "refused",

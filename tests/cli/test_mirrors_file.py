@@ -30,6 +30,7 @@ TABLE = f'[mirror.a]\nurls = ["{URL}"]\n'
         (TABLE + 'token_env = "A"\npassword_env = "B"\n', "not both"),
         (TABLE + 'username = "me"\n', "go together"),
         (TABLE + 'client_key = "k"\n', "needs client_cert"),
+        (TABLE + 'replaces = ["debian"]\n', "REGISTRY[/PATH]"),
         (TABLE + "retries = 21\n", "at most 20"),
         (TABLE + "timeout = 5\n", "mirrors.toml:3:1"),
     ],
@@ -115,3 +116,39 @@ def test_additions_at_once_all_arrive(project):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda name: project.run("mirrors", "add", name, URL), "abcdefgh"))
     assert sorted(tomllib.loads(project.mirrors_file.read_text())["mirror"]) == list("abcdefgh")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f'urls = ["{URL}"]', f'hosts = ["b.test"]\nurls = ["{URL}"]'),
+        (f'urls = ["{URL}"]\nhosts = [] # é', f'urls = ["{URL}"]\nhosts = ["b.test"] # é'),
+        (
+            f"urls = ['{URL}']\nhosts = [\n  'a.test', # ours\n]",
+            f"urls = ['{URL}']\nhosts = [\n  'a.test', \"b.test\", # ours\n]",
+        ),
+        (f'urls = ["{URL}"]\nhosts = ["b.test"]',) * 2,
+    ],
+)
+def test_an_update_adds_what_is_missing_and_keeps_the_rest(project, before, after):
+    project.mirrors_file.write_text(f"[mirror.a]\n{before}\n")
+    project.run("mirrors", "add", "a", "--update", "--host", "b.test")
+    assert project.mirrors_file.read_text() == f"[mirror.a]\n{after}\n"
+
+
+def test_replaces_takes_urls_and_registries(project):
+    project.run("mirrors", "add", "a", URL, "--replaces", "https://index.example.com/simple")
+    project.run("mirrors", "add", "a", "--update", "--replaces", "index.docker.io/team/")
+    (shown,) = project.json("mirrors")["mirrors"]
+    assert shown["replaces"] == ["https://index.example.com/simple", "docker.io/team"]
+    twice = project.run("mirrors", "add", "b", URL, "--replaces", "docker.io/team", status=3)
+    assert '"a" and "b" both replace docker.io/team' in twice.stderr
+
+
+def test_adopt_writes_the_machines_index_with_the_host_of_its_links(project, serve):
+    project.write("index/simple/pip/index.html", '<a href="https://files.test/p.whl#sha256=0">')
+    index = serve(project.path / "index")
+    project.write("bin/python3", f"#!/bin/sh\necho index_url={index.url}/simple\n").chmod(0o755)
+    project.run("mirrors", "adopt", env={"PATH": str(project.path / "bin")})
+    pypi = tomllib.loads(project.mirrors_file.read_text())["mirror"]["pypi"]
+    assert (pypi["urls"], pypi["hosts"]) == ([f"{index.url}/simple"], ["https://files.test"])

@@ -120,7 +120,7 @@ TEST(mirrors_are_only_read_and_redirects_never_weaken)
 		{ "CONNECT", NULL, secure, "only read" },
 		{ NULL, secure, plain, "gives up HTTPS" },
 		{ NULL, plain, "file:///srv/vendor/a", "it is a file" },
-		{ NULL, secure, "https://example.org:8443/a?token", "add \"example.org:8443\"" },
+		{ NULL, secure, "https://example.org:8443/a?token", "--host example.org:8443" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -1,6 +1,7 @@
 #include "base/io/file.h"
 #include "cli/command.h"
-#include "mirrors/mirrors_file.h"
+#include "mirrors/link_hosts.h"
+#include "mirrors/mirrors_edit.h"
 
 static struct strings shown_urls(struct app *app, const struct urls *urls)
 {
@@ -27,15 +28,24 @@ static const char *shown_proxy(struct app *app, const struct mirror *mirror)
 	return arena_printf(&app->arena, "%.*s%s", (int)(host - proxy), proxy, login_end + 1);
 }
 
+static struct strings replaced(struct app *app, const struct mirror *mirror)
+{
+	struct strings texts = shown_urls(app, &mirror->replaces);
+
+	strings_extend(&app->arena, &texts, &mirror->registries);
+	return texts;
+}
+
 static cJSON *mirror_json(struct app *app, const struct mirror *mirror)
 {
 	struct strings urls = shown_urls(app, &mirror->urls),
-		       hosts = shown_urls(app, &mirror->hosts);
+		       hosts = shown_urls(app, &mirror->hosts), replaces = replaced(app, mirror);
 
 	return JSON_OBJECT(
 		{ "name", json_string(mirror->name) }, { "source", json_string(mirror->source) },
 		{ "adopted", json_bool(mirror->follows_links) }, { "urls", json_strings(&urls) },
-		{ "hosts", json_strings(&hosts) }, { "keyring", json_string(mirror->keyring) },
+		{ "hosts", json_strings(&hosts) }, { "replaces", json_strings(&replaces) },
+		{ "keyring", json_string(mirror->keyring) },
 		{ "check_valid_until", json_bool(mirror->check_valid_until) },
 		{ "proxy", json_string(shown_proxy(app, mirror)) },
 		{ "ca_file", json_string(mirror->route.ca_file) },
@@ -54,6 +64,7 @@ static void print_setting(struct app *app, const char *label, const char *value)
 static void print_mirror(struct app *app, const struct mirror *mirror)
 {
 	const char *variable = mirror->token_env ?: mirror->password_env;
+	const struct strings replaces = replaced(app, mirror);
 
 	app_print(app, "%s (%sfrom %s)", mirror->name, mirror->follows_links ? "adopted " : "",
 		  mirror->source);
@@ -63,6 +74,8 @@ static void print_mirror(struct app *app, const struct mirror *mirror)
 		print_setting(app, "also", host->shown);
 	print_setting(app, "also",
 		      mirror->follows_links ? "its own links, at public addresses" : NULL);
+	vec_each (prefix, &replaces)
+		print_setting(app, "replaces", *prefix);
 	print_setting(app, "keyring", mirror->keyring);
 	print_setting(app, "Valid-Until", mirror->check_valid_until ? NULL : "not checked");
 	print_setting(app, "proxy", shown_proxy(app, mirror));
@@ -109,26 +122,28 @@ const struct command mirrors_command = {
 	.run = show,
 };
 
-struct add_args {
-	struct strings hosts;
-	const char *keyring;
-};
+static bool file_to_edit(struct app *app, const char **path, struct error *err)
+{
+	*path = app_mirrors_file(app) ?: app_user_mirrors_file(app);
+	if (*path)
+		return true;
+	fail(err, FAULT_SYSTEM, "there is nowhere to keep a mirrors file: HOME is not set");
+	return fail_hint(err, "name one with --mirrors or IMGBUILD_MIRRORS");
+}
 
 static bool add(struct app *app, const void *arguments, struct error *err)
 {
-	const struct add_args *args = arguments;
-	const struct mirror_addition addition = {
-		app->operands.items[0],
-		{ app->operands.items + 1, app->operands.len - 1 },
-		args->hosts,
-		args->keyring,
-	};
-	const char *path = app_mirrors_file(app) ?: app_user_mirrors_file(app);
+	struct mirror_addition addition = *(const struct mirror_addition *)arguments;
+	const char *path;
 
-	if (!path) {
-		fail(err, FAULT_SYSTEM, "there is nowhere to keep a mirrors file: HOME is not set");
-		return fail_hint(err, "name one with --mirrors or IMGBUILD_MIRRORS");
+	addition.name = app->operands.items[0];
+	addition.urls = (struct strings){ app->operands.items + 1, app->operands.len - 1 };
+	if (!addition.urls.len && !addition.may_update) {
+		fail(err, FAULT_USAGE, "a new mirror needs a URL");
+		return fail_hint(err, "imgbuild mirrors add NAME URL...; or --update to amend one");
 	}
+	if (!file_to_edit(app, &path, err))
+		return false;
 	bool existed = file_exists(path);
 
 	if (!mirrors_file_add(path, &addition, err))
@@ -136,7 +151,7 @@ static bool add(struct app *app, const void *arguments, struct error *err)
 	if (!existed)
 		report(app->reporter, REPORT_NOTE,
 		       "with a mirrors file, only what it lists is approved: nothing is adopted "
-		       "from apt, pip or npm");
+		       "from apt, pip or npm, unless you run `imgbuild mirrors adopt`");
 	if (app->json)
 		app_print_json(app, JSON_OBJECT({ "file", json_string(path) },
 						{ "name", json_string(addition.name) }));
@@ -146,23 +161,101 @@ static bool add(struct app *app, const void *arguments, struct error *err)
 }
 
 static const struct flag add_flags[] = {
-	{ "host", FLAG_LIST, offsetof(struct add_args, hosts), "HOST",
+	{ "host", FLAG_LIST, offsetof(struct mirror_addition, hosts), "HOST",
 	  "where its links and redirects may also lead" },
-	{ "keyring", FLAG_TEXT, offsetof(struct add_args, keyring), "FILE",
+	{ "replaces", FLAG_LIST, offsetof(struct mirror_addition, replaces), "PREFIX",
+	  "a URL prefix that steps ask for, or a REGISTRY[/PATH] in FROM, which it answers" },
+	{ "keyring", FLAG_TEXT, offsetof(struct mirror_addition, keyring), "FILE",
 	  "the keys that sign an apt repository" },
+	{ "update", FLAG_SWITCH, offsetof(struct mirror_addition, may_update), NULL,
+	  "add to the mirror's lists if it is there already" },
 	{ 0 },
 };
 
 const struct command mirrors_add_command = {
 	.name = "mirrors add",
 	.operands = "NAME URL...",
-	.min_operands = 2,
+	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.summary = "Approve a mirror",
 	.details = "Adds it to the mirrors file in force, or starts your own. URLs are tried in "
 		   "order.",
 	.uses = USES_MIRRORS,
 	.flags = add_flags,
-	.args_size = sizeof(struct add_args),
+	.args_size = sizeof(struct mirror_addition),
 	.run = add,
+};
+
+static void print_approved(struct app *app, const char *path, const struct strings *names)
+{
+	if (app->json) {
+		app_print_json(app, JSON_OBJECT({ "file", json_string(path) },
+						{ "names", json_strings(names) }));
+		return;
+	}
+	vec_each (name, names)
+		app_print(app, "approved \"%s\" in %s", *name, path);
+	if (!names->len)
+		app_print(app, "nothing to approve in %s", path);
+}
+
+static struct strings route_settings(struct app *app, const struct mirror *mirror)
+{
+	const char *proxy = shown_proxy(app, mirror);
+	struct strings settings = { 0 };
+
+	if (proxy)
+		strings_pushf(&app->arena, &settings, "proxy=%s", proxy);
+	if (proxy && !streq(proxy, mirror->route.proxy) && !streq(proxy, mirror->http_proxy))
+		report(app->reporter, REPORT_WARNING,
+		       "the proxy of \"%s\" is written without its login", mirror->name);
+	if (mirror->route.ca_file)
+		strings_pushf(&app->arena, &settings, "ca_file=%s", mirror->route.ca_file);
+	if (mirror->route.client_cert)
+		strings_pushf(&app->arena, &settings, "client_cert=%s", mirror->route.client_cert);
+	return settings;
+}
+
+static bool adopt(struct app *app, const void *arguments UNUSED, struct error *err)
+{
+	struct strings names = { 0 };
+	const char *path;
+
+	if (!file_to_edit(app, &path, err) || !app_open_fetcher(app, err))
+		return false;
+	struct fetcher machine = app->fetcher;
+
+	if (!mirrors_open(&app->mirrors_arena, NULL, getenv, NULL, &machine.mirrors, err))
+		return false;
+	const struct mirror_list list = mirrors_list(machine.mirrors);
+
+	vec_each (mirror, &list) {
+		struct mirror_addition addition = {
+			.name = (*mirror)->name,
+			.urls = shown_urls(app, &(*mirror)->urls),
+			.settings = route_settings(app, *mirror),
+			.may_update = true,
+		};
+		AUTO(error) unread = { 0 };
+
+		if (!link_hosts(&app->arena, &machine, *mirror, &addition.hosts, &unread))
+			report(app->reporter, REPORT_WARNING,
+			       "cannot tell where the links of \"%s\" lead: %s", addition.name,
+			       unread.message);
+		if (!mirrors_file_add(path, &addition, err))
+			return false;
+		strings_push(&app->arena, &names, addition.name);
+	}
+	print_approved(app, path, &names);
+	return true;
+}
+
+const struct command mirrors_adopt_command = {
+	.name = "mirrors adopt",
+	.operands = "",
+	.summary = "Approve the mirrors that this machine's apt, pip and npm use",
+	.details = "Writes them to the mirrors file in force, or starts your own. One page of each "
+		   "index is read, to approve the hosts that its links lead to.",
+	.uses = USES_CACHE | USES_MIRRORS,
+	.run = adopt,
 };
