@@ -38,11 +38,7 @@ static const char *license(struct arena *arena, const cJSON *component)
 		if (valid)
 			strings_push(arena, &parts, valid);
 	}
-	vec_each (part, &parts)
-		if (parts.len > 1 && strstr(*part, " OR "))
-			*part = arena_printf(arena, "(%s)", *part);
-	strings_sort_unique(&parts);
-	return strings_join(arena, &parts, " AND ");
+	return license_join(arena, &parts, "AND");
 }
 
 static const char *supplier(struct arena *arena, const cJSON *component)

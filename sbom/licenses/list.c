@@ -1,6 +1,7 @@
 #include "sbom/licenses/list.h"
 
-#include "base/macros.h"
+#include <stdlib.h>
+#include <strings.h>
 
 // clang-format off
 const char *const spdx_licenses[] = {
@@ -163,3 +164,29 @@ const char *const spdx_exceptions[] = {
 
 const size_t spdx_license_count = ARRAY_LEN(spdx_licenses);
 const size_t spdx_exception_count = ARRAY_LEN(spdx_exceptions);
+
+static int compare_id(const void *key, const void *item)
+{
+	const struct str *name = key;
+	const char *id = *(const char *const *)item;
+
+	return strncasecmp(name->ptr, id, name->len) ?: -(strlen(id) > name->len);
+}
+
+static const char *find_id(struct str name, const char *const *ids, size_t count)
+{
+	const char *const *found =
+		name.len ? bsearch(&name, ids, count, sizeof(*ids), compare_id) : NULL;
+
+	return found ? *found : NULL;
+}
+
+const char *license_id(struct str name)
+{
+	return find_id(name, spdx_licenses, spdx_license_count);
+}
+
+const char *license_exception_id(struct str name)
+{
+	return find_id(name, spdx_exceptions, spdx_exception_count);
+}

@@ -2,58 +2,40 @@
 
 #include "base/memory/buf.h"
 #include "sbom/licenses/license.h"
+#include "sbom/licenses/prose.h"
 #include "sbom/metadata/deb822.h"
 
 /* Past either, a line becomes one LicenseRef-: each comma may add a level of brackets. */
 #define MAX_CLAUSES 1000
 #define MAX_REGROUPINGS 16
 
-/* Names of the format's own list that SPDX spells otherwise. */
-static const char *const renamed[][2] = {
-	{ "expat", "MIT" },
-	{ "cc0", "CC0-1.0" },
-	{ "gfdl-niv-1.1", "GFDL-1.1-no-invariants" },
-	{ "gfdl-niv-1.2", "GFDL-1.2-no-invariants" },
-	{ "gfdl-niv-1.3", "GFDL-1.3-no-invariants" },
-	{ "zope-2.1", "ZPL-2.1" },
+/* What a copyright file says beyond its short names. */
+struct copyright {
+	struct arena *arena;
+	bool means_perls_artistic; /* "Artistic" has no version, but the file points to the text */
 };
 
-/* NULL without an exact equal. The format holds "2" and "2.0" to be one version. */
-static const char *spdx_name(struct arena *arena, struct str name)
-{
-	const char *plus = str_eat_suffix(&name, "+") ? "+" : "";
-
-	for (size_t i = 0; i < ARRAY_LEN(renamed); i++)
-		if (str_is_nocase(name, renamed[i][0]))
-			name = str_from(renamed[i][1]);
-	for (int with_zero = 0; with_zero < 2 && !str_contains(name, " "); with_zero++) {
-		const char *id = license_expression(
-			arena, str_from(arena_printf(arena, "%.*s%s%s", STR_ARG(name),
-						     with_zero ? ".0" : "", plus)));
-
-		if (id && !starts_with(id, "LicenseRef-") && *id != '(')
-			return id;
-	}
-	return NULL;
-}
-
 /* "GPL-2+", or "Apache-2.0 with LLVM exception". */
-static const char *translate_term(struct arena *arena, struct str term)
+static const char *translate_term(const struct copyright *file, struct str term)
 {
-	struct str rest = term, name, with, keyword;
+	struct arena *arena = file->arena;
+	struct str name = str_from(lowercase(arena, term));
 
-	str_next_word(&rest, &name);
-	const char *id = spdx_name(arena, name), *exception = NULL;
+	if (str_is_nocase(term, "Artistic") && file->means_perls_artistic)
+		return "Artistic-1.0-Perl";
+	if (str_eat_prefix(&name, "gfdl-niv-")) {
+		const char *reach = str_eat_suffix(&name, "+") ? "or-later" : "only";
 
-	if (id && !str_next_word(&rest, &with))
-		return id;
-	if (id && str_is_nocase(with, "with") && str_next_word(&rest, &keyword) &&
-	    (!rest.len || str_is_nocase(str_trim(rest), "exception")))
-		exception = license_exception_id(keyword)
-				    ?: license_exception_id(str_from(arena_printf(
-					       arena, "%.*s-exception", STR_ARG(keyword))));
-	return exception ? arena_printf(arena, "%s WITH %s", id, exception)
-			 : license_ref(arena, term);
+		return license_id(str_from(arena_printf(arena, "GFDL-%.*s-no-invariants-%s",
+							STR_ARG(name), reach)))
+			       ?: license_ref(arena, term);
+	}
+	/* A short name has no spaces, so "LGPLv3+_or_GPLv2+" has to do without. */
+	char *spaced = str_dup(arena, term);
+
+	for (char *at = spaced; (at = strstr(at, "_or_"));)
+		at[0] = at[strlen("_or")] = ' ';
+	return license_expression(arena, str_from(spaced)) ?: license_ref(arena, term);
 }
 
 static const char *operator_of(struct str word)
@@ -62,7 +44,7 @@ static const char *operator_of(struct str word)
 }
 
 /* Both grammars let "and" bind more tightly than "or". NULL if there is no name in it. */
-static const char *translate_clause(struct arena *arena, struct str clause)
+static const char *translate_clause(const struct copyright *file, struct str clause)
 {
 	AUTO(buf) out = { 0 };
 	const char *joint = "";
@@ -75,20 +57,17 @@ static const char *translate_clause(struct arena *arena, struct str clause)
 			term.len = word.ptr + word.len - term.ptr;
 		}
 		if (term.len)
-			buf_printf(&out, "%s%s", out.len ? joint : "", translate_term(arena, term));
+			buf_printf(&out, "%s%s", out.len ? joint : "",
+				   license_grouped(file->arena, translate_term(file, term)));
 		joint = operator_of(word) ?: " AND ";
 	}
-	return out.len ? buf_keep(arena, &out).ptr : NULL;
-}
-
-static const char *grouped(struct arena *arena, const char *expression)
-{
-	return strstr(expression, " OR ") ? arena_printf(arena, "(%s)", expression) : expression;
+	return out.len ? buf_keep(file->arena, &out).ptr : NULL;
 }
 
 /* A comma lowers the operator after it: "A or B, and C" is "(A OR B) AND C". */
-static const char *translate(struct arena *arena, struct str synopsis)
+static const char *translate(const struct copyright *file, struct str synopsis)
 {
+	struct arena *arena = file->arena;
 	const char *expression = NULL;
 	unsigned clauses = 0, regroupings = 0;
 
@@ -99,32 +78,36 @@ static const char *translate(struct arena *arena, struct str synopsis)
 		if (++clauses > MAX_CLAUSES || regroupings > MAX_REGROUPINGS)
 			return license_ref(arena, synopsis);
 		str_next_word(&ahead, &first);
-		const char *part = translate_clause(arena, clause);
+		const char *part = translate_clause(file, clause);
 
 		if (part && expression)
-			part = arena_printf(arena, "%s%s%s", grouped(arena, expression),
-					    operator_of(first) ?: " AND ", grouped(arena, part));
+			part = arena_printf(arena, "%s%s%s", license_grouped(arena, expression),
+					    operator_of(first) ?: " AND ",
+					    license_grouped(arena, part));
 		expression = part ?: expression;
 	}
 	return expression;
 }
 
-const char *copyright_license(struct arena *arena, struct str text)
+static bool is_machine_readable(struct str text)
 {
-	AUTO(arena) scratch = { 0 };
-	struct strings synopses = { 0 }, parts = { 0 };
-	struct str stanza;
+	struct str header;
 
-	if (!deb822_next_stanza(&text, &stanza))
-		return NULL;
-	struct str format = deb822_get(stanza, "Format");
+	if (!deb822_next_stanza(&text, &header))
+		return false;
+	struct str format = deb822_get(header, "Format");
 
-	if (!str_contains(format, "copyright-format") && !str_contains(format, "dep5"))
-		return NULL;
+	return str_contains(format, "copyright-format") || str_contains(format, "dep5");
+}
+
+/* Returns false if some files have a licence's text and no name for it. */
+static bool list_synopses(struct arena *arena, struct str text, struct strings *out)
+{
+	bool are_all_named = true, is_header = true;
+
 	/* Only the header and paragraphs about files state a licence. The rest are texts. */
-	for (bool is_header = true; is_header || deb822_next_stanza(&text, &stanza);
-	     is_header = false) {
-		bool is_about_files = is_header;
+	for (struct str stanza; deb822_next_stanza(&text, &stanza); is_header = false) {
+		bool is_about_files = false;
 		struct str synopsis = { 0 };
 
 		for (struct str name, value; deb822_next_field(&stanza, &name, &value);) {
@@ -134,18 +117,35 @@ const char *copyright_license(struct arena *arena, struct str text)
 			    !memchr(name.ptr, '\n', value.ptr - name.ptr))
 				synopsis = deb822_first_line(value);
 		}
-		if (is_about_files && synopsis.len)
-			strings_push(&scratch, &synopses, str_dup(&scratch, synopsis));
+		if ((is_header || is_about_files) && synopsis.len)
+			strings_push(arena, out, str_dup(arena, synopsis));
+		else if (is_about_files)
+			are_all_named = false;
 	}
-	strings_sort_unique(&synopses);
+	strings_sort_unique(out);
+	return are_all_named;
+}
+
+const char *copyright_license(struct arena *arena, struct str text)
+{
+	AUTO(arena) scratch = { 0 };
+	const struct copyright file = {
+		.arena = &scratch,
+		.means_perls_artistic = str_contains(text, "common-licenses/Artistic"),
+	};
+	struct strings synopses = { 0 }, parts = { 0 };
+	bool are_all_named = is_machine_readable(text) && list_synopses(&scratch, text, &synopses);
+
 	vec_each (synopsis, &synopses) {
-		const char *part = translate(&scratch, str_from(*synopsis));
+		const char *part = translate(&file, str_from(*synopsis));
 
 		if (part)
 			strings_push(&scratch, &parts, part);
 	}
-	strings_sort_unique(&parts);
-	vec_each (part, &parts)
-		*part = parts.len > 1 ? grouped(&scratch, *part) : *part;
-	return parts.len ? strings_join(arena, &parts, " AND ") : NULL;
+	if (!parts.len)
+		return prose_license(arena, text);
+	if (!are_all_named)
+		strings_push(&scratch, &parts, LICENSE_UNREAD_TERMS);
+	/* Once more, for the rare file whose brackets nest more deeply than an expression's may. */
+	return license_expression(arena, str_from(license_join(&scratch, &parts, "AND")));
 }

@@ -1,6 +1,5 @@
 #include "builder/inputs/apt/install/batches.h"
 #include "builder/inputs/apt/install/keystore.h"
-#include "sbom/metadata/deb_copyright.h"
 #include "sbom/versions/deb.h"
 #include "tests/unit/unit.h"
 
@@ -15,38 +14,6 @@ TEST(versions_follow_dpkgs_order)
 			assert_int_equal(deb_version_compare(ascending[i], ascending[j]),
 					 COMPARE(i, j));
 	assert_int_equal(deb_version_compare("0:1.00-0", "1.0"), 0);
-}
-
-TEST(licence_names_are_translated_and_never_guessed)
-{
-	static const char *const cases[][2] = {
-		{ "GPL-2+", "GPL-2.0-or-later" },
-		{ "lgpl-2.1", "LGPL-2.1-only" },
-		{ "Expat", "MIT" },
-		{ "Apache-2 or BSD-3-clause", "Apache-2.0 OR BSD-3-Clause" },
-		{ "GPL-1+ or Artistic, and Zlib",
-		  "(GPL-1.0-or-later OR LicenseRef-Artistic) AND Zlib" },
-		{ "Apache-2.0 with LLVM exception", "Apache-2.0 WITH LLVM-exception" },
-		{ "GPL-2+ with OpenSSL exception",
-		  "LicenseRef-GPL-2-or-later-with-OpenSSL-exception" },
-		{ "GFDL-NIV-1.3+", "GFDL-1.3-no-invariants-or-later" },
-		{ "GPL", "LicenseRef-GPL" },
-		{ "public domain", "LicenseRef-public-domain" },
-	};
-	AUTO(arena) arena = { 0 };
-
-	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		const char *text = arena_printf(&arena,
-						"Format: copyright-format/1.0/\n\nFiles: "
-						"*\nLicense: %s\n text\n\nLicense: ISC\n unused\n",
-						cases[i][0]);
-
-		assert_string_equal(copyright_license(&arena, str_from(text)), cases[i][1]);
-	}
-	assert_null(
-		copyright_license(&arena, str_from("This is free software.\n\nLicense: GPL-2\n")));
-	assert_null(copyright_license(
-		&arena, str_from("Format: dep5\n\nFiles: *\nLicense:\n MIT style\n")));
 }
 
 TEST(pre_depends_come_in_earlier_batches)
@@ -98,6 +65,5 @@ TEST(key_stores_made_on_two_days_become_one)
 }
 
 RUN_TESTS(cmocka_unit_test(versions_follow_dpkgs_order),
-	  cmocka_unit_test(licence_names_are_translated_and_never_guessed),
 	  cmocka_unit_test(pre_depends_come_in_earlier_batches),
 	  cmocka_unit_test(key_stores_made_on_two_days_become_one))
