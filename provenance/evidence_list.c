@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "base/text/encoding.h"
+#include "oci/image/layout.h"
 
 #include <stdatomic.h>
 
@@ -190,6 +191,7 @@ static int compare_records(const void *left, const void *right)
 bool evidence_list(struct arena *arena, struct repository *repository, const struct digest *subject,
 		   struct records *out, struct error *err)
 {
+	AUTO(folder_lock) hold = layout_hold(repository);
 	struct reading reading = { repository };
 
 	*out = (struct records){ 0 };

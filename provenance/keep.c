@@ -77,17 +77,20 @@ static bool gather(struct keeping *keeping, const struct image *image, struct er
 	return true;
 }
 
-bool evidence_keep(const struct staging *staging, const struct store *store,
-		   const struct image *image, struct reporter *reporter, struct error *err)
+bool evidence_keep(struct staging *staging, const struct store *store, const struct image *image,
+		   struct reporter *reporter, struct error *err)
 {
 	AUTO(arena) arena = { 0 };
 	AUTO(error) damage = { 0 };
-	struct repository *old = layout_open(&arena,
-					     path_join(&arena, staging->target, "evidence")),
-			  *new = layout_open(&arena, path_join(&arena, staging->path, "evidence"));
-	struct keeping keeping = { &arena, old, store };
+	struct repository *old =
+		layout_open_exclusive(&arena, path_join(&arena, staging->target, "evidence"));
+	struct repository *new =
+		layout_open_exclusive(&arena, path_join(&arena, staging->path, "evidence"));
+	struct keeping keeping = { .arena = &arena, .old = old, .store = store };
 
-	if (!layout_exists(old->name))
+	if (!staging_claim(staging, "evidence", err))
+		return false;
+	if (staging->is_in_place || !layout_exists(old->name))
 		return true;
 	if (!gather(&keeping, image, &damage)) {
 		if (damage.fault == FAULT_SYSTEM) {

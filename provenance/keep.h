@@ -9,7 +9,8 @@
  * Copies the records about @image from the folder that @staging will replace into its evidence/:
  * evaluations, scans and all else that a build does not write itself. If any of them cannot be
  * read, none is kept, lest a pass outlive the failure that overrode it; a warning says so.
+ * Call it last before staging_commit(): until then, whoever would add a record has to wait.
  */
-MUST_CHECK bool evidence_keep(const struct staging *staging, const struct store *store,
+MUST_CHECK bool evidence_keep(struct staging *staging, const struct store *store,
 			      const struct image *image, struct reporter *reporter,
 			      struct error *err);

@@ -7,7 +7,53 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+
+static bool is_named(int folder, const char *path)
+{
+	struct stat held, named;
+
+	return fstat(folder, &held) == 0 && stat(path, &named) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+static int open_folder(const char *path)
+{
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool folder_lock_take(struct folder_lock *lock, const char *path, int operation)
+{
+	for (;;) {
+		int fd = open_folder(path);
+
+		/* The lookup may have gone into a folder that was then replaced and emptied. */
+		if (fd < 0 && errno == ENOENT)
+			fd = open_folder(path);
+		if (fd < 0)
+			return false;
+		int cause = flock(fd, operation) == 0 ? 0 : errno;
+
+		if (!cause && is_named(fd, path)) {
+			*lock = (struct folder_lock){ .is_held = true, .fd = fd };
+			return true;
+		}
+		fd_release(&fd);
+		errno = cause;
+		if (cause && cause != EINTR)
+			return false;
+	}
+}
+
+void folder_lock_release(struct folder_lock *lock)
+{
+	if (!lock->is_held)
+		return;
+	flock(lock->fd, LOCK_UN); /* closing would not do while a child has the descriptor too */
+	fd_release(&lock->fd);
+	lock->is_held = false;
+}
 
 static bool is_mount_point(int folder)
 {
@@ -19,7 +65,7 @@ static bool is_mount_point(int folder)
 
 bool staging_check_target(const char *target, struct error *err)
 {
-	AUTO_FD folder = open(target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FD folder = open_folder(target);
 	AUTO(arena) scratch = { 0 };
 	struct strings names;
 
@@ -74,12 +120,32 @@ static bool replace_in_two_steps(struct staging *staging, struct error *err)
 	return false;
 }
 
-bool staging_commit(struct staging *staging, struct error *err)
+static bool move_in_if_vacant(struct staging *staging, struct error *err)
 {
-	if (rename(staging->path, staging->target) == 0)
+	if (staging->is_in_place)
 		return true;
-	if (errno != ENOTEMPTY && errno != EEXIST)
-		return fail_errno(err, "cannot create %s", staging->target);
+	staging->is_in_place = rename(staging->path, staging->target) == 0;
+	return staging->is_in_place || errno == ENOTEMPTY || errno == EEXIST ||
+	       fail_errno(err, "cannot create %s", staging->target);
+}
+
+bool staging_claim(struct staging *staging, const char *subfolder, struct error *err)
+{
+	const char *path = path_join(&staging->arena, staging->target, subfolder);
+
+	if (!move_in_if_vacant(staging, err))
+		return false;
+	if (staging->is_in_place || folder_lock_take(&staging->claim, path, LOCK_EX))
+		return true;
+	/* Nobody can add to a folder that is missing, or on which locks do not work. */
+	if (errno == ENOENT || errno == ENOTDIR || errno == ENOLCK || errno == EBADF ||
+	    errno == ENOSYS || errno == EOPNOTSUPP)
+		return true;
+	return fail_errno(err, "cannot lock %s", path);
+}
+
+static bool replace(struct staging *staging, struct error *err)
+{
 	if (!staging_check_target(staging->target, err))
 		return false;
 	if (renameat2(AT_FDCWD, staging->path, AT_FDCWD, staging->target, RENAME_EXCHANGE) == 0)
@@ -89,8 +155,18 @@ bool staging_commit(struct staging *staging, struct error *err)
 		       : fail_errno(err, "cannot replace %s", staging->target);
 }
 
+bool staging_commit(struct staging *staging, struct error *err)
+{
+	if (!move_in_if_vacant(staging, err))
+		return false;
+	staging->is_in_place = staging->is_in_place || replace(staging, err);
+	folder_lock_release(&staging->claim);
+	return staging->is_in_place;
+}
+
 void staging_release(struct staging *staging)
 {
+	folder_lock_release(&staging->claim);
 	temporary_release(&staging->folder);
 	arena_release(&staging->arena);
 	*staging = (struct staging){ 0 };

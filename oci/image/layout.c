@@ -1,7 +1,6 @@
 #include "oci/image/layout.h"
 
 #include "base/io/file.h"
-#include "base/io/staging.h"
 #include "base/io/user_file.h"
 #include "base/memory/map.h"
 #include "base/text/path.h"
@@ -15,8 +14,32 @@
 
 struct layout {
 	struct repository repository;
-	bool is_new; /* nobody else sees it yet, so its writes need not be atomic */
+	bool is_new;	   /* nobody else sees it yet, so its writes need not be atomic */
+	bool is_exclusive; /* nobody else can change it, so it takes no locks */
 };
+
+static const struct repository_ops layout_ops;
+
+/* A reader that cannot lock, as on some network filesystems, still checks every digest. */
+struct folder_lock layout_hold(const struct repository *repository)
+{
+	struct folder_lock lock = { 0 };
+
+	if (repository->ops == &layout_ops && !((const struct layout *)repository)->is_exclusive)
+		folder_lock_take(&lock, repository->name, LOCK_SH);
+	return lock;
+}
+
+/* Gives a view of the layout that takes no further locks, valid while @lock is held. */
+static bool lock_for_change(const struct repository *layout, struct folder_lock *lock,
+			    struct layout *view, struct error *err)
+{
+	*view = *(const struct layout *)layout;
+	if (!view->is_exclusive && !folder_lock_take(lock, layout->name, LOCK_EX))
+		return fail_errno(err, "cannot lock %s", layout->name);
+	view->is_exclusive = true;
+	return true;
+}
 
 static const char *blob_path(struct arena *arena, const struct repository *layout,
 			     const struct digest *digest)
@@ -24,9 +47,10 @@ static const char *blob_path(struct arena *arena, const struct repository *layou
 	return arena_printf(arena, "%s/blobs/sha256/%s", layout->name, digest_hex(digest).text);
 }
 
-static bool read_index(struct arena *arena, const struct repository *layout,
-		       struct descriptors *out, struct error *err)
+bool layout_list(struct arena *arena, const struct repository *layout, struct descriptors *out,
+		 struct error *err)
 {
+	AUTO(folder_lock) hold = layout_hold(layout);
 	const char *path = path_join(arena, layout->name, "index.json");
 	AUTO_JSON index = NULL;
 	struct str text;
@@ -80,7 +104,7 @@ static bool resolve(struct arena *arena, struct repository *layout, const char *
 	struct digest digest;
 	bool by_digest = digest_parse_name(str_from(reference), &digest), ambiguous = false;
 
-	if (!read_index(arena, layout, &entries, err) ||
+	if (!layout_list(arena, layout, &entries, err) ||
 	    (by_digest && !add_children(arena, layout, &entries, err)))
 		return false;
 	vec_each (entry, &entries) {
@@ -112,6 +136,9 @@ static bool read_blob(struct repository *layout, const struct descriptor *what, 
 	AUTO_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct stat info;
 
+	/* The lookup may have gone into a folder that was then replaced and emptied. */
+	if (fd < 0 && errno == ENOENT)
+		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT)
 		return fail(err, FAULT_REJECTED, "the blob %s is missing",
 			    digest_name(&what->blob.digest).text);
@@ -123,9 +150,10 @@ static bool read_blob(struct repository *layout, const struct descriptor *what, 
 static bool all_referrers(struct arena *arena, struct repository *layout, struct referrers *out,
 			  struct error *err)
 {
+	AUTO(folder_lock) hold = layout_hold(layout);
 	struct descriptors entries;
 
-	if (!read_index(arena, layout, &entries, err))
+	if (!layout_list(arena, layout, &entries, err))
 		return false;
 	vec_each (entry, &entries) {
 		AUTO_JSON manifest = NULL;
@@ -167,6 +195,7 @@ static bool holds(struct repository *layout, const struct repository *origin UNU
 static bool write_blob(struct repository *layout, const struct store *store,
 		       const struct descriptor *what, struct error *err)
 {
+	AUTO(folder_lock) hold = layout_hold(layout);
 	AUTO(arena) scratch = { 0 };
 	const char *path = blob_path(&scratch, layout, &what->blob.digest);
 	const char *temporary = file_temporary_name(&scratch, path);
@@ -188,17 +217,15 @@ static const char *entry_key(struct arena *arena, const struct descriptor *entry
 			     : arena_strdup(arena, digest_hex(&entry->blob.digest).text);
 }
 
+/* The caller holds the lock. */
 static bool add_to_index(struct repository *layout, const struct descriptors *added,
 			 struct error *err)
 {
-	AUTO_FD folder = open(layout->name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO(arena) scratch = { 0 };
 	struct descriptors old, entries = { 0 };
 	struct map replaced = { 0 };
 
-	if (folder < 0 || flock(folder, LOCK_EX) != 0)
-		return fail_errno(err, "cannot lock %s", layout->name);
-	if (!read_index(&scratch, layout, &old, err))
+	if (!layout_list(&scratch, layout, &old, err))
 		return false;
 	vec_each (entry, added)
 		map_add(&scratch, &replaced, entry_key(&scratch, entry));
@@ -219,19 +246,49 @@ static bool set_tag(struct repository *layout, const struct store *store UNUSED,
 		    const struct descriptor *what, const char *tag, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
+	AUTO(folder_lock) lock = { 0 };
 	struct descriptor entry = *what;
+	struct layout view;
 
 	entry.annotations = (struct strings){ 0 };
 	strings_extend(&scratch, &entry.annotations, &what->annotations);
 	pairs_set(&scratch, &entry.annotations, arena_printf(&scratch, ANNOTATION_TAG "=%s", tag));
-	return add_to_index(layout, &(struct descriptors){ .items = &entry, .len = 1 }, err);
+	return lock_for_change(layout, &lock, &view, err) &&
+	       add_to_index(&view.repository, &(struct descriptors){ .items = &entry, .len = 1 },
+			    err);
+}
+
+/* The folder that the manifest's blobs were written to may have been replaced since. */
+static bool write_whole(struct repository *layout, const struct store *store,
+			const struct descriptor *what, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO_JSON manifest = NULL;
+	struct descriptors blobs = { 0 };
+	struct descriptor config;
+
+	if (!write_blob(layout, store, what, err))
+		return false;
+	if (((struct layout *)layout)->is_new || !descriptor_is_manifest(what))
+		return true;
+	if (!repository_read_json(layout, what, &manifest, err) ||
+	    !descriptor_parse(&scratch, json_get(manifest, "config"), &config, err) ||
+	    !descriptors_parse(&scratch, manifest, "layers", &blobs, err))
+		return false;
+	vec_push(&scratch, &blobs, config);
+	vec_each (blob, &blobs)
+		if (!write_blob(layout, store, blob, err))
+			return false;
+	return true;
 }
 
 static bool attach(struct repository *layout, const struct store *store,
-		   const struct descriptors *manifests, const struct digest *subject UNUSED,
+		   const struct descriptors *manifests, const struct digest *subject,
 		   struct error *err)
 {
+	AUTO(folder_lock) lock = { 0 };
 	AUTO(arena) scratch = { 0 };
+	struct layout view;
 
 	/* Tools misread a layout with a second entry, which is why an output folder has two. */
 	if (file_exists(path_join(&scratch, layout->name, "../" OUTPUT_MARKER)) &&
@@ -240,10 +297,17 @@ static bool attach(struct repository *layout, const struct store *store,
 		fail(err, FAULT_USAGE, "%s holds only the image, never its evidence", layout->name);
 		return fail_hint(err, "name the output folder that it lies in");
 	}
+	if (!lock_for_change(layout, &lock, &view, err))
+		return false;
+	if (!view.is_new && !file_exists(blob_path(&scratch, layout, subject))) {
+		fail(err, FAULT_REJECTED, "%s no longer holds %s, so nothing was attached",
+		     layout->name, digest_name(subject).text);
+		return fail_hint(err, "another image has replaced it; give each build its own -o");
+	}
 	vec_each (manifest, manifests)
-		if (!write_blob(layout, store, manifest, err))
+		if (!write_whole(&view.repository, store, manifest, err))
 			return false;
-	return add_to_index(layout, manifests, err);
+	return add_to_index(&view.repository, manifests, err);
 }
 
 static const struct repository_ops layout_ops = {
@@ -272,10 +336,18 @@ struct repository *layout_open(struct arena *arena, const char *path)
 	return &layout->repository;
 }
 
+struct repository *layout_open_exclusive(struct arena *arena, const char *path)
+{
+	struct repository *layout = layout_open(arena, path);
+
+	((struct layout *)layout)->is_exclusive = true;
+	return layout;
+}
+
 bool layout_create(struct arena *arena, const char *path, struct repository **out,
 		   struct error *err)
 {
-	*out = layout_open(arena, path);
+	*out = layout_open_exclusive(arena, path);
 	((struct layout *)*out)->is_new = true;
 	return folder_create(path_join(arena, path, "blobs/sha256"), err) &&
 	       file_create(path_join(arena, path, "oci-layout"),
