@@ -72,6 +72,7 @@ static bool read_provenance(struct arena *arena, const struct toml *table, void 
 	const struct toml_field fields[] = {
 		{ "required", TOML_FLAG(&rules->required) },
 		{ "source", TOML_TEXT(&rules->source) },
+		{ "ref", TOML_TEXT(&rules->ref) },
 		{ "image", TOML_TEXT(&rules->image) },
 		{ "builder_id", TOML_TEXT(&rules->builder_id) },
 		{ "clean", TOML_FLAG(&rules->clean) },

@@ -22,7 +22,7 @@ struct keys {
 /* Throughout, NULL and zero demand nothing. Ages are in milliseconds. */
 struct provenance_rules {
 	bool required; /* otherwise an image signature will do */
-	const char *source, *image, *builder_id;
+	const char *source, *ref, *image, *builder_id;
 	bool clean, allow_chroot, allow_adopted_mirrors;
 };
 

@@ -18,7 +18,13 @@ static cJSON *source(const struct source_state *state)
 {
 	if (!state->commit)
 		return NULL;
+	cJSON *others = cJSON_CreateArray();
+
+	for (size_t i = 1; i < state->refs.len; i++)
+		json_append(others, json_string(state->refs.items[i]));
 	return JSON_OBJECT({ "repository", json_string(state->repository) },
+			   { "ref", state->refs.len ? json_string(state->refs.items[0]) : NULL },
+			   { "otherRefs", json_unless_empty(others) },
 			   { "commit", json_string(state->commit) },
 			   { "path", json_string(state->path) },
 			   { "dirty", json_bool(state->dirty) });
@@ -76,33 +82,57 @@ cJSON *slsa_predicate(const struct build_facts *facts)
 		{ "runDetails", JSON_OBJECT({ "builder", builder }, { "metadata", metadata }) });
 }
 
-/* Build types differ in where they put the source: ours, GitHub's workflows, then the rest. */
-static const char *source_repository(const cJSON *external)
+/* GitLab states the ref only among the job's variables, which it may leave empty. */
+static void read_gitlab_ref(struct arena *arena, const cJSON *variables, struct strings *refs)
 {
-	const cJSON *source = json_get(external, "source");
-	const char *const places[] = {
-		json_text(source, "repository"),
-		json_text(json_get(external, "workflow"), "repository"),
-		json_text(external, "source"),
-		json_text(source, "uri"),
-		json_text(json_get(external, "configSource"), "uri"),
-		json_text(external, "repository"),
-	};
+	const char *branch = json_text(variables, "CI_COMMIT_BRANCH");
+	const char *tag = json_text(variables, "CI_COMMIT_TAG");
 
-	for (size_t i = 0; i < ARRAY_LEN(places); i++)
-		if (places[i])
-			return places[i];
-	return NULL;
+	if (branch && *branch)
+		strings_pushf(arena, refs, "refs/heads/%s", branch);
+	else if (tag && *tag)
+		strings_pushf(arena, refs, "refs/tags/%s", tag);
+}
+
+/* Build types differ in where they put the source. A ref counts only beside its repository. */
+static void read_source(struct arena *arena, const cJSON *external, struct build_claims *claims)
+{
+	const struct {
+		const cJSON *object;
+		const char *key;
+	} places[] = {
+		{ json_get(external, "source"), "repository" },	  /* ours */
+		{ json_get(external, "workflow"), "repository" }, /* GitHub */
+		{ external, "source" },				  /* GitLab */
+		{ json_get(external, "source"), "uri" },
+		{ json_get(external, "configSource"), "uri" }, /* BuildKit, and all of v0.2 */
+		{ external, "repository" },
+		{ json_get(external, "buildConfigSource"), "repository" }, /* Tekton, Cloud Build */
+	};
+	const cJSON *place = json_get(external, "source"); /* ours, if the checkout has no origin */
+
+	for (size_t i = 0; i < ARRAY_LEN(places) && !claims->repository; i++) {
+		claims->repository =
+			arena_strdup(arena, json_text(places[i].object, places[i].key));
+		if (claims->repository)
+			place = places[i].object;
+	}
+	if (json_text(place, "ref"))
+		strings_push(arena, &claims->refs, arena_strdup(arena, json_text(place, "ref")));
+	json_copy_strings(arena, json_get(place, "otherRefs"), &claims->refs);
+	if (!claims->refs.len)
+		read_gitlab_ref(arena, json_get(place, "variables") ?: place, &claims->refs);
 }
 
 static struct build_claims read_v0_2(struct arena *arena, const cJSON *predicate)
 {
-	return (struct build_claims){
+	struct build_claims claims = {
 		.build_type = arena_strdup(arena, json_text(predicate, "buildType")),
 		.builder_id = arena_strdup(arena, json_text(json_get(predicate, "builder"), "id")),
-		.repository =
-			arena_strdup(arena, source_repository(json_get(predicate, "invocation"))),
 	};
+
+	read_source(arena, json_get(predicate, "invocation"), &claims);
+	return claims;
 }
 
 static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
@@ -115,7 +145,6 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 		.build_type = arena_strdup(arena, json_text(definition, "buildType")),
 		.builder_id = arena_strdup(arena, json_text(json_get(run, "builder"), "id")),
 		.image_name = arena_strdup(arena, json_text(external, "image")),
-		.repository = arena_strdup(arena, source_repository(external)),
 		.commit = arena_strdup(arena, json_text(json_get(external, "source"), "commit")),
 		.is_clean = cJSON_IsFalse(json_get(json_get(external, "source"), "dirty")),
 		.used_approved_mirrors = streq(json_text(internal, "mirrors"), "approved"),
@@ -125,6 +154,9 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 		.lock = resource_digest(json_get(external, "lock")),
 	};
 
+	read_source(arena, external, &claims);
+	if (!time_parse(json_text(json_get(run, "metadata"), "finishedOn") ?: "", &claims.finished))
+		claims.finished = 0;
 	json_each (item, json_get(definition, "resolvedDependencies"))
 		vec_push(arena, &claims.materials,
 			 { arena_strdup(arena, json_text(item, "name")),

@@ -24,6 +24,7 @@ struct source_state {
 	const char *commit;	/* NULL outside one */
 	const char *repository; /* the "origin" remote without credentials, or NULL */
 	const char *path;	/* of the recipe within it */
+	struct strings refs;	/* "refs/heads/main" and the like, the likeliest first */
 	bool dirty;
 };
 
@@ -48,7 +49,9 @@ cJSON *slsa_predicate(const struct build_facts *facts);
 struct build_claims {
 	const char *build_type, *builder_id;
 	const char *image_name;
-	const char *repository, *commit;
+	const char *repository, *commit; /* other builders end the URL in "@REF" or "#REF" */
+	struct strings refs;
+	int64_t finished;
 	bool is_clean, used_approved_mirrors;
 	const char *isolation, *compressor;
 	struct digest recipe, lock;

@@ -5,6 +5,8 @@
 #include <git2.h>
 #include <limits.h>
 
+#define MOST_REFS 100
+
 /* "https://user:secret@host/path" loses its credentials; "git@host:path" has none. */
 static const char *without_credentials(struct arena *arena, const char *url)
 {
@@ -40,6 +42,13 @@ static const char *within_checkout(struct arena *arena, git_repository *reposito
 	return starts_with(path, top) ? path + strlen(top) : NULL;
 }
 
+/* git's status passes over a file that is marked assume-unchanged or skip-worktree. */
+static bool is_watched(const git_index_entry *entry)
+{
+	return entry && !(entry->flags & GIT_INDEX_ENTRY_VALID) &&
+	       !(entry->flags_extended & GIT_INDEX_ENTRY_SKIP_WORKTREE);
+}
+
 static bool is_dirty(struct arena *arena, git_repository *repository, const struct strings *inputs)
 {
 	git_status_options options = { .version = GIT_STATUS_OPTIONS_VERSION };
@@ -52,11 +61,67 @@ static bool is_dirty(struct arena *arena, git_repository *repository, const stru
 	for (size_t i = 0; i < inputs->len && !dirty; i++) {
 		const char *path = within_checkout(arena, repository, inputs->items[i]);
 
-		dirty = !path || !git_index_get_bypath(index, path, 0);
+		dirty = !path || !is_watched(git_index_get_bypath(index, path, 0));
 	}
 	git_index_free(index);
 	git_status_list_free(changes);
 	return dirty;
+}
+
+static bool points_at(git_reference *reference, const git_oid *commit)
+{
+	git_object *target = NULL;
+	bool is_same = git_reference_type(reference) == GIT_REFERENCE_DIRECT &&
+		       git_reference_peel(&target, reference, GIT_OBJECT_COMMIT) == 0 &&
+		       git_oid_equal(git_object_id(target), commit);
+
+	git_object_free(target);
+	return is_same;
+}
+
+/* Adds the refs beneath @local that point at @commit, under the names that they have in origin. */
+static void add_refs(struct arena *arena, git_repository *repository, const git_oid *commit,
+		     const char *local, const char *remote, struct strings *refs)
+{
+	git_reference_iterator *iterator = NULL;
+	git_reference *reference = NULL;
+	struct strings found = { 0 };
+
+	if (git_reference_iterator_glob_new(&iterator, repository,
+					    arena_printf(arena, "%s*", local)) != 0)
+		return;
+	while (git_reference_next(&reference, iterator) == 0) {
+		if (points_at(reference, commit))
+			strings_pushf(arena, &found, "%s%s", remote,
+				      git_reference_name(reference) + strlen(local));
+		git_reference_free(reference);
+	}
+	git_reference_iterator_free(iterator);
+	strings_sort_unique(&found);
+	vec_each (name, &found)
+		if (refs->len < MOST_REFS && !strings_contain(refs, *name))
+			strings_push(arena, refs, *name);
+}
+
+/* CI systems check out a bare commit. The refs that they fetched for it tell what it is. */
+static struct strings find_refs(struct arena *arena, git_repository *repository,
+				const git_oid *commit)
+{
+	struct strings refs = { 0 };
+	git_reference *head = NULL;
+
+	if (git_repository_head(&head, repository) == 0 && git_reference_is_branch(head))
+		strings_push(arena, &refs, arena_strdup(arena, git_reference_name(head)));
+	git_reference_free(head);
+	bool is_detached = !refs.len;
+
+	add_refs(arena, repository, commit, "refs/tags/", "refs/tags/", &refs);
+	if (is_detached) {
+		add_refs(arena, repository, commit, "refs/remotes/origin/", "refs/heads/", &refs);
+		add_refs(arena, repository, commit, "refs/remotes/pull/", "refs/pull/", &refs);
+		add_refs(arena, repository, commit, "refs/heads/", "refs/heads/", &refs);
+	}
+	return refs;
 }
 
 struct source_state source_describe(struct arena *arena, const char *recipe_path,
@@ -73,6 +138,7 @@ struct source_state source_describe(struct arena *arena, const char *recipe_path
 			.commit = arena_strdup(arena, git_oid_tostr_s(&head)),
 			.repository = origin_url(arena, repository),
 			.path = within_checkout(arena, repository, recipe_path),
+			.refs = find_refs(arena, repository, &head),
 			.dirty = is_dirty(arena, repository, inputs),
 		};
 	git_repository_free(repository);

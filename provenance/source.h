@@ -1,4 +1,4 @@
-/* Asks libgit2 which commit a recipe comes from. */
+/* Asks libgit2 which commit and ref a recipe comes from. */
 #pragma once
 
 #include "provenance/slsa.h"

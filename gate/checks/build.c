@@ -1,26 +1,7 @@
 /* Who built the image, and from what: its signature, provenance and SBOMs. */
 #include "gate/checks/checks.h"
 
-#include "provenance/slsa.h"
-
-/* "git+https://Host/team/images.git@refs/heads/main" and "git@host:team/images" are one place. */
-static const char *repository_identity(struct arena *arena, const char *url)
-{
-	const char *scheme_end = strstr(url, "://");
-	struct str rest = str_from(scheme_end ? scheme_end + strlen("://") : url);
-	struct str host = str_take_until(&rest, scheme_end ? "/" : ":/"), user, after_user;
-
-	if (str_cut(host, '@', &user, &after_user))
-		host = after_user;
-	rest = str_skip(rest, rest.len > 0);
-	const char *revision = memmem(rest.ptr, rest.len, "@refs/", strlen("@refs/"));
-
-	if (revision)
-		rest.len = revision - rest.ptr;
-	str_eat_suffix(&rest, "/");
-	str_eat_suffix(&rest, ".git");
-	return arena_printf(arena, "%s/%.*s", lowercase(arena, host), STR_ARG(rest));
-}
+#include "gate/checks/source.h"
 
 static void expect_text(struct arena *arena, const char *what, const char *wanted,
 			const char *found, struct strings *problems)
@@ -39,15 +20,14 @@ static struct strings find_problems(struct arena *arena, const struct provenance
 		strings_push(arena, &problems, "it names no build type or no builder");
 	expect_text(arena, "image name", rules->image, claims->image_name, &problems);
 	expect_text(arena, "builder", rules->builder_id, claims->builder_id, &problems);
-	if (rules->source &&
-	    !(claims->repository && streq(repository_identity(arena, rules->source),
-					  repository_identity(arena, claims->repository))))
-		expect_text(arena, "source", rules->source, claims->repository, &problems);
+	source_find_problems(arena, rules, claims, &problems);
 	if (rules->clean && !claims->is_clean)
 		strings_push(arena, &problems, "it was not built from a clean git checkout");
 	if (!rules->allow_chroot && streq(claims->isolation, "chroot"))
 		strings_push(arena, &problems,
 			     "it was built in a chroot, and the policy does not set allow_chroot");
+	if (!rules->allow_chroot && !claims->isolation && streq(claims->build_type, BUILD_TYPE))
+		strings_push(arena, &problems, "it does not say how the build was isolated");
 	if (!rules->allow_adopted_mirrors && !claims->used_approved_mirrors)
 		strings_push(arena, &problems,
 			     "it was not built from an operator's list of approved mirrors, and "
@@ -59,8 +39,11 @@ static const char *describe_source(struct arena *arena, const struct build_claim
 {
 	if (!claims->repository && !claims->commit)
 		return "";
-	return arena_printf(arena, " from %s%s%.12s%s", claims->repository ?: "commit",
-			    claims->commit ? " " : "", claims->commit ?: "",
+	const char *ref =
+		claims->refs.len ? arena_printf(arena, " (%s)", claims->refs.items[0]) : "";
+
+	return arena_printf(arena, " from %s%s%.12s%s%s", claims->repository ?: "commit",
+			    claims->commit ? " " : "", claims->commit ?: "", ref,
 			    claims->commit && !claims->is_clean ? " with local changes" : "");
 }
 

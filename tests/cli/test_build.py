@@ -221,6 +221,7 @@ def test_provenance_lists_every_input_and_the_commit(project, archive):
         "repository": "https://git.example.com/images.git",
         "commit": commit,
         "path": "recipe.toml",
+        "ref": sh(*git, "symbolic-ref", "HEAD").stdout.strip(),
         "dirty": False,
     }
     project.write("motd", "edited\n")

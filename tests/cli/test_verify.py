@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from support.checkout import commit_recipe
 from support.debian import Deb, recipe
 from support.gate import (
     EVALUATION,
@@ -20,7 +21,7 @@ from support.gate import (
     Evidence,
     files_recipe,
 )
-from support.machine import sh, tool
+from support.machine import tool
 
 SCANNED = KEYS + 'scanner = ["eval.pub"]\n[vulnerabilities]\n'
 SCAN = "urn:imgbuild:scan:v1"
@@ -259,15 +260,7 @@ def test_an_outage_is_no_verdict(gate, start_front):
 
 @pytest.fixture
 def checkout(gate):
-    def git(*words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        sh(tool("git"), *identity, *words, cwd=gate.path)
-
-    gate.build()
-    git("init")
-    git("remote", "add", "origin", "git@git.example.com:platform/images.git")
-    git("add", "recipe.toml", "recipe.lock")
-    git("commit", "-m", "Add a recipe")
+    commit_recipe(gate)
     gate.build(None, "--builder-id", "https://ci.example.com/images")
     return gate
 

@@ -1,0 +1,91 @@
+#include "gate/checks/source.h"
+
+#include <fnmatch.h>
+
+struct location {
+	const char *repository; /* "host/team/images" */
+	const char *ref;	/* or NULL */
+};
+
+/* Cuts "@REF", or BuildKit's "#REF:FOLDER", from @path. A folder's name may begin with "@". */
+static const char *cut_ref(struct arena *arena, struct str *path)
+{
+	for (size_t i = 1; i < path->len; i++) {
+		struct str rest = str_skip(*path, i + 1);
+		bool starts_name = path->ptr[i - 1] == '/' && !starts_with(rest.ptr, "refs/");
+
+		if (path->ptr[i] == '#' || (path->ptr[i] == '@' && !starts_name)) {
+			struct str ref = str_take_until(&rest, ":");
+
+			path->len = i;
+			return ref.len ? str_dup(arena, ref) : NULL;
+		}
+	}
+	return NULL;
+}
+
+/* "git+https://Host/team/images.git" and "git@host:team/images" are one repository. */
+static struct location locate(struct arena *arena, const char *url)
+{
+	if (!url)
+		return (struct location){ 0 };
+	const char *scheme_end = strstr(url, "://");
+	struct str path = str_from(scheme_end ? scheme_end + strlen("://") : url);
+	struct str host = str_take_until(&path, scheme_end ? "/" : ":/"), user, after_user;
+
+	if (str_cut(host, '@', &user, &after_user))
+		host = after_user;
+	path = str_skip(path, path.len > 0);
+	const char *ref = cut_ref(arena, &path);
+
+	str_eat_suffix(&path, "/");
+	str_eat_suffix(&path, ".git");
+	return (struct location){
+		.repository = arena_printf(arena, "%s/%.*s", lowercase(arena, host), STR_ARG(path)),
+		.ref = ref,
+	};
+}
+
+/* A bare name means a branch, or else whoever may push a tag could stand in for it. */
+static bool ref_matches(struct arena *arena, const char *pattern, const char *ref)
+{
+	if (starts_with(ref, "refs/") && !starts_with(pattern, "refs/"))
+		pattern = arena_printf(arena, "refs/heads/%s", pattern);
+	return fnmatch(pattern, ref, 0) == 0;
+}
+
+static void expect_ref(struct arena *arena, const char *wanted, const struct strings *refs,
+		       const char *commit, struct strings *problems)
+{
+	if (!wanted || streq(wanted, commit))
+		return;
+	vec_each (ref, refs)
+		if (ref_matches(arena, wanted, *ref))
+			return;
+	if (refs->len)
+		strings_pushf(arena, problems, "it was built from %s, not %s",
+			      strings_join(arena, refs, " or "), wanted);
+	else
+		strings_pushf(arena, problems,
+			      "it does not say which ref was built, and the policy demands %s",
+			      wanted);
+}
+
+void source_find_problems(struct arena *arena, const struct provenance_rules *rules,
+			  const struct build_claims *claims, struct strings *problems)
+{
+	const struct location wanted = locate(arena, rules->source);
+	const struct location found = locate(arena, claims->repository);
+	struct strings refs = claims->refs;
+
+	if (wanted.repository && !streq(wanted.repository, found.repository)) {
+		strings_pushf(arena, problems, "its source is %s, not %s",
+			      claims->repository ?: "not stated", rules->source);
+		return;
+	}
+	if (!refs.len && found.ref)
+		strings_push(arena, &refs, found.ref);
+	expect_ref(arena, wanted.ref, &refs, claims->commit, problems);
+	if (!streq(rules->ref, wanted.ref))
+		expect_ref(arena, rules->ref, &refs, claims->commit, problems);
+}
