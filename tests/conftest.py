@@ -14,6 +14,7 @@ pytest_plugins = [
     "support.pinned",
     "support.registry",
     "support.registry_front",
+    "support.quirky_registry",
     "support.sanitizers",
     "support.unprivileged",
 ]

@@ -1,5 +1,6 @@
 /* Promoting, rolling back and deprecating. */
 #include "base/text/units.h"
+#include "gate/channels/packs.h"
 #include "gate/channels/release.h"
 #include "sbom/formats/reader.h"
 
@@ -87,7 +88,7 @@ static bool move_tag(struct arena *arena, const struct releaser *releaser, struc
 	return repository->ops->resolve(arena, repository, digest_name(image).text, &root, err) &&
 	       repository_fetch(repository, releaser->store, &root, err) &&
 	       repository->ops->tag(repository, releaser->store, &root, channel->tag, err) &&
-	       channel_read(arena, repository, channel->tag, channel->policy, channel, err);
+	       channel_refresh(arena, channel, err);
 }
 
 /* A later release may have moved the tag just before we did, so look again and put that right. */
@@ -103,6 +104,28 @@ static bool settle_tag(struct arena *arena, const struct releaser *releaser,
 	return channel_require_sound(channel, err);
 }
 
+static void pack_history(const struct releaser *releaser, const struct channel *channel)
+{
+	AUTO(error) failure = { 0 };
+
+	if (!packs_save(channel->packs, releaser->store, &failure))
+		report(releaser->reporter, REPORT_WARNING,
+		       "the history of %s is not packed, so it takes longer to read: %s",
+		       channel->name, failure.message);
+}
+
+/* Under another key it is recorded again: that vouches for the history, so the old key can go. */
+static bool says_so_already(const struct channel *channel, const struct key *key,
+			    const struct digest *image)
+{
+	if (channel->ends.len != 1 || channel->missing.len || !channel->held)
+		return false;
+	const struct key *last_signer = channel->line.items[0]->signer;
+
+	return digest_eq(&channel->held->image, image) && last_signer &&
+	       digest_eq(&last_signer->fingerprint, &key->fingerprint);
+}
+
 /*
  * Each writer looks for a rival after writing its record, and before moving the tag. Of two that
  * race, at least one so sees the other, and stops.
@@ -112,8 +135,7 @@ static bool publish(struct arena *arena, const struct releaser *releaser, struct
 {
 	struct release_record record = { action, outcome->to, releaser->reason,
 					 releaser->options.now, .missing = channel->missing };
-	bool is_recorded = channel->ends.len == 1 && !channel->missing.len && channel->held &&
-			   digest_eq(&channel->held->image, &outcome->to);
+	bool is_recorded = says_so_already(channel, releaser->key, &outcome->to);
 
 	if (!is_recorded &&
 	    !channel_append(arena, channel, releaser->store, releaser->key, &record, err))
@@ -127,7 +149,10 @@ static bool publish(struct arena *arena, const struct releaser *releaser, struct
 	if (!settle_tag(arena, releaser, channel, err))
 		return false;
 	outcome->sequence = channel->held->sequence;
-	return digest_eq(&channel->tagged, &outcome->to) || lose_race(channel, &outcome->to, err);
+	if (!digest_eq(&channel->tagged, &outcome->to))
+		return lose_race(channel, &outcome->to, err);
+	pack_history(releaser, channel);
+	return true;
 }
 
 static void warn_of(const struct releaser *releaser, const struct strings *warnings)
@@ -272,12 +297,53 @@ static bool record_deprecation(struct arena *arena, const struct releaser *relea
 		if (!channel_append(arena, channel, releaser->store, releaser->key, &record, err))
 			return false;
 	}
+	pack_history(releaser, channel);
 	return true;
 }
 
+/* The registry's list might leave one out, so those that the user names are added. */
+static bool find_channel_tags(struct arena *arena, const struct releaser *releaser,
+			      struct repository *repository, const char *named_tag,
+			      struct strings *tags, struct error *err)
+{
+	const char *prefix = arena_printf(arena, "%s:", repository->name);
+	struct strings names = { 0 };
+	struct reference gated;
+
+	if (!channel_list(arena, repository, &names, err))
+		return false;
+	vec_each (name, &names)
+		if (starts_with(*name, prefix) && reference_is_tag(*name + strlen(prefix)))
+			strings_push(arena, tags, *name + strlen(prefix));
+		else
+			report(releaser->reporter, REPORT_WARNING,
+			       "%s is a channel under another name of this repository: to tell it, "
+			       "repeat this command with that name",
+			       *name);
+	if (releaser->options.policy->channel) {
+		if (!reference_parse(arena, releaser->options.policy->channel, &gated, err))
+			return false;
+		if (gated.tag && streq(reference_repository(arena, &gated), repository->name))
+			strings_push(arena, tags, gated.tag);
+	}
+	if (named_tag)
+		strings_push(arena, tags, named_tag);
+	strings_sort_unique(tags);
+	return true;
+}
+
+static void warn_if_unknown(const struct releaser *releaser, const struct channel *channel)
+{
+	if (channel->missing.len || channel->strangers)
+		report(releaser->reporter, REPORT_WARNING,
+		       "%s may have held it, but is not told: some of its records are %s",
+		       channel->name,
+		       channel->missing.len ? "missing" : "by no release key of the policy");
+}
+
 bool release_deprecate(struct arena *arena, const struct releaser *releaser,
-		       const struct image *image, int64_t from, struct strings *channels,
-		       struct error *err)
+		       const struct image *image, const char *named_tag, int64_t from,
+		       struct strings *channels, struct error *err)
 {
 	const struct digest *digest = &image->root.blob.digest;
 	struct repository *repository = image->repository;
@@ -290,15 +356,17 @@ bool release_deprecate(struct arena *arena, const struct releaser *releaser,
 		if (descriptor_is_index(&image->root) &&
 		    !mark_deprecated(arena, releaser, repository, &manifest->descriptor, from, err))
 			return false;
-	if (!channel_list(arena, repository, &tags, err))
+	if (!find_channel_tags(arena, releaser, repository, named_tag, &tags, err))
 		return false;
 	vec_each (tag, &tags) {
 		struct channel channel;
 
 		if (!channel_read(arena, repository, *tag, releaser->options.policy, &channel, err))
 			return false;
-		if (!has_record_of(&channel, digest))
+		if (!has_record_of(&channel, digest)) {
+			warn_if_unknown(releaser, &channel);
 			continue;
+		}
 		if (!record_deprecation(arena, releaser, &channel, digest, from, err))
 			return false;
 		strings_push(arena, channels, channel.name);

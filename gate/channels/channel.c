@@ -1,6 +1,7 @@
 #include "gate/channels/channel.h"
 
 #include "base/memory/map.h"
+#include "gate/channels/packs.h"
 
 #include <inttypes.h>
 
@@ -63,10 +64,25 @@ static bool write_anchor(struct arena *arena, struct repository *to, const struc
 				 &root.descriptor.blob.digest, err);
 }
 
-bool channel_list(struct arena *arena, struct repository *repository, struct strings *tags,
+/* Not every registry, nor every tool that rewrites an index, lists a referrer's annotations. */
+static bool read_name(struct arena *arena, struct repository *repository,
+		      const struct descriptor *anchor, const char **out, struct error *err)
+{
+	AUTO_JSON manifest = NULL;
+
+	*out = pairs_get(&anchor->annotations, ANNOTATION_CHANNEL);
+	if (*out)
+		return true;
+	if (!repository_read_json(repository, anchor, &manifest, err))
+		return false;
+	*out = arena_strdup(arena,
+			    json_text(json_get(manifest, "annotations"), ANNOTATION_CHANNEL));
+	return true;
+}
+
+bool channel_list(struct arena *arena, struct repository *repository, struct strings *names,
 		  struct error *err)
 {
-	const char *prefix = arena_printf(arena, "%s:", repository->name);
 	struct anchor root = make_anchor(arena, NULL);
 	struct descriptors anchors = { 0 };
 
@@ -74,12 +90,13 @@ bool channel_list(struct arena *arena, struct repository *repository, struct str
 					err))
 		return false;
 	vec_each (anchor, &anchors) {
-		struct str name = str_from(pairs_get(&anchor->annotations, ANNOTATION_CHANNEL));
+		const char *name;
 
-		if (str_eat_prefix(&name, prefix) && reference_is_tag(name.ptr))
-			strings_push(arena, tags, name.ptr);
+		if (!read_name(arena, repository, anchor, &name, err))
+			return false;
+		if (name)
+			strings_push(arena, names, name);
 	}
-	strings_sort_unique(tags);
 	return true;
 }
 
@@ -95,6 +112,7 @@ struct reading {
 	struct map found;   /* to a struct record */
 	struct map trusted; /* to a struct release_record */
 	struct map named;   /* by a later record */
+	size_t accepted_gaps;
 };
 
 static bool trust(struct reading *reading, const struct record *found, const struct key *signer,
@@ -149,9 +167,51 @@ static bool follow_links(struct reading *reading, struct error *err)
 				return false;
 	}
 	vec_each (id, &absent)
-		if (!is_excused(channel, id))
+		if (is_excused(channel, id))
+			reading->accepted_gaps++;
+		else
 			vec_push(reading->arena, &channel->missing, *id);
 	return true;
+}
+
+/* As opposed to a stranger's honest record, which anyone who can push may add. */
+static bool is_damaged(const struct reading *reading, const struct attestation_set *set,
+		       struct attestation *attestation)
+{
+	const struct record *record = attestation->record;
+	struct digest id = digest_of(record->statement);
+	struct attestation_set alone = *set;
+	struct verdict verdict = { 0 };
+
+	if (map_get_str(&reading->trusted, key_of(&id)))
+		return false;
+	if (attestation->signers[ROLE_RELEASE] && record_is_about(record, &set->subject))
+		return true; /* in a format that this version does not know */
+	alone.attestations = (struct attestations){ .items = attestation, .len = 1 };
+	attestations_check(&alone, &(struct check_results){ .arena = reading->arena,
+							    .verdict = &verdict,
+							    .name = "history" });
+	return verdict.checks.len && !verdict_accepted(&verdict);
+}
+
+/*
+ * No later record names the newest, so its alteration leaves no gap; but it may be a deprecation.
+ * A gap that was accepted by the hash of the lost statement accounts for one damaged record.
+ */
+static void find_damage(struct reading *reading, const struct attestation_set *set)
+{
+	struct channel *channel = reading->channel;
+	struct digests damaged = { 0 };
+
+	vec_each (attestation, &set->attestations)
+		if (is_damaged(reading, set, attestation))
+			vec_push(reading->arena, &damaged,
+				 attestation->record->manifest.blob.digest);
+	if (damaged.len <= reading->accepted_gaps)
+		return;
+	vec_each (manifest, &damaged)
+		if (!is_excused(channel, manifest))
+			vec_push(reading->arena, &channel->missing, *manifest);
 }
 
 static int newest_first(const void *left, const void *right)
@@ -227,9 +287,11 @@ static bool read_history(struct arena *arena, struct channel *channel, struct er
 	struct anchor anchor = make_anchor(arena, channel->name);
 	const struct digest *subject = &anchor.descriptor.blob.digest;
 	struct reading reading = { arena, channel };
+	struct repository *source =
+		channel->packs ? packs_view(channel->packs) : channel->repository;
 	struct attestation_set set;
 
-	if (!attestations_open(arena, channel->repository, channel->policy, subject, &set, err))
+	if (!attestations_open(arena, source, channel->policy, subject, &set, err))
 		return false;
 	vec_each (attestation, &set.attestations) {
 		const struct record *record = attestation->record;
@@ -248,23 +310,48 @@ static bool read_history(struct arena *arena, struct channel *channel, struct er
 	}
 	if (!follow_links(&reading, err))
 		return false;
+	find_damage(&reading, &set);
 	channel->strangers = reading.found.used - channel->records.len;
 	trace_line(&reading);
 	return true;
 }
 
 /* A tag moves only after its record is written, so it is read first: it never seems unexplained. */
-bool channel_read(struct arena *arena, struct repository *repository, const char *tag,
-		  const struct policy *policy, struct channel *out, struct error *err)
+bool channel_refresh(struct arena *arena, struct channel *channel, struct error *err)
 {
 	struct descriptor tagged;
 
-	*out = (struct channel){ repository, policy,
-				 arena_printf(arena, "%s:%s", repository->name, tag), tag };
-	if (!repository_look_up(arena, repository, tag, &tagged, err))
+	*channel = (struct channel){ .repository = channel->repository,
+				     .policy = channel->policy,
+				     .name = channel->name,
+				     .tag = channel->tag,
+				     .packs = channel->packs };
+	if (!repository_look_up(arena, channel->repository, channel->tag, &tagged, err))
 		return false;
-	out->tagged = tagged.blob.digest;
-	return read_history(arena, out, err) || fail_within(err, "the history of %s", out->name);
+	channel->tagged = tagged.blob.digest;
+	return read_history(arena, channel, err) ||
+	       fail_within(err, "the history of %s", channel->name);
+}
+
+bool channel_read(struct arena *arena, struct repository *repository, const char *tag,
+		  const struct policy *policy, struct channel *out, struct error *err)
+{
+	const char *name = arena_printf(arena, "%s:%s", repository->name, tag);
+	struct anchor anchor = make_anchor(arena, name);
+
+	*out = (struct channel){ .repository = repository,
+				 .policy = policy,
+				 .name = name,
+				 .tag = tag,
+				 .packs = packs_open(arena, repository,
+						     &anchor.descriptor.blob.digest) };
+	return channel_refresh(arena, out, err);
+}
+
+bool channel_audit(struct arena *arena, struct channel *channel, struct error *err)
+{
+	channel->packs = NULL;
+	return channel_refresh(arena, channel, err);
 }
 
 bool channel_open(struct arena *arena, const struct registry_settings *settings, const char *name,
@@ -305,12 +392,14 @@ bool channel_append(struct arena *arena, struct channel *channel, const struct s
 			vec_push(arena, &record->abandons, *end);
 	AUTO_JSON predicate = release_record_to_json(record);
 
-	return (channel->records.len ||
-		write_anchor(arena, channel->repository, store, &anchor, err)) &&
-	       evidence_attest(channel->repository, store, &anchor.descriptor, channel->name,
+	if (!channel->records.len && !write_anchor(arena, channel->repository, store, &anchor, err))
+		return false;
+	if (record->action == RELEASE_PROMOTE &&
+	    !repository_require_room(channel->repository, &anchor.descriptor.blob.digest, err))
+		return fail_within(err, "the history of %s", channel->name);
+	return evidence_attest(channel->repository, store, &anchor.descriptor, channel->name,
 			       PREDICATE_RELEASE, predicate, key, err) &&
-	       channel_read(arena, channel->repository, channel->tag, channel->policy, channel,
-			    err);
+	       channel_refresh(arena, channel, err);
 }
 
 bool channel_require_whole(const struct channel *channel, struct error *err)

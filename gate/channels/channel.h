@@ -61,14 +61,16 @@ struct channel {
 	const struct policy *policy;
 	const char *name; /* "HOST/PATH:TAG" */
 	const char *tag;
+	struct packs *packs; /* through which the history is read, or NULL */
 
 	struct digest tagged;		   /* what the tag names, or unset */
 	struct release_records records;	   /* all that can be trusted, newest first */
 	struct release_records line;	   /* those of them in effect, newest first */
 	const struct release_record *held; /* the line's last promotion or rollback, or NULL */
 	struct digests ends;		   /* records that no other names: one, unless it forked */
-	struct digests missing;		   /* named by a record, but neither found nor excused */
-	size_t strangers;		   /* records that no release key stands behind */
+	struct digests missing;	  /* named by a record but not found, or altered; not excused */
+	size_t strangers;	  /* records that no release key stands behind */
+	struct digests platforms; /* of the held image, once they were needed */
 };
 
 /* Opens the registry that @name, "HOST/PATH:TAG", is in, and reads the channel. */
@@ -77,9 +79,14 @@ MUST_CHECK bool channel_open(struct arena *arena, const struct registry_settings
 			     struct error *err);
 MUST_CHECK bool channel_read(struct arena *arena, struct repository *repository, const char *tag,
 			     const struct policy *policy, struct channel *out, struct error *err);
-/* The tags of the channels that @repository says it has. */
+/* Reads the tag and the history again. */
+MUST_CHECK bool channel_refresh(struct arena *arena, struct channel *channel, struct error *err);
+/* The same from each record's own manifest, so that one which only a pack still holds is noticed.
+ */
+MUST_CHECK bool channel_audit(struct arena *arena, struct channel *channel, struct error *err);
+/* The full names of the channels that @repository says it has, as their writers spelt them. */
 MUST_CHECK bool channel_list(struct arena *arena, struct repository *repository,
-			     struct strings *tags, struct error *err);
+			     struct strings *names, struct error *err);
 
 /* Chains @record to the history, signs and attaches it, and reads the channel again. */
 MUST_CHECK bool channel_append(struct arena *arena, struct channel *channel,

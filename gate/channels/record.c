@@ -60,7 +60,11 @@ static bool read_optional(const cJSON *json, const char *key, struct digest *out
 static bool read_digests(struct arena *arena, const cJSON *json, const char *key,
 			 struct digests *out, struct error *err)
 {
-	json_each (item, json_get(json, key)) {
+	const cJSON *list = NULL;
+
+	if (json_get(json, key) && !json_need_array(json, key, &list, err))
+		return false;
+	json_each (item, list) {
 		struct digest digest;
 
 		if (!digest_parse_name(str_from(item->valuestring), &digest))

@@ -19,11 +19,14 @@ struct releases {
 	VEC_OF(struct release);
 };
 
-/* Both leave aside the policy's demand for a channel's current image. */
+/* Leaves aside the policy's demand for a channel's current image, or nothing could roll back. */
 MUST_CHECK bool release_qualify(struct arena *arena, const struct channel *channel,
 				const struct verify_options *options, const struct digest *digest,
 				struct release *out, struct error *err);
-/* Every image that the channel has held, once each and newest first. */
+/*
+ * Every image that the channel has held, once each and newest first, judged by the whole policy.
+ * One that a history already refuses, as deprecated or not current, is not read.
+ */
 MUST_CHECK bool channel_releases(struct arena *arena, const struct channel *channel,
 				 const struct verify_options *options, struct releases *out,
 				 struct error *err);
@@ -70,7 +73,10 @@ MUST_CHECK bool release_roll_back(struct arena *arena, const struct releaser *re
 				  struct channel *channel, struct release_outcome *out,
 				  struct error *err);
 
-/* Marks @image and each of its platforms, and tells the repository's @channels that held it. */
+/*
+ * Marks @image and each of its platforms, and tells the repository's @channels that held it.
+ * @named_tag, unless it is NULL, is the tag by which the image was found.
+ */
 MUST_CHECK bool release_deprecate(struct arena *arena, const struct releaser *releaser,
-				  const struct image *image, int64_t from, struct strings *channels,
-				  struct error *err);
+				  const struct image *image, const char *named_tag, int64_t from,
+				  struct strings *channels, struct error *err);

@@ -69,21 +69,30 @@ bool channel_read_image(struct arena *arena, const struct channel *channel,
 	return image_read(arena, channel->repository, digest_name(digest).text, out, err);
 }
 
-static bool require_current(struct arena *arena, const struct channel *channel,
-			    const struct digest *digest, struct error *err)
+static bool require_held(struct arena *arena, struct channel *channel, const struct digest *digest,
+			 struct error *err)
 {
 	const struct digest *current = &channel->held->image;
 	struct image image;
 
 	if (digest_eq(digest, current))
 		return true;
-	if (!channel_read_image(arena, channel, current, &image, err))
-		return false;
-	vec_each (manifest, &image.manifests)
-		if (digest_eq(digest, &manifest->descriptor.blob.digest))
-			return true;
-	return fail(err, FAULT_REJECTED, "the current image of %s is %s", channel->name,
+	if (!channel->platforms.len) {
+		if (!channel_read_image(arena, channel, current, &image, err))
+			return false;
+		vec_each (manifest, &image.manifests)
+			vec_push(arena, &channel->platforms, manifest->descriptor.blob.digest);
+	}
+	return digests_contain(&channel->platforms, digest) ||
+	       fail(err, FAULT_REJECTED, "the current image of %s is %s", channel->name,
 		    digest_name(current).text);
+}
+
+bool channel_require_current(struct arena *arena, struct channel *channel,
+			     const struct digest *digest, int64_t now, struct error *err)
+{
+	return channel_require_sound(channel, err) && require_held(arena, channel, digest, err) &&
+	       channel_require_not_deprecated(arena, channel, &channel->held->image, now, err);
 }
 
 bool channel_take_refusal(struct arena *arena, const char **out, struct error *err)
@@ -102,13 +111,14 @@ bool channel_judge(struct arena *arena, const struct registry_settings *settings
 	struct channel channel;
 
 	*passed = channel_open(arena, settings, name, policy, &channel, err) &&
-		  channel_require_sound(&channel, err) &&
-		  require_current(arena, &channel, &image->root.blob.digest, err) &&
-		  channel_require_not_deprecated(arena, &channel, &channel.held->image, now, err);
+		  channel_require_current(arena, &channel, &image->root.blob.digest, now, err);
 	if (!*passed)
 		return channel_take_refusal(arena, detail, err);
 	*detail = arena_printf(arena, "the current image of %s, by record %" PRIu64 " of %s",
 			       channel.name, channel.held->sequence,
 			       time_format(channel.held->time).text);
+	if (channel.strangers)
+		*detail = arena_printf(arena, "%s, passing over %s by no release key of the policy",
+				       *detail, count_of(arena, channel.strangers, "record"));
 	return true;
 }

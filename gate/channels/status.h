@@ -31,6 +31,11 @@ MUST_CHECK bool channel_judge(struct arena *arena, const struct registry_setting
 			      const struct image *image, int64_t now, bool *passed,
 			      const char **detail, struct error *err);
 
+/* The same for a channel that is open, failing with FAULT_REJECTED. */
+MUST_CHECK bool channel_require_current(struct arena *arena, struct channel *channel,
+					const struct digest *digest, int64_t now,
+					struct error *err);
+
 /* Fails with FAULT_REJECTED if that deprecation has begun. */
 MUST_CHECK bool channel_require_not_deprecated(struct arena *arena, const struct channel *channel,
 					       const struct digest *image, int64_t now,

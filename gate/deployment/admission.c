@@ -1,6 +1,7 @@
 #include "gate/deployment/admission.h"
 
 #include "gate/channels/release.h"
+#include "oci/image/view.h"
 #include "runtime/kubernetes/object.h"
 
 static bool check_names(const struct admission *admission, struct error *err)
@@ -16,23 +17,6 @@ static const char *name_after(struct arena *arena, const struct channel *channel
 {
 	return kubernetes_name_from(arena,
 				    arena_printf(arena, "imgbuild%s", strchr(channel->name, '/')));
-}
-
-/* A channel judges its past images without this rule, or it could never roll back. */
-static bool apply_channel_rule(struct arena *arena, const struct verify_options *options,
-			       struct release *release, struct error *err)
-{
-	const struct policy *policy = options->policy;
-	const char *detail;
-	bool passed;
-
-	if (release->refusal || !policy->channel)
-		return true;
-	if (!channel_judge(arena, options->registries, policy->channel, policy, &release->image,
-			   options->now, &passed, &detail, err))
-		return false;
-	release->refusal = passed ? NULL : detail;
-	return true;
 }
 
 static void add_candidate(struct arena *arena, struct admission *admission,
@@ -57,15 +41,15 @@ static bool add_channel(struct arena *arena, const struct verify_options *option
 	struct channel channel;
 
 	if (!channel_open(arena, options->registries, name, options->policy, &channel, err) ||
-	    !channel_require_sound(&channel, err) ||
-	    !channel_releases(arena, &channel, options, &releases, err))
+	    !channel_require_sound(&channel, err))
+		return false;
+	if (admission->store)
+		channel.repository = repository_cached(arena, channel.repository, admission->store);
+	if (!channel_releases(arena, &channel, options, &releases, err))
 		return false;
 	admission->name = admission->name ?: name_after(arena, &channel);
-	vec_each (release, &releases) {
-		if (!apply_channel_rule(arena, options, release, err))
-			return false;
+	vec_each (release, &releases)
 		add_candidate(arena, admission, release);
-	}
 	return true;
 }
 

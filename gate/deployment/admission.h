@@ -13,6 +13,7 @@ struct candidate {
 struct admission {
 	const char *name;	   /* of all three objects; NULL takes it from the first channel */
 	struct strings namespaces; /* where it applies; none means all but kube-system */
+	const struct store *store; /* keeps evidence from one run to the next; may be NULL */
 	VEC(struct candidate) candidates;
 };
 

@@ -71,9 +71,6 @@ static bool put_index(const struct listing *listing, bool *is_immutable, struct 
 	*is_immutable = streq(err->reason, REASON_IMMUTABLE);
 	if (!*is_immutable)
 		return false;
-	report(registry->settings.reporter, REPORT_WARNING,
-	       "%s: %s; cosign and oras will miss the new records until sha256-* tags may change",
-	       registry->repository.name, err->message);
 	error_release(err);
 	return true;
 }
@@ -110,8 +107,16 @@ static bool complete_index(const struct attachment *attachment, const struct lis
 			return fail(err, FAULT_UNAVAILABLE,
 				    "the registry took the record %s, but does not list it",
 				    digest_name(&lost->blob.digest).text);
-		if (is_last || listing.found.len == indexed)
+		if (listing.found.len == indexed)
 			return true;
+		if (is_last) {
+			report(attachment->registry->settings.reporter, REPORT_WARNING,
+			       "cannot update %s:%s, so cosign and oras will miss the new records; "
+			       "exempt sha256-* from rules that make tags immutable",
+			       attachment->registry->repository.name,
+			       referrers_index_tag(&scratch, attachment->subject));
+			return true;
+		}
 		if (!put_index(&listing, &is_immutable, err))
 			return false;
 	}

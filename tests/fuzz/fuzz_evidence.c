@@ -1,5 +1,6 @@
 /* Envelopes, statements and the predicates that the gate reads. */
 #include "gate/channels/channel.h"
+#include "gate/channels/packs.h"
 #include "provenance/evaluation.h"
 #include "provenance/slsa.h"
 #include "sbom/advisories/scan_result.h"
@@ -28,6 +29,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	struct scan_result scan;
 	AUTO_JSON statement = NULL;
 
+	accepted(pack_parse(arena, input, &(struct strings){ 0 }, err), err);
 	if (accepted(envelope_parse(arena, input, &record.envelope, err), err))
 		record.statement = record.envelope.payload;
 	if (!accepted(json_parse(record.statement, &statement, err) &&

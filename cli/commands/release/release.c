@@ -156,7 +156,8 @@ static bool deprecate(struct app *app, const void *arguments, struct error *err)
 			err, FAULT_USAGE,
 			"a deprecation cannot be undone, so name the image by its tag or digest");
 	if (!image_read(arena, repository, reference_target(arena, &reference), &image, err) ||
-	    !release_deprecate(arena, &session.releaser, &image, deprecation.from, &channels, err))
+	    !release_deprecate(arena, &session.releaser, &image, reference.tag, deprecation.from,
+			       &channels, err))
 		return false;
 	const struct digest *digest = &image.root.blob.digest;
 

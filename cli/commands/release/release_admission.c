@@ -46,6 +46,17 @@ static struct str render(struct app *app, const struct admission *admission)
 			 : kubernetes_yaml(&app->arena, json_get(list, "items"));
 }
 
+/* A scheduled job may have nowhere to write, which only makes it slower. */
+static const struct store *open_cache(struct app *app)
+{
+	AUTO(error) failure = { 0 };
+
+	if (app_open_store(app, &failure))
+		return &app->store;
+	report(app->reporter, REPORT_NOTE, "all evidence is read afresh: %s", failure.message);
+	return NULL;
+}
+
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct admission_args *args = arguments;
@@ -56,6 +67,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 	if (!args->policy)
 		return fail(err, FAULT_USAGE, "say what an image must meet with --policy FILE");
+	admission.store = open_cache(app);
 	if (!policy_load(&app->arena, args->policy, &policy, err) ||
 	    !admission_decide(&app->arena, &options, &app->operands, &admission, err))
 		return false;
@@ -91,7 +103,7 @@ const struct command release_admission_command = {
 		"Prints a ValidatingAdmissionPolicy, its binding and a ConfigMap of the channels'\n"
 		"images that pass the policy now. Apply them again after each release, and on a\n"
 		"schedule, since evidence ages.",
-	.uses = USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct admission_args),
 	.run = run,
