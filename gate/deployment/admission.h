@@ -25,5 +25,5 @@ MUST_CHECK bool admission_decide(struct arena *arena, const struct verify_option
 				 const struct strings *channels, struct admission *admission,
 				 struct error *err);
 
-/* An array: the ConfigMap of digests, the ValidatingAdmissionPolicy and its binding. */
+/* An array: a ConfigMap that lists the digests, the ValidatingAdmissionPolicy and its binding. */
 cJSON *admission_objects(const struct admission *admission);

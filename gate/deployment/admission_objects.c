@@ -4,8 +4,8 @@
 #include "runtime/kubernetes/object.h"
 
 #define API_VERSION "admissionregistration.k8s.io/v1"
-/* Whoever may edit the list decides what runs, so it lies where tenants have no rights. */
 #define SYSTEM_NAMESPACE "kube-system"
+#define DIGESTS_IN_EXPRESSION 1000 /* CEL takes 100,000 characters in one */
 
 /* Gives [name, image] for every image that a Pod would pull. */
 static cJSON *images_of(const char *pod, const char *otherwise)
@@ -25,22 +25,49 @@ static cJSON *variable(const char *name, cJSON *expression)
 	return JSON_OBJECT({ "name", json_string(name) }, { "expression", expression });
 }
 
-/* A Pod keeps the images that it has, or a withdrawn one could never shed its finalizers. */
-static cJSON *variables(void)
+/*
+ * The list is part of the policy, and no parameter. An API server stops watching ConfigMaps for
+ * good once no binding refers to one, and then goes by a stale list or by none.
+ */
+static void add_admitted(cJSON *variables, const struct strings *digests)
 {
-	return JSON_ARRAY(
-		variable("admitted", json_string("params.data.digests.split('\\n')\n")),
-		variable("images", images_of("object", "")),
-		variable("earlier", images_of("oldObject", "oldObject == null ? [] :\n")),
-		variable("refused",
-			 json_string("variables.images.filter(i, !(i in variables.earlier))\n"
-				     "  .map(i, i[1])\n"
-				     "  .filter(image, "
-				     "!(image.matches('^[^@]+@sha256:[0-9a-f]{64}$') &&\n"
-				     "    image.split('@')[1] in variables.admitted))\n")));
+	AUTO(arena) scratch = { 0 };
+	struct strings parts = { 0 };
+
+	for (size_t start = 0; start < digests->len; start += DIGESTS_IN_EXPRESSION) {
+		const char *name = arena_printf(&scratch, "digests%zu", parts.len + 1);
+		AUTO(buf) list = { 0 };
+
+		for (size_t i = start; i < digests->len && i < start + DIGESTS_IN_EXPRESSION; i++)
+			buf_printf(&list, "%s'%s'", i > start ? ",\n " : "", digests->items[i]);
+		json_append(variables, variable(name, json_stringf("[%s]\n", buf_str(&list).ptr)));
+		strings_pushf(&scratch, &parts, "variables.%s", name);
+	}
+	json_append(
+		variables,
+		variable("admitted",
+			 json_string(parts.len ? strings_join(&scratch, &parts, " + ") : "[]")));
 }
 
-static cJSON *policy(const struct admission *admission)
+/* A Pod keeps the images that it has, or a withdrawn one could never shed its finalizers. */
+static cJSON *variables(const struct strings *digests)
+{
+	cJSON *all = cJSON_CreateArray();
+
+	add_admitted(all, digests);
+	json_append(all, variable("images", images_of("object", "")));
+	json_append(all, variable("earlier", images_of("oldObject", "oldObject == null ? [] :\n")));
+	json_append(all,
+		    variable("refused",
+			     json_string("variables.images.filter(i, !(i in variables.earlier))\n"
+					 "  .map(i, i[1])\n"
+					 "  .filter(image, "
+					 "!(image.matches('^[^@]+@sha256:[0-9a-f]{64}$') &&\n"
+					 "    image.split('@')[1] in variables.admitted))\n")));
+	return all;
+}
+
+static cJSON *policy(const struct admission *admission, const struct strings *digests)
 {
 	cJSON *object =
 		kubernetes_object(API_VERSION, "ValidatingAdmissionPolicy", admission->name, NULL);
@@ -59,10 +86,9 @@ static cJSON *policy(const struct admission *admission)
 	json_add(object, "spec",
 		 JSON_OBJECT(
 			 { "failurePolicy", json_string("Fail") },
-			 { "paramKind", JSON_OBJECT({ "apiVersion", json_string("v1") },
-						    { "kind", json_string("ConfigMap") }) },
 			 { "matchConstraints", JSON_OBJECT({ "resourceRules", JSON_ARRAY(pods) }) },
-			 { "variables", variables() }, { "validations", JSON_ARRAY(validation) }));
+			 { "variables", variables(digests) },
+			 { "validations", JSON_ARRAY(validation) }));
 	return object;
 }
 
@@ -80,34 +106,40 @@ static cJSON *binding(const struct admission *admission)
 {
 	cJSON *object = kubernetes_object(API_VERSION, "ValidatingAdmissionPolicyBinding",
 					  admission->name, NULL);
-	cJSON *parameters = JSON_OBJECT({ "name", json_string(admission->name) },
-					{ "namespace", json_string(SYSTEM_NAMESPACE) },
-					{ "parameterNotFoundAction", json_string("Deny") });
 	cJSON *scope =
 		JSON_OBJECT({ "namespaceSelector", namespace_selector(&admission->namespaces) });
 
 	json_add(object, "spec",
 		 JSON_OBJECT({ "policyName", json_string(admission->name) },
 			     { "validationActions", json_strings(&STRINGS("Deny")) },
-			     { "paramRef", parameters }, { "matchResources", scope }));
+			     { "matchResources", scope }));
 	return object;
 }
 
-/* One value holds the whole list, so that no kind of merge can keep a withdrawn digest. */
-static cJSON *parameters(const struct admission *admission)
+/* For scripts that read the list. One value holds it, so no merge can keep a withdrawn digest. */
+static cJSON *listing(const struct admission *admission, const struct strings *digests)
 {
 	cJSON *object = kubernetes_object("v1", "ConfigMap", admission->name, SYSTEM_NAMESPACE);
-	AUTO(buf) digests = { 0 };
+	AUTO(buf) lines = { 0 };
+
+	vec_each (digest, digests)
+		buf_printf(&lines, "%s\n", *digest);
+	json_add(object, "data",
+		 JSON_OBJECT({ "digests", json_string(buf_str(&lines).ptr) },
+			     { "note", json_string("A copy. The list that is enforced is in the "
+						   "ValidatingAdmissionPolicy of this name.") }));
+	return object;
+}
+
+cJSON *admission_objects(const struct admission *admission)
+{
+	AUTO(arena) scratch = { 0 };
+	struct strings digests = { 0 };
 
 	vec_each (candidate, &admission->candidates)
 		if (!candidate->refusal)
-			buf_printf(&digests, "%s\n", digest_name(&candidate->digest).text);
-	json_add(object, "data", JSON_OBJECT({ "digests", json_string(buf_str(&digests).ptr) }));
-	return object;
-}
-
-/* In this order, a cluster that applies them in turn never sees a binding without its list. */
-cJSON *admission_objects(const struct admission *admission)
-{
-	return JSON_ARRAY(parameters(admission), policy(admission), binding(admission));
+			strings_pushf(&scratch, &digests, "%s",
+				      digest_name(&candidate->digest).text);
+	return JSON_ARRAY(listing(admission, &digests), policy(admission, &digests),
+			  binding(admission));
 }

@@ -1,12 +1,12 @@
 """A real API server enforces `release admission` and accepts the exported Pod. None is run."""
 
 import json
-import re
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
-from support.admission import Channel
+from support.admission import POLICY, Channel
 from support.gate import files_recipe
 from support.kubernetes import Cluster, eventually
 from support.project import Project
@@ -139,14 +139,49 @@ def test_kube_system_is_exempt(cluster, fleet):
     assert try_pod(cluster, fleet.images["tag"], cluster.namespace("kube-system"))[0] == 201
 
 
-def test_a_narrowed_policy_fails_closed_and_spares_other_namespaces(cluster, fleet):
+def narrowed(fleet, namespace, harness="bench"):
+    """Objects for one namespace. With another harness, they admit nothing."""
+    fleet.channel.project.write("policy.toml", POLICY.replace("bench", harness))
+    return fleet.channel.admission("--namespace", namespace, "--name", namespace).stdout
+
+
+def with_parameter(objects):
+    """As the first release wrote them, with the list in the ConfigMap alone."""
+    listing, policy, binding = yaml.safe_load_all(objects)
+    policy["spec"]["paramKind"] = {"apiVersion": "v1", "kind": "ConfigMap"}
+    for variable in policy["spec"]["variables"]:
+        if variable["name"] == "admitted":
+            variable["expression"] = "params.data.digests.split('\\n')"
+    place = {key: listing["metadata"][key] for key in ("name", "namespace")}
+    binding["spec"]["paramRef"] = place | {"parameterNotFoundAction": "Deny"}
+    return yaml.safe_dump_all([listing, policy, binding])
+
+
+def admits(cluster, image, namespace):
+    eventually(lambda: try_pod(cluster, image, namespace)[0] == 201, f"{image} is admitted")
+
+
+def test_an_empty_list_refuses_all_and_spares_other_namespaces(cluster, fleet):
     namespace, image = cluster.namespace("narrow"), fleet.images["promoted"]
-    objects = fleet.channel.admission("--namespace", namespace, "--name", "narrow").stdout
-    emptied = re.sub(r"digests: \|\n.*", 'digests: ""', objects)
-    enforce(cluster, emptied, image, namespace)
-    assert cluster.request("DELETE", "/api/v1/namespaces/kube-system/configmaps/narrow")[0] == 200
-    eventually(lambda: "no params found" in try_pod(cluster, image, namespace)[1], "it is missed")
+    enforce(cluster, narrowed(fleet, namespace, "absent"), image, namespace)
     assert try_pod(cluster, image)[0] == 201
+
+
+def test_the_list_is_current_after_an_upgrade_and_after_a_deletion(cluster, fleet):
+    namespace, image = cluster.namespace("again"), fleet.images["promoted"]
+    closed, opened = narrowed(fleet, namespace, "absent"), narrowed(fleet, namespace)
+    enforce(cluster, with_parameter(closed), image, namespace)
+    _, policy, binding = cluster.apply(opened)
+    assert "paramKind" not in policy["spec"]
+    assert "paramRef" not in binding["spec"]
+    admits(cluster, image, namespace)
+    enforce(cluster, closed, image, namespace)
+
+    cluster.delete(closed)
+    admits(cluster, image, namespace)
+    enforce(cluster, closed, image, namespace)
+    cluster.apply(opened)
+    admits(cluster, image, namespace)
 
 
 def test_the_exported_pod_is_accepted_as_restricted(cluster, fleet):

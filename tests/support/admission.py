@@ -1,5 +1,7 @@
 """A release channel, and the admission objects that imgbuild writes for it."""
 
+import re
+
 import yaml
 
 from support.gate import KEYS, Gate, files_recipe
@@ -35,4 +37,8 @@ class Channel:
 
 
 def admitted(result):
-    return next(yaml.safe_load_all(result.stdout))["data"]["digests"].split()
+    """The digests in the policy, which the ConfigMap must list too."""
+    listing, policy, _ = yaml.safe_load_all(result.stdout)
+    digests = re.findall("'(sha256:[0-9a-f]{64})'", str(policy["spec"]["variables"]))
+    assert listing["data"]["digests"].split() == digests
+    return digests

@@ -151,6 +151,12 @@ class Cluster:
             stored.append(json.loads(answer))
         return stored
 
+    def delete(self, text):
+        for document in yaml.safe_load_all(text):
+            path = f"{path_of(document, None)}/{document['metadata']['name']}"
+            status, answer = self.request("DELETE", path)
+            assert status == 200, answer
+
     def namespace(self, name, labels=None):
         """Makes one, with the service account that a controller would have added."""
         namespace = {"kind": "Namespace", "metadata": {"name": name, "labels": labels or {}}}
