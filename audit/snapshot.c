@@ -28,7 +28,8 @@ bool snapshot_of_image(struct arena *arena, const char *label, const struct imag
 {
 	*out = (struct snapshot){ label, .manifest = manifest, .image = *image };
 	if (!evidence_list(arena, image->repository, &manifest->descriptor.blob.digest,
-			   &out->records, err))
+			   &out->records, err) ||
+	    !evidence_list_in_index(arena, image->repository, &image->root, &out->records, err))
 		return false;
 	const struct record *sbom = find_sbom(out);
 	const char *slash = strchr(manifest->platform ?: "", '/');

@@ -41,14 +41,34 @@ bool attestations_open(struct arena *arena, struct repository *repository,
 	return true;
 }
 
+static const char *manifest_name(struct arena *arena, const struct attestation *attestation)
+{
+	return arena_strdup(arena, digest_name(&attestation->record->manifest.blob.digest).text);
+}
+
+void attestations_merge(struct arena *arena, struct attestation_set *set,
+			const struct attestation_set *other)
+{
+	struct attestations all = { 0 };
+	struct map known = { 0 };
+
+	vec_each (attestation, &set->attestations) {
+		vec_push(arena, &all, *attestation);
+		map_add(arena, &known, manifest_name(arena, attestation));
+	}
+	vec_each (attestation, &other->attestations)
+		if (!map_get(&known, manifest_name(arena, attestation)))
+			vec_push(arena, &all, *attestation);
+	set->attestations = all;
+}
+
 struct attestations attestations_trusted(struct arena *arena, const struct attestation_set *set,
 					 const char *type, enum role role)
 {
 	struct attestations trusted = { 0 };
 
 	vec_each (attestation, &set->attestations)
-		if (attestation->signers[role] &&
-		    streq(attestation->record->predicate_type, type) &&
+		if (attestation->signers[role] && record_has_type(attestation->record, type) &&
 		    record_is_about(attestation->record, &set->subject))
 			vec_push(arena, &trusted, *attestation);
 	return trusted;
@@ -89,8 +109,8 @@ static const struct key *impersonated_key(const struct attestation_set *set,
 	return NULL;
 }
 
-static const char *explain(struct arena *arena, const struct attestation_set *set,
-			   const struct attestation *attestation, enum role wanted)
+const char *attestation_explain(struct arena *arena, const struct attestation_set *set,
+				const struct attestation *attestation, enum role wanted)
 {
 	const struct record *record = attestation->record;
 	const struct key *impersonated = impersonated_key(set, attestation);
@@ -101,15 +121,62 @@ static const char *explain(struct arena *arena, const struct attestation_set *se
 	if (impersonated)
 		return arena_printf(arena, "does not match its signature by %s",
 				    impersonated->name);
+	if (role == ROLE_COUNT && record->envelope.has_certificate)
+		return "is keyless: it is signed under a certificate, and only keys are trusted";
 	if (role == ROLE_COUNT)
 		return "is signed by a key that is not trusted";
 	if (!attestation->signers[wanted])
 		return arena_printf(arena, "is signed by %s, whose role is %s, not %s",
 				    attestation->signers[role]->name, role_name(role),
 				    role_name(wanted));
+	if (record_is_about(record, &set->subject))
+		return NULL;
 	return arena_printf(arena, "is about another image, %.19s",
 			    record->subjects.len ? digest_name(&record->subjects.items->digest).text
 						 : "unnamed");
+}
+
+/* "https://slsa.dev/provenance" for both "…/provenance/v1" and "…/provenance/v0.1". */
+static struct str without_version(const char *type)
+{
+	struct str name = str_from(type);
+
+	for (size_t i = name.len; i >= 3; i--)
+		if (strchr("/:", type[i - 3]) && type[i - 2] == 'v' && strchr(DIGITS, type[i - 1]))
+			return (struct str){ type, i - 3 };
+	return name;
+}
+
+struct strings attestations_other_versions(struct arena *arena, const struct attestation_set *set,
+					   const char *type)
+{
+	struct strings found = { 0 };
+
+	vec_each (attestation, &set->attestations) {
+		const struct record *record = attestation->record;
+
+		if (record->predicate_type && !record_has_type(record, type) &&
+		    str_eq(without_version(record->predicate_type), without_version(type)))
+			strings_pushf(arena, &found, "a statement of type %.200s",
+				      record->predicate_type);
+	}
+	strings_sort_unique(&found);
+	return found;
+}
+
+static const char *explain_none(struct arena *arena, const struct attestation_set *set,
+				const char *type, enum role role, const char *noun)
+{
+	struct strings unknown = attestations_other_versions(arena, set, type);
+
+	/* Other tools' artifacts are signatures, provenance and SBOMs. */
+	if (role == ROLE_BUILDER)
+		strings_extend(arena, &unknown, &set->records.unknown);
+	if (!unknown.len)
+		return arena_printf(arena, "no %s is attached", noun);
+	return arena_printf(arena,
+			    "no %s is attached in a known form; present but not understood: %s",
+			    noun, strings_join(arena, &unknown, "; "));
 }
 
 const char *attestations_explain_absence(struct arena *arena, const struct attestation_set *set,
@@ -118,11 +185,12 @@ const char *attestations_explain_absence(struct arena *arena, const struct attes
 	struct strings reasons = { 0 };
 
 	vec_each (attestation, &set->attestations)
-		if (streq(attestation->record->predicate_type, type))
-			strings_push(arena, &reasons, explain(arena, set, attestation, role));
+		if (record_has_type(attestation->record, type))
+			strings_push(arena, &reasons,
+				     attestation_explain(arena, set, attestation, role));
 	strings_sort_unique(&reasons);
 	if (!reasons.len)
-		return arena_printf(arena, "no %s is attached", noun);
+		return explain_none(arena, set, type, role, noun);
 	return arena_printf(arena, "the %s %s", noun, strings_join(arena, &reasons, "; another "));
 }
 
@@ -156,8 +224,12 @@ void attestations_check(const struct attestation_set *set, const struct check_re
 		trusted += first_role(attestation) < ROLE_COUNT &&
 			   record_is_about(attestation->record, &set->subject);
 	}
-	if (!is_damaged && trusted)
-		check_pass(results,
-			   "%zu of %zu records are about this image and signed by a trusted key",
-			   trusted, total);
+	if (is_damaged || !trusted)
+		return;
+	struct check *check = check_pass(
+		results, "%zu of %zu records are about this image and signed by a trusted key",
+		trusted, total);
+
+	vec_each (what, &set->records.unknown)
+		strings_pushf(results->arena, &check->items, "not understood: %s", *what);
 }

@@ -23,6 +23,9 @@ struct attestation_set {
 MUST_CHECK bool attestations_open(struct arena *arena, struct repository *repository,
 				  const struct policy *policy, const struct digest *subject,
 				  struct attestation_set *out, struct error *err);
+/* Adds those of @other, which is about the same digest, that @set lacks. */
+void attestations_merge(struct arena *arena, struct attestation_set *set,
+			const struct attestation_set *other);
 
 /*
  * The only way to a record that a check may believe: those of @type that name the subject and
@@ -34,6 +37,13 @@ struct attestations attestations_trusted(struct arena *arena, const struct attes
 /* The builder's SBOMs of either format, CycloneDX first. */
 struct attestations attestations_sboms(struct arena *arena, const struct attestation_set *set);
 
+/* Names the statements that are of another version of @type, which no check reads. */
+struct strings attestations_other_versions(struct arena *arena, const struct attestation_set *set,
+					   const char *type);
+
+/* Why it does not count in the role @wanted: "is unsigned". NULL if it counts. */
+const char *attestation_explain(struct arena *arena, const struct attestation_set *set,
+				const struct attestation *attestation, enum role wanted);
 /* Why attestations_trusted() found nothing, as a sentence about the @noun ("evaluation"). */
 const char *attestations_explain_absence(struct arena *arena, const struct attestation_set *set,
 					 const char *type, enum role role, const char *noun);

@@ -1,27 +1,29 @@
 #include "gate/verify.h"
 
-#include "base/text/units.h"
 #include "gate/checks/checks.h"
 #include "sbom/advisories/scan_result.h"
 
-static bool open_attestation_sets(struct verification *verification, struct error *err)
+/* One for the root, then one for each manifest if that is an index. */
+static size_t count_sets(const struct image *image)
+{
+	return descriptor_is_index(&image->root) ? 1 + image->manifests.len : 1;
+}
+
+static bool open_sets(const struct verification *verification, struct repository *repository,
+		      struct attestation_set **out, struct error *err)
 {
 	const struct image *image = verification->image;
-	const struct policy *policy = verification->options->policy;
-	size_t children = descriptor_is_index(&image->root) ? image->manifests.len : 0;
-	struct attestation_set *sets =
-		arena_array(verification->arena, struct attestation_set, 1 + children);
 
-	for (size_t i = 0; i <= children; i++) {
+	*out = arena_array(verification->arena, struct attestation_set, count_sets(image));
+	for (size_t i = 0; i < count_sets(image); i++) {
 		const struct descriptor *subject =
 			i ? &image->manifests.items[i - 1].descriptor : &image->root;
 
-		if (!attestations_open(verification->arena, image->repository, policy,
-				       &subject->blob.digest, &sets[i], err))
+		if (!attestations_open(verification->arena, repository,
+				       verification->options->policy, &subject->blob.digest,
+				       &(*out)[i], err))
 			return false;
 	}
-	verification->root = sets;
-	verification->children = children ? sets + 1 : sets;
 	return true;
 }
 
@@ -57,23 +59,14 @@ static void check_platform(const struct gate_subject *subject, bool is_own)
 	check_packages(subject);
 }
 
-bool verification_run(struct verification *verification, struct error *err)
+static void check_evidence(struct verification *verification, const struct attestation_set *sets)
 {
-	const struct check_results results = { verification->arena, verification->verdict,
-					       "evidence" };
 	const struct image *image = verification->image;
 
-	verification->verdict->digest = image->root.blob.digest;
-	if (!check_blobs(verification, err))
-		return false;
-	if (!open_attestation_sets(verification, err))
-		return check_absorb(&results, err);
+	verification->root = sets;
+	verification->children = descriptor_is_index(&image->root) ? sets + 1 : sets;
 	const struct gate_subject root = { verification, verification->root };
 
-	if (!verification->root->attestations.len && !image->repository->is_remote &&
-	    ends_with(image->repository->name, "image"))
-		check_warn(&results,
-			   "a build's image/ holds no evidence; name the folder above it");
 	if (descriptor_is_index(&image->root)) {
 		warn_of_misplaced(&root, PREDICATE_EVALUATION, ROLE_EVALUATOR, "an evaluation");
 		warn_of_misplaced(&root, PREDICATE_SCAN, ROLE_SCANNER, "a scan");
@@ -87,8 +80,76 @@ bool verification_run(struct verification *verification, struct error *err)
 						       &image->manifests.items[i] },
 			       is_own);
 	check_deprecation(verification);
+}
+
+bool verification_run(struct verification *verification, struct error *err)
+{
+	const struct check_results results = { verification->arena, verification->verdict,
+					       "evidence" };
+	const struct image *image = verification->image;
+	struct attestation_set *sets;
+
+	verification->verdict->digest = image->root.blob.digest;
+	if (!check_blobs(verification, err))
+		return false;
+	if (!open_sets(verification, image->repository, &sets, err) ||
+	    !evidence_list_in_index(verification->arena, image->repository, &image->root,
+				    &sets->records, err))
+		return check_absorb(&results, err);
+	if (!sets->attestations.len && !image->repository->is_remote &&
+	    ends_with(image->repository->name, "image"))
+		check_warn(&results,
+			   "a build's image/ holds no evidence; name the folder above it");
+	check_evidence(verification, sets);
 	return check_channel(verification, err) &&
 	       (!verdict_accepted(verification->verdict) || check_output_folder(verification, err));
+}
+
+bool verification_consult(const struct verification *verification, struct repository *other,
+			  struct verdict *out, struct error *err)
+{
+	struct verification joint = *verification;
+	struct attestation_set *sets;
+
+	*out = (struct verdict){ 0 };
+	joint.verdict = out;
+	if (!open_sets(verification, other, &sets, err))
+		return check_absorb(&(struct check_results){ joint.arena, out, "evidence" }, err);
+	/* The sets of the first run lie in one array, as these do. */
+	for (size_t i = 0; i < count_sets(joint.image); i++)
+		attestations_merge(joint.arena, &sets[i], &verification->root[i]);
+	check_evidence(&joint, sets);
+	return true;
+}
+
+static void warn_of_roles(struct arena *arena, const struct policy *policy, const struct key *key,
+			  struct strings *warnings)
+{
+	const struct key *first = NULL;
+	struct strings roles = { 0 };
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		vec_each (other, &policy->keys[role]) {
+			if (!digest_eq(&key->fingerprint, &other->fingerprint))
+				continue;
+			first = first ?: other;
+			if (!strings_contain(&roles, role_name(role)))
+				strings_push(arena, &roles, role_name(role));
+		}
+	}
+	if (key == first && roles.len > 1)
+		strings_pushf(
+			arena, warnings,
+			"%s holds several roles (%s), so whoever has it speaks for all of them",
+			key->name, strings_join(arena, &roles, ", "));
+}
+
+void verify_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
+				struct strings *warnings)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		vec_each (key, &policy->keys[role])
+			warn_of_roles(arena, policy, key, warnings);
 }
 
 void verify_narrow(struct arena *arena, struct image *image, const char *platform)

@@ -20,6 +20,18 @@ void verify_narrow(struct arena *arena, struct image *image, const char *platfor
 /* verify_image() for a caller that goes on to use the evidence. */
 MUST_CHECK bool verification_run(struct verification *verification, struct error *err);
 
+/*
+ * Judges the image of a finished @verification again, with the records that @other holds about
+ * it added to its own. Fails if @other cannot be asked.
+ */
+MUST_CHECK bool verification_consult(const struct verification *verification,
+				     struct repository *other, struct verdict *out,
+				     struct error *err);
+
+/* Adds a warning for each key that the policy trusts in more than one role. */
+void verify_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
+				struct strings *warnings);
+
 /* Adds a check that the file or block device at @path is a disk that the builder exported. */
 MUST_CHECK bool verification_check_disk(const struct verification *verification, const char *path,
 					struct error *err);

@@ -54,6 +54,15 @@ static bool decide(struct evaluation *evaluation, const char *result, struct err
 		fail(err, FAULT_INPUT, "no test ran, so nothing passed");
 		return fail_hint(err, "to record that as a failure, add --result failed");
 	}
+	if (evaluation->passed && tests->flaw == JUNIT_UNFINISHED) {
+		fail(err, FAULT_INPUT, "the run did not finish: %s", tests->flaw_text);
+		return fail_hint(err, "run it again; to record this run, add --result failed");
+	}
+	if (evaluation->passed && tests->flaw == JUNIT_DOUBTFUL && !result) {
+		fail(err, FAULT_INPUT, "its result is in doubt: %s", tests->flaw_text);
+		return fail_hint(err, "go by the harness's exit status, and add --result passed or "
+				      "--result failed");
+	}
 	return true;
 }
 
@@ -70,9 +79,24 @@ bool evaluation_read_report(struct arena *arena, struct evaluation *evaluation, 
 		return false;
 	evaluation->report_name = path_name(path);
 	evaluation->report = digest_of(text);
-	return (junit_parse(arena, text, &evaluation->tests, err) &&
-		decide(evaluation, result, err)) ||
-	       fail_within(err, "%s", path);
+	if (!junit_parse(arena, text, &evaluation->tests, err)) {
+		if (!streq(result, "failed")) {
+			error_prefix(err, "%s", path);
+			return fail_hint(err,
+					 "to record a run that broke off, add --result failed");
+		}
+		error_release(err);
+		evaluation->tests = (struct junit){ 0 };
+	}
+	if (!decide(evaluation, result, err))
+		return fail_within(err, "%s", path);
+	if (evaluation->passed && evaluation->tests.flaw)
+		strings_pushf(arena, &evaluation->warnings, "%s: %s", path,
+			      evaluation->tests.flaw_text);
+	if (evaluation->passed && !str_trim(text).len)
+		strings_pushf(arena, &evaluation->warnings,
+			      "%s is empty, so only --result says that anything passed", path);
+	return true;
 }
 
 static bool read_run_report(struct arena *arena, struct evaluation *evaluation, const cJSON *report,
@@ -80,6 +104,7 @@ static bool read_run_report(struct arena *arena, struct evaluation *evaluation, 
 			    struct error *err)
 {
 	const cJSON *runtime = json_get(report, "runtime");
+	const char *ended = json_text(report, "ended");
 	struct digest digest;
 
 	if (!json_need_digest(report, "manifest", &digest, err) ||
@@ -87,6 +112,11 @@ static bool read_run_report(struct arena *arena, struct evaluation *evaluation, 
 		return false;
 	evaluation->runtime = arena_printf(arena, "%s %s", json_text(runtime, "name") ?: "unknown",
 					   json_text(runtime, "version") ?: "unknown");
+	if (evaluation->passed && ended && !streq(ended, "exit"))
+		strings_pushf(arena, &evaluation->warnings,
+			      "the run that gives the limits did not exit by itself (%s), so the "
+			      "report may be partial",
+			      ended);
 	vec_each (manifest, &image->manifests) {
 		*ran_on = manifest;
 		if (digest_eq(&manifest->descriptor.blob.digest, &digest))
@@ -162,6 +192,21 @@ bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repo
 	return true;
 }
 
+const char *evaluation_outcome(struct arena *arena, const struct evaluation *evaluation)
+{
+	const struct junit *tests = &evaluation->tests;
+	const char *word = evaluation->passed ? "passed" : "failed";
+	uint64_t count = evaluation->passed ? tests->passed : tests->failed;
+
+	if (!count)
+		return word;
+	return arena_printf(arena, "%s %" PRIu64 " of %" PRIu64 " tests%s", word, count,
+			    tests->passed + tests->failed + tests->skipped,
+			    tests->skipped
+				    ? arena_printf(arena, " (%" PRIu64 " skipped)", tests->skipped)
+				    : "");
+}
+
 cJSON *evaluation_to_json(const struct evaluation *evaluation)
 {
 	const struct junit *tests = &evaluation->tests;
@@ -231,8 +276,16 @@ bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evalua
 	json_each (item, json_get(predicate, "configuration"))
 		if (streq(json_text(item, "name"), "lock"))
 			out->lock = resource_digest(item);
-	return parse_date(predicate, &out->date, err) &&
-	       parse_counts(json_get(predicate, "counts"), &out->tests, err) &&
-	       (!out->has_limits ||
-		limits_from_json(json_get(predicate, "limits"), &out->limits, err));
+	if (!parse_date(predicate, &out->date, err) ||
+	    !parse_counts(json_get(predicate, "counts"), &out->tests, err))
+		return false;
+	/* Another tool's word for the result does not outweigh its own figures. */
+	if (out->tests.failed || json_first(json_get(predicate, "failedTests")) ||
+	    (out->tests.is_junit && !out->tests.passed))
+		out->passed = false;
+	if (!out->platform && json_get(predicate, "platform") &&
+	    !cJSON_IsNull(json_get(predicate, "platform")))
+		return fail(err, FAULT_INPUT, "\"platform\" must be text, such as \"linux/amd64\"");
+	return !out->has_limits ||
+	       limits_from_json(json_get(predicate, "limits"), &out->limits, err);
 }

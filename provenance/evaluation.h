@@ -19,6 +19,8 @@ struct evaluation {
 	bool has_limits;
 	struct limits limits;
 	const char *runtime; /* "runc 1.1.5", if `imgbuild run` reported the limits */
+
+	struct strings warnings; /* about the files that it was read from */
 };
 
 /* Sets the harness and its version from "NAME@VERSION", or fails with FAULT_USAGE. */
@@ -45,6 +47,9 @@ MUST_CHECK bool evaluation_read_limits(struct arena *arena, struct evaluation *e
  */
 MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repository,
 				     const struct manifest *manifest, struct error *err);
+
+/* "passed 87 of 89 tests (2 skipped)", or only "passed" or "failed" if it has no counts. */
+const char *evaluation_outcome(struct arena *arena, const struct evaluation *evaluation);
 
 cJSON *evaluation_to_json(const struct evaluation *evaluation);
 /*

@@ -36,15 +36,23 @@ struct record {
 struct records {
 	VEC_OF(struct record);
 	VEC(struct record) unreadable;
+	struct strings unknown; /* what else is attached: "an artifact of type application/x" */
 };
 
 /*
  * Every statement attached to @subject, cosign 2's tags included, sorted by predicate type.
- * Other kinds of referrer are passed over. A missing or altered blob is FAULT_REJECTED.
+ * Other kinds of referrer are only named. A missing or altered blob is FAULT_REJECTED.
  */
 MUST_CHECK bool evidence_list(struct arena *arena, struct repository *repository,
 			      const struct digest *subject, struct records *out, struct error *err);
 
+/* Names in @out's `unknown` what @index lists besides images, as BuildKit's attestations. */
+MUST_CHECK bool evidence_list_in_index(struct arena *arena, struct repository *repository,
+				       const struct descriptor *index, struct records *out,
+				       struct error *err);
+
+/* True for @type itself and, with SBOMs, for the spellings that add the format's version. */
+bool record_has_type(const struct record *record, const char *type);
 /* The first record of that type, or NULL. */
 const struct record *evidence_find(const struct records *records, const char *predicate_type);
 

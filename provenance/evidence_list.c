@@ -9,6 +9,8 @@
 
 #define MEDIA_SIMPLE_SIGNING "application/vnd.dev.cosign.simplesigning.v1+json"
 #define ANNOTATION_SIGNATURE "dev.cosignproject.cosign/signature"
+#define ANNOTATION_CERTIFICATE "dev.sigstore.cosign/certificate"
+#define ANNOTATION_BUILDKIT_SUBJECT "vnd.docker.reference.digest"
 
 #define MAX_RECORD_SIZE (256 * MIB)
 #define MAX_TOTAL_SIZE GIB
@@ -19,6 +21,7 @@ struct holder {
 	struct descriptor manifest;
 	struct arena arena;
 	VEC(struct record) records;
+	struct strings unknown;
 };
 
 struct reading {
@@ -101,8 +104,14 @@ static bool read_layer(struct reading *reading, struct holder *holder,
 		return false;
 	if (!parse_layer(&holder->arena, layer, text, &record, &problem))
 		record.problem = arena_strdup(&holder->arena, problem.message);
+	if (str_from(pairs_get(&layer->annotations, ANNOTATION_CERTIFICATE)).len)
+		record.envelope.has_certificate = true;
 	if (record.problem || record.predicate_type)
 		vec_push(&holder->arena, &holder->records, record);
+	else
+		strings_pushf(&holder->arena, &holder->unknown,
+			      "a %ssignature of something other than an in-toto statement",
+			      record.envelope.has_certificate ? "keyless " : "");
 	return true;
 }
 
@@ -120,6 +129,11 @@ static bool read_layers(struct reading *reading, struct holder *holder, struct e
 		if (may_hold_statement(layer->media_type) &&
 		    !read_layer(reading, holder, layer, err))
 			return false;
+	if (!holder->records.len && !holder->unknown.len)
+		strings_pushf(&holder->arena, &holder->unknown, "an artifact of type %.200s",
+			      holder->manifest.artifact_type
+				      ?: layers.len ? layers.items->media_type
+						    : holder->manifest.media_type);
 	return true;
 }
 
@@ -201,6 +215,7 @@ bool evidence_list(struct arena *arena, struct repository *repository, const str
 
 	vec_each (holder, &reading.holders) {
 		arena_adopt(arena, &holder->arena);
+		strings_extend(arena, &out->unknown, &holder->unknown);
 		vec_each (record, &holder->records)
 			if (record->problem)
 				vec_push(arena, &out->unreadable, *record);
@@ -209,13 +224,47 @@ bool evidence_list(struct arena *arena, struct repository *repository, const str
 	}
 	vec_sort(out, compare_records);
 	vec_sort(&out->unreadable, compare_records);
+	strings_sort_unique(&out->unknown);
 	return all_read;
+}
+
+bool evidence_list_in_index(struct arena *arena, struct repository *repository,
+			    const struct descriptor *index, struct records *out, struct error *err)
+{
+	struct descriptors children = { 0 };
+	AUTO_JSON document = NULL;
+
+	if (!descriptor_is_index(index))
+		return true;
+	if (!repository_read_json(repository, index, &document, err) ||
+	    !descriptors_parse(arena, document, "manifests", &children, err))
+		return false;
+	vec_each (child, &children) {
+		if (!streq(child->platform, "unknown/unknown"))
+			continue;
+		strings_push(arena, &out->unknown,
+			     pairs_get(&child->annotations, ANNOTATION_BUILDKIT_SUBJECT)
+				     ? "a BuildKit attestation in the index, which has no signature"
+				     : "an entry of the index for the platform unknown/unknown");
+	}
+	strings_sort_unique(&out->unknown);
+	return true;
+}
+
+bool record_has_type(const struct record *record, const char *type)
+{
+	struct str rest = str_from(record->predicate_type);
+
+	if (!str_eat_prefix(&rest, type))
+		return streq(type, PREDICATE_CYCLONEDX) && str_is(rest, PREDICATE_OLD_CYCLONEDX);
+	return !rest.len || (starts_with(rest.ptr, "/v") &&
+			     (streq(type, PREDICATE_SPDX) || streq(type, PREDICATE_CYCLONEDX)));
 }
 
 const struct record *evidence_find(const struct records *records, const char *predicate_type)
 {
 	vec_each (record, records)
-		if (streq(record->predicate_type, predicate_type))
+		if (record_has_type(record, predicate_type))
 			return record;
 	return NULL;
 }

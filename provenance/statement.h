@@ -9,6 +9,7 @@
 #define PREDICATE_OLD_PROVENANCE "https://slsa.dev/provenance/v0.2" /* only read */
 #define PREDICATE_SPDX "https://spdx.dev/Document"
 #define PREDICATE_CYCLONEDX "https://cyclonedx.org/bom"
+#define PREDICATE_OLD_CYCLONEDX "https://cyclonedx.org/schema" /* only read */
 #define PREDICATE_ORIGINS "urn:imgbuild:origins:v1"
 #define PREDICATE_SOURCES "urn:imgbuild:sources:v1" /* the recipe and the lock */
 

@@ -57,7 +57,7 @@ static void add_record(struct arena *arena, struct table *table, const struct re
 	const struct kind *kind = kinds;
 	AUTO(error) err = { 0 };
 
-	while (kind < kinds + ARRAY_LEN(kinds) && !streq(kind->type, record->predicate_type))
+	while (kind < kinds + ARRAY_LEN(kinds) && !record_has_type(record, kind->type))
 		kind++;
 	if (kind == kinds + ARRAY_LEN(kinds))
 		kind = NULL;
@@ -79,6 +79,8 @@ struct table evidence_table(struct arena *arena, const struct snapshot *image)
 	vec_each (record, &image->records.unreadable)
 		table_add(arena, &table, TONE_CAUTION,
 			  &STRINGS("unreadable", NULL, record->problem));
+	vec_each (what, &image->records.unknown)
+		table_add(arena, &table, TONE_CAUTION, &STRINGS("not understood", NULL, *what));
 	table.summary = table.rows.len ? "as found; `imgbuild verify` checks it" : "none";
 	return table;
 }

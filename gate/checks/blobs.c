@@ -105,10 +105,17 @@ static bool check_twin(const struct verification *verification, const char *fold
 	struct arena *arena = verification->arena;
 	struct blob_check check = { layout_open(arena, path_join(arena, folder, "image")) };
 	struct descriptors layers = list_layers(arena, verification->image);
+	struct descriptors entries;
 	struct image twin;
 
-	if (!image_read(arena, check.repository, NULL, &twin, err))
+	if (!image_read(arena, check.repository, NULL, &twin, err) ||
+	    !layout_list(arena, check.repository, &entries, err))
 		return false;
+	/* A runtime takes any entry by its tag, even one that is labelled as an artifact. */
+	vec_each (entry, &entries)
+		if (!digest_eq(&entry->blob.digest, &twin.root.blob.digest))
+			return fail(err, FAULT_REJECTED, "%s lists %s beside the image",
+				    check.repository->name, digest_name(&entry->blob.digest).text);
 	if (!is_signed_parent(verification, &twin) &&
 	    !digest_expect(&verification->image->root.blob.digest, &twin.root.blob.digest, err))
 		return fail_within(err, "%s holds another image", check.repository->name);
@@ -120,7 +127,7 @@ static bool check_twin(const struct verification *verification, const char *fold
 
 /* The file holds the whole statement or only its predicate, in any layout of blanks. */
 static bool check_copy(const struct attestation_set *set, const char *path, const char *type,
-		       struct error *err)
+		       size_t *count, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct attestations trusted = attestations_trusted(&scratch, set, type, ROLE_BUILDER);
@@ -129,6 +136,7 @@ static bool check_copy(const struct attestation_set *set, const char *path, cons
 
 	if (!file_exists(path))
 		return true;
+	++*count;
 	if (!file_read(&scratch, path, MAX_DOCUMENT_SIZE, &text, err) ||
 	    !json_parse(text, &document, err))
 		return fail_within(err, "%s", path);
@@ -143,7 +151,7 @@ static bool check_copy(const struct attestation_set *set, const char *path, cons
 	return fail(err, FAULT_REJECTED, "%s is not what the builder signed", path);
 }
 
-static bool check_copies(const struct verification *verification, const char *folder,
+static bool check_copies(const struct verification *verification, const char *folder, size_t *count,
 			 struct error *err)
 {
 	struct arena *arena = verification->arena;
@@ -156,13 +164,13 @@ static bool check_copies(const struct verification *verification, const char *fo
 
 		vec_each (stem, &stems)
 			if (!check_copy(set, arena_printf(arena, "%s/%s.spdx.json", folder, *stem),
-					PREDICATE_SPDX, err) ||
+					PREDICATE_SPDX, count, err) ||
 			    !check_copy(set, arena_printf(arena, "%s/%s.cdx.json", folder, *stem),
-					PREDICATE_CYCLONEDX, err))
+					PREDICATE_CYCLONEDX, count, err))
 				return false;
 	}
 	return check_copy(verification->root, path_join(arena, folder, "provenance.json"),
-			  PREDICATE_PROVENANCE, err);
+			  PREDICATE_PROVENANCE, count, err);
 }
 
 /* The folder whose image/ a user would take for what @layout holds, or NULL. */
@@ -184,11 +192,14 @@ bool check_output_folder(const struct verification *verification, struct error *
 					       "folder" };
 	const char *folder =
 		find_output_folder(verification->arena, verification->image->repository);
+	size_t count = 0;
 
 	if (!folder)
 		return true;
-	if (check_twin(verification, folder, err) && check_copies(verification, folder, err)) {
-		check_pass(&results, "image/ and the documents beside it are the signed ones");
+	if (check_twin(verification, folder, err) &&
+	    check_copies(verification, folder, &count, err)) {
+		check_pass(&results, "image/ and %s beside it are the signed ones",
+			   count_of(verification->arena, count, "document"));
 		return true;
 	}
 	if (err->fault == FAULT_INPUT)

@@ -53,10 +53,12 @@ static const char *provenance_type(const struct gate_subject *subject)
 	struct arena *arena = subject->verification->arena;
 	const struct attestation_set *set = subject->set;
 
-	return !attestations_trusted(arena, set, PREDICATE_PROVENANCE, ROLE_BUILDER).len &&
-			       attestations_trusted(arena, set, PREDICATE_OLD_PROVENANCE,
-						    ROLE_BUILDER)
-				       .len
+	if (attestations_trusted(arena, set, PREDICATE_PROVENANCE, ROLE_BUILDER).len)
+		return PREDICATE_PROVENANCE;
+	if (attestations_trusted(arena, set, PREDICATE_OLD_PROVENANCE, ROLE_BUILDER).len)
+		return PREDICATE_OLD_PROVENANCE;
+	return !evidence_find(&set->records, PREDICATE_PROVENANCE) &&
+			       evidence_find(&set->records, PREDICATE_OLD_PROVENANCE)
 		       ? PREDICATE_OLD_PROVENANCE
 		       : PREDICATE_PROVENANCE;
 }
@@ -109,6 +111,22 @@ bool is_own_build(const struct gate_subject *subject)
 	return false;
 }
 
+/* Most tools copy an image without its referrers, and say nothing about it. */
+static void suggest_restoring(const struct gate_subject *subject, struct check *check)
+{
+	const struct repository *repository = subject->verification->image->repository;
+	const struct records *records = &subject->set->records;
+
+	if (!repository->is_remote || evidence_find(records, PREDICATE_SIGNATURE) ||
+	    evidence_find(records, provenance_type(subject)))
+		return;
+	strings_pushf(subject->verification->arena, &check->items,
+		      "if a tool such as `crane copy` left the evidence behind, `imgbuild push "
+		      "ORIGINAL %s@%s` restores it",
+		      repository->name,
+		      digest_name(&subject->verification->image->root.blob.digest).text);
+}
+
 /* With other tools' images, signed provenance says all that a signature would. */
 static void check_signature(const struct gate_subject *subject)
 {
@@ -119,10 +137,16 @@ static void check_signature(const struct gate_subject *subject)
 		trusted = attestations_trusted(results.arena, subject->set,
 					       provenance_type(subject), ROLE_BUILDER);
 	if (!trusted.len)
-		trusted = subject_demand(subject, &results, PREDICATE_SIGNATURE, ROLE_BUILDER,
-					 "image signature");
-	if (trusted.len)
+		trusted = attestations_trusted(results.arena, subject->set, PREDICATE_SIGNATURE,
+					       ROLE_BUILDER);
+	if (trusted.len) {
 		check_pass(&results, "signed by %s", trusted.items->signers[ROLE_BUILDER]->name);
+		return;
+	}
+	const char *reason = attestations_explain_absence(
+		results.arena, subject->set, PREDICATE_SIGNATURE, ROLE_BUILDER, "image signature");
+
+	suggest_restoring(subject, check_fail(&results, "%s", reason));
 }
 
 const struct record *check_build(const struct gate_subject *subject)

@@ -10,16 +10,21 @@ void check_deprecation(const struct verification *verification)
 	const struct deprecation *first =
 		deprecation_find(verification->arena, verification->root, NULL);
 	int64_t now = verification->options->now;
+	bool is_claimed = evidence_find(&verification->root->records, PREDICATE_DEPRECATION);
 
-	for (size_t i = 0; i < verification->image->manifests.len; i++)
-		first = deprecation_find(verification->arena, &verification->children[i], first);
+	for (size_t i = 0; i < verification->image->manifests.len; i++) {
+		const struct attestation_set *child = &verification->children[i];
+
+		first = deprecation_find(verification->arena, child, first);
+		is_claimed = is_claimed || evidence_find(&child->records, PREDICATE_DEPRECATION);
+	}
 	if (first && first->from <= now)
 		check_fail(&results, "the image is %s",
 			   deprecation_text(verification->arena, first, now));
 	else if (first)
 		check_warn(&results, "the image is %s",
 			   deprecation_text(verification->arena, first, now));
-	else if (evidence_find(&verification->root->records, PREDICATE_DEPRECATION))
+	else if (is_claimed)
 		check_warn(&results,
 			   "a deprecation is attached, but no trusted release key signed it");
 }

@@ -7,7 +7,8 @@
 
 #define MOST_COMPARISONS 8 /* each may cost a visit to a registry */
 
-/* The containers that run one digest from one place, or that share a tag and nothing more. */
+/* The containers that have the same digest, or only a tag, from the same places and in one state.
+ */
 struct group {
 	const struct container *first;
 	size_t count;
@@ -15,7 +16,8 @@ struct group {
 
 struct census {
 	VEC(struct group *) groups;
-	size_t ignored;
+	size_t ignored, running;
+	struct strings idle; /* "TITLE is not running (WHY)" */
 };
 
 static bool is_ignored(const struct deployment *deployment, const struct container *container)
@@ -36,8 +38,14 @@ static struct census take_census(struct arena *arena, const struct deployment *d
 			census.ignored++;
 			continue;
 		}
-		const char *key = arena_printf(arena, "%s %s", digest_hex(&container->digest).text,
-					       container->source);
+		if (container->idle)
+			strings_pushf(arena, &census.idle, "%s is not running (%s)",
+				      container->title, container->idle);
+		census.running += !container->idle;
+		const char *key = arena_printf(
+			arena, "%s %s %s %s", digest_hex(&container->digest).text,
+			container->source, strings_join(arena, &container->repositories, ","),
+			container->idle ?: "");
 		struct group *group = map_get(&known, key);
 
 		if (!group) {
@@ -51,11 +59,17 @@ static struct census take_census(struct arena *arena, const struct deployment *d
 	return census;
 }
 
-static const char *group_title(struct arena *arena, const struct group *group)
+/* The start of a sentence: "prod/web/app, and 2 more, runs". */
+static const char *group_runs(struct arena *arena, const struct group *group)
 {
-	return group->count == 1 ? group->first->title
-				 : arena_printf(arena, "%s, and %zu more,", group->first->title,
-						group->count - 1);
+	const struct container *first = group->first;
+	const char *more =
+		group->count > 1 ? arena_printf(arena, ", and %zu more,", group->count - 1) : "";
+
+	if (first->idle)
+		return arena_printf(arena, "%s%s is not running (%s), and has", first->title, more,
+				    first->idle);
+	return arena_printf(arena, "%s%s runs", first->title, more);
 }
 
 /* Runtimes name what runs by the index, the manifest or the config. */
@@ -93,24 +107,32 @@ void deployment_narrow(struct arena *arena, const struct deployment *deployment,
 		*image = narrowed;
 }
 
-static bool check_not_empty(const struct check_results *results, const struct census *census)
+static void check_census(const struct check_results *results, const struct deployment *deployment,
+			 const struct census *census)
 {
-	if (census->groups.len)
-		return true;
-	if (census->ignored)
+	struct strings volumes = { 0 };
+
+	strings_extend(results->arena, &volumes, &deployment->containers.image_volumes);
+	strings_sort_unique(&volumes);
+	vec_each (volume, &volumes)
+		check_warn(results, "the image volume %s is not checked", *volume);
+	if (census->running)
+		return;
+	if (census->idle.len)
+		check_fail(results, "no container is running")->items = census->idle;
+	else if (census->ignored)
 		check_fail(results, "no container is left to check: --ignore names all %zu",
 			   census->ignored);
 	else
 		check_fail(results, "no container was found");
-	return false;
 }
 
 static bool check_known(const struct check_results *results, const struct group *group)
 {
 	if (digest_is_set(&group->first->digest))
 		return true;
-	check_fail(results, "%s runs an unknown image: \"%s\" names no digest, and a tag can move",
-		   group_title(results->arena, group), group->first->image);
+	check_fail(results, "%s an unknown image: \"%s\" names no digest, and a tag can move",
+		   group_runs(results->arena, group), group->first->image);
 	return false;
 }
 
@@ -179,70 +201,132 @@ static const char *ignored_note(struct arena *arena, const struct census *census
 	return census->ignored ? arena_printf(arena, " (%zu more ignored)", census->ignored) : "";
 }
 
+/*
+ * A runtime reports whichever repository it first pulled a digest from, while a deprecation or a
+ * failure may lie in the one that the Pod names. Its records can only turn an acceptance down.
+ */
+static bool consult(const struct deployment *deployment, const struct verification *verification,
+		    const struct check_results *results, const struct group *group,
+		    const char *name, struct error *err)
+{
+	struct repository *other;
+	struct verdict joint;
+
+	if (streq(name, verification->image->repository->name))
+		return true;
+	if (!deployment->finder.open(deployment->finder.context, name, &other, err) ||
+	    !verification_consult(verification, other, &joint, err))
+		return fail_within(err, "%s is named by %s, but cannot be asked about it", name,
+				   group->first->title);
+	vec_each (warning, &joint.warnings)
+		if (!strings_contain(&verification->verdict->warnings, *warning))
+			check_warn(results, "%s: %s", name, *warning);
+	if (!verdict_accepted(&joint))
+		check_fail(results, "%s an image that fails the policy by the records in %s",
+			   group_runs(results->arena, group), name)
+			->items = verdict_failures(results->arena, &joint);
+	return true;
+}
+
+/* IMAGE names the evidence to go by, and may be a folder on a machine that reaches no registry. */
+static void consult_if_possible(const struct deployment *deployment,
+				const struct verification *verification,
+				const struct check_results *results, const struct group *group,
+				struct map *asked)
+{
+	vec_each (name, &group->first->repositories) {
+		AUTO(error) err = { 0 };
+
+		if (map_add(results->arena, asked, *name) &&
+		    !consult(deployment, verification, results, group, *name, &err))
+			check_warn(results, "%s", err.message);
+	}
+}
+
 void deployment_check_image(const struct deployment *deployment,
 			    const struct verification *verification)
 {
 	struct arena *arena = verification->arena;
 	const struct check_results results = { arena, verification->verdict, "deployed" };
+	bool is_accepted = verdict_accepted(verification->verdict);
 	struct census census = take_census(arena, deployment);
-	size_t matching = 0, comparisons = 0;
+	size_t running = 0, comparisons = 0;
+	struct map asked = { 0 };
 
-	if (!check_not_empty(&results, &census))
-		return;
+	check_census(&results, deployment, &census);
 	vec_each (group, &census.groups) {
 		const struct container *container = (*group)->first;
 
 		if (!check_known(&results, *group))
 			continue;
 		if (find_running(verification->image, &container->digest)) {
-			matching += (*group)->count;
+			running += container->idle ? 0 : (*group)->count;
+			if (is_accepted)
+				consult_if_possible(deployment, verification, &results, *group,
+						    &asked);
 			continue;
 		}
-		struct check *check = check_fail(&results, "%s runs another image, %.19s",
-						 group_title(arena, *group),
-						 digest_name(&container->digest).text);
+		struct check *check =
+			check_fail(&results, "%s another image, %.19s", group_runs(arena, *group),
+				   digest_name(&container->digest).text);
 
 		if (comparisons++ < MOST_COMPARISONS)
 			explain_mismatch(deployment, verification, container, check);
 	}
-	if (matching)
+	if (running)
 		check_pass(&results, "this image runs in %s%s",
-			   count_of(arena, matching, "container"), ignored_note(arena, &census));
+			   count_of(arena, running, "container"), ignored_note(arena, &census))
+			->items = census.idle;
+}
+
+/* An outage is no verdict. Anything else that keeps a registry from answering is a rejection. */
+static bool absorb_refusal(const struct check_results *results, const char *context,
+			   struct error *err)
+{
+	if (err->fault == FAULT_UNAVAILABLE || err->fault == FAULT_SYSTEM)
+		return false;
+	check_fail(results, "%s%s", context, err->message);
+	error_release(err);
+	return true;
 }
 
 static bool check_group(const struct deployment *deployment, const struct verify_options *options,
 			const struct check_results *results, const struct group *group,
 			struct error *err)
 {
-	const struct container *container = group->first;
-	const struct digest_text digest = digest_name(&container->digest);
+	struct container running = *group->first;
+	const struct digest_text digest = digest_name(&running.digest);
 	struct arena *arena = results->arena;
-	struct verdict verdict;
+	struct verdict verdict = { 0 };
 	struct image image;
+	struct verification verification = {
+		.arena = arena, .options = options, .image = &image, .verdict = &verdict
+	};
 
-	if (!find_image(deployment, container, &image, err)) {
-		if (err->fault == FAULT_UNAVAILABLE || err->fault == FAULT_SYSTEM)
-			return fail_within(err, "%s", container->title);
-		check_fail(results, "%s runs %.19s, which cannot be found: %s",
-			   group_title(arena, group), digest.text, err->message);
-		error_release(err);
-		return true;
-	}
-	struct container running = *container;
-
+	if (!find_image(deployment, &running, &image, err))
+		return absorb_refusal(results,
+				      arena_printf(arena, "%s %.19s, which cannot be found: ",
+						   group_runs(arena, group), digest.text),
+				      err);
 	deployment_narrow(arena, &(struct deployment){ { &running, 1 } }, &image);
 	if (deployment->platform)
 		verify_narrow(arena, &image, deployment->platform);
-	if (!verify_image(arena, options, &image, &verdict, err))
-		return fail_within(err, "%s", container->title);
+	if (!verification_run(&verification, err))
+		return false;
 	bool accepted = verdict_accepted(&verdict);
 
-	(accepted ? check_pass : check_fail)(results, "%s runs %s@%.19s, which %s the policy",
-					     group_title(arena, group), image.repository->name,
+	(accepted ? check_pass : check_fail)(results, "%s %s@%.19s, which %s the policy",
+					     group_runs(arena, group), image.repository->name,
 					     digest.text, accepted ? "meets" : "fails")
 		->items = verdict_failures(arena, &verdict);
 	vec_each (warning, &verdict.warnings)
-		check_warn(results, "%s: %s", container->title, *warning);
+		check_warn(results, "%s: %s", running.title, *warning);
+	if (!accepted)
+		return true;
+	vec_each (name, &running.repositories)
+		if (!consult(deployment, &verification, results, group, *name, err) &&
+		    !absorb_refusal(results, "", err))
+			return false;
 	return true;
 }
 
@@ -255,11 +339,14 @@ bool deployment_check_each(struct arena *arena, const struct deployment *deploym
 	struct census census = take_census(arena, deployment);
 
 	*out = verdict;
-	check_not_empty(&results, &census);
+	check_census(&results, deployment, &census);
 	vec_each (group, &census.groups)
 		if (check_known(&results, *group) &&
 		    !check_group(deployment, options, &results, *group, err))
-			return false;
+			return fail_within(err, "%s", (*group)->first->title);
+	if (census.ignored && census.groups.len)
+		check_pass(&results, "--ignore leaves %s unchecked",
+			   count_of(arena, census.ignored, "container"));
 	*out = verdict;
 	return true;
 }

@@ -4,9 +4,10 @@
 #include "gate/deployment/workload.h"
 #include "gate/verify.h"
 
-/* How to read an image from a registry, which only the command line knows. */
+/* How to reach a registry, which only the command line knows. */
 struct image_finder {
 	bool (*find)(void *context, const char *reference, struct image *out, struct error *err);
+	bool (*open)(void *context, const char *name, struct repository **out, struct error *err);
 	void *context;
 };
 
@@ -21,7 +22,7 @@ struct deployment {
 void deployment_narrow(struct arena *arena, const struct deployment *deployment,
 		       struct image *image);
 
-/* Adds checks that every container is the image of @verification, and that there is one. */
+/* Adds checks that every container is the image of @verification, and that one is running. */
 void deployment_check_image(const struct deployment *deployment,
 			    const struct verification *verification);
 

@@ -233,6 +233,16 @@ const char *drift_line(struct arena *arena, const struct file_change *change,
 	return origin ? arena_printf(arena, "%s (%s)", line, origin->text) : line;
 }
 
+/* The contract's own folders come after those that every runtime mounts. */
+static const char *unexamined_note(struct arena *arena, const struct strings *exempt)
+{
+	const struct strings own = { .items = exempt->items + ARRAY_LEN(mounted),
+				     .len = exempt->len - ARRAY_LEN(mounted) };
+
+	return own.len ? arena_printf(arena, "; not compared: %s", strings_join(arena, &own, ", "))
+		       : "";
+}
+
 static void rule(const struct drift *drift, const struct check_results *results,
 		 const struct file_changes *changes, const struct strings *exempt,
 		 const struct map *origins)
@@ -251,8 +261,9 @@ static void rule(const struct drift *drift, const struct check_results *results,
 			     drift_line(results->arena, change, map_get(origins, change->path)));
 	}
 	if (!lines.len) {
-		check_pass(results, "%s holds the image's files%s", drift->path,
-			   drift->ignore_owners ? ", owners aside" : "");
+		check_pass(results, "%s holds the image's files%s%s", drift->path,
+			   drift->ignore_owners ? ", owners aside" : "",
+			   unexamined_note(results->arena, exempt));
 		return;
 	}
 	check_fail(results, "%s differs from the image: %zu changed, %zu added, %zu removed",

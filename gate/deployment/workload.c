@@ -1,6 +1,7 @@
 #include "gate/deployment/workload.h"
 
 #include "base/json/json.h"
+#include "oci/image/reference.h"
 
 #include <fnmatch.h>
 
@@ -37,6 +38,21 @@ static const char *repository_of(struct arena *arena, const char *reference)
 	return name;
 }
 
+/* A name without a host means whatever the node's runtime makes of it, so it cannot be asked. */
+static void add_repository(struct arena *arena, struct container *container, const char *name)
+{
+	AUTO(error) unusable = { 0 };
+	struct reference reference;
+
+	if (!name || !reference_parse(arena, repository_of(arena, without_scheme(name)), &reference,
+				      &unusable))
+		return;
+	const char *repository = reference_repository(arena, &reference);
+
+	if (!strings_contain(&container->repositories, repository))
+		strings_push(arena, &container->repositories, repository);
+}
+
 /* @id is what the runtime says runs. Without one, only a digest in @image can tell. */
 static struct container describe(struct arena *arena, const char *name, const char *image,
 				 const char *id)
@@ -50,6 +66,8 @@ static struct container describe(struct arena *arena, const char *name, const ch
 	container.source =
 		arena_strdup(arena, without_scheme(strchr(id, '@') ? id : container.image));
 	strings_push(arena, &container.known_as, container.image);
+	add_repository(arena, &container, container.source);
+	add_repository(arena, &container, container.image);
 	return container;
 }
 
@@ -59,6 +77,27 @@ static const cJSON *find_named(const cJSON *list, const char *name)
 		if (streq(json_text(item, "name"), name))
 			return item;
 	return NULL;
+}
+
+static const char *idle_in_pod(struct arena *arena, const cJSON *pod, const cJSON *status)
+{
+	const char *phase = json_text(json_get(pod, "status"), "phase");
+	const cJSON *state = json_get(status, "state");
+
+	json_each (member, cJSON_IsObject(state) ? state : NULL) {
+		const char *reason = json_text(member, "reason");
+
+		if (!streq(member->string, "running") && !cJSON_IsNull(member))
+			return arena_printf(arena, "%s%s%s", member->string, reason ? ": " : "",
+					    reason ?: "");
+	}
+	/* The status of an evicted Pod, or of one on a lost node, may never be brought up to date.
+	 */
+	if (phase && !streq(phase, "Running") && !streq(phase, "Pending"))
+		return arena_printf(arena, "in a Pod whose phase is %s", phase);
+	if (json_get(state, "running") || str_from(json_text(status, "imageID")).len)
+		return NULL;
+	return "not started";
 }
 
 static void add_to_pod(struct arena *arena, const cJSON *pod, const cJSON *spec,
@@ -76,6 +115,8 @@ static void add_to_pod(struct arena *arena, const cJSON *pod, const cJSON *spec,
 		strings_pushf(arena, &container.known_as, "%s",
 			      without_scheme(json_text(status, "imageID")));
 	}
+	add_repository(arena, &container, json_text(status, "image"));
+	container.idle = idle_in_pod(arena, pod, status);
 	container.title =
 		arena_printf(arena, "%s/%s/%s", json_text(metadata, "namespace") ?: "default",
 			     json_text(metadata, "name") ?: "unnamed", container.name);
@@ -110,8 +151,23 @@ static bool parse_pod(struct arena *arena, const cJSON *pod, struct containers *
 			if (!find_named(statuses, json_text(spec, "name")))
 				add_to_pod(arena, pod, spec, NULL, out);
 	}
+	json_each (volume, json_get(json_get(pod, "spec"), "volumes")) {
+		const char *reference = json_text(json_get(volume, "image"), "reference");
+
+		if (reference)
+			strings_push(arena, &out->image_volumes, arena_strdup(arena, reference));
+	}
 	return out->len > before || fail(err, FAULT_INPUT, "the pod %s lists no container",
 					 json_text(json_get(pod, "metadata"), "name") ?: "");
+}
+
+static const char *idle_when_inspected(struct arena *arena, const cJSON *state)
+{
+	const char *status = json_text(state, "Status");
+
+	if (status && *status)
+		return streq(status, "running") ? NULL : arena_strdup(arena, status);
+	return cJSON_IsFalse(json_get(state, "Running")) ? "stopped" : NULL;
 }
 
 /* "Image" is the runtime's own name for what runs. Podman adds the digest that it pulled. */
@@ -127,6 +183,7 @@ static void parse_inspected(struct arena *arena, const cJSON *item, struct conta
 	if (pulled && *pulled && *container.image)
 		container.source =
 			arena_printf(arena, "%s@%s", repository_of(arena, container.image), pulled);
+	container.idle = idle_when_inspected(arena, json_get(item, "State"));
 	vec_push(arena, out, container);
 }
 
@@ -147,6 +204,10 @@ static bool parse_item(struct arena *arena, const cJSON *item, struct containers
 	const cJSON *list = cJSON_IsArray(item) ? item : json_get(item, "items");
 	const char *kind = json_text(item, "kind");
 
+	if (str_from(json_text(json_get(item, "metadata"), "continue")).len) {
+		fail(err, FAULT_INPUT, "this is only one page of a longer list");
+		return fail_hint(err, "use `kubectl get pods -o json`, which joins the pages");
+	}
 	if (cJSON_IsArray(list)) {
 		json_each (child, list)
 			if (!parse_item(arena, child, out, err) || !check_count(out, err))

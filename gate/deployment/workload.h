@@ -15,10 +15,14 @@ struct container {
 	struct digest digest;
 	const char *source;	 /* the most exact reference under which a registry may hold that */
 	struct strings known_as; /* the runtime's references for that, which `image` may not be */
+	struct strings repositories; /* each registry repository that any of those names */
+
+	const char *idle; /* why it is not running, as in "waiting: ErrImagePull"; or NULL */
 };
 
 struct containers {
 	VEC_OF(struct container);
+	struct strings image_volumes; /* which Pods mount, and which are no containers */
 };
 
 /*

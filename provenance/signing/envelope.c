@@ -82,8 +82,11 @@ bool envelope_parse(struct arena *arena, struct str text, struct envelope *out, 
 	*out = (struct envelope){ 0 };
 	if (!json_parse(text, &document, err))
 		return false;
-	const cJSON *public_key = json_get(json_get(document, "verificationMaterial"), "publicKey");
+	const cJSON *material = json_get(document, "verificationMaterial");
+	const cJSON *public_key = json_get(material, "publicKey");
 
+	out->has_certificate =
+		json_get(material, "certificate") || json_get(material, "x509CertificateChain");
 	if (base64_decode(arena, str_from(json_text(public_key, "hint")), &hint) &&
 	    hint.len == sizeof(struct digest))
 		memcpy(&out->claimed_signer, hint.ptr, hint.len);

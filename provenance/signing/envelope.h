@@ -14,6 +14,7 @@ struct envelope {
 	struct str payload; /* their end; empty unless the envelope holds a statement */
 	VEC(struct str) signatures;
 	struct digest claimed_signer; /* a key's fingerprint, or unset; anyone can write it */
+	bool has_certificate;	      /* which names the signer, as in keyless signing */
 };
 
 /* The text of a bundle in which @key signs @statement. */

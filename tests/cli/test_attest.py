@@ -3,13 +3,16 @@
 import hashlib
 import json
 import shutil
+import sys
 
 import pytest
 
 from support.gate import EVALUATION, FAILING, KEYS, PASSING, PROVENANCE, Gate, files_recipe
+from support.machine import sh
 
 CONTRACT = '[contract]\nmemory = "512MiB"\ntimeout = "5m"\n'
 SAME_LIMITS = KEYS + "[evaluation]\ncontract_limits = true"
+CASE = '<testcase name="a"/>'
 NESTED = """<?xml version="1.0" encoding="utf-8"?>
     <testsuites><testsuite tests="3"><testsuite tests="3">
       <testcase classname="m" name="a"><flakyFailure/></testcase>
@@ -60,11 +63,31 @@ def test_an_evaluation_binds_image_harness_report_lock_and_limits(gate):
         (NESTED, "FAILED", (1, 1, 1)),
         ('<testsuite tests="5" failures="0" skipped="1"/>', "PASSED", (4, 0, 1)),
         (
-            '<testsuites errors="1"><testsuite><testcase/></testsuite></testsuites>',
+            '<testsuites errors="1"><testsuite><testcase name="a"/></testsuite></testsuites>',
             "FAILED",
             (0, 1, 0),
         ),
-        ("<testsuite><testcase/><testcase/><error/></testsuite>", "FAILED", (1, 1, 0)),
+        (f"<testsuite>{CASE * 2}<error/></testsuite>", "FAILED", (1, 1, 0)),
+        (f'<testsuite>{CASE}<testcase name="b" status="Failed"/></testsuite>', "FAILED", (1, 1, 0)),
+        ('<testsuite><testcase status="failed"/></testsuite>', "FAILED", (0, 1, 0)),
+        (
+            '<testsuite><testcase status="run" result="interrupted"/></testsuite>',
+            "FAILED",
+            (0, 1, 0),
+        ),
+        (
+            f'<testsuite>{CASE}<testcase name="b" status="skipped"/></testsuite>',
+            "PASSED",
+            (1, 0, 1),
+        ),
+        (f'<testsuite><testsuite failures="1">{CASE}</testsuite></testsuite>', "FAILED", (0, 1, 0)),
+        (f'<testsuite tests="3" skipped="2">{CASE}</testsuite>', "PASSED", (1, 0, 2)),
+        (f'<testsuite tests="3" skipped="2">{CASE * 3}</testsuite>', "PASSED", (1, 0, 2)),
+        (
+            f'<testsuite tests="1"><testsuite>{CASE * 2}</testsuite></testsuite>',
+            "PASSED",
+            (2, 0, 0),
+        ),
     ],
 )
 def test_junit_supplies_its_own_result_and_counts(gate, report, result, counts):
@@ -87,6 +110,13 @@ def test_any_report_takes_a_stated_result(gate, report, result):
         ('{"score": 0.9}', "", 2, "add --result passed or --result failed"),
         (PASSING[:-20], "--result passed", 3, "malformed on line 1"),
         (FAILING, "--result passed", 3, "cannot overrule"),
+        (f'<testsuite tests="1">{CASE}<testcase/></testsuite>', "--result passed", 3, "no name"),
+        (f'<testsuite tests="9">{CASE}</testsuite>', "--result passed", 3, "9 tests, but lists 1"),
+        (f'<testsuites>{PASSING}<testsuite tests="7"/></testsuites>', "", 3, "did not finish"),
+        ('<testsuites tests="9"><testsuite tests="2"/></testsuites>', "", 3, "did not finish"),
+        (f'<testsuite tests="1">{CASE * 2}</testsuite>', "", 3, "in doubt: it declares 1"),
+        (f'<testsuite failures="some">{CASE}</testsuite>', "", 3, "is not a count"),
+        ('<testsuite><testcase name="a" status="odd"/></testsuite>', "", 3, "unknown status"),
         ("<testsuites/>", "", 3, "no test ran"),
         ("<testsuite><testcase><skipped/></testcase></testsuite>", "", 3, "no test ran"),
         (PASSING, "--result ok", 2, "passed or failed"),
@@ -99,6 +129,54 @@ def test_any_report_takes_a_stated_result(gate, report, result):
 def test_a_doubtful_evaluation_is_not_attached(gate, report, flags, status, words):
     assert words in gate.evaluate(*flags.split(), report=report, status=status).stderr
     assert not gate.evidence().records(EVALUATION)
+
+
+def test_skipped_tests_are_counted_and_shown(gate):
+    skipped = '<testcase name="b"><skipped/></testcase>' * 88
+    said = gate.evaluate(report=f'<testsuite tests="89">{CASE}{skipped}</testsuite>').stdout
+    assert "passed 1 of 89 tests (88 skipped)" in said
+    assert "passed 1 of 89 tests (88 skipped)" in gate.accepts("out")
+
+
+def pytest_report(gate, tests):
+    gate.project.write("suite/test_it.py", f"def test_first(): pass\n{tests}")
+    words = ["-p", "no:cacheprovider", "--junitxml=report.xml"]
+    sh(sys.executable, "-m", "pytest", *words, cwd=gate.path / "suite", check=False)
+    return (gate.path / "suite/report.xml").read_text()
+
+
+def test_an_interrupted_pytest_is_no_pass(gate):
+    report = pytest_report(gate, "def test_second(): raise KeyboardInterrupt")
+    assert "the run did not finish" in gate.evaluate(report=report, status=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("report", "flags", "warning"),
+    [
+        (f'<testsuites name="pytest tests" tests="4">{PASSING}</testsuites>', "", "4 tests, but"),
+        (f'<testsuite tests="1">{CASE * 2}</testsuite>', "--result passed", "1 tests, but"),
+        ("", "--result passed", "is empty"),
+        ("Running...\n" + FAILING, "--result passed", "JUnit XML, which was not read"),
+    ],
+)
+def test_an_irregular_pass_is_pointed_out(gate, report, flags, warning):
+    assert warning in gate.evaluate(*flags.split(), report=report).stderr
+    gate.accepts("out")
+
+
+@pytest.mark.parametrize("ended", ["timeout", "exit"])
+def test_a_run_that_was_cut_short_is_pointed_out(gate, ended):
+    path = gate.project.write("run.json", run_report(gate.image.digest).replace("exit", ended))
+    assert ("may be partial" in gate.evaluate("--limits", path).stderr) == (ended == "timeout")
+
+
+def test_an_evaluation_outlives_a_change_of_the_locks_text(gate):
+    gate.evaluate(shift="-1m")
+    lock = gate.path / "recipe.lock"
+    lock.write_text(lock.read_text() + "# reviewed\n")
+    assert gate.project.build(None, "--key", "build.key").digest == gate.image.digest
+    (warning,) = gate.verdict("out", accepted=True)["warnings"]
+    assert "an earlier build of the same digest, from another lock" in warning
 
 
 @pytest.mark.parametrize(

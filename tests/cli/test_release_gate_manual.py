@@ -1,5 +1,7 @@
 """The examples in the gate's manual work as they are written."""
 
+import yaml
+
 from support.gate import PASSING, Gate, files_recipe, pod, pods
 from support.image import Image
 from support.machine import ROOT
@@ -24,6 +26,16 @@ def test_the_walk_from_build_to_deployment(project, registry):
     script = "".join(examples(GATE, "sh")).replace("registry.example.com", registry.host)
     shown = run_script(project, script)
     assert "this image runs in 1 container\naccepted sha256:" in shown
+
+
+def test_the_ci_job_records_a_harness_that_broke_off_as_a_failure(gate):
+    gate.build()
+    script = "\n".join(yaml.safe_load(examples(GATE, "yaml")[0])["evaluate"]["script"])
+    gate.project.env |= {"IMAGE": "out", "EVAL_KEY": (gate.path / "eval.key").read_text()}
+    for status, outcome in ((0, "passed 2 of 2"), (124, "failed")):
+        harness = f"#!/bin/sh\necho '{PASSING}'\nexit {status}"
+        gate.project.write("run-benchmark", harness).chmod(0o755)
+        assert f"terminal-bench@2.0 {outcome}" in run_script(gate.project, script)
 
 
 def test_the_signing_program(project):

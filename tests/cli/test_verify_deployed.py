@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 from support.debian import Deb, recipe
-from support.gate import KEYS, TWO_PLATFORMS, files_recipe, pod, pods
+from support.gate import FAILING, KEYS, POLICY, TWO_PLATFORMS, files_recipe, pod, pods
 from support.machine import needs_root, sh, tool
 
 OTHER = "sha256:" + "1" * 64
@@ -40,7 +40,7 @@ def test_every_spelling_of_the_running_image_matches(gate):
     for running in [
         pods(pod(f"app@{index}", f"docker-pullable://app@{child}", config, f"docker://{config}")),
         pod(index, kind="initContainer"),
-        pod("", image=f"app:1@{index}"),
+        pods(pod(index), pod("", image=f"app:1@{index}")),
         [{"Name": "/web", "Image": config, "Config": {"Image": "app:1"}}],
         [{"Name": "web", "Image": config[7:], "ImageDigest": index, "ImageName": "app:1"}],
         [f"app@{index}"],
@@ -62,7 +62,7 @@ def test_every_spelling_of_the_running_image_matches(gate):
 )
 def test_a_tag_alone_is_unknown(gate, running):
     released(gate)
-    assert "runs an unknown image" in gate.rejects("out", "--deployed", "-", **piped(running))
+    assert " an unknown image" in gate.rejects("out", "--deployed", "-", **piped(running))
 
 
 def test_an_evaluation_counts_only_for_its_platform(gate):
@@ -109,6 +109,7 @@ def test_ignore_goes_by_what_runs_and_not_by_what_the_pod_asks_for(gate):
     [
         ('{"kind": "List", "items": [{"kind": "Deployment"}]}', "a Deployment is not a pod"),
         ('{"kind": "Pod", "metadata": {"name": "web"}}', "the pod web lists no container"),
+        ('{"items": [], "metadata": {"continue": "x"}}', "only one page"),
         ('{"items": [], "items": []}', "duplicate key"),
         ('{"kind": "List", "items": [', "invalid JSON"),
         ('# pods\n{"items": []}', "line 2: "),
@@ -138,6 +139,61 @@ def test_without_an_image_each_digest_is_verified_from_its_registry(gate, regist
     gate.accepts(*words, **docker)
     registry.move_tag("app", "1", bad.digest)
     assert "now names another image" in gate.rejects(*words, **docker)
+
+
+def test_only_running_containers_are_counted_but_all_are_checked(gate):
+    digest, words = released(gate).digest, ["out", "--deployed", "-"]
+    done = {"kind": "initContainer", "name": "setup", "state": {"terminated": {"reason": "Done"}}}
+    running = pod(digest, state={"running": {}})
+    said = gate.accepts(*words, **piped(pods(running, pod(digest, **done))))
+    assert said.endswith("runs in 1 container\nprod/setup/c0 is not running (terminated: Done)")
+    said = gate.rejects(*words, **piped(pods(running, pod(OTHER, **done))))
+    assert "prod/setup/c0 is not running (terminated: Done), and has another image" in said
+
+
+def test_an_image_volume_is_said_to_be_unchecked(gate):
+    running = pod(released(gate).digest)
+    running["spec"]["volumes"] = [{"name": "data", "image": {"reference": "weights:1"}}]
+    verdict = gate.verdict("out", "--deployed", "-", accepted=True, **piped(running))
+    assert verdict["warnings"] == ["the image volume weights:1 is not checked"]
+
+
+@pytest.mark.parametrize("image", [[], ["out"]])
+@pytest.mark.parametrize("withdrawal", ["deprecation", "evaluation"])
+def test_every_repository_that_names_a_container_is_asked(gate, registry, image, withdrawal):
+    gate.project.write("policy.toml", POLICY.replace("[eval", 'release = ["stranger.pub"]\n[eval'))
+    digest, words = released(gate).digest, [*image, "--deployed", "-"]
+    first_pulled, own = (f"{registry.host}/{name}@{digest}" for name in ("staging", "prod"))
+    running = piped(pod(first_pulled, image=own))
+    gate.project.run("push", "out", first_pulled)
+    gate.accepts(*words, **running)  # a repository that knows nothing of it objects to nothing
+    gate.project.run("push", "out/image", own)
+    if withdrawal == "evaluation":
+        gate.evaluate(image=own, report=FAILING)
+    else:
+        signing = ["--policy", "policy.toml", "--key", "stranger.key"]
+        gate.project.run("release", "deprecate", own, "--reason", "leaks", *signing)
+    said = gate.rejects(*words, **running)
+    assert f"fails the policy by the records in {registry.host}/prod\n{withdrawal}: " in said
+
+
+def test_a_repository_that_cannot_be_asked_is_never_passed_over(gate, registry, start_front):
+    digest, front = released(gate).digest, start_front()
+    gate.project.run("push", "out", f"{registry.host}/app:1")
+    front.intercept = lambda request: request.answer(503)
+    running = piped(pod(f"{registry.host}/app@{digest}", image=f"{front.host}/prod:1"))
+    words = ["verify", "--policy", "policy.toml", "--deployed", "-"]
+    assert "cannot be asked" in gate.project.run(*words, status=4, **running).stderr
+    front.intercept = lambda request: request.answer(403)
+    assert "cannot be asked" in gate.project.run(*words, "out", **running).stderr
+    assert gate.project.run(*words, status=None, **running).returncode in (1, 4)
+
+
+def test_without_an_image_something_must_run_too(gate, registry):
+    name = f"{registry.host}/app@{released(gate).digest}"
+    gate.project.run("push", "out", name)
+    waiting = pod("", image=name, state={"waiting": {"reason": "ImagePullBackOff"}})
+    assert "no container is running" in gate.rejects("--deployed", "-", **piped(waiting))
 
 
 def write(path, text="planted"):

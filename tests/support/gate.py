@@ -98,7 +98,7 @@ def describe(checks):
     return "\n".join(lines)
 
 
-def pod(*image_ids, name="web", kind="container", image="app:latest"):
+def pod(*image_ids, name="web", kind="container", image="app:latest", state=None):
     """As `kubectl get pod -o json`. `kind` may be "initContainer" or "ephemeralContainer"."""
     names = [f"c{number}" for number in range(len(image_ids))]
     return {
@@ -108,6 +108,7 @@ def pod(*image_ids, name="web", kind="container", image="app:latest"):
         "status": {
             f"{kind}Statuses": [
                 {"name": name, "image": image, "imageID": image_id}
+                | ({"state": state} if state else {})
                 for name, image_id in zip(names, image_ids, strict=True)
             ]
         },

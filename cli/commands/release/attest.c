@@ -69,10 +69,11 @@ static bool choose_platform(const struct attest_args *args, const struct image *
 	return true;
 }
 
-static bool prepare_evaluation(struct arena *arena, const struct attest_args *args,
+static bool prepare_evaluation(struct app *app, const struct attest_args *args,
 			       const struct image *image, struct attestation *out,
 			       struct error *err)
 {
+	struct arena *arena = &app->arena;
 	const struct manifest *ran_on = NULL;
 	struct evaluation evaluation = { 0 };
 
@@ -83,19 +84,22 @@ static bool prepare_evaluation(struct arena *arena, const struct attest_args *ar
 	    !choose_platform(args, image, &ran_on, err) ||
 	    !evaluation_find_lock(&evaluation, image->repository, ran_on, err))
 		return false;
+	vec_each (warning, &evaluation.warnings)
+		report(app->reporter, REPORT_WARNING, "%s", *warning);
 	evaluation.platform = ran_on->platform;
 	clock_gettime(CLOCK_REALTIME, &evaluation.date);
 	*out = (struct attestation){ &ran_on->descriptor, PREDICATE_EVALUATION,
 				     evaluation_to_json(&evaluation),
 				     .result = evaluation.passed ? "passed" : "failed" };
-	out->summary = arena_printf(arena, "that %s %s on %s", args->harness, out->result,
-				    ran_on->platform);
+	out->summary = arena_printf(arena, "that %s %s on %s", args->harness,
+				    evaluation_outcome(arena, &evaluation), ran_on->platform);
 	return true;
 }
 
-static bool prepare_predicate(struct arena *arena, const struct attest_args *args,
+static bool prepare_predicate(struct app *app, const struct attest_args *args,
 			      const struct image *image, struct attestation *out, struct error *err)
 {
+	struct arena *arena = &app->arena;
 	const struct manifest *manifest = NULL;
 	AUTO_JSON parsed = NULL;
 	struct str text;
@@ -123,7 +127,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 	if (!check_usage(args, err) || !key_flag_load_private(app, args->key, &key, err) ||
 	    !image_operand_read(app, app->operands.items[0], &image, err) ||
-	    !(args->report ? prepare_evaluation : prepare_predicate)(&app->arena, args, &image,
+	    !(args->report ? prepare_evaluation : prepare_predicate)(app, args, &image,
 								     &attestation, err))
 		return false;
 	const struct digest *digest = &attestation.subject->blob.digest;

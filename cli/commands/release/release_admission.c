@@ -11,10 +11,15 @@ struct admission_args {
 	struct strings namespaces;
 };
 
-static void show_decisions(struct app *app, const struct admission *admission)
+static void show_decisions(struct app *app, const struct policy *policy,
+			   const struct admission *admission)
 {
+	struct strings shared_keys = { 0 };
 	bool admits_any = false;
 
+	verify_warn_of_shared_keys(&app->arena, policy, &shared_keys);
+	vec_each (warning, &shared_keys)
+		report(app->reporter, REPORT_WARNING, "%s", *warning);
 	vec_each (candidate, &admission->candidates) {
 		const struct digest_text digest = digest_name(&candidate->digest);
 
@@ -71,7 +76,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (!policy_load(&app->arena, args->policy, &policy, err) ||
 	    !admission_decide(&app->arena, &options, &app->operands, &admission, err))
 		return false;
-	show_decisions(app, &admission);
+	show_decisions(app, &policy, &admission);
 	struct str text = render(app, &admission);
 
 	if (!args->output || streq(args->output, "-"))

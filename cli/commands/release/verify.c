@@ -48,6 +48,13 @@ static bool find_in_registry(void *app, const char *text, struct image *out, str
 	       image_read(arena, repository, reference_target(arena, &reference), out, err);
 }
 
+static bool open_registry(void *app, const char *name, struct repository **out, struct error *err)
+{
+	struct reference reference;
+
+	return image_operand_open_registry(app, name, &reference, out, err);
+}
+
 static bool read_deployment(struct app *app, const struct verify_args *args, struct deployment *out,
 			    struct error *err)
 {
@@ -58,9 +65,11 @@ static bool read_deployment(struct app *app, const struct verify_args *args, str
 
 	if (args->platform && !platform_parse(args->platform, &platform, err))
 		return false;
-	*out = (struct deployment){ .ignored = args->ignored,
-				    .finder = { find_in_registry, app },
-				    .platform = platform ? platform->name : NULL };
+	*out = (struct deployment){
+		.ignored = args->ignored,
+		.finder = { .find = find_in_registry, .open = open_registry, .context = app },
+		.platform = platform ? platform->name : NULL
+	};
 	if (!(is_piped ? fd_read_all(arena, STDIN_FILENO, WORKLOAD_MAX_SIZE, &text, err)
 		       : file_read_input(arena, args->deployed, WORKLOAD_MAX_SIZE, &text, err)))
 		return false;
@@ -120,6 +129,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		      ? check_image(app, args, &deployment, &options, &verdict, err)
 		      : deployment_check_each(&app->arena, &deployment, &options, &verdict, err)))
 		return false;
+	if (args->policy)
+		verify_warn_of_shared_keys(&app->arena, &policy, &verdict.warnings);
 	gate_show_verdict(app, &verdict);
 	return true;
 }
