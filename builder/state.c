@@ -3,7 +3,7 @@
 #include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "builder/inputs/input.h"
-#include "builder/secrets.h"
+#include "builder/inputs/secrets.h"
 #include "oci/tree/accounts.h"
 #include "oci/tree/listing.h"
 

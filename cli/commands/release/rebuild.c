@@ -1,4 +1,4 @@
-#include "builder/rebuild.h"
+#include "builder/build/rebuild.h"
 #include "cli/command.h"
 #include "cli/gate.h"
 

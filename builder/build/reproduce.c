@@ -1,4 +1,4 @@
-#include "builder/reproduce.h"
+#include "builder/build/reproduce.h"
 
 #include "gate/deployment/drift.h"
 

@@ -1,7 +1,7 @@
 /* Building a verified image again from the recipe and lock that are attached to it. */
 #pragma once
 
-#include "builder/build.h"
+#include "builder/build/build.h"
 #include "gate/verify.h"
 
 struct rebuild {

@@ -1,7 +1,7 @@
-#include "builder/rebuild.h"
+#include "builder/build/rebuild.h"
 
 #include "base/text/path.h"
-#include "builder/reproduce.h"
+#include "builder/build/reproduce.h"
 #include "gate/deployment/drift.h"
 
 struct source_file {

@@ -1,4 +1,4 @@
-#include "builder/secrets.h"
+#include "builder/inputs/secrets.h"
 
 #include "base/text/path.h"
 #include "oci/tree/content.h"

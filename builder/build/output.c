@@ -1,4 +1,4 @@
-#include "builder/output.h"
+#include "builder/build/output.h"
 
 #include "base/io/file.h"
 #include "base/io/staging.h"

@@ -1,7 +1,7 @@
 /* A build's output folder: the image, its evidence, the SBOMs and the provenance. */
 #pragma once
 
-#include "builder/build.h"
+#include "builder/build/build.h"
 #include "provenance/signing/key.h"
 
 /* Replaces the folder @path in one step. @key signs the evidence, unless it is NULL. */

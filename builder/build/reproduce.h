@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory/map.h"
-#include "builder/build.h"
+#include "builder/build/build.h"
 
 /* One platform of the image that a build should reproduce. */
 struct original {

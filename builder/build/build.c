@@ -1,7 +1,7 @@
-#include "builder/build.h"
+#include "builder/build/build.h"
 
 #include "base/text/path.h"
-#include "builder/split.h"
+#include "builder/layers/split.h"
 #include "oci/image/compose.h"
 #include "provenance/source.h"
 #include "sbom/files.h"

@@ -1,4 +1,4 @@
-#include "builder/split.h"
+#include "builder/layers/split.h"
 
 #include "base/text/path.h"
 
