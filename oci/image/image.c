@@ -1,12 +1,24 @@
 #include "oci/image/image.h"
 
 #include "base/pool.h"
+#include "oci/layers/apply.h"
 #include "oci/tree/unpack.h"
 
 #include <pthread.h>
 
 #define MAX_MANIFESTS 64
 #define MAX_LAYERS 1024
+
+static const char *history_of(struct arena *arena, const cJSON *config, size_t layer_count)
+{
+	const cJSON *history = json_get(config, "history");
+	size_t count = 0;
+
+	json_each (step, history)
+		count += !cJSON_IsTrue(json_get(step, "empty_layer"));
+	return cJSON_IsArray(history) && count == layer_count ? json_print(arena, history).ptr
+							      : NULL;
+}
 
 static bool parse_config(struct arena *arena, const cJSON *config, struct manifest *out,
 			 struct error *err)
@@ -20,6 +32,7 @@ static bool parse_config(struct arena *arena, const cJSON *config, struct manife
 		return false;
 	out->platform = arena_printf(arena, "%s/%s", os, architecture);
 	out->created = arena_strdup(arena, json_text(config, "created"));
+	out->history = history_of(arena, config, out->layers.len);
 	image_config_parse(arena, json_get(config, "config"), &out->config);
 	json_each (item, diff_ids) {
 		struct digest diff_id;
@@ -209,7 +222,7 @@ bool image_read_tree(struct arena *arena, struct repository *repository,
 		return false;
 	for (size_t i = 0; i < count; i++)
 		if (!layer_apply(
-			    *out, &reading.layers[i].entries,
+			    *out, &reading.layers[i].entries, i + 1,
 			    origin ?: origin_of(ORIGIN_LAYER, arena_printf(arena, "%zu", i + 1)),
 			    err))
 			return fail_within(err, "layer %zu", i + 1);

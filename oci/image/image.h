@@ -19,6 +19,8 @@ struct manifest {
 	struct image_config config;
 	struct descriptors layers;
 	VEC(struct digest) diff_ids; /* one for each layer */
+	const char
+		*history; /* the JSON of its config's, if that accounts for each layer; or NULL */
 };
 
 struct image {

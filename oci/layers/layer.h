@@ -1,5 +1,5 @@
 /*
- * Trees to layers and back.
+ * Writing a tree as layers.
  *
  * A layer's tar holds its folders, then the files of each origin in turn. Each origin's part is
  * compressed and cached by itself, so updating one package compresses only that package again.
@@ -38,7 +38,3 @@ MUST_CHECK bool layers_write(const struct layer_options *options, const struct t
 /* Compresses @entries, from tree_list(), ahead of layers_write(), on the calling thread. */
 MUST_CHECK bool layers_prepare(const struct layer_options *options, const struct entries *entries,
 			       struct error *err);
-
-/* Applies a layer's entries, from unpack(), to @tree, whiteouts included. */
-MUST_CHECK bool layer_apply(struct tree *tree, const struct entries *entries,
-			    const struct origin *origin, struct error *err);

@@ -54,6 +54,10 @@ static bool read_hardlink(struct reading *reading, const char *target, struct tr
 		return false;
 	struct tree_entry *first = map_get(&reading->files, target);
 
+	if (!first && reading->source->is_layer) {
+		entry->hardlink = arena_strdup(reading->arena, target);
+		return true;
+	}
 	if (!first)
 		return fail(err, FAULT_INPUT,
 			    "links to %s, which is not an earlier file of the archive", target);

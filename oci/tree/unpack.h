@@ -25,6 +25,9 @@ struct unpacked {
 /*
  * Fails with FAULT_INPUT, naming the entry, on one that climbs out, is a device, socket, sparse
  * file or whiteout, links to a file not seen yet, or expands past the limit. Thread-safe.
+ *
+ * A layer may link to a file of a lower one. That entry has no digest, and its `hardlink` is the
+ * path.
  */
 MUST_CHECK bool unpack(struct arena *arena, const struct store *store,
 		       const struct unpack_source *source, struct unpacked *out, struct error *err);

@@ -1,6 +1,7 @@
 /* Layers with whiteouts, cut at parts named "---", and the records in the resulting tree. */
 #include "base/text/path.h"
 #include "builder/inputs/apt/install/database.h"
+#include "oci/layers/apply.h"
 #include "oci/layers/layer.h"
 #include "oci/tree/accounts.h"
 #include "oci/tree/listing.h"
@@ -15,7 +16,8 @@ static bool apply(struct arena *arena, struct tree *tree, struct parts parts, st
 	struct unpacked layer;
 
 	return unpack(arena, scratch_store(), &source, &layer, err) &&
-	       layer_apply(tree, &layer.entries, origin_of(ORIGIN_BASE, "input"), err);
+	       layer_apply(tree, &layer.entries, tar.digest.bytes[0],
+			   origin_of(ORIGIN_BASE, "input"), err);
 }
 
 static void check_tree(struct arena *arena, const struct tree *tree, struct error *err)

@@ -1,4 +1,5 @@
 #include "base/io/file.h"
+#include "oci/layers/apply.h"
 #include "oci/layers/layer.h"
 #include "oci/tree/content.h"
 #include "oci/tree/diff.h"
@@ -144,7 +145,7 @@ static struct tree *through_layers(struct arena *arena, const struct layer_optio
 		struct unpacked unpacked = { 0 };
 
 		assert_succeeds(unpack(arena, options->store, &source, &unpacked, &err) &&
-					layer_apply(again, &unpacked.entries,
+					layer_apply(again, &unpacked.entries, layer - layers.items,
 						    origin_of(ORIGIN_BASE, "test"), &err),
 				&err);
 		assert_true(digest_eq(&unpacked.tar.digest, &layer->diff_id));
