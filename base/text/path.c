@@ -1,5 +1,7 @@
 #include "base/text/path.h"
 
+#include "base/memory/vec.h"
+
 #include <fnmatch.h>
 #include <limits.h>
 
@@ -120,4 +122,28 @@ const char *path_exclusion(struct arena *arena, const char *line)
 	str_eat_prefix(&pattern, "/");
 	return arena_printf(arena, "/%s%.*s", anchored || !pattern.len ? "" : "**/",
 			    STR_ARG(pattern));
+}
+
+const char *path_tidy(struct arena *arena, const char *path)
+{
+	struct strings kept = { 0 };
+
+	for (struct str rest = str_from(path), name; str_next(&rest, '/', &name);) {
+		if (str_is(name, "..") && kept.len && !streq(kept.items[kept.len - 1], ".."))
+			kept.len--;
+		else if (name.len && !str_is(name, "."))
+			strings_push(arena, &kept, str_dup(arena, name));
+	}
+	if (*path == '/')
+		return arena_printf(arena, "/%s", strings_join(arena, &kept, "/"));
+	return kept.len ? strings_join(arena, &kept, "/") : ".";
+}
+
+const char *path_relative(struct arena *arena, const char *folder, const char *path)
+{
+	const char *up = "";
+
+	for (; !path_is_within(path, folder); folder = path_parent(arena, folder))
+		up = arena_printf(arena, "%s../", up);
+	return path_tidy(arena, arena_printf(arena, "%s./%s", up, path + strlen(folder)));
 }

@@ -20,6 +20,10 @@ bool path_is_within(const char *path, const char *folder);
  */
 MUST_CHECK bool path_normalize(struct arena *arena, const char *path, const char **out,
 			       struct error *err);
+/* Drops each "." and each "NAME/..". What is left may be relative, and may begin with "..". */
+const char *path_tidy(struct arena *arena, const char *path);
+/* The way from @folder to @path, both absolute and tidy: "../b/c". */
+const char *path_relative(struct arena *arena, const char *folder, const char *path);
 /* Fails where path_normalize() would. */
 MUST_CHECK bool path_check(const char *path, struct error *err);
 

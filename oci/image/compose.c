@@ -1,24 +1,69 @@
 #include "oci/image/compose.h"
 
+#include "base/text/pairs.h"
 #include "base/text/units.h"
 
-static cJSON *config_document(const struct composition *parts, const char *created)
+const char *compose_layer_type(const char *media_type)
 {
-	cJSON *diff_ids = cJSON_CreateArray(), *history = cJSON_CreateArray();
+	if (ends_with(media_type, ".tar+zstd"))
+		return MEDIA_LAYER "+zstd";
+	if (ends_with(media_type, ".tar+gzip") || ends_with(media_type, ".tar.gzip"))
+		return MEDIA_LAYER "+gzip";
+	return ends_with(media_type, ".tar") ? MEDIA_LAYER : NULL;
+}
 
-	vec_each (layer, parts->layers) {
-		json_append(diff_ids, json_digest(&layer->diff_id));
-		json_append(history, JSON_OBJECT({ "created", json_string(created) },
-						 { "created_by",
-						   json_stringf("imgbuild: %s", layer->name) }));
-	}
+static cJSON *history_entry(const char *created, const char *layer)
+{
 	return JSON_OBJECT({ "created", json_string(created) },
+			   { "created_by", json_stringf("imgbuild: %s", layer) });
+}
+
+static const char *make_history(struct arena *arena, const struct composition *parts,
+				const char *created)
+{
+	const struct manifest *base = parts->base;
+	AUTO_JSON history =
+		base && base->history ? cJSON_Parse(base->history) : cJSON_CreateArray();
+
+	for (size_t i = 0; base && !base->history && i < base->layers.len; i++)
+		json_append(history, history_entry(created, "a layer of the base image"));
+	vec_each (layer, parts->layers)
+		json_append(history, history_entry(created, layer->name));
+	return json_print(arena, history).ptr;
+}
+
+static cJSON *config_document(const struct composition *parts, const struct manifest *manifest)
+{
+	cJSON *diff_ids = cJSON_CreateArray();
+
+	vec_each (diff_id, &manifest->diff_ids)
+		json_append(diff_ids, json_digest(diff_id));
+	return JSON_OBJECT({ "created", json_string(manifest->created) },
 			   { "architecture", json_string(parts->platform->architecture) },
 			   { "os", json_string("linux") },
 			   { "config", image_config_to_json(parts->config) },
 			   { "rootfs", JSON_OBJECT({ "type", json_string("layers") },
 						   { "diff_ids", diff_ids }) },
-			   { "history", history });
+			   { "history", json_verbatim(manifest->history) });
+}
+
+static void add_base_layers(struct arena *arena, const struct manifest *base,
+			    struct manifest *manifest)
+{
+	strings_pushf(arena, &manifest->annotations, "org.opencontainers.image.base.digest=%s",
+		      digest_name(&base->descriptor.blob.digest).text);
+	vec_each (layer, &base->layers) {
+		struct descriptor kept = { .media_type = compose_layer_type(layer->media_type),
+					   .blob = layer->blob };
+
+		/* Other annotations may steer a runtime, and no digest of ours covers what they
+		 * mean. */
+		strings_pushf(arena, &kept.annotations, ANNOTATION_LAYER "=%s",
+			      pairs_get(&layer->annotations, ANNOTATION_LAYER) ?: "base");
+		vec_push(arena, &manifest->layers, kept);
+	}
+	vec_each (diff_id, &base->diff_ids)
+		vec_push(arena, &manifest->diff_ids, *diff_id);
 }
 
 static cJSON *manifest_document(const struct manifest *manifest)
@@ -45,6 +90,9 @@ bool compose_manifest(struct arena *arena, const struct store *store,
 	strings_pushf(arena, &manifest.annotations, "org.opencontainers.image.created=%s",
 		      manifest.created);
 	strings_pushf(arena, &manifest.annotations, ANNOTATION_TITLE "=%s", parts->name);
+	manifest.history = make_history(arena, parts, manifest.created);
+	if (parts->base)
+		add_base_layers(arena, parts->base, &manifest);
 	vec_each (layer, parts->layers) {
 		struct descriptor descriptor = { arena_printf(arena, MEDIA_LAYER "+%s",
 							      codec_name(parts->codec)),
@@ -54,7 +102,7 @@ bool compose_manifest(struct arena *arena, const struct store *store,
 		vec_push(arena, &manifest.layers, descriptor);
 		vec_push(arena, &manifest.diff_ids, layer->diff_id);
 	}
-	AUTO_JSON config = config_document(parts, manifest.created);
+	AUTO_JSON config = config_document(parts, &manifest);
 
 	if (!descriptor_of_json(store, config, MEDIA_CONFIG, &manifest.config_blob, err))
 		return false;

@@ -10,7 +10,11 @@ struct composition {
 	const struct image_config *config;
 	enum codec codec;
 	const struct layers *layers; /* after layers_write() */
+	const struct manifest *base; /* whose layers, which are in the store, come first; or NULL */
 };
+
+/* What an OCI manifest calls a layer of @media_type, or NULL if it is not one that we know. */
+const char *compose_layer_type(const char *media_type);
 
 /* Adds one platform's config and manifest to @image. */
 MUST_CHECK bool compose_manifest(struct arena *arena, const struct store *store,
