@@ -1,42 +1,133 @@
 #include "audit/citation.h"
 #include "base/text/path.h"
+#include "builder/plan.h"
+#include "builder/recipe/extends.h"
 #include "sbom/packages/table.h"
+
+#define MOST_STAGES 1024
+
+/* One recipe whose stages are being listed. */
+struct listing {
+	struct arena *arena;
+	struct sources *sources;
+	struct map *seen; /* recipes and their stages */
+	struct source_files files;
+	struct toml document;
+	struct lock lock;
+};
+
+static bool add_recipe(struct arena *arena, struct sources *sources, struct map *seen,
+		       const struct source_file *file, struct error *err);
+static bool add_stage(struct listing *listing, const struct toml *tables, const char *name,
+		      struct error *err);
+
+static bool add_needed_stage(struct listing *listing, const struct toml *table, struct error *err)
+{
+	const char *name = toml_text(table, "stage");
+	const struct toml *tables =
+		name ? toml_get(toml_get(&listing->document, "stage"), name) : NULL;
+
+	if (!tables ||
+	    !map_add(listing->arena, listing->seen,
+		     arena_printf(listing->arena, "%s\n%s", listing->files.items->name, name)))
+		return true;
+	return add_stage(listing, tables, name, err);
+}
+
+static bool add_stage(struct listing *listing, const struct toml *tables, const char *name,
+		      struct error *err)
+{
+	const struct toml *base = toml_get(tables, "base"), *parent = toml_get(base, "recipe"),
+			  *files = toml_get(tables, "file");
+	const struct source_reader reader = { .attached = &listing->sources->files };
+	struct arena *arena = listing->arena;
+	struct source_file file;
+
+	vec_push(arena, &listing->sources->stages,
+		 { .tables = tables,
+		   .label = name ?: toml_text(toml_get(tables, "image"), "name"),
+		   .pins = lock_of_stage(arena, &listing->lock, name)->pins });
+	if (!add_needed_stage(listing, base, err))
+		return false;
+	if (parent && !(source_read_named(arena, &reader, recipe_file_of(&listing->files, parent),
+					  parent, &file, err) &&
+			add_recipe(arena, listing->sources, listing->seen, &file, err)))
+		return false;
+	for (size_t i = 0; files && i < files->len; i++)
+		if (!add_needed_stage(listing, &files->items[i], err))
+			return false;
+	return true;
+}
+
+static bool add_recipe(struct arena *arena, struct sources *sources, struct map *seen,
+		       const struct source_file *file, struct error *err)
+{
+	const struct source_file *lock =
+		source_files_find(&sources->files, recipe_lock_path(arena, file->name));
+	struct listing *listing = arena_new(arena, struct listing);
+
+	if (!map_add(arena, seen, file->name))
+		return true;
+	if (seen->used > MOST_STAGES)
+		return fail(err, FAULT_INPUT, "it has more than %d recipes and stages",
+			    MOST_STAGES);
+	*listing = (struct listing){ .arena = arena, .sources = sources, .seen = seen };
+	vec_push(arena, &listing->files, *file);
+	if (!recipe_read_document(arena, &(struct source_reader){ .attached = &sources->files },
+				  &listing->files, &listing->document, err))
+		return false;
+	if (toml_get(&listing->document, "stage") &&
+	    toml_get(&listing->document, "stage")->len > PLAN_MAX_STAGES)
+		return fail(err, FAULT_INPUT, "%s has more than %d stages", file->name,
+			    PLAN_MAX_STAGES);
+	if (lock && lock->text.len &&
+	    !lock_parse(arena, lock->name, lock->text, &listing->lock, err))
+		return false;
+	vec_each (pin, &listing->lock.pins)
+		vec_push(arena, &sources->lock.pins, *pin);
+	return add_stage(listing, &listing->document, NULL, err);
+}
 
 bool sources_read(struct arena *arena, const struct snapshot *snapshot, struct sources *out,
 		  struct error *err)
 {
 	AUTO_JSON predicate = snapshot_predicate(snapshot, PREDICATE_SOURCES);
-	const cJSON *recipe = json_get(predicate, "recipe");
-	const char *lock = json_text(json_get(predicate, "lock"), "text");
 
 	*out = (struct sources){ 0 };
-	if (!json_text(recipe, "text"))
-		return true;
-	out->recipe_name = arena_strdup(arena, json_text(recipe, "name") ?: "recipe");
-	out->recipe_text = str_from(arena_strdup(arena, json_text(recipe, "text")));
-	return (toml_parse(arena, out->recipe_name, out->recipe_text, &out->recipe, err) &&
-		(!lock || !*lock || lock_parse(arena, "lock", str_from(lock), &out->lock, err))) ||
+	source_files_from_evidence(arena, predicate, &out->files);
+	return !out->files.len ||
+	       add_recipe(arena, out, &(struct map){ 0 }, out->files.items, err) ||
 	       fail_within(err, "the evidence of %s", snapshot->label);
+}
+
+bool sources_have_base_image(const struct sources *sources)
+{
+	vec_each (stage, &sources->stages)
+		if (toml_get(toml_get(stage->tables, "base"), "image"))
+			return true;
+	return false;
 }
 
 static struct citation cite(struct arena *arena, const struct sources *sources,
 			    const struct toml *node)
 {
-	struct str rest = sources->recipe_text, line = { 0 };
-
 	if (!node)
 		return (struct citation){ 0 };
+	const struct source_file *file = recipe_file_of(&sources->files, node);
+	struct str rest = file->text, line = { 0 };
+
 	for (unsigned number = 0; number < node->line; number++)
 		str_next_line(&rest, &line);
-	return (struct citation){ sources->recipe_name, str_dup(arena, str_trim(line)),
-				  node->line };
+	return (struct citation){ .file = file->name,
+				  .text = str_dup(arena, str_trim(line)),
+				  .line = node->line };
 }
 
 /* The table that makes each kind of origin, and the keys that an origin is named after. */
 static const struct maker {
 	const char *kind, *table, *keys[2];
 } makers[] = {
-	{ "base", "base", { "image" } },
+	{ "base", "base", { "image", "recipe" } },
 	{ "deb", "apt" },
 	{ "dpkg", "apt" },
 	{ "scripts", "apt" },
@@ -69,51 +160,99 @@ static bool is_named(const struct toml *value, const char *name)
 static const struct toml *find_entry(const struct toml *node, const struct maker *maker,
 				     const char *name)
 {
-	for (size_t i = 0; i < ARRAY_LEN(maker->keys) && maker->keys[i]; i++) {
+	for (size_t i = 0; node && i < ARRAY_LEN(maker->keys) && maker->keys[i]; i++) {
 		const char *key = maker->keys[i];
 
 		if (toml_get(node, key))
 			return toml_get(node, key);
-		vec_each (entry, node)
-			if (node->type == TOML_ARRAY && is_named(toml_get(entry, key), name))
-				return toml_get(entry, key);
+		/* Of two at one path, the later made the file. */
+		for (size_t place = node->len; node->type == TOML_ARRAY && place-- > 0;)
+			if (is_named(toml_get(&node->items[place], key), name))
+				return toml_get(&node->items[place], key);
 	}
-	if (node->type != TOML_ARRAY)
-		return node;
-	return node->len == 1 ? node->items : NULL;
+	return node && node->type != TOML_ARRAY && !streq(maker->table, "base") ? node : NULL;
 }
 
-static const struct toml *find_maker(const struct sources *sources, const struct origin *origin,
-				     const struct maker **maker)
+static const struct maker *find_maker(const struct origin *origin)
 {
-	for (*maker = makers; *maker < makers + ARRAY_LEN(makers); (*maker)++)
-		if (origin && streq(origin->prefix, (*maker)->kind))
-			return toml_get(&sources->recipe, (*maker)->table);
+	for (size_t i = 0; origin && i < ARRAY_LEN(makers); i++)
+		if (streq(origin->prefix, makers[i].kind))
+			return &makers[i];
 	return NULL;
+}
+
+/* The one that pins the package, or else the first that has @maker's table. */
+static const struct toml *find_table(const struct sources *sources, const struct maker *maker,
+				     const char *package)
+{
+	const struct toml *first = NULL;
+
+	vec_each (stage, &sources->stages) {
+		const struct toml *table = toml_get(stage->tables, maker->table);
+
+		if (table && pins_find(&stage->pins, package))
+			return table;
+		first = first ?: table;
+	}
+	return first;
+}
+
+/* A step is "LABEL/NAME" in a named stage, or if a recipe beneath it has used its name. */
+static const struct toml *find_step(struct arena *arena, const struct sources *sources,
+				    const struct maker *maker, const char *name)
+{
+	const struct toml *deepest = NULL;
+
+	vec_each (stage, &sources->stages) {
+		const struct toml *steps = toml_get(stage->tables, maker->table), *step;
+		struct str rest = str_from(name);
+
+		if (str_eat_prefix(&rest, arena_printf(arena, "%s/", stage->label ?: "")) &&
+		    (step = find_entry(steps, maker, rest.ptr)))
+			return step;
+		if (!stage->tables->key)
+			deepest = find_entry(steps, maker, name) ?: deepest;
+	}
+	return deepest;
+}
+
+static const struct toml *find_named(const struct sources *sources, const struct maker *maker,
+				     const char *name)
+{
+	const struct toml *entry, *table = find_table(sources, maker, name);
+
+	vec_each (stage, &sources->stages) {
+		const struct toml *own = toml_get(stage->tables, maker->table);
+		bool is_base = streq(maker->table, "base");
+
+		/* A base with no name is the one that came from a registry. */
+		if (is_base && (*name ? !pins_find(&stage->pins, name) : !toml_get(own, "image")))
+			continue;
+		if (own && (is_base || own->type == TOML_ARRAY) &&
+		    (entry = find_entry(own, maker, name)))
+			return entry;
+	}
+	if (table && table->type == TOML_ARRAY)
+		return table->len == 1 ? table->items : NULL;
+	return find_entry(table, maker, name);
 }
 
 struct citation cite_origin(struct arena *arena, const struct sources *sources,
 			    const struct origin *origin)
 {
-	const struct maker *maker;
-	const struct toml *node = find_maker(sources, origin, &maker);
-	struct str name = str_from(origin ? origin->name : NULL);
-	if (origin_kind(origin) ==
-	    ORIGIN_USER) /* the account files belong to all the users together */
+	const struct maker *maker = find_maker(origin);
+
+	if (!maker)
+		return (struct citation){ 0 };
+	struct str name = str_from(origin->name);
+
+	if (origin->kind == ORIGIN_RUN)
+		return cite(arena, sources, find_step(arena, sources, maker, origin->name));
+	if (origin->kind == ORIGIN_USER) /* the account files belong to all the users together */
 		name = str_take_until(&name, ",");
-	if (origin_kind(origin) ==
-	    ORIGIN_GIT) /* a repository that is there twice also has its version */
+	if (origin->kind == ORIGIN_GIT) /* a repository that is there twice also has its version */
 		name = str_take_until(&name, "@");
-	return cite(arena, sources, node ? find_entry(node, maker, str_dup(arena, name)) : NULL);
-}
-
-/* "jq" of "jq=1.6", "pandas" of "pandas[excel]>=2", "@babel/core" of "@babel/core@7". */
-static const char *requested_name(struct arena *arena, const char *request)
-{
-	struct str text = str_trim(str_from(request)), rest = str_skip(text, 1);
-
-	str_take_until(&rest, "@=<>!~[;(: ");
-	return arena_copy(arena, text.ptr, text.len - rest.len);
+	return cite(arena, sources, find_named(sources, maker, str_dup(arena, name)));
 }
 
 static bool provides(struct arena *arena, const struct sources *sources,
@@ -132,21 +271,23 @@ static bool provides(struct arena *arena, const struct sources *sources,
 struct citation cite_component(struct arena *arena, const struct sources *sources,
 			       const struct component *component)
 {
-	const struct maker *maker;
-	const struct toml *packages = toml_get(find_maker(sources, component->origin, &maker),
-					       "packages"),
-			  *virtual = NULL;
+	const struct maker *maker = find_maker(component->origin);
 	const char *key = package_key(arena, component->ecosystem, component->name);
+	const struct toml *virtual = NULL;
 
-	if (!packages || packages->type != TOML_ARRAY)
-		return cite_origin(arena, sources, component->origin);
-	vec_each (item, packages) {
-		const char *name = requested_name(arena, item->string ?: "");
+	vec_each (stage, &sources->stages) {
+		const struct toml *packages =
+			maker ? toml_get(toml_get(stage->tables, maker->table), "packages") : NULL;
 
-		if (streq(package_key(arena, component->ecosystem, name), key))
-			return cite(arena, sources, item);
-		if (provides(arena, sources, component, name))
-			virtual = item;
+		for (size_t i = 0; packages && i < packages->len; i++) {
+			const char *name = requested_name(arena, packages->items[i].string ?: "");
+
+			if (streq(package_key(arena, component->ecosystem, name), key))
+				return cite(arena, sources, &packages->items[i]);
+			if (provides(arena, sources, component, name))
+				virtual = &packages->items[i];
+		}
 	}
-	return cite(arena, sources, virtual ?: packages);
+	return virtual ? cite(arena, sources, virtual)
+		       : cite_origin(arena, sources, component->origin);
 }

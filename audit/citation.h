@@ -3,19 +3,30 @@
 
 #include "audit/snapshot.h"
 #include "base/toml/toml.h"
+#include "builder/sources.h"
 
-/* The recipe and the lock that an image's evidence holds. Zeroed if it holds none. */
+/* The tables of one stage, of the image's recipe or of one that it is built on. */
+struct cited_stage {
+	const struct toml *tables;
+	const char *label; /* the stage's name, or else its recipe's image name */
+	struct pins pins;
+};
+
+/* The recipes and locks that an image's evidence holds. Zeroed if it holds none. */
 struct sources {
-	const char *recipe_name;
-	struct str recipe_text;
-	struct toml recipe;
-	struct lock lock;
+	struct source_files files;
+	VEC(struct cited_stage)
+	stages;		  /* the last stage first, and each before those that it needs */
+	struct lock lock; /* with the pins of them all */
 };
 
 MUST_CHECK bool sources_read(struct arena *arena, const struct snapshot *snapshot,
 			     struct sources *out, struct error *err);
 
-/* A line of the recipe. Its number is zero if none was found. */
+/* True if a stage starts from an image of a registry. */
+bool sources_have_base_image(const struct sources *sources);
+
+/* A line of a recipe. Its number is zero if none was found. */
 struct citation {
 	const char *file, *text;
 	unsigned line;

@@ -43,8 +43,8 @@ static enum anchor anchor_of(const struct tracer *tracer, const struct component
 		return ANCHOR_REQUESTED;
 	if (pin && pin_get(pin, "essential"))
 		return ANCHOR_ESSENTIAL;
-	return is_deb && !pin && toml_get(&tracer->sources->recipe, "base") ? ANCHOR_BASE
-									    : ANCHOR_UNKNOWN;
+	return is_deb && !pin && sources_have_base_image(tracer->sources) ? ANCHOR_BASE
+									  : ANCHOR_UNKNOWN;
 }
 
 /* Breadth first, up through the dependents, so the chain is a shortest one. */

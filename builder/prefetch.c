@@ -1,7 +1,7 @@
 #include "builder/prefetch.h"
 
 #include "base/text/units.h"
-#include "builder/inputs/input.h"
+#include "mirrors/fetch.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -12,7 +12,7 @@ static bool fetch_one(void *context, size_t index, struct error *err)
 	const struct pin *pin = &prefetch->pins.items[index];
 	bool was_cached = store_has(prefetch->ctx->store, &pin->file.digest);
 
-	if (!input_fetch(prefetch->ctx->fetcher, pin, err))
+	if (!artifact_get(prefetch->ctx, pin, err))
 		return false;
 	if (was_cached)
 		return true;

@@ -1,7 +1,7 @@
 /* Fetching many pins at once, with progress. */
 #pragma once
 
-#include "builder/state.h"
+#include "builder/context.h"
 
 /* Downloads in the background, in the order given. Wait for pins with pool_wait() on `pool`. */
 struct prefetch {

@@ -20,12 +20,14 @@ bool app_start(struct app *app, struct error *err)
 	    !(str_to_uint(str_from(app->jobs_text), 10, &jobs) && jobs && jobs <= MOST_JOBS))
 		return fail(err, FAULT_USAGE, "--jobs must be a number from 1 to %d", MOST_JOBS);
 	app->jobs = jobs;
+	app->family = family_new();
 	return true;
 }
 
 void app_release(struct app *app)
 {
 	console_release(&app->console);
+	family_release(&app->family);
 	store_release(&app->store);
 	fetch_log_release(&app->fetch_log);
 	arena_release(&app->mirrors_arena);
@@ -95,8 +97,15 @@ bool app_open_fetcher(struct app *app, struct error *err)
 
 bool app_open_build_context(struct app *app, struct build_context *out, struct error *err)
 {
-	*out = (struct build_context){ &app->store, &app->fetcher, app->reporter, app->jobs };
-	return app_open_fetcher(app, err);
+	if (!app_open_fetcher(app, err))
+		return false;
+	app->artifacts = artifacts_from_mirrors(&app->fetcher);
+	*out = (struct build_context){ .store = &app->store,
+				       .artifacts = &app->artifacts.artifacts,
+				       .parents = &app->family.images,
+				       .reporter = app->reporter,
+				       .jobs = app->jobs };
+	return true;
 }
 
 bool app_isolate(struct app *app, const char *flag, bool may_fall_back, enum isolation *out,

@@ -1,7 +1,8 @@
 /* What every command shares: its operands, the common flags, and the things that they open. */
 #pragma once
 
-#include "builder/state.h"
+#include "builder/build/family.h"
+#include "builder/lock/artifacts.h"
 #include "cli/console.h"
 
 struct app {
@@ -21,6 +22,8 @@ struct app {
 	struct arena mirrors_arena;
 	struct fetch_log fetch_log;
 	struct fetcher fetcher;
+	struct mirrored_artifacts artifacts;
+	struct family family;
 };
 
 /* Once the flags are in. */

@@ -3,12 +3,22 @@
 #include "base/io/file.h"
 #include "base/io/user_file.h"
 
-static bool read_platform_flags(struct app *app, const struct strings *flags,
-				struct lock_session *session, struct error *err)
+static bool add_platform(struct app *app, struct lock_session *session,
+			 const struct platform *platform, struct error *err)
 {
-	const struct recipe *recipe = session->recipe;
+	const struct plan *plan = session->plan;
 
-	vec_each (flag, flags) {
+	if (plan->platforms.len && !platforms_contain(&plan->platforms, platform)) {
+		fail(err, FAULT_INPUT, "%s is not for %s", plan->path, platform->name);
+		return fail_hint(err, "add it to \"platforms\" in [image]");
+	}
+	platforms_add(&app->arena, &session->options.platforms, platform);
+	return true;
+}
+
+static bool read_platform_flags(struct app *app, struct lock_session *session, struct error *err)
+{
+	vec_each (flag, &session->platform_flags) {
 		for (struct str rest = str_from(*flag), name; str_next(&rest, ',', &name);) {
 			const struct platform *platform;
 
@@ -16,39 +26,85 @@ static bool read_platform_flags(struct app *app, const struct strings *flags,
 				err->fault = FAULT_USAGE;
 				return fail_within(err, "--platform");
 			}
-			if (recipe->platforms.len &&
-			    !platforms_contain(&recipe->platforms, platform)) {
-				fail(err, FAULT_INPUT, "%s is not for %s", recipe->path,
-				     platform->name);
-				return fail_hint(err, "add it to \"platforms\" in [image]");
-			}
-			platforms_add(&app->arena, &session->options.platforms, platform);
+			if (!add_platform(app, session, platform, err))
+				return false;
 		}
 	}
 	return true;
 }
 
-bool lock_session_open(struct app *app, const struct recipe *recipe,
-		       const struct strings *platform_flags, struct lock_session *out,
-		       struct error *err)
+struct locking lock_session_locking(struct app *app, const struct lock_session *session)
 {
-	*out = (struct lock_session){ recipe };
-	return read_platform_flags(app, platform_flags, out, err) &&
-	       locking_read(&app->arena, recipe, &out->lock, &out->text, err) &&
-	       locking_staleness(&app->arena, recipe, &out->lock, &out->options, &out->staleness,
-				 err);
+	return (struct locking){ .arena = &app->arena,
+				 .ctx = session->ctx,
+				 .fetcher = &app->fetcher,
+				 .plan = session->plan,
+				 .options = &session->options };
 }
 
-bool lock_session_require_fresh(struct app *app, const struct lock_session *session,
-				struct error *err)
+static bool read_lock(struct app *app, struct lock_session *session, struct error *err)
+{
+	if (!read_platform_flags(app, session, err) ||
+	    !locking_read(&app->arena, session->plan, &session->lock, &session->text, err))
+		return false;
+	session->existed = session->lock.format;
+	return true;
+}
+
+static bool judge(struct app *app, struct lock_session *session, struct error *err)
+{
+	const struct locking locking = lock_session_locking(app, session);
+
+	return locking_staleness(&locking, &session->lock, &session->staleness, err);
+}
+
+/* An ancestor must have each platform that will be built on it. */
+static bool settle_ancestor(struct app *app, const struct lock_session *child,
+			    const struct plan *plan, struct error *err)
+{
+	const struct locking locking = lock_session_locking(app, child);
+	const struct platforms platforms = locking_platforms(&locking, &child->lock);
+	struct lock_session *session = arena_new(&app->arena, struct lock_session);
+
+	*session =
+		(struct lock_session){ .plan = plan,
+				       .ctx = child->ctx,
+				       .policy = child->policy,
+				       .platform_flags = platforms_names(&app->arena, &platforms) };
+	if (!read_lock(app, session, err) || !judge(app, session, err) ||
+	    !lock_session_settle(app, session, err))
+		return false;
+	lock_session_report_changes(app, session);
+	family_add(&app->family, plan, &session->lock, session->text);
+	return true;
+}
+
+bool lock_session_open(struct app *app, struct lock_session *session, struct error *err)
+{
+	const struct plans ancestors = plan_ancestors(&app->arena, session->plan);
+
+	if (!read_lock(app, session, err))
+		return false;
+	/* A mistake in any of them should not cost the building of the first. */
+	vec_each (ancestor, &ancestors)
+		if (!plan_prepare(session->ctx, *ancestor, err))
+			return false;
+	if (ancestors.len && !plan_prepare(session->ctx, session->plan, err))
+		return false;
+	vec_each (ancestor, &ancestors)
+		if (!settle_ancestor(app, session, *ancestor, err))
+			return false;
+	return judge(app, session, err);
+}
+
+static bool require_fresh(struct app *app, const struct lock_session *session, struct error *err)
 {
 	if (!session->staleness.len)
 		return true;
-	fail(err, FAULT_INPUT, "%s is stale: %s", session->recipe->lock_path,
+	fail(err, FAULT_INPUT, "%s is stale: %s", session->plan->lock_path,
 	     strings_join(&app->arena, &session->staleness, "; "));
 	err->reason = "stale_lock";
-	return fail_hint(err, "run `imgbuild lock %s` and commit the result",
-			 session->recipe->path);
+	return fail_hint(err, "run `imgbuild lock %s` and commit the result", session->plan->path);
 }
 
 static bool read_source_date_epoch(int64_t *out, struct error *err)
@@ -63,21 +119,24 @@ static bool read_source_date_epoch(int64_t *out, struct error *err)
 	return true;
 }
 
-bool lock_session_refresh(struct app *app, const struct build_context *ctx,
-			  struct lock_session *session, struct error *err)
+bool lock_session_settle(struct app *app, struct lock_session *session, struct error *err)
 {
 	struct lock_options *options = &session->options;
 	struct arena *arena = &app->arena;
 	struct lock lock;
+	const struct locking locking = lock_session_locking(app, session);
 
-	if (!session->staleness.len && !options->update_all && !options->security_only &&
-	    !options->updating.len)
+	if (session->policy == LOCK_REQUIRE_FRESH ||
+	    (session->policy == LOCK_ONLY_CREATE && session->existed))
+		return require_fresh(app, session, err);
+	if (!session->staleness.len && !options->upgrade && !options->update_all &&
+	    !options->security_only && !options->updating.len)
 		return true;
 	if (!read_source_date_epoch(&options->source_date_epoch, err) ||
-	    !locking_resolve(arena, ctx, session->recipe, &session->lock, options, &lock, err))
+	    !locking_resolve(&locking, &session->lock, &lock, err))
 		return false;
 	struct str text = lock_format(arena, &lock);
-	const char *path = session->recipe->lock_path;
+	const char *path = session->plan->lock_path;
 
 	/* What is built is what was written, as the next run will read it. */
 	if (!lock_parse(arena, path, text, &lock, err))
@@ -87,6 +146,9 @@ bool lock_session_refresh(struct app *app, const struct build_context *ctx,
 			return false;
 		report(app->reporter, REPORT_NOTE, "wrote %s, with %zu pins", path, lock.pins.len);
 	}
+	if (session->existed && lock.format != session->lock.format)
+		report(app->reporter, REPORT_NOTE,
+		       "%s now has format %u, so its image has a new digest", path, lock.format);
 	session->changes = lock_changes(arena, &session->lock, &lock);
 	session->lock = lock;
 	session->text = text;
@@ -94,7 +156,15 @@ bool lock_session_refresh(struct app *app, const struct build_context *ctx,
 	return true;
 }
 
-const char *pin_change_text(struct arena *arena, const struct pin_change *change)
+void lock_session_report_changes(struct app *app, const struct lock_session *session)
+{
+	vec_each (change, &session->changes)
+		if (session->existed)
+			report(app->reporter, REPORT_NOTE, "  %s",
+			       pin_change_text(&app->arena, change));
+}
+
+static const char *change_text(struct arena *arena, const struct pin_change *change)
 {
 	const struct pin *from = change->from, *to = change->to, *pin = pin_change_subject(change);
 
@@ -103,4 +173,11 @@ const char *pin_change_text(struct arena *arena, const struct pin_change *change
 	if (streq(from->version, to->version))
 		return arena_printf(arena, "! %s %s is now another file", to->name, to->version);
 	return arena_printf(arena, "~ %s %s -> %s", to->name, from->version, to->version);
+}
+
+const char *pin_change_text(struct arena *arena, const struct pin_change *change)
+{
+	const char *text = change_text(arena, change), *stage = pin_change_subject(change)->stage;
+
+	return stage ? arena_printf(arena, "%s (stage %s)", text, stage) : text;
 }

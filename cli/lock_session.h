@@ -4,27 +4,39 @@
 #include "builder/lock/locking.h"
 #include "cli/app.h"
 
-struct lock_session {
-	const struct recipe *recipe;
-	struct lock_options options;
-	struct lock lock;
-	struct str text;	    /* empty while there is no lock */
-	struct strings staleness;   /* why it does not answer the recipe */
-	struct pin_changes changes; /* after lock_session_refresh() */
+/* What may happen to a stale lock. */
+enum lock_policy {
+	LOCK_REFRESH,
+	LOCK_ONLY_CREATE, /* a missing one is written, but one that exists must be up to date */
+	LOCK_REQUIRE_FRESH,
 };
 
-/* @platform_flags are the values of --platform. */
-MUST_CHECK bool lock_session_open(struct app *app, const struct recipe *recipe,
-				  const struct strings *platform_flags, struct lock_session *out,
-				  struct error *err);
+/* Set the first four, then open it. */
+struct lock_session {
+	const struct plan *plan;
+	const struct build_context *ctx; /* NULL will do to check a plan that has no parent */
+	enum lock_policy policy;	 /* for the locks of its ancestors too */
+	struct strings platform_flags;	 /* the values of --platform */
 
-/* Fails with FAULT_INPUT, giving the reasons, if the lock is stale. */
-MUST_CHECK bool lock_session_require_fresh(struct app *app, const struct lock_session *session,
-					   struct error *err);
+	struct lock_options options;
+	struct lock lock;
+	struct str text; /* empty while there is no lock */
+	bool existed;
+	struct strings staleness;   /* why it does not answer the plan */
+	struct pin_changes changes; /* after lock_session_settle() */
+};
 
-/* Resolves and saves the lock if it is stale or its options ask for an update. */
-MUST_CHECK bool lock_session_refresh(struct app *app, const struct build_context *ctx,
-				     struct lock_session *session, struct error *err);
+/* Reads the lock and judges it, after settling those of the plan's ancestors. */
+MUST_CHECK bool lock_session_open(struct app *app, struct lock_session *session, struct error *err);
+
+/* Under its policy, resolves and saves the lock if it is stale or its options ask for a change. */
+MUST_CHECK bool lock_session_settle(struct app *app, struct lock_session *session,
+				    struct error *err);
+
+/* Tells, as notes, which pins of a lock that existed have changed. */
+void lock_session_report_changes(struct app *app, const struct lock_session *session);
+
+struct locking lock_session_locking(struct app *app, const struct lock_session *session);
 
 /* "+ curl 7.88.1-10", "- …" or "~ curl 7.88.1-10 -> 7.88.1-11". */
 const char *pin_change_text(struct arena *arena, const struct pin_change *change);

@@ -5,7 +5,8 @@
 
 static cJSON *resource(const struct material *material)
 {
-	cJSON *annotations = JSON_OBJECT({ "mirror", json_string(material->mirror) });
+	cJSON *annotations = JSON_OBJECT({ "mirror", json_string(material->mirror) },
+					 { "stage", json_string(material->stage) });
 
 	return JSON_OBJECT(
 		{ "name", json_string(material->name) }, { "uri", json_string(material->uri) },

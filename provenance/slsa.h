@@ -13,6 +13,7 @@ struct material {
 	struct digest digest;
 	const char *mirror; /* NULL for a local file */
 	const char *commit; /* for git, or NULL */
+	const char *stage;  /* the earlier stage that it went into, or NULL */
 };
 
 struct materials {

@@ -1,102 +1,170 @@
 #include "builder/build/build.h"
 
 #include "base/text/path.h"
-#include "builder/layers/split.h"
 #include "oci/image/compose.h"
 #include "provenance/source.h"
 #include "sbom/files.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <time.h>
 
-static bool build_platform(struct arena *arena, const struct build_context *ctx,
-			   struct build *build, const struct platform *platform, struct error *err)
+/* Collecting what went into a build, for its provenance. */
+struct gathering {
+	struct arena *arena;
+	struct build *build;
+	const char *context;	   /* real */
+	struct strings host_paths; /* of every file that was read */
+	struct map seen;	   /* local files, by name */
+	bool uses_mirrors;
+};
+
+static struct str bytes_of(const struct digest *digest)
 {
-	struct built_platform *built = arena_new(arena, struct built_platform);
-	struct image_state *state = &built->state;
-
-	image_state_init(state, arena, ctx, build->recipe, build->lock, platform);
-	if (!image_state_run(state, err))
-		return false;
-	AUTO(phase) phase = phase_begin(ctx->reporter, "layers");
-
-	built->entries = tree_list(arena, state->tree);
-	struct layers layers = split_into_layers(state, &built->entries);
-	const struct composition parts = { build->recipe->name,	 platform,
-					   build->lock->epoch,	 &state->config,
-					   build->recipe->codec, &layers };
-
-	report(ctx->reporter, REPORT_PROGRESS, "writing %zu layers", layers.len);
-	if (!layers_write(&state->layer_options, state->tree, &layers, err) ||
-	    !compose_manifest(arena, ctx->store, &parts, &build->image, err))
-		return false;
-	state->inventory.digest =
-		build->image.manifests.items[build->built.len].descriptor.blob.digest;
-	inventory_settle(arena, &state->inventory);
-	inventory_measure(&state->inventory, &built->entries);
-	state->inventory.vendor =
-		pairs_get(&state->config.labels, "org.opencontainers.image.vendor");
-	vec_push(arena, &build->built, built);
-	return !build->recipe->sbom_files ||
-	       inventory_list_files(arena, &state->inventory, ctx->store, &built->entries, err);
+	return (struct str){ (const char *)digest->bytes, sizeof(digest->bytes) };
 }
 
-static void add_pins(struct arena *arena, const struct build *build, struct materials *materials)
+static void add_source(struct gathering *job, struct source_file file)
+{
+	if (source_files_find(&job->build->other_sources, file.name))
+		return;
+	vec_push(job->arena, &job->build->other_sources, file);
+	vec_push(job->arena, &job->build->facts.materials,
+		 { .name = file.name, .digest = digest_of(file.text) });
+	strings_push(job->arena, &job->host_paths, file.path);
+}
+
+/* Named from the context, which keeps the host's folders out of the provenance. */
+static void add_local_file(struct gathering *job, const struct local_file *file)
+{
+	const char *name = job->context ? path_relative(job->arena, job->context, file->path)
+					: path_name(file->path);
+
+	if (!map_add(job->arena, &job->seen, name))
+		return;
+	vec_push(job->arena, &job->build->facts.materials,
+		 { .name = name, .digest = file->digest });
+	strings_push(job->arena, &job->host_paths, file->path);
+}
+
+/* @parent is NULL for the build's own stages. */
+static void add_stages(struct gathering *job, const struct execution *execution, const char *parent,
+		       struct map *purls)
+{
+	struct arena *arena = job->arena;
+
+	vec_each (stage, &execution->plan->stages) {
+		const struct image_state *state = &execution->states[(*stage)->index];
+		const char *place = arena_printf(arena, "%s%s%s%s%s", parent ?: "",
+						 parent ? ": " : "", (*stage)->name ? "stage " : "",
+						 (*stage)->name ?: "", (*stage)->name ? ": " : "");
+
+		vec_each (component, &state->inventory.components)
+			map_put_str(arena, purls, bytes_of(&component->artifact.digest),
+				    component->purl);
+		vec_each (label, &state->cache->hits)
+			strings_pushf(arena, &job->build->facts.cached_stages, "%s %s%s",
+				      execution->platform->name, place, *label);
+	}
+}
+
+static void add_pins(struct gathering *job, const struct lock *lock, const struct map *purls)
+{
+	vec_each (pin, &lock->pins) {
+		bool is_used = false;
+
+		vec_each (platform, &job->build->platforms)
+			is_used |= platforms_contain(&pin->platforms, *platform);
+		if (is_used)
+			vec_push(job->arena, &job->build->facts.materials,
+				 { .name = pin_is_fetched(pin) ? pin->path : pin->name,
+				   .uri = map_get_str(purls, bytes_of(&pin->file.digest)),
+				   .digest = pin->file.digest,
+				   .mirror = pin_is_fetched(pin) ? pin->mirror : NULL,
+				   .commit = pin_get(pin, "commit"),
+				   .stage = pin->stage });
+	}
+}
+
+/* One plan's share. @built may hold platforms that this build is not for. */
+static void add_plan(struct gathering *job, const char *parent, const struct lock *lock,
+		     struct built_platform *const *built, size_t count)
 {
 	struct map purls = { 0 };
 
-	vec_each (built, &build->built)
-		vec_each (component, &(*built)->state.inventory.components)
-			map_put_str(arena, &purls,
-				    (struct str){ (const char *)&component->artifact.digest,
-						  sizeof(struct digest) },
-				    component->purl);
-	vec_each (pin, &build->lock->pins) {
-		const char *purl =
-			map_get_str(&purls, (struct str){ (const char *)&pin->file.digest,
-							  sizeof(struct digest) });
-		bool is_used = false;
+	for (size_t i = 0; i < count; i++)
+		if (platforms_contain(&job->build->platforms, built[i]->state->platform))
+			add_stages(job, &built[i]->execution, parent, &purls);
+	add_pins(job, lock, &purls);
+	vec_each (pin, &lock->pins)
+		job->uses_mirrors |= pin_is_fetched(pin);
+	for (size_t i = 0; i < built[0]->execution.plan->stages.len; i++)
+		vec_each (file, &built[0]->execution.states[i].local_files)
+			add_local_file(job, file);
+}
 
-		vec_each (platform, &build->platforms)
-			is_used |= platforms_contain(&pin->platforms, *platform);
-		if (is_used)
-			vec_push(arena, materials,
-				 { pin->path, purl, pin->file.digest, pin->mirror,
-				   pin_get(pin, "commit") });
+static void gather_materials(struct gathering *job)
+{
+	const struct build *build = job->build;
+	const struct plans ancestors = plan_ancestors(job->arena, build->plan);
+
+	for (size_t i = 1; i < build->plan->sources.len; i++)
+		add_source(job, build->plan->sources.items[i]);
+	add_plan(job, NULL, build->lock, build->built.items, build->built.len);
+	vec_each (ancestor, &ancestors) {
+		const struct plan *plan = *ancestor;
+		const struct family_member *member = family_find(build->family, plan);
+
+		vec_each (file, &plan->sources)
+			add_source(job, *file);
+		add_source(job, (struct source_file){ .path = plan->lock_path,
+						      .name = plan->lock_name,
+						      .text = member->lock_text });
+		add_plan(job, plan->sources.items->name, &member->lock, member->built.items,
+			 member->built.len);
 	}
 }
 
 static void gather_facts(struct arena *arena, const struct build_context *ctx, struct build *build)
 {
-	const struct recipe *recipe = build->recipe;
-	const struct image_state *first = &build->built.items[0]->state;
+	const struct plan *plan = build->plan;
+	const struct source_file *recipe = plan->sources.items;
 	struct build_facts *facts = &build->facts;
-	struct strings local_paths = { 0 };
+	char context[PATH_MAX];
+	struct gathering job = { .arena = arena,
+				 .build = build,
+				 .context = realpath(plan->context, context) };
 	AUTO(phase) phase = phase_begin(ctx->reporter, "provenance");
 
-	facts->image_name = recipe->name;
-	facts->image_version = recipe->version;
+	facts->image_name = plan->name;
+	facts->image_version = plan->version;
 	facts->platforms = platforms_names(arena, &build->platforms);
 	facts->recipe =
-		(struct material){ path_name(recipe->path), .digest = digest_of(recipe->text) };
-	facts->lock = (struct material){ path_name(recipe->lock_path),
-					 .digest = digest_of(build->lock_text) };
+		(struct material){ .name = recipe->name, .digest = digest_of(recipe->text) };
+	facts->lock =
+		(struct material){ .name = plan->lock_name, .digest = digest_of(build->lock_text) };
 	facts->epoch = build->lock->epoch;
 	facts->isolation =
-		isolation_name(recipe_needs_sandbox(recipe) ? ctx->isolation : ISOLATION_NONE);
-	facts->compressor = codec_identity(arena, recipe->codec);
-	facts->adopted_mirrors =
-		build->lock->pins.len && mirrors_are_adopted(ctx->fetcher->mirrors);
-	add_pins(arena, build, &facts->materials);
-	vec_each (file, &first->local_files)
-		vec_push(arena, &facts->materials, *file);
-	vec_each (built, &build->built)
-		vec_each (stage, &(*built)->state.cached_stages)
-			strings_pushf(arena, &facts->cached_stages, "%s %s",
-				      (*built)->state.platform->name, *stage);
-	strings_extend(arena, &local_paths, &STRINGS(recipe->path, recipe->lock_path));
-	strings_extend(arena, &local_paths, &first->local_paths);
-	facts->source = source_describe(arena, recipe->path, &local_paths);
+		isolation_name(plan_needs_sandbox(plan) ? ctx->isolation : ISOLATION_NONE);
+	facts->compressor = codec_identity(arena, plan->codec);
+	strings_extend(arena, &job.host_paths, &STRINGS(plan->path, plan->lock_path));
+	gather_materials(&job);
+	facts->adopted_mirrors = job.uses_mirrors && ctx->artifacts->are_from_adopted_mirrors;
+	facts->source = source_describe(arena, plan->path, &job.host_paths);
 	facts->finished = time(NULL);
+}
+
+static bool add_platform(struct arena *arena, const struct build_context *ctx, struct build *build,
+			 const struct platform *platform, struct error *err)
+{
+	struct built_platform *built = arena_new(arena, struct built_platform);
+
+	if (!build_platform(arena, ctx, build->plan, build->lock, platform, &build->image, built,
+			    err))
+		return false;
+	vec_push(arena, &build->built, built);
+	return !build->plan->sbom_files || inventory_list_files(arena, &built->state->inventory,
+								ctx->store, &built->entries, err);
 }
 
 bool build_run(struct arena *arena, const struct build_context *ctx, struct build *build,
@@ -104,7 +172,7 @@ bool build_run(struct arena *arena, const struct build_context *ctx, struct buil
 {
 	build->facts.started = time(NULL);
 	vec_each (platform, &build->platforms)
-		if (!build_platform(arena, ctx, build, *platform, err))
+		if (!add_platform(arena, ctx, build, *platform, err))
 			return build->platforms.len > 1 &&
 			       fail_within(err, "%s", (*platform)->name);
 	if (!compose_root(arena, ctx->store, &build->image, err))

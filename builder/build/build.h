@@ -1,24 +1,22 @@
-/* A build, from a recipe and its lock to an image in the store with all that is known of it. */
+/* A build, from a plan and its lock to an image in the store with all that is known of it. */
 #pragma once
 
-#include "builder/state.h"
-#include "oci/image/image.h"
-
-struct built_platform {
-	struct image_state state; /* its inventory is settled */
-	struct entries entries;
-};
+#include "builder/build/family.h"
+#include "provenance/slsa.h"
 
 struct build {
-	const struct recipe *recipe;
+	const struct plan *plan;
 	const struct lock *lock;
 	struct str lock_text;
-	struct platforms platforms; /* some or all of the lock's */
+	struct platforms platforms;  /* some or all of the lock's */
+	const struct family *family; /* that the context's parents come from */
 
 	/* The results. */
 	struct image image;		    /* in the store */
 	VEC(struct built_platform *) built; /* one for each of its manifests */
 	struct build_facts facts;
+	struct source_files
+		other_sources; /* files that it extends, and its ancestors' recipes and locks */
 };
 
 /* Fills in the results. The lock must not be stale. */

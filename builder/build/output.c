@@ -37,14 +37,14 @@ static bool write_layout(const struct output *output, const char *name, struct r
 			     err) &&
 	       image_write(image, output->store, *layout, err) &&
 	       (*layout)->ops->tag(*layout, output->store, &image->root,
-				   output->build->recipe->version, err);
+				   output->build->plan->version, err);
 }
 
 static bool attest(const struct output *output, const struct descriptor *subject, const char *type,
 		   const cJSON *predicate, struct error *err)
 {
-	return evidence_attest(output->evidence, output->store, subject,
-			       output->build->recipe->name, type, predicate, output->key, err);
+	return evidence_attest(output->evidence, output->store, subject, output->build->plan->name,
+			       type, predicate, output->key, err);
 }
 
 static bool describe_platform(const struct output *output, const struct built_platform *built,
@@ -53,9 +53,9 @@ static bool describe_platform(const struct output *output, const struct built_pl
 	const char *stem = output->build->built.len == 1
 				   ? "sbom"
 				   : arena_printf(output->arena, "sbom.linux-%s",
-						  built->state.platform->architecture);
-	AUTO_JSON spdx = spdx_document(&built->state.inventory);
-	AUTO_JSON cyclonedx = cyclonedx_document(&built->state.inventory);
+						  built->state->platform->architecture);
+	AUTO_JSON spdx = spdx_document(&built->state->inventory);
+	AUTO_JSON cyclonedx = cyclonedx_document(&built->state->inventory);
 	AUTO_JSON origins = origins_document(&built->entries);
 
 	return write_json(output, arena_printf(output->arena, "%s.spdx.json", stem), spdx, err) &&
@@ -64,6 +64,23 @@ static bool describe_platform(const struct output *output, const struct built_pl
 	       attest(output, manifest, PREDICATE_SPDX, spdx, err) &&
 	       attest(output, manifest, PREDICATE_CYCLONEDX, cyclonedx, err) &&
 	       attest(output, manifest, PREDICATE_ORIGINS, origins, err);
+}
+
+static cJSON *source_to_json(const char *name, struct str text)
+{
+	return JSON_OBJECT({ "name", json_string(name) }, { "text", json_string(text.ptr) });
+}
+
+static cJSON *sources_document(const struct build *build)
+{
+	cJSON *others = cJSON_CreateArray();
+
+	vec_each (file, &build->other_sources)
+		json_append(others, source_to_json(file->name, file->text));
+	return JSON_OBJECT({ "recipe", source_to_json(build->facts.recipe.name,
+						      build->plan->sources.items->text) },
+			   { "lock", source_to_json(build->facts.lock.name, build->lock_text) },
+			   { "files", json_unless_empty(others) });
 }
 
 /* What holds for the whole build goes on the index and on each child: tools look at only one. */
@@ -78,17 +95,12 @@ static bool describe_build(const struct output *output, struct error *err)
 		if (descriptor_is_index(&build->image.root))
 			vec_push(output->arena, &described, manifest->descriptor);
 	vec_each (descriptor, &described)
-		vec_push(output->arena, &subjects,
-			 { build->recipe->name, descriptor->blob.digest });
+		vec_push(output->arena, &subjects, { build->plan->name, descriptor->blob.digest });
 
 	AUTO_JSON signature = JSON_OBJECT({ "buildType", json_string(BUILD_TYPE) });
 	AUTO_JSON predicate = slsa_predicate(&build->facts);
 	AUTO_JSON provenance = statement_document(&subjects, PREDICATE_PROVENANCE, predicate);
-	AUTO_JSON sources = JSON_OBJECT(
-		{ "recipe", JSON_OBJECT({ "name", json_string(build->facts.recipe.name) },
-					{ "text", json_string(build->recipe->text.ptr) }) },
-		{ "lock", JSON_OBJECT({ "name", json_string(build->facts.lock.name) },
-				      { "text", json_string(build->lock_text.ptr) }) });
+	AUTO_JSON sources = sources_document(build);
 
 	vec_each (descriptor, &described)
 		if (!evidence_attach(output->evidence, output->store, descriptor, provenance,

@@ -2,26 +2,34 @@
 
 #include "base/text/path.h"
 #include "builder/build/reproduce.h"
+#include "builder/recipe/recipe.h"
 #include "gate/deployment/drift.h"
 
-struct source_file {
-	const char *name;
-	struct str text;
-};
-
-static bool take_file(struct arena *arena, const cJSON *json, const struct digest *expected,
-		      struct source_file *out)
+static bool is_material(const struct build_claims *claims, const struct source_file *file)
 {
-	struct digest digest = digest_of(str_from(json_text(json, "text")));
+	const struct digest digest = digest_of(file->text);
 
-	*out = (struct source_file){ arena_strdup(arena, path_name(json_text(json, "name") ?: "")),
-				     str_from(arena_strdup(arena, json_text(json, "text"))) };
-	return digest_eq(&digest, expected);
+	vec_each (material, &claims->materials)
+		if (streq(material->name, file->name) && digest_eq(&material->digest, &digest))
+			return true;
+	return false;
+}
+
+static bool are_claimed(const struct build_claims *claims, const struct source_files *files)
+{
+	if (!files->len)
+		return false;
+	const struct digest recipe = digest_of(files->items[0].text),
+			    lock = digest_of(files->items[1].text);
+
+	for (size_t i = 2; i < files->len; i++)
+		if (!is_material(claims, &files->items[i]))
+			return false;
+	return digest_eq(&recipe, &claims->recipe) && digest_eq(&lock, &claims->lock);
 }
 
 /* Two recipes can give one image, so the record must be the one that this provenance names. */
-static bool find_sources(const struct rebuild *rebuild, struct source_file *recipe,
-			 struct source_file *lock, struct error *err)
+static bool find_sources(const struct rebuild *rebuild, struct source_files *out, struct error *err)
 {
 	const struct attestation_set *set = rebuild->verification->root;
 	struct arena *arena = rebuild->verification->arena;
@@ -31,9 +39,8 @@ static bool find_sources(const struct rebuild *rebuild, struct source_file *reci
 	vec_each (attestation, &trusted) {
 		AUTO_JSON sources = record_predicate(attestation->record);
 
-		if (take_file(arena, json_get(sources, "recipe"), &rebuild->claims.recipe,
-			      recipe) &&
-		    take_file(arena, json_get(sources, "lock"), &rebuild->claims.lock, lock))
+		source_files_from_evidence(arena, sources, out);
+		if (are_claimed(&rebuild->claims, out))
 			return true;
 	}
 	return fail(err, FAULT_REJECTED, "%s",
@@ -51,49 +58,80 @@ static bool hint_at_source(struct error *err)
 			 "local files are not attached; name the recipe's folder with --source");
 }
 
+static bool add_ancestors(struct rebuild *rebuild, const struct source_files *files,
+			  struct error *err)
+{
+	struct arena *arena = rebuild->verification->arena;
+	const struct plans ancestors = plan_ancestors(arena, rebuild->plan);
+
+	rebuild->family = family_new();
+	vec_each (ancestor, &ancestors) {
+		const struct source_file *file = source_files_find(files, (*ancestor)->lock_name);
+		struct lock lock;
+
+		if (!file)
+			return fail(err, FAULT_REJECTED, "%s is not among the image's sources",
+				    (*ancestor)->lock_name);
+		if (!lock_parse(arena, file->name, file->text, &lock, err))
+			return false;
+		family_add(&rebuild->family, *ancestor, &lock, file->text);
+	}
+	return true;
+}
+
 bool rebuild_prepare(struct rebuild *rebuild, struct error *err)
 {
 	const struct verification *verification = rebuild->verification;
 	struct arena *arena = verification->arena;
-	struct source_file recipe, lock;
+	struct source_files files;
+	const struct source_reader reader = { .context = rebuild->context, .attached = &files };
 
 	if (verification->provenance)
 		rebuild->claims = slsa_read(arena, verification->provenance);
 	if (!streq(rebuild->claims.build_type, BUILD_TYPE))
 		return fail(err, FAULT_INPUT,
 			    "imgbuild did not build this image, so it has no recipe");
-	if (!find_sources(rebuild, &recipe, &lock, err))
+	if (!find_sources(rebuild, &files, err))
 		return false;
-	rebuild->lock_text = lock.text;
-	return lock_parse(arena, lock.name, lock.text, &rebuild->lock, err) &&
-	       (recipe_parse(arena, path_join(arena, rebuild->source, recipe.name),
-			     rebuild->context, recipe.text, &rebuild->recipe, err) ||
-		hint_at_source(err));
+	rebuild->lock_text = files.items[1].text;
+	if (!lock_parse(arena, files.items[1].name, rebuild->lock_text, &rebuild->lock, err))
+		return false;
+	if (!recipe_load(arena, &reader, path_join(arena, rebuild->source, files.items[0].name),
+			 &rebuild->plan, err))
+		return hint_at_source(err);
+	return add_ancestors(rebuild, &files, err);
+}
+
+void rebuild_release(struct rebuild *rebuild)
+{
+	family_release(&rebuild->family);
 }
 
 /* When the result differs, an edited local file is the likeliest cause. */
 static void warn_of_edits(const struct rebuild *rebuild, const struct check_results *results,
-			  const struct image_state *state)
+			  const struct build *build)
 {
 	struct map attested = { 0 };
 
 	vec_each (material, &rebuild->claims.materials)
 		if (material->name)
-			map_put(results->arena, &attested, material->name, &material->digest);
-	vec_each (file, &state->local_files) {
-		const struct digest *digest = map_get(&attested, file->name);
-
-		if (!digest || !digest_eq(digest, &file->digest))
+			map_put(results->arena, &attested,
+				arena_printf(results->arena, "%s %s",
+					     digest_hex(&material->digest).text, material->name),
+				material);
+	vec_each (file, &build->facts.materials)
+		if (!map_get(&attested, arena_printf(results->arena, "%s %s",
+						     digest_hex(&file->digest).text, file->name)))
 			check_warn(results,
 				   "the local file %s is not one that the image was built from",
 				   file->name);
-	}
 }
 
 static bool list_differences(const struct rebuild *rebuild, const struct check_results *results,
 			     const struct manifest *wanted, const struct manifest *made,
-			     const struct image_state *state, struct error *err)
+			     const struct build *build, struct error *err)
 {
+	const struct image_state *state = build->built.items[0]->state;
 	const struct verification *verification = rebuild->verification;
 	const struct build_context *ctx = state->ctx;
 	struct map origins = drift_origins(verification, wanted);
@@ -106,7 +144,7 @@ static bool list_differences(const struct rebuild *rebuild, const struct check_r
 		   digest_name(&made->descriptor.blob.digest).text)
 		->items = reproduce_differences(
 		results->arena, &(struct original){ wanted, tree, &origins }, made, state->tree);
-	warn_of_edits(rebuild, results, state);
+	warn_of_edits(rebuild, results, build);
 	return true;
 }
 
@@ -135,6 +173,13 @@ static bool check_recompressed(const struct rebuild *rebuild, const struct check
 	return true;
 }
 
+/* A parent that comes out otherwise is a finding about the image, like any other difference. */
+static bool check_absorb_parent(const struct check_results *results, struct error *err)
+{
+	return streq(err->reason, REASON_PARENT_DIFFERS) ? check_absorb(results, err)
+							 : hint_at_source(err);
+}
+
 static bool rebuild_platform(const struct rebuild *rebuild, const struct build_context *ctx,
 			     const struct manifest *wanted, struct error *err)
 {
@@ -143,31 +188,34 @@ static bool rebuild_platform(const struct rebuild *rebuild, const struct build_c
 		verification->arena, verification->verdict, "rebuild",
 		descriptor_is_index(&verification->image->root) ? wanted->platform : NULL
 	};
-	struct build build = { &rebuild->recipe, &rebuild->lock, rebuild->lock_text };
+	struct build build = { .plan = rebuild->plan,
+			       .lock = &rebuild->lock,
+			       .lock_text = rebuild->lock_text,
+			       .family = &rebuild->family };
 	const struct platform *platform;
 
 	if (!platform_parse(wanted->platform, &platform, err))
 		return false;
 	platforms_add(verification->arena, &build.platforms, platform);
 	if (!build_run(verification->arena, ctx, &build, err))
-		return hint_at_source(err);
+		return check_absorb_parent(&results, err);
 	const struct manifest *made = build.image.manifests.items;
 
 	if (digest_eq(&made->descriptor.blob.digest, &wanted->descriptor.blob.digest)) {
-		check_pass(&results, "building %s again gave the same digest",
-			   rebuild->recipe.name);
+		check_pass(&results, "building %s again gave the same digest", rebuild->plan->name);
 		return true;
 	}
 	if (digest_eq(&made->config_blob.blob.digest, &wanted->config_blob.blob.digest))
 		return check_recompressed(rebuild, &results, wanted, &build, ctx, err);
-	return list_differences(rebuild, &results, wanted, made, &build.built.items[0]->state, err);
+	return list_differences(rebuild, &results, wanted, made, &build, err);
 }
 
-bool rebuild_run(const struct rebuild *rebuild, const struct build_context *ctx, struct error *err)
+bool rebuild_run(struct rebuild *rebuild, const struct build_context *ctx, struct error *err)
 {
 	struct build_context uncached = *ctx;
 
 	uncached.ignore_cache = true;
+	uncached.parents = &rebuild->family.images;
 	vec_each (manifest, &rebuild->verification->image->manifests)
 		if (!rebuild_platform(rebuild, &uncached, manifest, err))
 			return false;

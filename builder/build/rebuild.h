@@ -12,14 +12,17 @@ struct rebuild {
 
 	/* Filled by rebuild_prepare(). */
 	struct build_claims claims;
-	struct recipe recipe;
+	const struct plan *plan;
 	struct lock lock;
 	struct str lock_text;
+	struct family family;
 };
 
-/* Reads the recipe and lock that the accepted provenance names. It runs nothing. */
+/* Reads the recipes and locks that the accepted provenance names. It runs nothing. */
 MUST_CHECK bool rebuild_prepare(struct rebuild *rebuild, struct error *err);
 
+void rebuild_release(struct rebuild *rebuild);
+
 /* Builds without the operation cache, and adds a check for each platform. */
-MUST_CHECK bool rebuild_run(const struct rebuild *rebuild, const struct build_context *ctx,
+MUST_CHECK bool rebuild_run(struct rebuild *rebuild, const struct build_context *ctx,
 			    struct error *err);

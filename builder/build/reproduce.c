@@ -36,14 +36,14 @@ static struct strings compare_builds(struct arena *arena, const struct build *fi
 
 	for (size_t i = 0; i < first->built.len; i++) {
 		const struct original original = { &first->image.manifests.items[i],
-						   first->built.items[i]->state.tree };
+						   first->built.items[i]->state->tree };
 		const struct manifest *manifest = &second->image.manifests.items[i];
 
 		if (digest_eq(&original.manifest->descriptor.blob.digest,
 			      &manifest->descriptor.blob.digest))
 			continue;
 		struct strings lines = reproduce_differences(arena, &original, manifest,
-							     second->built.items[i]->state.tree);
+							     second->built.items[i]->state->tree);
 
 		if (first->built.len > 1)
 			strings_pushf(arena, &all, "on %s:", manifest->platform);
@@ -54,7 +54,11 @@ static struct strings compare_builds(struct arena *arena, const struct build *fi
 
 bool reproduce_check(const struct build_context *ctx, const struct build *first, struct error *err)
 {
-	struct build second = { first->recipe, first->lock, first->lock_text, first->platforms };
+	struct build second = { .plan = first->plan,
+				.lock = first->lock,
+				.lock_text = first->lock_text,
+				.platforms = first->platforms,
+				.family = first->family };
 	AUTO(arena) scratch = { 0 };
 
 	report(ctx->reporter, REPORT_NOTE, "building a second time");
@@ -67,7 +71,7 @@ bool reproduce_check(const struct build_context *ctx, const struct build *first,
 	struct strings lines = compare_builds(&scratch, first, &second);
 
 	fail(err, FAULT_REJECTED, "%s is not reproducible: two builds gave %.19s and %.19s",
-	     first->recipe->name, digest_name(&first->image.root.blob.digest).text,
+	     first->plan->name, digest_name(&first->image.root.blob.digest).text,
 	     digest_name(&second.image.root.blob.digest).text);
 	err->reason = "not_reproducible";
 	error_set_detail(err, "%s", strings_join(&scratch, &lines, "\n"));

@@ -35,16 +35,6 @@ static const struct known_language {
 	{ "sql", "sqlite3", "sqlite3" },      { "typescript", "tsc", "typescript" },
 };
 
-static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const struct toml *table,
-		  const void **config, struct error *err)
-{
-	struct declaration *declaration = arena_new(arena, struct declaration);
-
-	declaration->table = table;
-	*config = declaration;
-	return contract_parse(arena, table, &declaration->contract, err);
-}
-
 static const struct component *find_provider(const struct inventory *inventory,
 					     const struct origin *origin, const char *package)
 {
@@ -133,6 +123,14 @@ static bool apply(const void *config, struct image_state *state, struct error *e
 			       json_print_indented(arena, json), err);
 }
 
-const struct input contract_input = {
-	.key = "contract", .parse = parse, .apply = apply, .is_final = true
-};
+static const struct operation_type contract_operation = { .name = "contract", .apply = apply };
+
+bool contract_table_parse(const struct table_scope *scope, const struct toml *table,
+			  struct error *err)
+{
+	struct declaration *declaration = arena_new(scope->arena, struct declaration);
+
+	declaration->table = table;
+	scope_add(scope, &contract_operation, declaration, table);
+	return contract_parse(scope->arena, table, &declaration->contract, err);
+}

@@ -4,6 +4,7 @@
 #include "builder/inputs/copy_into.h"
 #include "builder/inputs/source_table.h"
 #include "builder/prefetch.h"
+#include "mirrors/fetch.h"
 #include "oci/tree/unpack.h"
 
 #include <inttypes.h>
@@ -91,33 +92,8 @@ static const char *default_name(const struct download_list *list, const struct d
 	return name;
 }
 
-static bool parse_downloads(struct arena *arena, const struct recipe *recipe UNUSED,
-			    const struct toml *tables, const void **config, struct error *err)
-{
-	struct download_list *list = arena_new(arena, struct download_list);
-
-	*config = list;
-	vec_each (table, tables) {
-		struct download download;
-
-		if (!parse_download(arena, table, &download, err))
-			return false;
-		vec_push(arena, list, download);
-	}
-	vec_each (download, list) {
-		download->source.name = download->source.name ?: default_name(list, download);
-		for (const struct download *other = list->items; other < download; other++)
-			if (streq(other->source.name, download->source.name) &&
-			    are_rivals(download, other))
-				return toml_fail(download->source.table, err,
-						 "another [[download]] is already named \"%s\"",
-						 download->source.name);
-	}
-	return true;
-}
-
 static bool request_downloads(struct arena *arena, const void *config,
-			      const struct lock *lock UNUSED, struct strings *lines,
+			      const struct promises *promises UNUSED, struct strings *lines,
 			      struct error *err UNUSED)
 {
 	vec_each (download, (const struct download_list *)config) {
@@ -193,7 +169,7 @@ static bool resolve_download(struct resolution *resolution, const struct downloa
 	/* Content that fetch() finds in the store by its digest comes without a size. */
 	if (known)
 		fetched.blob = known->file;
-	else if (!fetch(arena, resolution->ctx->fetcher, &wanted, &fetched, err) ||
+	else if (!fetch(arena, resolution->fetcher, &wanted, &fetched, err) ||
 		 !store_blob_size(resolution->ctx->store, &fetched.blob.digest, &fetched.blob.size,
 				  err))
 		return fail_to_pin(download, err);
@@ -223,7 +199,7 @@ static bool verify_downloads(const void *config UNUSED, struct resolution *resol
 		const struct fetch wanted = { pin->mirror, pin->path, .optional = true };
 		struct fetched found;
 
-		if (!fetch(resolution->arena, resolution->ctx->fetcher, &wanted, &found, err))
+		if (!fetch(resolution->arena, resolution->fetcher, &wanted, &found, err))
 			return false;
 		if (!digest_is_set(&found.blob.digest))
 			strings_pushf(resolution->arena, problems,
@@ -294,7 +270,7 @@ static bool apply_download(struct image_state *state, const struct download *dow
 
 	if (!pin || !streq(pin->name, source->name) ||
 	    !streq(pin->version, version_of(arena, download, &pin->file)))
-		return input_fail_unpinned(state->recipe, source->name, err);
+		return plan_fail_unpinned(state->plan, source->name, err);
 	struct component component = source_component(
 		arena, pin,
 		arena_printf(arena, "checksum=%s", digest_name(&pin->file.digest).text));
@@ -324,13 +300,44 @@ static bool apply_downloads(const void *config, struct image_state *state, struc
 	return true;
 }
 
-const struct input download_input = {
-	.key = "download",
-	.repeats = true,
-	.parse = parse_downloads,
+static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
+{
+	vec_each (download, (const struct download_list *)config)
+		if (!digest_is_set(&download->sha256) && !download->platforms.len)
+			strings_push(arena, names, download->source.mirror);
+}
+
+static const struct operation_type download_operation = {
+	.name = "download",
 	.apply = apply_downloads,
 	.ecosystem = "download",
+	.list_mirrors = list_mirrors,
 	.request = request_downloads,
 	.resolve = resolve_downloads,
 	.verify = verify_downloads,
 };
+
+bool downloads_parse(const struct table_scope *scope, const struct toml *tables, struct error *err)
+{
+	struct arena *arena = scope->arena;
+	struct download_list *list = arena_new(arena, struct download_list);
+
+	scope_add(scope, &download_operation, list, tables);
+	vec_each (table, tables) {
+		struct download download;
+
+		if (!parse_download(arena, table, &download, err))
+			return false;
+		vec_push(arena, list, download);
+	}
+	vec_each (download, list) {
+		download->source.name = download->source.name ?: default_name(list, download);
+		for (const struct download *other = list->items; other < download; other++)
+			if (streq(other->source.name, download->source.name) &&
+			    are_rivals(download, other))
+				return toml_fail(download->source.table, err,
+						 "another [[download]] is already named \"%s\"",
+						 download->source.name);
+	}
+	return true;
+}

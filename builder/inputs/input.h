@@ -1,68 +1,36 @@
-/*
- * The kinds of input that a recipe can hold: one for each of its tables.
- *
- * An input with an ecosystem has pins in the lock. Only resolve(), verify() and fetch() are given
- * the network; apply() reaches its files through prefetch.h, by hash.
- */
+/* The tables that a recipe can hold. Each is parsed into operations of a stage. */
 #pragma once
 
+#include "builder/inputs/image.h"
+#include "builder/inputs/values.h"
 #include "builder/state.h"
 
-/* One ecosystem being resolved for one platform. */
-struct resolution {
+/* What a table's parser may ask of the recipe around it. */
+struct table_scope {
 	struct arena *arena;
-	const struct build_context *ctx;
-	const struct recipe *recipe;
-	const struct platform *platform;
-	const struct lock *lock;    /* the new one, so far: the inputs that apply earlier */
-	const struct tree *beneath; /* the base image's files; empty without one */
+	struct stage *stage;
+	const struct toml *tables;	       /* all of that stage's */
+	const struct image_settings *settings; /* its [image] */
 
-	const struct lock *old_lock; /* whole; NULL when verifying */
-	struct pins old; /* the previous lock's; they stay unless resolution_may_move() */
-	bool update_all;
-	struct strings updating; /* names */
-	bool security_only;	 /* set only for an input that has a security suite */
-
-	struct pins pins;     /* the result; their platforms and ecosystem are filled in later */
-	int64_t release_date; /* if the input has one to offer as the lock's epoch */
+	/* Where the paths of the file that holds @node lead. */
+	struct local_root (*local_root)(const struct table_scope *self, const struct toml *node);
+	/* Both take a string. They fail with FAULT_INPUT on an unknown name, or on a cycle. */
+	bool (*need_stage)(const struct table_scope *self, const struct toml *name,
+			   const struct stage **out, struct error *err);
+	bool (*need_parent)(const struct table_scope *self, const struct toml *path,
+			    const struct plan **out, struct error *err);
 };
 
-bool resolution_may_move(const struct resolution *resolution, const char *name);
+/* @node is the table, or the array of them. */
+typedef bool table_parser(const struct table_scope *scope, const struct toml *node,
+			  struct error *err);
 
-struct input {
-	const char *key; /* of its table in the recipe */
-	bool repeats;	 /* written [[key]] */
-	/* @node is the table, or the array of them. */
-	bool (*parse)(struct arena *arena, const struct recipe *recipe, const struct toml *node,
-		      const void **config, struct error *err);
-	bool (*needs_sandbox)(const void *config); /* optional */
+table_parser base_parse, apt_parse, python_parse, npm_parse, users_parse, files_parse,
+	downloads_parse, git_parse, runs_parse, contract_table_parse, checks_parse;
 
-	/* Edits the tree and config, and adds its components to the inventory. */
-	bool (*apply)(const void *config, struct image_state *state, struct error *err);
-	bool is_base;  /* applies before the recipe's own [image] settings */
-	bool is_final; /* applies to the finished tree, after `remove` */
-
-	/* The rest is for inputs with pins. */
-	const char *ecosystem;
-	bool has_security_suite;
-	/* All that resolve() depends on, as lines. The lock is stale when they change. */
-	bool (*request)(struct arena *arena, const void *config, const struct lock *lock,
-			struct strings *lines, struct error *err);
-	bool (*resolve)(const void *config, struct resolution *resolution, struct error *err);
-	/* Adds a sentence for each pin in `old` that the mirror's own index does not confirm. */
-	bool (*verify)(const void *config, struct resolution *resolution, struct strings *problems,
-		       struct error *err);
-	/* Optional, where a pin is not simply the file at its path. Thread-safe. */
-	bool (*fetch)(const struct fetcher *fetcher, const struct pin *pin, struct error *err);
-};
-
-/* In the order that they apply. */
-extern const struct input *const inputs[];
-extern const size_t input_count;
-
-/* Puts a pin's file in the store, unless it is there already. Thread-safe. */
-MUST_CHECK bool input_fetch(const struct fetcher *fetcher, const struct pin *pin,
-			    struct error *err);
-
-/* Fails with FAULT_INPUT: the lock has no pin that answers a table. */
-bool input_fail_unpinned(const struct recipe *recipe, const char *name, struct error *err);
+static inline void scope_add(const struct table_scope *scope, const struct operation_type *type,
+			     const void *config, const struct toml *node)
+{
+	stage_add_operation(scope->arena, scope->stage, type, config,
+			    (struct location){ .file = node->file, .line = node->line });
+}

@@ -111,12 +111,12 @@ static bool search_chunk(void *context, const void *bytes, size_t len, struct er
 	return true;
 }
 
-static bool is_searched(const struct recipe *recipe, const struct tree_entry *entry)
+static bool is_searched(const struct strings *allowed, const struct tree_entry *entry)
 {
 	if (!S_ISREG(entry->mode) ||
 	    (entry->origin->kind != ORIGIN_FILE && entry->origin->kind != ORIGIN_RUN))
 		return false;
-	vec_each (pattern, &recipe->allow_secrets)
+	vec_each (pattern, allowed)
 		if (path_matches(*pattern, entry->path) || path_is_within(entry->path, *pattern))
 			return false;
 	return true;
@@ -147,18 +147,19 @@ static bool search_file(void *context, size_t index, struct error *err)
 	return search.kind || !is_large || store_save_record(job->store, &key, str_from(""), err);
 }
 
-bool secrets_check(const struct image_state *state, struct error *err)
+bool secrets_check(const struct build_context *ctx, const struct tree *tree,
+		   const struct strings *allowed, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct entries entries = tree_list(&scratch, state->tree);
-	struct searching job = { state->ctx->store,
+	struct entries entries = tree_list(&scratch, tree);
+	struct searching job = { ctx->store,
 				 .kinds = arena_array(&scratch, const char *, entries.len) };
 	struct strings findings = { 0 };
 
 	vec_each (entry, &entries)
-		if (is_searched(state->recipe, *entry))
+		if (is_searched(allowed, *entry))
 			vec_push(&scratch, &job.files, *entry);
-	if (!pool_run(state->ctx->jobs, job.files.len, search_file, &job, err))
+	if (!pool_run(ctx->jobs, job.files.len, search_file, &job, err))
 		return false;
 	for (size_t i = 0; i < job.files.len && findings.len < MOST_SHOWN; i++)
 		if (job.kinds[i])

@@ -5,6 +5,7 @@
 
 /*
  * Searches what the recipe's own files and steps put in the tree. Fails with FAULT_REJECTED,
- * naming the paths but not the secrets, unless the recipe allows each of them.
+ * naming the paths but not the secrets, unless each matches a pattern in @allowed.
  */
-MUST_CHECK bool secrets_check(const struct image_state *state, struct error *err);
+MUST_CHECK bool secrets_check(const struct build_context *ctx, const struct tree *tree,
+			      const struct strings *allowed, struct error *err);

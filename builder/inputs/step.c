@@ -1,7 +1,6 @@
 /* [[run]] and [[check]]: the recipe's own commands, in the sandbox. */
 #include "base/text/pairs.h"
 #include "builder/inputs/input.h"
-#include "builder/installed.h"
 
 struct step {
 	const struct toml *table;
@@ -31,32 +30,6 @@ static bool parse_step(struct arena *arena, const struct toml *table, struct ste
 		toml_fail(toml_get(table, "command"), err, "\"command\" is empty"));
 }
 
-static bool parse_steps(struct arena *arena, const struct recipe *recipe UNUSED,
-			const struct toml *tables, const void **config, struct error *err)
-{
-	struct steps *steps = arena_new(arena, struct steps);
-
-	*config = steps;
-	vec_each (table, tables) {
-		struct step step;
-
-		if (!parse_step(arena, table, &step, err))
-			return false;
-		vec_each (other, steps)
-			if (streq(other->name, step.name))
-				return toml_fail(table, err,
-						 "another [[%s]] is already named \"%s\"",
-						 table->key, step.name);
-		vec_push(arena, steps, step);
-	}
-	return true;
-}
-
-static bool needs_sandbox(const void *config)
-{
-	return ((const struct steps *)config)->len;
-}
-
 /* The image's variables, then the step's own. */
 static struct sandbox_command command_of(const struct image_state *state, const struct step *step)
 {
@@ -69,22 +42,19 @@ static struct sandbox_command command_of(const struct image_state *state, const 
 	return command;
 }
 
-static struct digest step_key(const struct image_state *state, const char *label,
-			      const struct sandbox_command *command, const struct digest *tree)
+static void begin_key(struct hasher *key, const struct image_state *state, const char *label,
+		      const struct sandbox_command *command)
 {
-	AUTO(hasher) key = { 0 };
-
-	stage_key_begin(&key, state, "step 1");
-	hasher_add_text(&key, label);
-	hasher_add_digest(&key, tree);
-	hasher_add_text(&key, command->user);
-	hasher_add_text(&key, command->workdir);
-	hasher_add_uint(&key, command->argv.len);
+	image_state_begin_key(key, state, "step 2");
+	hasher_add_text(key, label);
+	hasher_add_text(key, command->user);
+	hasher_add_text(key, command->workdir);
+	hasher_add_uint(key, command->argv.len);
 	vec_each (word, &command->argv)
-		hasher_add_text(&key, *word);
+		hasher_add_text(key, *word);
+	hasher_add_uint(key, command->env.len);
 	vec_each (pair, &command->env)
-		hasher_add_text(&key, *pair);
-	return hasher_finish(&key);
+		hasher_add_text(key, *pair);
 }
 
 static void advise(const struct tree *tree, const char *program, struct error *err)
@@ -118,69 +88,124 @@ static bool execute(struct sandbox *sandbox, const struct image_state *state,
 			   step->name);
 }
 
-static bool apply_run(struct image_state *state, const struct step *step, struct error *err)
+/* A step's name is unique only in its own stage. Origins must tell it from those of the others. */
+static const struct origin *claim_origin(struct image_state *state, const struct step *step)
 {
-	const struct origin *origin = origin_of(ORIGIN_RUN, step->name);
-	struct sandbox_command command = command_of(state, step);
-	struct digest before = tree_digest(state->tree),
-		      key = step_key(state, origin->text, &command, &before);
-	struct tree *cached =
-		stage_load(state, arena_printf(state->arena, "run %s", step->name), &key);
+	const char *name = step->name;
+
+	if (state->stage->name)
+		name = arena_printf(state->arena, "%s/%s", state->stage->name, name);
+	if (strings_contain(&state->step_names, name))
+		name = arena_printf(state->arena, "%s/%s", state->plan->name, name);
+	strings_push(state->arena, &state->step_names, name);
+	return origin_of(ORIGIN_RUN, name);
+}
+
+struct invocation {
+	const struct step *step;
+	struct sandbox_command command;
+	const struct origin *origin; /* of what it changes */
+};
+
+static bool run_step(void *context, struct image_state *draft, struct error *err)
+{
+	const struct invocation *run = context;
 	AUTO(sandbox) sandbox = { 0 };
 
-	if (cached) {
-		state->tree = cached;
-		return true;
-	}
-	return execute(&sandbox, state, step, &command, err) &&
-	       sandbox_capture(state->arena, &sandbox, NULL, origin, &state->tree, err) &&
-	       stage_save(state, &key, state->tree, err);
+	return execute(&sandbox, draft, run->step, &run->command, err) &&
+	       sandbox_capture(draft->arena, &sandbox, NULL, run->origin, &draft->tree, err);
 }
 
-static bool apply_runs(const void *config, struct image_state *state, struct error *err)
+static bool apply_run(const void *step, struct image_state *state, struct error *err)
 {
+	struct invocation run = { .step = step,
+				  .command = command_of(state, step),
+				  .origin = claim_origin(state, step) };
+	AUTO(hasher) key = { 0 };
 
-	vec_each (step, (const struct steps *)config)
-		if (!apply_run(state, step, err))
-			return false;
-	return installed_update(state, err) || fail_within(err, "after [[run]]");
+	begin_key(&key, state, run.origin->text, &run.command);
+	return image_state_edit_cached(state, arena_printf(state->arena, "run %s", run.step->name),
+				       &key, run_step, &run, err);
 }
 
-/* Each check gets a fresh copy of the image. A pass is remembered as an empty tree. */
+/* Each gets a fresh copy of the image. A pass is remembered as no change. */
+static bool run_check(void *state, const struct cache_misses *misses, struct error *err)
+{
+	const struct invocation *check = misses->items[0]->subject;
+	AUTO(sandbox) sandbox = { 0 };
+
+	return execute(&sandbox, state, check->step, &check->command, err);
+}
+
 static bool apply_checks(const void *config, struct image_state *state, struct error *err)
 {
-	struct digest image = tree_digest(state->tree);
+	const struct digest image = tree_digest(state->tree);
 
 	vec_each (step, (const struct steps *)config) {
-		const char *label = arena_printf(state->arena, "check %s", step->name);
-		struct sandbox_command command = command_of(state, step);
-		AUTO(sandbox) sandbox = { 0 };
+		struct invocation check = { .step = step, .command = command_of(state, step) };
+		struct cache_entry entry = { .label = arena_printf(state->arena, "check %s",
+								   step->name),
+					     .subject = &check };
+		AUTO(hasher) key = { 0 };
 
-		command.user = command.user ?: state->config.user;
-		command.workdir = command.workdir ?: state->config.workdir;
-		struct digest key = step_key(state, label, &command, &image);
-
-		if (!stage_load(state, label, &key) &&
-		    !(execute(&sandbox, state, step, &command, err) &&
-		      stage_save(state, &key, tree_new(state->arena), err)))
+		check.command.user = check.command.user ?: state->config.user;
+		check.command.workdir = check.command.workdir ?: state->config.workdir;
+		begin_key(&key, state, entry.label, &check.command);
+		hasher_add_digest(&key, &image);
+		entry.key = hasher_finish(&key);
+		if (!cache_get(state->arena, state->cache, &entry, 1, run_check, state, err))
 			return false;
 	}
 	return true;
 }
 
-const struct input run_input = {
-	.key = "run",
-	.repeats = true,
-	.parse = parse_steps,
-	.needs_sandbox = needs_sandbox,
-	.apply = apply_runs,
-};
+static bool needs_sandbox(const void *config UNUSED)
+{
+	return true;
+}
 
-const struct input check_input = {
-	.key = "check",
-	.repeats = true,
-	.parse = parse_steps,
-	.needs_sandbox = needs_sandbox,
-	.apply = apply_checks,
-	.is_final = true,
-};
+static const struct operation_type run_operation = { .name = "run",
+						     .needs_sandbox = needs_sandbox,
+						     .apply = apply_run };
+
+static const struct operation_type checks_operation = { .name = "check",
+							.needs_sandbox = needs_sandbox,
+							.apply = apply_checks };
+
+static bool parse_steps(struct arena *arena, const struct toml *tables, struct steps *steps,
+			struct error *err)
+{
+	vec_each (table, tables) {
+		struct step step;
+
+		if (!parse_step(arena, table, &step, err))
+			return false;
+		vec_each (other, steps)
+			if (streq(other->name, step.name))
+				return toml_fail(table, err,
+						 "another [[%s]] is already named \"%s\"",
+						 table->key, step.name);
+		vec_push(arena, steps, step);
+	}
+	return true;
+}
+
+bool runs_parse(const struct table_scope *scope, const struct toml *tables, struct error *err)
+{
+	struct steps steps = { 0 };
+
+	if (!parse_steps(scope->arena, tables, &steps, err))
+		return false;
+	vec_each (step, &steps)
+		scope_add(scope, &run_operation, step, step->table);
+	return true;
+}
+
+bool checks_parse(const struct table_scope *scope, const struct toml *tables, struct error *err)
+{
+	struct steps *steps = arena_new(scope->arena, struct steps);
+
+	if (tables->len)
+		scope_add(scope, &checks_operation, steps, tables);
+	return parse_steps(scope->arena, tables, steps, err);
+}

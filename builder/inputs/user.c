@@ -72,22 +72,6 @@ static bool parse_user(struct arena *arena, const struct toml *table, struct use
 	       toml_fail(table, err, "\"home\" and \"shell\" cannot hold a colon or a line break");
 }
 
-static bool parse_users(struct arena *arena, const struct recipe *recipe UNUSED,
-			const struct toml *tables, const void **config, struct error *err)
-{
-	struct users *users = arena_new(arena, struct users);
-
-	*config = users;
-	vec_each (table, tables) {
-		struct user user;
-
-		if (!parse_user(arena, table, &user, err))
-			return false;
-		vec_push(arena, users, user);
-	}
-	return true;
-}
-
 static void append_line(struct accounts *accounts, enum database database, const char *line)
 {
 	struct str *file = &accounts->files[database];
@@ -207,6 +191,33 @@ static bool apply_users(const void *config, struct image_state *state, struct er
 	return true;
 }
 
-const struct input user_input = {
-	.key = "user", .repeats = true, .parse = parse_users, .apply = apply_users
-};
+static const struct operation_type users_operation = { .name = "user", .apply = apply_users };
+
+static bool check_unique(const struct users *users, const struct user *user, struct error *err)
+{
+	vec_each (other, users) {
+		if (!streq(other->name, user->name) && other->uid != user->uid)
+			continue;
+		toml_fail(user->table, err,
+			  "user \"%s\": the recipe already has %s with the id %" PRIu64, user->name,
+			  other->name, other->uid);
+		return fail_hint(err, "choose another name or uid");
+	}
+	return true;
+}
+
+bool users_parse(const struct table_scope *scope, const struct toml *tables, struct error *err)
+{
+	struct users *users = arena_new(scope->arena, struct users);
+
+	vec_each (table, tables) {
+		struct user user;
+
+		if (!parse_user(scope->arena, table, &user, err) ||
+		    !check_unique(users, &user, err))
+			return false;
+		vec_push(scope->arena, users, user);
+	}
+	scope_add(scope, &users_operation, users, tables);
+	return true;
+}

@@ -4,9 +4,10 @@
 
 #include <sys/param.h>
 
-#define OWN_LAYER_SIZE (3 * MIB) /* of a source package's .deb files */
+#define OWN_LAYER_SIZE (3 * MIB) /* of a source's pinned files */
 #define SLIVER_SIZE (64 * KIB)
 #define BUCKETS 4
+#define BUCKETED_SIZE MIB /* from which wheels, or npm packages, get several layers */
 
 /* In the order of the layers: what changes least comes first. */
 enum group {
@@ -31,45 +32,23 @@ static const char *const group_names[GROUP_COUNT] = {
 struct source {
 	const char *name;
 	uint64_t size;
-	size_t slot; /* among the package layers */
+	enum group group;
+	bool has_own_layer;
+	size_t layer;
 };
 
 struct placement {
 	enum group group;
-	struct source *source; /* in PACKAGES */
+	struct source *source; /* in a group that is split further */
 };
 
 struct split {
 	struct arena *arena;
 	struct map by_origin;
 	VEC(struct source *) sources;
+	size_t buckets[GROUP_COUNT]; /* zero for a group that is not used */
+	size_t first_bucket[GROUP_COUNT];
 };
-
-static void place_packages(struct split *split, const struct image_state *state)
-{
-	struct map sources = { 0 };
-
-	vec_each (hint, &state->layer_hints) {
-		struct placement *placement = arena_new(split->arena, struct placement);
-
-		placement->group = hint->source ? PACKAGES : ESSENTIAL;
-		map_put(split->arena, &split->by_origin, hint->origin->text, placement);
-		if (!hint->source)
-			continue;
-		/* A sliver such as python3.11-venv would keep siblings from sharing a layer. */
-		const char *key = hint->size < SLIVER_SIZE
-					  ? arena_printf(split->arena, "sliver of %s", hint->source)
-					  : hint->source;
-
-		if (!(placement->source = map_get(&sources, key))) {
-			placement->source = arena_new(split->arena, struct source);
-			placement->source->name = hint->source;
-			map_put(split->arena, &sources, key, placement->source);
-			vec_push(split->arena, &split->sources, placement->source);
-		}
-		placement->source->size += hint->size;
-	}
-}
 
 static enum group group_of_kind(const struct origin *origin)
 {
@@ -94,6 +73,49 @@ static enum group group_of_kind(const struct origin *origin)
 		return STEPS;
 	default:
 		return RECIPE;
+	}
+}
+
+static struct source *source_of(struct split *split, struct map *known,
+				const struct layer_hint *hint, enum group group)
+{
+	/* A sliver such as python3.11-venv would keep siblings from sharing a layer. */
+	const char *key = arena_printf(split->arena, "%d %s%s", group, hint->source,
+				       hint->size < SLIVER_SIZE ? " sliver" : "");
+	struct source *source = map_get(known, key);
+
+	if (source)
+		return source;
+	source = arena_new(split->arena, struct source);
+	*source = (struct source){ .name = hint->source, .group = group };
+	map_put(split->arena, known, key, source);
+	vec_push(split->arena, &split->sources, source);
+	return source;
+}
+
+/* Of two hints for one origin, the later holds. */
+static void place_packages(struct split *split, const struct image_state *state,
+			   const struct map *present)
+{
+	struct map sources = { 0 };
+
+	for (size_t i = state->layer_hints.len; i-- > 0;) {
+		const struct layer_hint *hint = &state->layer_hints.items[i];
+		enum group group = group_of_kind(hint->origin);
+
+		if (map_get(&split->by_origin, hint->origin->text) ||
+		    (present && !map_get(present, hint->origin->text)))
+			continue;
+		if (group != BASE && !state->format->splits_every_package_type)
+			continue;
+		struct placement *placement = arena_new(split->arena, struct placement);
+
+		placement->group = group != BASE ? group : hint->source ? PACKAGES : ESSENTIAL;
+		map_put(split->arena, &split->by_origin, hint->origin->text, placement);
+		if (!hint->source)
+			continue;
+		placement->source = source_of(split, &sources, hint, placement->group);
+		placement->source->size += hint->size;
 	}
 }
 
@@ -133,56 +155,78 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct source *a = *(struct source *const *)left, *b = *(struct source *const *)right;
 
-	return COMPARE(b->size, a->size) ?: strcmp(a->name, b->name);
+	return COMPARE(b->size, a->size) ?: strcmp(a->name, b->name) ?: COMPARE(a->group, b->group);
 }
 
-/* Large sources get a layer each, as far as @budget goes; the rest are hashed into buckets. */
-static void add_package_layers(struct arena *arena, struct split *split, size_t budget,
-			       struct layers *layers)
+/* Each group has one layer. What is left of @budget goes to buckets, and then to the largest
+ * sources. */
+static void share_budget(struct split *split, size_t budget)
 {
-	size_t buckets = MIN(BUCKETS, budget), own = 0;
+	uint64_t sizes[GROUP_COUNT] = { 0 };
+	size_t spare = budget;
 
-	vec_sort(&split->sources, largest_first);
-	while (own < MIN(split->sources.len, budget - buckets) &&
-	       split->sources.items[own]->size >= OWN_LAYER_SIZE)
-		own++;
-	for (size_t i = 0; i < split->sources.len; i++) {
-		struct source *source = split->sources.items[i];
+	vec_each (source, &split->sources)
+		sizes[(*source)->group] += (*source)->size;
+	for (enum group group = 0; group < GROUP_COUNT; group++)
+		spare -= MIN(spare, split->buckets[group]);
+	for (enum group group = 0; group < GROUP_COUNT; group++) {
+		bool is_split = group == PACKAGES || sizes[group] >= BUCKETED_SIZE;
+		size_t more = split->buckets[group] && is_split ? MIN(BUCKETS - 1, spare) : 0;
 
-		source->slot =
-			i < own ? i : own + digest_of(str_from(source->name)).bytes[0] % buckets;
-		if (i < own)
-			vec_push(arena, layers, { source->name });
+		split->buckets[group] += more;
+		spare -= more;
 	}
+	vec_sort(&split->sources, largest_first);
+	vec_each (source, &split->sources) {
+		(*source)->has_own_layer = spare && split->buckets[(*source)->group] &&
+					   (*source)->size >= OWN_LAYER_SIZE;
+		spare -= (*source)->has_own_layer;
+	}
+}
+
+static void add_group_layers(struct arena *arena, struct split *split, enum group group,
+			     struct layers *layers)
+{
+	size_t buckets = split->buckets[group];
+
+	vec_each (source, &split->sources) {
+		if ((*source)->group != group || !(*source)->has_own_layer)
+			continue;
+		(*source)->layer = layers->len;
+		vec_push(arena, layers, { .name = (*source)->name });
+	}
+	split->first_bucket[group] = layers->len;
+	vec_each (source, &split->sources)
+		if ((*source)->group == group && !(*source)->has_own_layer)
+			(*source)->layer = layers->len +
+					   digest_of(str_from((*source)->name)).bytes[0] % buckets;
 	for (size_t i = 0; i < buckets; i++)
 		vec_push(arena, layers,
-			 { arena_printf(arena, "packages %zu/%zu", i + 1, buckets) });
+			 { .name = buckets == 1 && group != PACKAGES
+					   ? group_names[group]
+					   : arena_printf(arena, "%s %zu/%zu", group_names[group],
+							  i + 1, buckets) });
 }
 
-struct layers split_into_layers(const struct image_state *state, const struct entries *entries)
+struct layers split_into_layers(struct arena *arena, const struct image_state *state,
+				const struct entries *entries, size_t budget)
 {
 	AUTO(arena) scratch = { 0 };
-	struct arena *arena = state->arena;
-	struct split split = { &scratch };
+	struct split split = { .arena = &scratch };
 	struct entries leaves = leaves_of(&scratch, entries);
-	size_t budget = state->recipe->max_layers, others = 0, first_layer[GROUP_COUNT];
-	bool used[GROUP_COUNT] = { 0 };
 	struct layers layers = { 0 }, filled = { 0 };
+	struct map present = { 0 };
 
-	place_packages(&split, state);
+	/* The packages that stay in a base's layers must not take the budget of those above. */
 	vec_each (entry, &leaves)
-		used[place(&split, *entry).group] = true;
+		map_add(&scratch, &present, (*entry)->origin->text);
+	place_packages(&split, state, state->format->keeps_base_layers ? &present : NULL);
+	vec_each (entry, &leaves)
+		split.buckets[place(&split, *entry).group] = 1;
+	share_budget(&split, budget);
 	for (enum group group = 0; group < GROUP_COUNT; group++)
-		others += used[group] && group != PACKAGES;
-	for (enum group group = 0; group < GROUP_COUNT; group++) {
-		first_layer[group] = layers.len;
-		if (used[group] && group == PACKAGES)
-			add_package_layers(arena, &split, budget > others ? budget - others : 1,
-					   &layers);
-		else if (used[group])
-			vec_push(arena, &layers, { group_names[group] });
-	}
-
+		if (split.buckets[group])
+			add_group_layers(arena, &split, group, &layers);
 	/* Over budget, the first layers become one: they change least. */
 	size_t merged = layers.len > budget ? layers.len - budget : 0;
 
@@ -191,15 +235,13 @@ struct layers split_into_layers(const struct image_state *state, const struct en
 							 layers.items[merged].name);
 	vec_each (entry, &leaves) {
 		struct placement placement = place(&split, *entry);
-		size_t index = first_layer[placement.group] +
-			       (placement.source ? placement.source->slot : 0);
+		size_t index = placement.source ? placement.source->layer
+						: split.first_bucket[placement.group];
 
 		vec_push(arena, &layers.items[MAX(index, merged)].entries, *entry);
 	}
 	vec_each (layer, &layers)
 		if (layer->entries.len)
 			vec_push(arena, &filled, *layer);
-	if (!filled.len) /* an image needs one */
-		vec_push(arena, &filled, { group_names[RECIPE] });
 	return filled;
 }

@@ -3,5 +3,7 @@
 
 #include "builder/state.h"
 
-/* @entries is tree_list() of the finished tree. There are at most the recipe's `layers`. */
-struct layers split_into_layers(const struct image_state *state, const struct entries *entries);
+/* @entries are sorted, and may hold whiteouts. There are at most @budget layers, and none is empty.
+ */
+struct layers split_into_layers(struct arena *arena, const struct image_state *state,
+				const struct entries *entries, size_t budget);

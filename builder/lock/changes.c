@@ -5,7 +5,7 @@
 
 static const char *package_key(struct arena *arena, const struct pin *pin)
 {
-	return arena_printf(arena, "%s %s", pin->ecosystem, pin->name);
+	return arena_printf(arena, "%s %s %s", pin->stage ?: "", pin->ecosystem, pin->name);
 }
 
 /* The pins of @lock whose file @other lacks, one for each version. */

@@ -4,20 +4,22 @@
 #include "base/text/path.h"
 #include "base/text/units.h"
 #include "base/toml/toml.h"
-#include "builder/recipe/recipe.h"
+#include "builder/inputs/values.h"
 
 #include <inttypes.h>
 
 static bool parse_pin(struct arena *arena, const struct toml *table, struct pin *pin,
 		      struct error *err)
 {
+	const bool is_built = toml_get(table, "recipe");
 	const struct toml_field fields[] = {
 		{ "ecosystem", TOML_TEXT(&pin->ecosystem), .required = true },
 		{ "name", TOML_TEXT(&pin->name), .required = true },
 		{ "version", TOML_TEXT(&pin->version), .required = true },
 		{ "platforms", TOML_PLATFORMS(&pin->platforms), .required = true },
-		{ "mirror", TOML_TEXT(&pin->mirror), .required = true },
-		{ "path", TOML_TEXT(&pin->path), .required = true },
+		{ "stage", TOML_TEXT(&pin->stage) },
+		{ "mirror", TOML_TEXT(&pin->mirror), .required = !is_built },
+		{ "path", TOML_TEXT(&pin->path), .required = !is_built },
 		{ "sha256", TOML_SHA256(&pin->file.digest), .required = true },
 		{ "size", TOML_UINT(&pin->file.size), .required = true },
 		{ 0 },
@@ -28,6 +30,7 @@ static bool parse_pin(struct arena *arena, const struct toml *table, struct pin 
 	common.items = arena_array(arena, struct toml, table->len);
 	own.items = arena_array(arena, struct toml, table->len);
 	common.len = own.len = 0;
+	pin->mirror = pin->path = "";
 	vec_each (member, table) {
 		const struct toml_field *field = fields;
 
@@ -54,23 +57,38 @@ static bool check_format(const struct toml *document, struct error *err)
 	if (!format || format->type != TOML_INTEGER)
 		return toml_fail(document, err,
 				 "not an imgbuild lock: it has no \"format\" number");
-	if (format->integer == LOCK_FORMAT)
+	if (format->integer >= OLDEST_FORMAT && format->integer <= NEWEST_FORMAT)
 		return true;
-	toml_fail(format, err, "the lock has format %" PRId64 ", and this imgbuild reads format %d",
-		  format->integer, LOCK_FORMAT);
+	toml_fail(format, err,
+		  "the lock has format %" PRId64 ", and this imgbuild reads formats %d to %d",
+		  format->integer, OLDEST_FORMAT, NEWEST_FORMAT);
 	return fail_hint(err, "upgrade imgbuild");
+}
+
+static bool parse_requests(struct arena *arena, const struct toml *table, const char *stage,
+			   struct lock *out, struct error *err)
+{
+	vec_each (lines, table) {
+		struct request request = { .key = lines->key, .stage = stage };
+
+		if (!toml_read_texts(arena, lines, &request.lines, err))
+			return false;
+		vec_push(arena, &out->requests, request);
+	}
+	return true;
 }
 
 static bool parse_document(struct arena *arena, const struct toml *document, struct lock *out,
 			   struct error *err)
 {
-	const struct toml none = { 0 }, *requests = &none, *packages = &none;
-	uint64_t format, epoch = 0;
+	const struct toml none = { 0 }, *requests = &none, *stages = &none, *packages = &none;
+	uint64_t format = 0, epoch = 0;
 	const struct toml_field fields[] = {
 		{ "format", TOML_UINT(&format) },
 		{ "epoch", TOML_UINT(&epoch), .required = true },
 		{ "platforms", TOML_PLATFORMS(&out->platforms), .required = true },
 		{ "requested", TOML_SUBTABLE(&requests) },
+		{ "stage", TOML_SUBTABLE(&stages) },
 		{ "package", TOML_TABLES(&packages) },
 		{ 0 },
 	};
@@ -81,12 +99,18 @@ static bool parse_document(struct arena *arena, const struct toml *document, str
 		return toml_fail(toml_get(document, "epoch"), err,
 				 "\"epoch\" must be seconds since 1970");
 	out->epoch = (int64_t)epoch;
-	vec_each (lines, requests) {
-		struct request request = { lines->key };
+	out->format = format;
+	if (!parse_requests(arena, requests, NULL, out, err))
+		return false;
+	vec_each (stage, stages) {
+		const struct toml_field own[] = {
+			{ "requested", TOML_SUBTABLE(&requests), .required = true }, { 0 }
+		};
 
-		if (!toml_read_texts(arena, lines, &request.lines, err))
+		if (!toml_read_table(arena, stage, &requests, err) ||
+		    !toml_read(arena, stage, own, err) ||
+		    !parse_requests(arena, requests, stage->key, out, err))
 			return false;
-		vec_push(arena, &out->requests, request);
 	}
 	vec_each (table, packages) {
 		struct pin pin = { 0 };
@@ -119,12 +143,12 @@ static void write_key(struct buf *out, const char *key)
 		buf_puts(out, key);
 	else
 		toml_write_string(out, key);
-	buf_puts(out, " = ");
 }
 
 static void write_text(struct buf *out, const char *key, const char *value)
 {
 	write_key(out, key);
+	buf_puts(out, " = ");
 	toml_write_string(out, value);
 	buf_putc(out, '\n');
 }
@@ -144,9 +168,13 @@ static void write_pin(struct arena *arena, struct buf *out, const struct pin *pi
 	write_text(out, "ecosystem", pin->ecosystem);
 	write_text(out, "name", pin->name);
 	write_text(out, "version", pin->version);
+	if (pin->stage)
+		write_text(out, "stage", pin->stage);
 	write_platforms(out, &pin->platforms);
-	write_text(out, "mirror", pin->mirror);
-	write_text(out, "path", pin->path);
+	if (pin_is_fetched(pin)) {
+		write_text(out, "mirror", pin->mirror);
+		write_text(out, "path", pin->path);
+	}
 	write_text(out, "sha256", digest_hex(&pin->file.digest).text);
 	buf_printf(out, "size = %" PRIu64 "\n", pin->file.size);
 	vec_each (attribute, &pin->attributes) {
@@ -157,6 +185,29 @@ static void write_pin(struct arena *arena, struct buf *out, const struct pin *pi
 	}
 }
 
+static void write_heading(struct buf *out, const char *stage)
+{
+	buf_puts(out, "\n[");
+	if (stage) {
+		buf_puts(out, "stage.");
+		write_key(out, stage);
+		buf_putc(out, '.');
+	}
+	buf_puts(out, "requested]\n");
+}
+
+static void write_request(struct buf *out, const struct request *request)
+{
+	write_key(out, request->key);
+	buf_puts(out, " = [\n");
+	vec_each (line, &request->lines) {
+		buf_puts(out, "  ");
+		toml_write_string(out, *line);
+		buf_puts(out, ",\n");
+	}
+	buf_puts(out, "]\n");
+}
+
 struct str lock_format(struct arena *arena, const struct lock *lock)
 {
 	AUTO(arena) scratch = { 0 };
@@ -164,19 +215,12 @@ struct str lock_format(struct arena *arena, const struct lock *lock)
 
 	buf_puts(&out,
 		 "# Written by imgbuild. Commit it; move pins with `imgbuild lock --update`.\n");
-	buf_printf(&out, "format = %d\nepoch = %" PRId64 "\n", LOCK_FORMAT, lock->epoch);
+	buf_printf(&out, "format = %u\nepoch = %" PRId64 "\n", lock->format, lock->epoch);
 	write_platforms(&out, &lock->platforms);
-	if (lock->requests.len)
-		buf_puts(&out, "\n[requested]\n");
 	vec_each (request, &lock->requests) {
-		write_key(&out, request->key);
-		buf_puts(&out, "[\n");
-		vec_each (line, &request->lines) {
-			buf_puts(&out, "  ");
-			toml_write_string(&out, *line);
-			buf_puts(&out, ",\n");
-		}
-		buf_puts(&out, "]\n");
+		if (request == lock->requests.items || !streq(request->stage, request[-1].stage))
+			write_heading(&out, request->stage);
+		write_request(&out, request);
 	}
 	vec_each (pin, &lock->pins)
 		write_pin(&scratch, &out, pin);

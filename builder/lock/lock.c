@@ -13,6 +13,27 @@ void pin_set(struct arena *arena, struct pin *pin, const char *key, const char *
 		pairs_set(arena, &pin->attributes, arena_printf(arena, "%s=%s", key, value));
 }
 
+bool pin_is_fetched(const struct pin *pin)
+{
+	return *pin->mirror;
+}
+
+const struct lock *lock_of_stage(struct arena *arena, const struct lock *lock, const char *stage)
+{
+	struct lock *own = arena_new(arena, struct lock);
+
+	*own = (struct lock){ .format = lock->format,
+			      .epoch = lock->epoch,
+			      .platforms = lock->platforms };
+	vec_each (request, &lock->requests)
+		if (streq(request->stage, stage))
+			vec_push(arena, &own->requests, *request);
+	vec_each (pin, &lock->pins)
+		if (streq(pin->stage, stage))
+			vec_push(arena, &own->pins, *pin);
+	return own;
+}
+
 struct pins lock_select(struct arena *arena, const struct lock *lock, const char *ecosystem,
 			const struct platform *platform)
 {
@@ -52,7 +73,8 @@ static int compare_attributes(const struct strings *a, const struct strings *b)
 static int compare_pins(const void *left, const void *right)
 {
 	const struct pin *a = left, *b = right;
-	const char *const texts[][2] = { { a->ecosystem, b->ecosystem },
+	const char *const texts[][2] = { { a->stage ?: "", b->stage ?: "" },
+					 { a->ecosystem, b->ecosystem },
 					 { a->name, b->name },
 					 { a->version, b->version },
 					 { a->path, b->path },
@@ -65,9 +87,11 @@ static int compare_pins(const void *left, const void *right)
 		       ?: compare_attributes(&a->attributes, &b->attributes);
 }
 
-static int compare_requests(const void *a, const void *b)
+static int compare_requests(const void *left, const void *right)
 {
-	return strcmp(((const struct request *)a)->key, ((const struct request *)b)->key);
+	const struct request *a = left, *b = right;
+
+	return strcmp(a->stage ?: "", b->stage ?: "") ?: strcmp(a->key, b->key);
 }
 
 void lock_settle(struct arena *arena, struct lock *lock)

@@ -2,32 +2,34 @@
 #pragma once
 
 #include "base/digest.h"
+#include "builder/format.h"
 #include "oci/image/platform.h"
-
-#define LOCK_FORMAT 1
 
 struct pin {
 	const char *ecosystem, *name, *version;
 	struct platforms platforms;
-	const char *mirror; /* its name, never its host */
+	const char *mirror; /* its name, never its host; "" for what is built and not fetched */
 	const char *path;   /* beneath the mirror's URL */
 	struct blob file;
 	struct strings attributes; /* "key=value": what else its ecosystem needs */
+	const char *stage;	   /* NULL for the last */
 };
 
 struct pins {
 	VEC_OF(struct pin);
 };
 
-/* What one table of the recipe asked for when it was last resolved. */
+/* What one operation asked for when it was last resolved. */
 struct request {
 	const char *key;
 	struct strings lines;
+	const char *stage; /* NULL for the last */
 };
 
 struct lock {
+	unsigned format; /* zero only in a lock that was never resolved */
 	int64_t epoch;
-	struct platforms platforms; /* empty only in a lock that was never resolved */
+	struct platforms platforms;
 	VEC(struct request) requests;
 	struct pins pins;
 };
@@ -36,11 +38,16 @@ struct lock {
 const char *pin_get(const struct pin *pin, const char *key);
 void pin_set(struct arena *arena, struct pin *pin, const char *key, const char *value);
 
+bool pin_is_fetched(const struct pin *pin);
+
+/* The same lock with only the requests and pins of one stage. */
+const struct lock *lock_of_stage(struct arena *arena, const struct lock *lock, const char *stage);
 /* The pins of one ecosystem, for @platform or, if that is NULL, for any. */
 struct pins lock_select(struct arena *arena, const struct lock *lock, const char *ecosystem,
 			const struct platform *platform);
 /* The first pin with that name, or NULL. */
 const struct pin *pins_find(const struct pins *pins, const char *name);
+/* The first with that key, in any stage. */
 const struct request *lock_request(const struct lock *lock, const char *key);
 
 /* Sorts the pins, and makes one of those that differ only in their platforms. */

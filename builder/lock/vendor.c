@@ -5,6 +5,7 @@
 #include "base/memory/map.h"
 #include "base/text/path.h"
 #include "builder/prefetch.h"
+#include "mirrors/fetch.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -77,7 +78,8 @@ static struct pins distinct_files(struct arena *arena, const struct pins *pins)
 	struct map seen = { 0 };
 
 	vec_each (pin, pins)
-		if (map_add(arena, &seen, arena_strdup(arena, digest_hex(&pin->file.digest).text)))
+		if (pin_is_fetched(pin) &&
+		    map_add(arena, &seen, arena_strdup(arena, digest_hex(&pin->file.digest).text)))
 			vec_push(arena, &distinct, *pin);
 	return distinct;
 }

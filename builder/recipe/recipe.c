@@ -1,280 +1,349 @@
 #include "builder/recipe/recipe.h"
 
+#include "base/memory/map.h"
 #include "base/text/path.h"
 #include "base/text/suggest.h"
-#include "base/text/text.h"
 #include "builder/inputs/input.h"
-#include "oci/image/reference.h"
+#include "builder/recipe/extends.h"
+#include "builder/recipe/image_table.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
+#include <stdlib.h>
 
-#define MAX_NAME_LEN 200
-#define DEFAULT_LAYERS 16
-#define MOST_LAYERS 120 /* overlayfs stacks little more */
-#define MAX_RECIPE_SIZE (4 * MIB)
+#define MAX_STAGE_NAME_LEN 64
 
-bool toml_read_platforms(struct arena *arena, const struct toml *value, void *out,
-			 struct error *err)
+/* What happens to every stage, in order. A row without a parser is done by the [image] table. */
+static const struct row {
+	const char *key;
+	toml_reader *shape;
+	table_parser *parse;
+	const struct operation_type *type;
+} rows[] = {
+	{ "base", toml_read_table, base_parse },
+	{ .type = &image_settings_operation },
+	{ "apt", toml_read_table, apt_parse },
+	{ "python", toml_read_table, python_parse },
+	{ "npm", toml_read_table, npm_parse },
+	{ "user", toml_read_tables, users_parse },
+	{ "file", toml_read_tables, files_parse },
+	{ "download", toml_read_tables, downloads_parse },
+	{ "git", toml_read_tables, git_parse },
+	{ "run", toml_read_tables, runs_parse },
+	{ .type = &image_finishing_operation },
+	{ "contract", toml_read_table, contract_table_parse },
+	{ "check", toml_read_tables, checks_parse },
+};
+
+/* One call of recipe_load(). */
+struct loader {
+	struct arena *arena;
+	const struct source_reader *reader;
+	struct map plans; /* by identity */
+	struct strings open_identities,
+		open_paths; /* the recipes that lead to the one being read */
+};
+
+/* One recipe being made into a plan. */
+struct lowering {
+	struct loader *loader;
+	struct plan *plan;
+	struct toml document;
+	struct limits limits; /* the top level's */
+	struct map stages;    /* by name */
+	struct strings open_stages;
+};
+
+struct stage_scope {
+	struct table_scope scope;
+	struct lowering *lowering;
+};
+
+/* A stage as it is parsed, before it is known to be used. */
+struct draft {
+	struct stage stage;
+	struct plans parents;
+	bool is_in_plan;
+};
+
+static bool load_plan(struct loader *loader, const struct source_file *file,
+		      const struct plan **out, struct error *err);
+static bool parse_stage(struct lowering *lowering, const struct toml *tables, struct draft *draft,
+			struct error *err);
+
+static bool folder_is_within(const char *folder, const char *outer)
 {
-	struct strings names;
+	char real[PATH_MAX], real_outer[PATH_MAX];
 
-	if (!toml_read_texts(arena, value, &names, err))
+	return realpath(folder, real) && realpath(outer, real_outer) &&
+	       path_is_within(real, real_outer);
+}
+
+/* A file that is extended from outside the recipe's folder may name what lies beneath its own. */
+static struct local_root local_root(const struct table_scope *scope, const struct toml *node)
+{
+	const struct lowering *lowering = ((const struct stage_scope *)scope)->lowering;
+	const char *folder = path_parent(scope->arena, node->file),
+		   *context = lowering->plan->context;
+
+	if (!lowering->loader->reader->context && !folder_is_within(folder, context))
+		context = folder;
+	return (struct local_root){ .folder = folder, .context = context };
+}
+
+static bool fail_unknown_stage(struct lowering *lowering, const struct toml *name,
+			       struct error *err)
+{
+	const struct toml *all = toml_get(&lowering->document, "stage");
+	struct arena *arena = lowering->loader->arena;
+	struct strings known = { 0 };
+
+	for (size_t i = 0; all && i < all->len; i++)
+		strings_push(arena, &known, all->items[i].key);
+	const char *near = suggest(arena, name->string, &known);
+
+	toml_fail(name, err, "there is no stage \"%s\"", name->string);
+	return near ? fail_hint(err, "did you mean %s?", near)
+		    : fail_hint(err, "declare it as [stage.%s]", name->string);
+}
+
+static bool check_stage(const struct toml *tables, struct error *err)
+{
+	if (tables->type != TOML_TABLE)
+		return toml_fail(tables, err, "a stage must be a table, written [stage.%s]",
+				 tables->key);
+	if (consists_of(tables->key, LETTERS DIGITS "_-") &&
+	    strlen(tables->key) <= MAX_STAGE_NAME_LEN)
+		return true;
+	toml_fail(tables, err, "\"%s\" cannot name a stage", tables->key);
+	return fail_hint(err, "use up to %d letters, digits, \"_\" and \"-\"", MAX_STAGE_NAME_LEN);
+}
+
+static bool parse_named_stage(struct lowering *lowering, const struct toml *tables,
+			      struct draft **out, struct error *err)
+{
+	struct arena *arena = lowering->loader->arena;
+
+	if ((*out = map_get(&lowering->stages, tables->key)))
+		return true;
+	*out = arena_new(arena, struct draft);
+	(*out)->stage.name = tables->key;
+	strings_push(arena, &lowering->open_stages, tables->key);
+	if (!check_stage(tables, err) || !parse_stage(lowering, tables, *out, err))
 		return false;
-	vec_each (item, value) {
-		const struct platform *platform;
-
-		if (!platform_parse(item->string, &platform, err))
-			return toml_fail_within(item, err);
-		platforms_add(arena, out, platform);
-	}
-	return names.len || toml_fail(value, err, "\"platforms\" is empty");
-}
-
-bool toml_read_command(struct arena *arena, const struct toml *value, void *out, struct error *err)
-{
-	if (value->type != TOML_STRING)
-		return toml_read_texts(arena, value, out, err);
-	strings_extend(arena, out, &STRINGS("/bin/sh", "-c", value->string));
+	lowering->open_stages.len--;
+	map_put(arena, &lowering->stages, tables->key, *out);
 	return true;
 }
 
-/* PATH = "/opt/bin:$PATH", as in a Dockerfile, would leave an image that finds no program. */
-static bool refers_to_itself(struct str name, struct str value)
+static bool need_stage(const struct table_scope *scope, const struct toml *name,
+		       const struct stage **out, struct error *err)
 {
-	for (str_take_until(&value, "$"); str_eat_prefix(&value, "$");
-	     str_take_until(&value, "$")) {
-		str_eat_prefix(&value, "{");
-		if (str_eq(str_take(&value, LETTERS DIGITS "_"), name))
-			return true;
-	}
-	return false;
-}
+	struct lowering *lowering = ((const struct stage_scope *)scope)->lowering;
+	struct draft *needed;
+	const char *key;
 
-bool toml_read_environment(struct arena *arena, const struct toml *value, void *out,
-			   struct error *err)
-{
-	struct strings pairs = { 0 };
-
-	if (!(value->type == TOML_ARRAY ? toml_read_texts : toml_read_pairs)(arena, value, &pairs,
-									     err))
+	if (!toml_read_text(scope->arena, name, &key, err))
 		return false;
-	for (size_t i = 0; i < pairs.len; i++) {
-		struct str name, text;
+	const struct toml *tables = toml_get(toml_get(&lowering->document, "stage"), key);
 
-		if (!str_cut(str_from(pairs.items[i]), '=', &name, &text) || !name.len)
-			return toml_fail(&value->items[i], err,
-					 "\"%s\" must have the form NAME=value", pairs.items[i]);
-		if (!refers_to_itself(name, text))
-			continue;
-		toml_fail(&value->items[i], err, "$%.*s is not expanded in \"env\"", STR_ARG(name));
-		return fail_hint(err, "write the whole value%s",
-				 str_is(name, "PATH") ? "; the usual one is " DEFAULT_PATH : "");
-	}
-	*(struct strings *)out = pairs;
-	return true;
-}
-
-static bool read_ports(struct arena *arena, const struct toml *value, void *out, struct error *err)
-{
-	if (value->type != TOML_ARRAY)
-		return toml_fail(value, err,
-				 "\"ports\" must be a list, such as [8080, \"53/udp\"]");
-	vec_each (item, value) {
-		struct str number, protocol;
-		uint64_t port = item->integer;
-
-		if (!str_cut(str_from(item->string), '/', &number, &protocol))
-			protocol = str_from("tcp");
-		if ((item->string && !str_to_uint(number, 10, &port)) || !port || port > 65535 ||
-		    !(str_is(protocol, "tcp") || str_is(protocol, "udp") ||
-		      str_is(protocol, "sctp")))
-			return toml_fail(
-				item, err,
-				"a port is a number up to 65535, or a string such as \"53/udp\"");
-		strings_pushf(arena, out, "%" PRIu64 "/%.*s", port, STR_ARG(protocol));
-	}
-	return true;
-}
-
-static bool read_codec(struct arena *arena UNUSED, const struct toml *value, void *out,
-		       struct error *err)
-{
-	*(enum codec *)out = streq(value->string, "gzip") ? CODEC_GZIP : CODEC_ZSTD;
-	return streq(value->string, "gzip") || streq(value->string, "zstd") ||
-	       toml_fail(value, err, "\"compression\" must be \"zstd\" or \"gzip\"");
-}
-
-bool toml_read_user(struct arena *arena, const struct toml *value, void *out, struct error *err)
-{
-	if (value->type != TOML_INTEGER)
-		return toml_read_text(arena, value, out, err);
-	*(const char **)out = arena_printf(arena, "%" PRId64, value->integer);
-	return true;
-}
-
-static bool read_patterns(struct arena *arena, const struct toml *value, void *out,
-			  struct error *err)
-{
-	if (!toml_read_texts(arena, value, out, err))
+	if (!tables)
+		return fail_unknown_stage(lowering, name, err);
+	for (size_t i = 0; i < lowering->open_stages.len; i++)
+		if (streq(lowering->open_stages.items[i], key))
+			return recipe_fail_cycle(name, "the stages", &lowering->open_stages, i,
+						 err);
+	if (!parse_named_stage(lowering, tables, &needed, err))
 		return false;
-	vec_each (item, value)
-		if (!toml_read_image_path(
-			    arena, item, &((struct strings *)out)->items[item - value->items], err))
-			return false;
+	*out = &needed->stage;
+	vec_push(scope->arena, &scope->stage->needs, *out);
 	return true;
 }
 
-static bool check_image(const struct toml *table, const struct recipe *recipe, struct error *err)
+static bool need_parent(const struct table_scope *scope, const struct toml *path,
+			const struct plan **out, struct error *err)
 {
-	/* Being a repository's name also keeps out/NAME in out/. */
-	if (!reference_is_path(recipe->name) || strlen(recipe->name) > MAX_NAME_LEN) {
-		toml_fail(toml_get(table, "name"), err, "\"%s\" cannot name an image",
-			  recipe->name);
-		return fail_hint(err, "use lower-case letters and digits, joined by one of - _ . "
-				      "/; a tag goes in \"version\"");
-	}
-	if (!reference_is_tag(recipe->version)) {
-		toml_fail(toml_get(table, "version"), err, "\"%s\" cannot be a tag",
-			  recipe->version);
-		return fail_hint(err, "use up to 128 letters, digits, \"_\", \".\" and \"-\", "
-				      "starting with neither of the last two");
-	}
-	return (recipe->max_layers >= 1 && recipe->max_layers <= MOST_LAYERS) ||
-	       toml_fail(toml_get(table, "layers"), err, "\"layers\" must be from 1 to %d",
-			 MOST_LAYERS);
+	const struct lowering *lowering = ((const struct stage_scope *)scope)->lowering;
+	struct loader *loader = lowering->loader;
+	struct source_file file;
+
+	if (!source_read_named(scope->arena, loader->reader,
+			       recipe_file_of(&lowering->plan->sources, path), path, &file, err))
+		return false;
+	for (size_t i = 0; i < loader->open_identities.len; i++)
+		if (streq(loader->open_identities.items[i], file.identity))
+			return recipe_fail_cycle(path, "the recipes that are built on each other",
+						 &loader->open_paths, i, err);
+	if (loader->plans.used + loader->open_paths.len > RECIPE_MAX_FILES)
+		return toml_fail(path, err, "the recipe is built on more than %d others",
+				 RECIPE_MAX_FILES);
+	if (!load_plan(loader, &file, out, err))
+		return false;
+	vec_push(scope->arena, &((struct draft *)scope->stage)->parents, *out);
+	return true;
 }
 
-static bool parse_image(struct arena *arena, const struct toml *table, struct recipe *recipe,
-			struct error *err)
+/* Checks the keys of one stage, and finds the table of each row. */
+static bool read_tables(struct arena *arena, const struct toml *tables, bool is_last,
+			const struct toml **found, struct error *err)
 {
-	struct image_config *config = &recipe->config;
-	const struct toml_field fields[] = {
-		{ "name", TOML_TEXT(&recipe->name), .required = true },
-		{ "version", TOML_TEXT(&recipe->version) },
-		{ "platforms", TOML_PLATFORMS(&recipe->platforms) },
-		{ "user", TOML_USER(&config->user) },
-		{ "workdir", TOML_IMAGE_PATH(&config->workdir) },
-		{ "entrypoint", TOML_COMMAND(&config->entrypoint) },
-		{ "cmd", TOML_COMMAND(&config->cmd) },
-		{ "env", TOML_ENVIRONMENT(&config->env) },
-		{ "labels", TOML_PAIRS(&config->labels) },
-		{ "ports", read_ports, &config->ports },
-		{ "compression", read_codec, &recipe->codec },
-		{ "layers", TOML_UINT(&recipe->max_layers) },
-		{ "remove", read_patterns, &recipe->remove },
-		{ "allow_secrets", read_patterns, &recipe->allow_secrets },
-		{ "sbom_files", TOML_FLAG(&recipe->sbom_files) },
-		{ 0 },
-	};
-
-	recipe->sets_entrypoint = toml_get(table, "entrypoint");
-	recipe->sets_cmd = toml_get(table, "cmd");
-	return toml_read(arena, table, fields, err) && check_image(table, recipe, err);
-}
-
-static bool parse_tables(struct arena *arena, struct recipe *recipe, struct error *err)
-{
-	const struct toml *image = NULL, *limits = NULL;
-	const struct toml **tables = arena_array(arena, const struct toml *, input_count);
 	VEC(struct toml_field) fields = { 0 };
+	const struct toml *other;
 
-	vec_push(arena, &fields, { "image", TOML_SUBTABLE(&image) });
-	vec_push(arena, &fields, { "limits", TOML_SUBTABLE(&limits) });
-	for (size_t i = 0; i < input_count; i++)
-		vec_push(arena, &fields,
-			 { inputs[i]->key, inputs[i]->repeats ? toml_read_tables : toml_read_table,
-			   &tables[i] });
+	vec_push(arena, &fields, { "image", TOML_SUBTABLE(&other) });
+	vec_push(arena, &fields, { "limits", TOML_SUBTABLE(&other) });
+	if (is_last) {
+		vec_push(arena, &fields, { "extends", TOML_ANY(&other) });
+		vec_push(arena, &fields, { "stage", TOML_ANY(&other) });
+	}
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++)
+		if (rows[i].key)
+			vec_push(arena, &fields, { rows[i].key, rows[i].shape, &found[i] });
 	vec_push(arena, &fields, { 0 });
-	if (!toml_read(arena, &recipe->document, fields.items, err))
-		return false;
-	if (!image) {
-		fail(err, FAULT_INPUT, "%s has no [image] table", recipe->path);
+	return toml_read(arena, tables, fields.items, err);
+}
+
+static bool parse_settings(struct lowering *lowering, const struct toml *tables,
+			   struct stage *stage, struct image_settings *out, struct error *err)
+{
+	const struct toml *image = toml_get(tables, "image"), *limits = toml_get(tables, "limits");
+	struct arena *arena = lowering->loader->arena;
+
+	if (!image && !stage->name) {
+		fail(err, FAULT_INPUT, "%s has no [image] table", lowering->plan->path);
 		return fail_hint(err, "`imgbuild init` writes a recipe to start from");
 	}
-	if (!parse_image(arena, image, recipe, err) ||
-	    (limits && !limits_parse(arena, limits, &recipe->limits, err)))
+	*out = (struct image_settings){ .file = (image ?: tables)->file };
+	stage->limits = lowering->limits;
+	if (image &&
+	    !image_table_parse(arena, image, stage->name ? NULL : lowering->plan, out, err))
 		return false;
-	for (size_t i = 0; i < input_count; i++) {
-		struct section section = { inputs[i] };
+	if (limits && !limits_parse(arena, limits, &stage->limits, err))
+		return false;
+	if (!stage->name)
+		lowering->limits = stage->limits;
+	return true;
+}
 
-		if (!tables[i])
-			continue;
-		if (!inputs[i]->parse(arena, recipe, tables[i], &section.config, err))
+static bool parse_stage(struct lowering *lowering, const struct toml *tables, struct draft *draft,
+			struct error *err)
+{
+	struct arena *arena = lowering->loader->arena;
+	struct image_settings *settings = arena_new(arena, struct image_settings);
+	const struct toml *found[ARRAY_LEN(rows)] = { 0 };
+	const struct stage_scope own = {
+		.scope = { .arena = arena,
+			   .stage = &draft->stage,
+			   .tables = tables,
+			   .settings = settings,
+			   .local_root = local_root,
+			   .need_stage = need_stage,
+			   .need_parent = need_parent },
+		.lowering = lowering,
+	};
+
+	draft->stage.location = (struct location){ .file = tables->file, .line = tables->line };
+	if (!read_tables(arena, tables, !draft->stage.name, found, err) ||
+	    !parse_settings(lowering, tables, &draft->stage, settings, err))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
+		if (rows[i].type)
+			scope_add(&own.scope, rows[i].type, settings,
+				  toml_get(tables, "image") ?: tables);
+		else if (found[i] && !rows[i].parse(&own.scope, found[i], err))
 			return false;
-		vec_push(arena, &recipe->sections, section);
 	}
 	return true;
 }
 
-bool recipe_parse(struct arena *arena, const char *path, const char *context, struct str text,
-		  struct recipe *out, struct error *err)
+/* Only what the last stage needs is locked and built. */
+static void add_to_plan(struct arena *arena, struct plan *plan, struct draft *draft)
 {
-	struct str stem = str_from(path);
-
-	str_eat_suffix(&stem, ".toml");
-	*out = (struct recipe){
-		.path = arena_strdup(arena, path),
-		.lock_path = arena_printf(arena, "%.*s.lock", STR_ARG(stem)),
-		.folder = path_parent(arena, path),
-		.context = context ?: path_parent(arena, path),
-		.text = text,
-		.version = "latest",
-		.max_layers = DEFAULT_LAYERS,
-		.limits = default_step_limits,
-	};
-	return toml_parse(arena, path, text, &out->document, err) && parse_tables(arena, out, err);
+	if (draft->is_in_plan)
+		return;
+	draft->is_in_plan = true;
+	vec_each (needed, &draft->stage.needs)
+		add_to_plan(arena, plan, (struct draft *)*needed);
+	vec_each (parent, &draft->parents)
+		vec_push(arena, &plan->parents, *parent);
+	plan_add_stage(arena, plan, &draft->stage);
 }
 
-bool recipe_load(struct arena *arena, const char *path, const char *context, struct recipe *out,
-		 struct error *err)
+static const char *new_key_in(const struct toml *document)
 {
-	struct str text;
+	const struct toml *base = toml_get(document, "base");
+
+	if (toml_get(document, "extends"))
+		return "the recipe uses \"extends\"";
+	if (toml_get(document, "stage"))
+		return "the recipe has stages";
+	if (toml_get(base, "recipe"))
+		return "the recipe is built on another";
+	return toml_get(base, "flatten") ? "the recipe sets \"flatten\"" : NULL;
+}
+
+static bool parse_stages(struct lowering *lowering, struct error *err)
+{
+	const struct toml *stages = toml_get(&lowering->document, "stage");
+	struct arena *arena = lowering->loader->arena;
+	struct draft *last = arena_new(arena, struct draft), *unused;
+
+	if (stages && stages->type != TOML_TABLE)
+		return toml_fail(stages, err, "each stage must be a table, written [stage.NAME]");
+	if (stages && stages->len >= PLAN_MAX_STAGES)
+		return toml_fail(stages, err, "a recipe can have at most %d stages",
+				 PLAN_MAX_STAGES);
+	if (!parse_stage(lowering, &lowering->document, last, err))
+		return false;
+	/* A mistake in a stage should not wait for the day on which the stage is first used. */
+	for (size_t i = 0; stages && i < stages->len; i++)
+		if (!parse_named_stage(lowering, &stages->items[i], &unused, err))
+			return false;
+	add_to_plan(arena, lowering->plan, last);
+	return true;
+}
+
+static bool load_plan(struct loader *loader, const struct source_file *file,
+		      const struct plan **out, struct error *err)
+{
+	struct arena *arena = loader->arena;
+
+	if ((*out = map_get(&loader->plans, file->identity)))
+		return true;
+	struct lowering lowering = { .loader = loader,
+				     .plan = arena_new(arena, struct plan),
+				     .limits = default_step_limits };
+	struct plan *plan = lowering.plan;
+
+	*plan = (struct plan){
+		.path = file->path,
+		.lock_path = recipe_lock_path(arena, file->path),
+		.lock_name = recipe_lock_path(arena, file->name),
+		.context = loader->reader->context ?: path_parent(arena, file->path),
+		.version = "latest",
+	};
+	vec_push(arena, &plan->sources, *file);
+	strings_push(arena, &loader->open_identities, file->identity);
+	strings_push(arena, &loader->open_paths, file->path);
+	if (!recipe_read_document(arena, loader->reader, &plan->sources, &lowering.document, err) ||
+	    !parse_stages(&lowering, err))
+		return false;
+	plan->needs_format_2 = new_key_in(&lowering.document);
+	loader->open_identities.len--;
+	loader->open_paths.len--;
+	map_put(arena, &loader->plans, file->identity, plan);
+	*out = plan;
+	return true;
+}
+
+bool recipe_load(struct arena *arena, const struct source_reader *reader, const char *path,
+		 const struct plan **out, struct error *err)
+{
+	struct loader loader = { .arena = arena, .reader = reader };
+	struct source_file file;
 
 	if (ends_with(path, ".lock")) {
 		fail(err, FAULT_INPUT, "%s is a lock, not a recipe", path);
 		return fail_hint(err, "name the .toml file beside it");
 	}
-	return text_read_file(arena, path, MAX_RECIPE_SIZE, &text, err) &&
-	       recipe_parse(arena, path, context, text, out, err);
-}
-
-bool recipe_needs_sandbox(const struct recipe *recipe)
-{
-	vec_each (section, &recipe->sections)
-		if (section->input->needs_sandbox && section->input->needs_sandbox(section->config))
-			return true;
-	return false;
-}
-
-bool recipe_find_local(struct arena *arena, const struct recipe *recipe, const struct toml *value,
-		       const char **out, struct error *err)
-{
-	char context[PATH_MAX], real[PATH_MAX];
-	const char *named;
-
-	if (!toml_read_text(arena, value, &named, err))
-		return false;
-	if (!realpath(recipe->context, context))
-		return fail(err, FAULT_INPUT, "cannot find the context %s: %s", recipe->context,
-			    strerror(errno));
-	if (!realpath(path_join(arena, recipe->folder, named), real)) {
-		toml_fail(value, err, "cannot find \"%s\": %s", named, strerror(errno));
-		err->reason = REASON_NO_LOCAL_FILE;
-		const char *near = suggest_file(arena, path_join(arena, recipe->folder, named));
-
-		if (*named == '~' || strpbrk(named, "*?$"))
-			return fail_hint(err,
-					 "name one file or folder: ~, $ and * are not expanded");
-		return near ? fail_hint(err, "did you mean %s?", near)
-			    : fail_hint(err, "the path starts from the recipe's folder");
-	}
-	if (!path_is_within(real, context)) {
-		toml_fail(value, err, "\"%s\" lies outside %s", named, context);
-		return fail_hint(err,
-				 "move it beneath that folder, or name a wider one with --context");
-	}
-	*out = arena_strdup(arena, real);
-	return true;
+	return source_read(arena, reader, path, &file, err) && load_plan(&loader, &file, out, err);
 }

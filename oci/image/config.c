@@ -22,15 +22,18 @@ static void set_from_json(struct arena *arena, const cJSON *set, struct strings 
 
 cJSON *image_config_to_json(const struct image_config *config)
 {
-	return JSON_OBJECT({ "User", json_string(config->user) },
-			   { "ExposedPorts", set_to_json(&config->ports) },
-			   { "Env", json_unless_empty(json_strings(&config->env)) },
-			   { "Entrypoint", json_unless_empty(json_strings(&config->entrypoint)) },
-			   { "Cmd", json_unless_empty(json_strings(&config->cmd)) },
-			   { "Volumes", set_to_json(&config->volumes) },
-			   { "WorkingDir", json_string(config->workdir) },
-			   { "Labels", pairs_to_json(&config->labels) },
-			   { "StopSignal", json_string(config->stop_signal) });
+	return JSON_OBJECT(
+		{ "User", json_string(config->user) },
+		{ "ExposedPorts", set_to_json(&config->ports) },
+		{ "Env", json_unless_empty(json_strings(&config->env)) },
+		{ "Entrypoint", json_unless_empty(json_strings(&config->entrypoint)) },
+		{ "Cmd", json_unless_empty(json_strings(&config->cmd)) },
+		{ "Volumes", set_to_json(&config->volumes) },
+		{ "WorkingDir", json_string(config->workdir) },
+		{ "Labels", pairs_to_json(&config->labels) },
+		{ "StopSignal", json_string(config->stop_signal) },
+		{ "Healthcheck", config->healthcheck ? cJSON_Parse(config->healthcheck) : NULL },
+		{ "Shell", json_unless_empty(json_strings(&config->shell)) });
 }
 
 static const char *text_unless_empty(struct arena *arena, const cJSON *json, const char *key)
@@ -49,10 +52,28 @@ void image_config_parse(struct arena *arena, const cJSON *json, struct image_con
 	};
 	json_copy_strings(arena, json_get(json, "Entrypoint"), &out->entrypoint);
 	json_copy_strings(arena, json_get(json, "Cmd"), &out->cmd);
+	json_copy_strings(arena, json_get(json, "Shell"), &out->shell);
+	if (cJSON_IsObject(json_get(json, "Healthcheck")))
+		out->healthcheck = json_print(arena, json_get(json, "Healthcheck")).ptr;
 	json_copy_strings(arena, json_get(json, "Env"), &out->env);
 	pairs_from_json(arena, json_get(json, "Labels"), &out->labels);
 	set_from_json(arena, json_get(json, "ExposedPorts"), &out->ports);
 	set_from_json(arena, json_get(json, "Volumes"), &out->volumes);
+}
+
+struct image_config image_config_copy(struct arena *arena, const struct image_config *config)
+{
+	struct image_config copy = *config;
+	struct strings *lists[] = { &copy.entrypoint, &copy.cmd,     &copy.env,	 &copy.labels,
+				    &copy.ports,      &copy.volumes, &copy.shell };
+
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		const struct strings shared = *lists[i];
+
+		*lists[i] = (struct strings){ 0 };
+		strings_extend(arena, lists[i], &shared);
+	}
+	return copy;
 }
 
 void image_config_prepend_path(struct arena *arena, struct image_config *config, const char *folder)

@@ -11,11 +11,15 @@ struct image_config {
 	struct strings env, labels; /* "key=value"; edit with pairs_set() */
 	struct strings ports;	    /* "8080/tcp" */
 	struct strings volumes;
+	const char *healthcheck; /* Docker's, as the JSON of the object; or NULL */
+	struct strings shell;	 /* Docker's, for the RUN lines of a later build */
 };
 
 cJSON *image_config_to_json(const struct image_config *config);
 void image_config_parse(struct arena *arena, const cJSON *json, struct image_config *out);
 
+/* One whose lists can be edited without changing @config. */
+struct image_config image_config_copy(struct arena *arena, const struct image_config *config);
 /* Puts @folder at the front of PATH. */
 void image_config_prepend_path(struct arena *arena, struct image_config *config,
 			       const char *folder);

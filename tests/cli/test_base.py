@@ -25,6 +25,7 @@ from support.registry import (
 
 BASE = '[base]\nmirror = "images"\nimage = "team/base:1"\n'
 RECIPE = f'[image]\nname = "app"\n{BASE}'
+FLATTEN = "flatten = true\n"
 OTHER_ARCH = "arm64" if ARCH == "amd64" else "amd64"
 
 
@@ -78,7 +79,7 @@ def test_layers_are_flattened_with_their_whiteouts(project, images):
         {"/.wh.gone": "", "/dir/new": "n", "/dir/.wh..wh..opq": "", "/was-folder": Link("dir")},
         {"/one": "same", "/two": Link("/one", hard=True)},
     )
-    files = project.build(RECIPE + '[[file]]\npath = "/was-folder/own"\ntext = "o"').files
+    files = project.build(RECIPE + FLATTEN + '[[file]]\npath = "/was-folder/own"\ntext = "o"').files
     assert set(files) == {"/dir", "/dir/new", "/dir/own", "/kept", "/one", "/two", "/was-folder"}
     assert (files["/kept"].mode, files["/kept"].uid, files["/kept"].gid) == (0o4750, 7, 8)
     assert files["/two"] is files["/one"]
@@ -86,7 +87,7 @@ def test_layers_are_flattened_with_their_whiteouts(project, images):
 
 def test_a_symlink_may_have_several_names(project, images):
     publish(images, {"/first": Link("target"), "/second": Link("/first", hard=True)})
-    files = project.build(RECIPE).files
+    files = project.build(RECIPE + FLATTEN).files
     assert files["/first"].link == files["/second"].link == "target"
 
 
@@ -99,7 +100,7 @@ def test_xattrs_of_the_machine_that_made_the_base_are_dropped(project, archive, 
         info.pax_headers = {f"SCHILY.xattr.{name}": "y" for name in names}
         tar.addfile(info)
     publish(images, stream.getvalue())
-    for text in (recipe(rest=BASE), RECIPE):
+    for text in (recipe(rest=BASE + FLATTEN), RECIPE + FLATTEN):
         assert project.build(text).files["/marked"].xattrs == {"SCHILY.xattr.user.kept": "y"}
     project.run("export", f"{images.host}/team/base:1", "--format", "dir", "-o", "root")
     assert os.listxattr(project.path / "root" / "marked") == ["user.kept"]
@@ -341,7 +342,7 @@ def test_the_bases_packages_are_in_the_sbom_and_known_to_the_solver(project, arc
     versions = {c["name"]: c["version"] for c in image.components}
     assert (versions["libkept"], versions["libold"], versions["tool"]) == ("1.0", "2.0", "1.0")
     assert image.files["/seen"].text == "12" and "/usr/lib/dropped" not in image.files
-    assert "/usr/lib/kept" in dict(image.layer_entries(image.layers[0]))
+    assert image.layers[: len(alone.layers)] == alone.layers
     project.run("lock", "recipe.toml", "--verify")
     empty_cache(project)
     assert project.build().digest == image.digest

@@ -61,6 +61,28 @@ def test_scripts_bytecode_and_steps_make_the_same_content(project):
         assert frozen.listing(image.path, "amd64") == (project.path / "content.txt").read_text()
 
 
+def test_upgrading_keeps_every_pin_and_every_file(stored):
+    before = stored.lock("source/recipe.lock")
+    old = stored.build_named("source/recipe.toml", "--platform=amd64", output="old")
+    assert stored.json("lock", "source/recipe.toml", "--upgrade", "--offline")["changed"] == []
+    assert before["format"] == 1 and stored.lock("source/recipe.lock") == before | {"format": 2}
+    new = stored.build_named("source/recipe.toml", "--locked", "--platform=amd64", output="new")
+    assert new.digest != old.digest and new.components == old.components
+    assert new.files.keys() == old.files.keys()
+
+
+def test_an_edit_keeps_the_format_unless_it_uses_a_new_key(stored):
+    text = (FIXTURES / "source/recipe.toml").read_text()
+    stored.write("source/recipe.toml", text[: text.index("[[git]]")])
+    stored.run("lock", "source/recipe.toml")
+    assert stored.lock("source/recipe.lock")["format"] == 1
+    stored.write("source/empty.toml", "")
+    stored.write("source/recipe.toml", 'extends = "empty.toml"\n' + text[: text.index("[[git]]")])
+    said = stored.run("source/recipe.toml", "--locked", status=3).stderr
+    assert 'it has format 1, and the recipe uses "extends"' in said
+    assert "now has format 2" in stored.run("lock", "source/recipe.toml").stderr
+
+
 def test_the_vendor_folder_lacks_nothing(stored):
     assert stored.json("vendor", "source/recipe.toml", "--locked", "-o", "vendor")["added"] == 0
 

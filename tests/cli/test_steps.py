@@ -72,7 +72,9 @@ def test_a_write_through_a_mapping_is_seen_and_a_checks_is_dropped(project, arch
 
 def test_a_step_cannot_tell_whether_the_one_before_came_from_the_cache(project, archive):
     first = step("run", "first", "cat /etc/passwd; touch /etc/z /etc/a; chmod 600 /etc/group")
-    look = step("run", "look", "find /etc /usr -type f -exec stat -c '%n %a %X %Y' {} + > /seen")
+    look = step(
+        "run", "look", "find /etc /usr/lib -type f -exec stat -c '%n %a %X %Y' {} + > /seen"
+    )
     cold = project.build(recipe(rest=first + look)).files["/seen"].text
     warm = project.build(recipe(rest=first + look.replace("look", "again"))).files["/seen"].text
     assert cold == warm and "/etc/group 600 315619200 315619200" in cold

@@ -9,14 +9,17 @@
 void fuzz(struct arena *arena, struct str input, struct error *err)
 {
 	const char *folder = path_parent(arena, scratch_file(arena, "input", input));
-	const struct recipe recipe = { .folder = folder, .context = folder };
+
 	const struct toml name = { TOML_STRING, "lockfile", "recipe", .string = "input" };
 	const struct python_target target = sample_python();
 	struct toml document;
-	struct python_settings settings = { .lockfile = "input", .document = &document };
+	struct python_settings settings = { .lockfile = "input",
+					    .document = &document,
+					    .imported.root = { .folder = folder,
+							       .context = folder } };
 	struct python_import import = { arena, &settings, &target };
 
-	accepted(requirements_file_read(arena, &recipe, &name, &settings, err), err);
+	accepted(requirements_file_read(arena, &name, &settings, err), err);
 	if (!accepted(text_decode(arena, input, &input, err) &&
 			      toml_parse(arena, "input", input, &document, err),
 		      err))

@@ -90,7 +90,26 @@ class Image:
     @cached_property
     def files(self):
         """Maps each path, such as "/etc/passwd", to its Entry."""
-        return {path: entry for layer in self.layers for path, entry in self.layer_entries(layer)}
+        files = {}
+
+        def hide(folder):
+            for path in [path for path in files if path.startswith(f"{folder}/")]:
+                del files[path]
+
+        for layer in self.layers:
+            entries = self.layer_entries(layer)
+            for folder, _, name in (path.rpartition("/") for path, _ in entries):
+                if name == ".wh..wh..opq":
+                    hide(folder)
+                elif name.startswith(".wh."):
+                    files.pop(f"{folder}/{name[4:]}", None)
+                    hide(f"{folder}/{name[4:]}")
+            for path, entry in entries:
+                if entry.kind != "folder" and path in files and files[path].kind == "folder":
+                    hide(path)
+                if "/.wh." not in path and path not in ("/", "/."):
+                    files[path] = entry
+        return files
 
     def extract(self, folder):
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -112,6 +131,10 @@ class Image:
     @property
     def provenance(self):
         return json.loads((self.path / "provenance.json").read_text())
+
+    @property
+    def dependencies(self):
+        return self.provenance["predicate"]["buildDefinition"]["resolvedDependencies"]
 
     @property
     def cached_stages(self):

@@ -66,7 +66,10 @@ class Project:
         """Builds recipe.toml, first writing `recipe` to it if one is given."""
         if recipe is not None:
             self.write("recipe.toml", recipe)
-        result = self.run("recipe.toml", "-o", output, *flags, **options)
+        return self.build_named("recipe.toml", *flags, output=output, **options)
+
+    def build_named(self, path, *flags, output="out", **options):
+        result = self.run(path, "-o", output, *flags, **options)
         return Image(self.path / output, result)
 
     def refuse(self, recipe, status, *flags, **options):

@@ -6,21 +6,12 @@
 #include "builder/installed.h"
 #include "sbom/metadata/dpkg_database.h"
 
-static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const struct toml *table,
-		  const void **config, struct error *err)
-{
-	struct apt_config *parsed = arena_new(arena, struct apt_config);
-
-	*config = parsed;
-	return apt_config_parse(arena, table, parsed, err);
-}
-
 static bool needs_sandbox(const void *config)
 {
 	return ((const struct apt_config *)config)->scripts;
 }
 
-static bool request(struct arena *arena, const void *config, const struct lock *lock UNUSED,
+static bool request(struct arena *arena, const void *config, const struct promises *promises UNUSED,
 		    struct strings *lines, struct error *err UNUSED)
 {
 	apt_config_request(arena, config, lines);
@@ -80,7 +71,7 @@ static bool check_delivered(const struct image_state *state, const struct apt_co
 			  requirement->node->string);
 		return fail_hint(
 			err, "the lock was edited: restore it, or run `imgbuild lock %s --update`",
-			state->recipe->path);
+			state->plan->path);
 	}
 	return true;
 }
@@ -133,14 +124,70 @@ static bool apply(const void *table, struct image_state *state, struct error *er
 	return true;
 }
 
-const struct input apt_input = {
-	.key = "apt",
-	.parse = parse,
+static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
+{
+	vec_each (source, &((const struct apt_config *)config)->sources)
+		if (!source->is_implied)
+			strings_push(arena, names, source->mirror);
+}
+
+static const char *release_of(struct arena *arena, const struct pin *pin)
+{
+	struct str version = str_from(pin ? pin->version : NULL);
+
+	return pin ? str_dup(arena, str_take(&version, DIGITS ".")) : NULL;
+}
+
+/* That of the default interpreter, if there are several. */
+static const struct pin *python_pin(struct arena *arena, const struct pins *pins)
+{
+	const struct pin *usual = pins_find(pins, "python3-minimal");
+
+	vec_each (pin, pins) {
+		struct str minor = str_from(pin->name);
+
+		if (!str_eat_prefix(&minor, "python3.") || !str_eat_suffix(&minor, "-minimal"))
+			continue;
+		const char *series = arena_printf(arena, "3.%.*s.", STR_ARG(minor));
+
+		if (consists_of(series, DIGITS ".") &&
+		    (!usual ||
+		     starts_with(arena_printf(arena, "%s.", release_of(arena, usual)), series)))
+			return pin;
+	}
+	return usual;
+}
+
+static void promise(struct arena *arena, const struct pins *pins, struct promises *promises)
+{
+	promises->python = release_of(arena, python_pin(arena, pins));
+	promises->node = release_of(arena, pins_find(pins, "nodejs"));
+	promises->glibc = release_of(arena, pins_find(pins, "libc6"));
+}
+
+static const struct operation_type apt_operation = {
+	.name = "apt",
 	.needs_sandbox = needs_sandbox,
 	.apply = apply,
 	.ecosystem = DEB_ECOSYSTEM,
+	.resolves_on = RESOLVES_ON_BASE,
 	.has_security_suite = true,
+	.list_mirrors = list_mirrors,
 	.request = request,
 	.resolve = apt_resolve,
 	.verify = apt_verify,
+	.promise = promise,
 };
+
+bool apt_parse(const struct table_scope *scope, const struct toml *table, struct error *err)
+{
+	struct apt_config *config = arena_new(scope->arena, struct apt_config);
+
+	scope_add(scope, &apt_operation, config, table);
+	if (!apt_config_parse(scope->arena, table, config, err))
+		return false;
+	if (config->scripts && !config->essential && config->packages.len &&
+	    !toml_get(scope->tables, "base"))
+		return apt_fail_without_dpkg(config, false, err);
+	return true;
+}

@@ -130,3 +130,18 @@ void apt_config_request(struct arena *arena, const struct apt_config *config, st
 	strings_sort_unique(&sorted);
 	strings_extend(arena, lines, &sorted);
 }
+
+bool apt_fail_without_dpkg(const struct apt_config *config, bool base_has_packages,
+			   struct error *err)
+{
+	if (base_has_packages) {
+		toml_fail(config->table, err,
+			  "package scripts need dpkg, and the base image has none");
+		return fail_hint(err,
+				 "set scripts = false to only unpack the packages, or install them "
+				 "in a stage of their own and copy what you need");
+	}
+	toml_fail(config->table, err,
+		  "package scripts need dpkg and the rest of the Essential set");
+	return fail_hint(err, "set essential = true, or scripts = false to only unpack");
+}

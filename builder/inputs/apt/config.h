@@ -31,3 +31,7 @@ MUST_CHECK bool apt_config_parse(struct arena *arena, const struct toml *table,
 /* All that decides which packages are chosen, as the lock records it. */
 void apt_config_request(struct arena *arena, const struct apt_config *config,
 			struct strings *lines);
+
+/* Fails with FAULT_INPUT. On a base with packages of its own, no Essential set is ever added. */
+bool apt_fail_without_dpkg(const struct apt_config *config, bool base_has_packages,
+			   struct error *err);

@@ -1,87 +1,87 @@
 /*
- * [base]: an image to start from.
+ * A base image from a registry.
  *
  * Each blob has a pin: the root that the tag named, this platform's manifest, its config and its
  * layers. The root's digest decides all the rest, which are there so that a vendor folder, the
  * provenance and --offline need know nothing of images.
  */
+#include "oci/image/image.h"
 #include "base/text/path.h"
-#include "builder/inputs/input.h"
+#include "builder/inputs/base/base.h"
 #include "builder/installed.h"
 #include "builder/prefetch.h"
 #include "mirrors/registry/registry.h"
-#include "oci/image/image.h"
 #include "oci/tree/content.h"
 #include "sbom/metadata/dpkg_database.h"
 #include "sbom/purl.h"
 
-#define ECOSYSTEM "base"
-#define SHORT_DIGEST_LEN 12
-
-struct base {
-	const char *mirror;
-	const char *image; /* as the recipe writes it */
-	struct reference reference;
-};
-
-static bool parse(struct arena *arena, const struct recipe *recipe UNUSED, const struct toml *node,
-		  const void **config, struct error *err)
-{
-	struct base *base = arena_new(arena, struct base);
-	const struct toml_field fields[] = {
-		{ "mirror", TOML_TEXT(&base->mirror), .required = true },
-		{ "image", TOML_TEXT(&base->image), .required = true },
-		{ 0 },
-	};
-
-	*config = base;
-	if (!toml_read(arena, node, fields, err))
-		return false;
-	if (reference_names_host(base->image) || strstr(base->image, "://")) {
-		toml_fail(toml_get(node, "image"), err, "a recipe names a mirror, never a host");
-		return fail_hint(err,
-				 "write PATH:TAG here, and approve the registry with `imgbuild "
-				 "mirrors add %s URL`",
-				 base->mirror);
-	}
-	if (!reference_parse_path(arena, base->image, &base->reference, err))
-		return toml_fail_within(toml_get(node, "image"), err);
-	if (!base->reference.tag && !digest_is_set(&base->reference.digest))
-		base->reference.tag = DEFAULT_TAG;
-	return true;
-}
-
-static bool request(struct arena *arena, const void *config, const struct lock *lock UNUSED,
+static bool request(struct arena *arena, const void *config, const struct promises *promises UNUSED,
 		    struct strings *lines, struct error *err UNUSED)
 {
-	const struct base *base = config;
+	const struct base_reference *base = config;
 
 	strings_pushf(arena, lines, "mirror %s", base->mirror);
 	strings_pushf(arena, lines, "image %s", base->image);
 	return true;
 }
 
-/* The base's repository, read through the store. Only reading by digest is asked of it. */
+/* The base's repository, of which only reading by digest is asked. */
 struct source {
 	struct repository repository;
-	struct mirrored_repository from;
+	const struct build_context *ctx;
+	const struct pins *pins;	 /* when building, all that can be read */
+	struct mirrored_repository from; /* when locking */
 };
 
-static bool read_through_store(struct repository *self, const struct descriptor *what,
-			       struct sink sink, struct error *err)
+static bool refuse_lock(const char *image, const char *name, struct error *err)
 {
-	const struct mirrored_repository *from = &((struct source *)self)->from;
-
-	return registry_mirror_fetch(from, what, err) &&
-	       store_stream(from->fetcher->store, &what->blob, sink, err);
+	fail(err, FAULT_REJECTED, "the lock's pin \"%s\" does not belong to %s", name, image);
+	return fail_hint(err, "restore the lock, or run `imgbuild lock RECIPE --update`");
 }
 
-static struct source open_source(const struct base *base, const struct build_context *ctx)
+static bool read_from_mirror(struct repository *self, const struct descriptor *what,
+			     struct sink sink, struct error *err)
 {
-	static const struct repository_ops ops = { .read = read_through_store };
+	const struct source *source = (struct source *)self;
 
-	return (struct source){ { &ops, base->image },
-				{ ctx->fetcher, base->mirror, base->reference.path } };
+	return registry_mirror_fetch(&source->from, what, err) &&
+	       store_stream(source->ctx->store, &what->blob, sink, err);
+}
+
+static bool read_from_pins(struct repository *self, const struct descriptor *what, struct sink sink,
+			   struct error *err)
+{
+	const struct source *source = (struct source *)self;
+
+	vec_each (pin, source->pins)
+		if (digest_eq(&pin->file.digest, &what->blob.digest))
+			return artifact_get(source->ctx, pin, err) &&
+			       store_stream(source->ctx->store, &what->blob, sink, err);
+	fail(err, FAULT_REJECTED, "the lock has no pin for %s, a part of %s",
+	     digest_name(&what->blob.digest).text, self->name);
+	return fail_hint(err, "restore the lock, or run `imgbuild lock RECIPE --update`");
+}
+
+static struct source open_mirror(const struct base_reference *base,
+				 const struct resolution *resolution)
+{
+	static const struct repository_ops ops = { .read = read_from_mirror };
+
+	return (struct source){ .repository = { .ops = &ops, .name = base->image },
+				.ctx = resolution->ctx,
+				.from = { .fetcher = resolution->fetcher,
+					  .mirror = base->mirror,
+					  .path = base->reference.path } };
+}
+
+static struct source open_pins(const struct base_reference *base, const struct build_context *ctx,
+			       const struct pins *pins)
+{
+	static const struct repository_ops ops = { .read = read_from_pins };
+
+	return (struct source){ .repository = { .ops = &ops, .name = base->image },
+				.ctx = ctx,
+				.pins = pins };
 }
 
 static struct descriptor descriptor_of_pin(const struct pin *pin)
@@ -90,7 +90,7 @@ static struct descriptor descriptor_of_pin(const struct pin *pin)
 }
 
 /* @part is NULL for the root, whose version also shows the tag. */
-static struct pin make_pin(struct arena *arena, const struct base *base, const char *part,
+static struct pin make_pin(struct arena *arena, const struct base_reference *base, const char *part,
 			   const struct descriptor *what)
 {
 	const char *path = base->reference.path, *tag = part ? NULL : base->reference.tag;
@@ -109,7 +109,7 @@ static struct pin make_pin(struct arena *arena, const struct base *base, const c
 	return pin;
 }
 
-static struct pins make_pins(struct arena *arena, const struct base *base,
+static struct pins make_pins(struct arena *arena, const struct base_reference *base,
 			     const struct descriptor *root, const struct manifest *manifest)
 {
 	struct pins pins = { 0 };
@@ -132,7 +132,7 @@ static bool is_same_pin(const struct pin *a, const struct pin *b)
 }
 
 /* The pin of the root among @pins, if it answers what the recipe asks for; or NULL. */
-static const struct pin *find_root(struct arena *arena, const struct base *base,
+static const struct pin *find_root(struct arena *arena, const struct base_reference *base,
 				   const struct pins *pins)
 {
 	const struct pin *pin = pins_find(pins, base->reference.path);
@@ -147,10 +147,12 @@ static const struct pin *find_root(struct arena *arena, const struct base *base,
 }
 
 /* The root that is pinned already, or NULL. Every platform must come from the same one. */
-static const struct pin *kept_root(const struct base *base, const struct resolution *resolution)
+static const struct pin *kept_root(const struct base_reference *base,
+				   const struct resolution *resolution)
 {
-	struct pins new = lock_select(resolution->arena, resolution->lock, ECOSYSTEM, NULL);
-	struct pins old = lock_select(resolution->arena, resolution->old_lock, ECOSYSTEM, NULL);
+	struct pins new = lock_select(resolution->arena, resolution->lock, BASE_ECOSYSTEM, NULL);
+	struct pins old =
+		lock_select(resolution->arena, resolution->old_lock, BASE_ECOSYSTEM, NULL);
 
 	vec_each (pin, &old)
 		if (resolution_may_move(resolution, pin->name))
@@ -160,9 +162,9 @@ static const struct pin *kept_root(const struct base *base, const struct resolut
 
 static bool resolve(const void *config, struct resolution *resolution, struct error *err)
 {
-	const struct base *base = config;
+	const struct base_reference *base = config;
 	struct arena *arena = resolution->arena;
-	struct source source = open_source(base, resolution->ctx);
+	struct source source = open_mirror(base, resolution);
 	const struct pin *kept = kept_root(base, resolution);
 	struct manifest manifest;
 	struct descriptor root;
@@ -179,43 +181,37 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 	return true;
 }
 
-static bool refuse_lock(const struct base *base, const char *name, struct error *err)
-{
-	fail(err, FAULT_REJECTED, "the lock's pin \"%s\" does not belong to %s", name, base->image);
-	return fail_hint(err, "restore the lock, or run `imgbuild lock RECIPE --update`");
-}
-
 /* Reads the locked image. An edited lock must not claim other blobs than those that are used. */
-static bool read_locked(struct arena *arena, const struct base *base, struct source *source,
-			const struct pins *pins, const struct platform *platform,
-			struct manifest *out, struct error *err)
+static bool read_locked(struct arena *arena, const struct base_reference *base,
+			struct source *source, const struct pins *pins,
+			const struct platform *platform, struct manifest *out, struct error *err)
 {
 	const struct pin *root_pin = find_root(arena, base, pins);
 
 	if (!root_pin)
-		return refuse_lock(base, base->reference.path, err);
+		return refuse_lock(base->image, base->reference.path, err);
 	struct descriptor root = descriptor_of_pin(root_pin);
 
-	if (!input_fetch(source->from.fetcher, root_pin, err) ||
+	if (!artifact_get(source->ctx, root_pin, err) ||
 	    !image_read_platform(arena, &source->repository, &root, platform, out, err))
 		return false;
 	struct pins wanted = make_pins(arena, base, &root, out);
 
 	vec_each (pin, &wanted)
 		if (!is_same_pin(pins_find(pins, pin->name), pin))
-			return refuse_lock(base, pin->name, err);
+			return refuse_lock(base->image, pin->name, err);
 	vec_each (pin, pins)
 		if (!is_same_pin(pins_find(&wanted, pin->name), pin))
-			return refuse_lock(base, pin->name, err);
+			return refuse_lock(base->image, pin->name, err);
 	return true;
 }
 
 static bool verify(const void *config, struct resolution *resolution, struct strings *problems,
 		   struct error *err)
 {
-	const struct base *base = config;
+	const struct base_reference *base = config;
 	struct arena *arena = resolution->arena;
-	struct source source = open_source(base, resolution->ctx);
+	struct source source = open_mirror(base, resolution);
 	struct descriptor current;
 	struct manifest manifest;
 
@@ -238,7 +234,7 @@ static bool verify(const void *config, struct resolution *resolution, struct str
 	return true;
 }
 
-static bool fetch_blob(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+bool base_fetch_blob(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	const char *path = path_parent(&scratch, path_parent(&scratch, pin->path));
@@ -270,65 +266,90 @@ static bool drop_foreign_xattrs(struct tree *tree, struct error *err)
 	return true;
 }
 
-static bool flatten(struct image_state *state, struct source *source, const struct pins *pins,
-		    const struct manifest *manifest, const struct origin *origin, struct error *err)
+struct unpacking {
+	struct source *source;
+	const struct manifest *manifest;
+	const struct origin *origin;
+};
+
+static bool unpack_layers(void *context, struct image_state *draft, struct error *err)
 {
-	const struct build_context *ctx = state->ctx;
-	AUTO(hasher) hasher = { 0 };
+	const struct unpacking *job = context;
+	const struct build_context *ctx = draft->ctx;
 
-	hasher_add_text(&hasher, "base image 2");
-	hasher_add_text(&hasher, origin->text);
-	hasher_add_digest(&hasher, &manifest->descriptor.blob.digest);
-	struct digest key = hasher_finish(&hasher);
-
-	state->tree = stage_load(state, "base", &key);
-	return state->tree || (prefetch_all(ctx, pins, err) &&
-			       image_read_tree(state->arena, &source->repository, manifest,
-					       ctx->store, ctx->jobs, origin, &state->tree, err) &&
-			       drop_foreign_xattrs(state->tree, err) &&
-			       dpkg_attribute_files(state->tree, ctx->store, err) &&
-			       stage_save(state, &key, state->tree, err));
+	if (!prefetch_all(ctx, job->source->pins, err) ||
+	    !image_read_tree(draft->arena, &job->source->repository, job->manifest, ctx->store,
+			     ctx->jobs, job->origin, &draft->tree, err))
+		return false;
+	return drop_foreign_xattrs(draft->tree, err) &&
+	       dpkg_attribute_files(draft->tree, ctx->store, err);
 }
 
-static void describe(struct image_state *state, const struct base *base, const struct pin *root,
-		     const struct origin *origin)
+static bool read_files(struct image_state *state, struct unpacking job, struct error *err)
 {
-	struct arena *arena = state->arena;
-	const char *digest = arena_strdup(arena, digest_name(&root->file.digest).text);
-	struct purl purl = { "oci", .name = path_name(root->name), .version = digest };
+	AUTO(hasher) key = { 0 };
 
-	strings_pushf(arena, &purl.qualifiers, "arch=%s", state->platform->architecture);
-	strings_pushf(arena, &purl.qualifiers, "tag=%s", base->reference.tag ?: "");
-	vec_push(arena, &state->inventory.components,
-		 { "oci", purl.name, digest, purl_format(arena, &purl),
-		   .summary = arena_printf(arena, "The base image %s", base->image),
-		   .artifact = root->file, .origin = origin, .requested = true });
+	hasher_add_text(&key, "base image 3");
+	hasher_add_text(&key, job.origin->text);
+	hasher_add_digest(&key, &job.manifest->descriptor.blob.digest);
+	return image_state_edit_cached(state, "base", &key, unpack_layers, &job, err);
+}
+
+static void inherit_config(struct image_state *state, const struct base_reference *base,
+			   const struct manifest *manifest)
+{
+	struct image_config *config = &state->config;
+
+	*config = image_config_copy(state->arena, &manifest->config);
+	if (state->format->inherits_healthcheck || (!config->healthcheck && !config->shell.len))
+		return;
+	report(state->ctx->reporter, REPORT_WARNING,
+	       "a lock of format 1 drops the Healthcheck and Shell of %s; `imgbuild lock %s "
+	       "--upgrade` keeps them",
+	       base->image, state->plan->path);
+	config->healthcheck = NULL;
+	config->shell.len = 0;
 }
 
 static bool apply(const void *config, struct image_state *state, struct error *err)
 {
-	const struct base *base = config;
+	const struct base_reference *base = config;
 	const struct origin *origin = origin_of(ORIGIN_BASE, base->reference.path);
-	struct source source = open_source(base, state->ctx);
-	struct pins pins = image_state_pins(state, ECOSYSTEM);
-	struct manifest manifest;
+	const struct pins pins = image_state_pins(state, BASE_ECOSYSTEM);
+	struct manifest *manifest = arena_new(state->arena, struct manifest);
+	struct source source = open_pins(base, state->ctx, &pins);
 
-	if (!read_locked(state->arena, base, &source, &pins, state->platform, &manifest, err) ||
-	    !flatten(state, &source, &pins, &manifest, origin, err))
+	if (!read_locked(state->arena, base, &source, &pins, state->platform, manifest, err) ||
+	    !read_files(
+		    state,
+		    (struct unpacking){ .source = &source, .manifest = manifest, .origin = origin },
+		    err))
 		return fail_within(err, "[base]");
-	state->config = manifest.config;
-	describe(state, base, pins_find(&pins, base->reference.path), origin);
+	inherit_config(state, base, manifest);
+	state->base = (struct base_image){ .manifest = manifest,
+					   .tree = tree_clone(state->arena, state->tree),
+					   .origin = origin,
+					   .pins = pins };
+	base_describe(state, base->image, base->reference.tag,
+		      &pins_find(&pins, base->reference.path)->file);
 	return installed_update(state, err) || fail_within(err, "[base]");
 }
 
-const struct input base_input = {
-	.key = "base",
-	.parse = parse,
-	.apply = apply,
+static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
+{
+	const struct base_reference *base = config;
+
+	if (!digest_is_set(&base->reference.digest))
+		strings_push(arena, names, base->mirror);
+}
+
+const struct operation_type base_image_operation = {
+	.name = "base",
 	.is_base = true,
-	.ecosystem = ECOSYSTEM,
+	.apply = apply,
+	.ecosystem = BASE_ECOSYSTEM,
+	.list_mirrors = list_mirrors,
 	.request = request,
 	.resolve = resolve,
 	.verify = verify,
-	.fetch = fetch_blob,
 };

@@ -93,7 +93,7 @@ static bool add_submodule(const struct opened *opened, const char *path, const c
 	return true;
 }
 
-bool checkout_read(struct arena *arena, const struct fetcher *fetcher,
+bool checkout_read(struct arena *arena, const struct build_context *ctx,
 		   const struct checkouts *tables, const struct checkout *checkout,
 		   const struct pin *pin, struct checkout_contents *out, struct error *err)
 {
@@ -102,10 +102,9 @@ bool checkout_read(struct arena *arena, const struct fetcher *fetcher,
 	struct unpacked archive;
 
 	*out = (struct checkout_contents){ 0 };
-	if (!input_fetch(fetcher, pin, err) ||
-	    !unpack(arena, fetcher->store, &source, &archive, err))
+	if (!artifact_get(ctx, pin, err) || !unpack(arena, ctx->store, &source, &archive, err))
 		return false;
-	const struct opened opened = { arena, fetcher->store, tables, checkout, archive.entries };
+	const struct opened opened = { arena, ctx->store, tables, checkout, archive.entries };
 
 	if (!archive.entries.len ||
 	    !str_is(mark_of(archive.entries.items[0], GIT_XATTR_COMMIT), commit))

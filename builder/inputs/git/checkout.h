@@ -40,7 +40,7 @@ const struct pin *checkout_find_pin(const struct pins *pins, const struct checko
  * FAULT_REJECTED if it is of another commit than the pin states, and with FAULT_INPUT on a
  * submodule that neither lies on the same mirror nor is supplied by one of @tables.
  */
-MUST_CHECK bool checkout_read(struct arena *arena, const struct fetcher *fetcher,
+MUST_CHECK bool checkout_read(struct arena *arena, const struct build_context *ctx,
 			      const struct checkouts *tables, const struct checkout *checkout,
 			      const struct pin *pin, struct checkout_contents *out,
 			      struct error *err);

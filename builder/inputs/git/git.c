@@ -4,6 +4,7 @@
 #include "base/text/path.h"
 #include "builder/inputs/copy_into.h"
 #include "builder/inputs/git/checkout.h"
+#include "builder/inputs/git/git.h"
 #include "builder/prefetch.h"
 
 static void add_exclusion(struct arena *arena, struct checkout *checkout, const char *line)
@@ -17,36 +18,9 @@ static void add_exclusion(struct arena *arena, struct checkout *checkout, const 
 	strings_pushf(arena, &checkout->excluded, "%s/**", whole.data);
 }
 
-static bool parse_checkouts(struct arena *arena, const struct recipe *recipe UNUSED,
-			    const struct toml *tables, const void **config, struct error *err)
-{
-	struct checkouts *checkouts = arena_new(arena, struct checkouts);
-
-	*config = checkouts;
-	vec_each (table, tables) {
-		struct checkout checkout = { .source.table = table, .ref = "HEAD" };
-		struct strings exclude = { 0 };
-		const struct toml_field fields[] = {
-			SOURCE_TABLE_FIELDS(&checkout.source),
-			{ "repository", TOML_MIRROR_PATH(&checkout.source.path), .required = true },
-			{ "ref", TOML_LABEL(&checkout.ref) },
-			{ "exclude", TOML_TEXTS(&exclude) },
-			{ 0 },
-		};
-
-		if (!toml_read(arena, table, fields, err))
-			return false;
-		checkout.source.name = checkout.source.name ?: checkout.source.path;
-		vec_each (pattern, &exclude)
-			add_exclusion(arena, &checkout, *pattern);
-		vec_push(arena, checkouts, checkout);
-	}
-	return true;
-}
-
 /* The place and the exclusions decide which submodules need pins. */
 static bool request_checkouts(struct arena *arena, const void *config,
-			      const struct lock *lock UNUSED, struct strings *lines,
+			      const struct promises *promises UNUSED, struct strings *lines,
 			      struct error *err UNUSED)
 {
 	vec_each (checkout, (const struct checkouts *)config) {
@@ -115,7 +89,7 @@ static bool has_download(const struct lock *lock, const struct digest *digest)
 static bool resolve_checkout(struct resolution *resolution, const struct checkouts *tables,
 			     const struct checkout *checkout, struct error *err)
 {
-	const struct fetcher *fetcher = resolution->ctx->fetcher;
+	const struct fetcher *fetcher = resolution->fetcher;
 	const struct pin *known = known_pin(resolution, checkout);
 	struct pin pin = known ? *known : (struct pin){ 0 };
 	struct arena *arena = resolution->arena;
@@ -125,7 +99,7 @@ static bool resolve_checkout(struct resolution *resolution, const struct checkou
 		return false;
 	pin.name = checkout->source.name;
 	vec_push(arena, &resolution->pins, pin);
-	if (!checkout_read(arena, fetcher, tables, checkout, &pin, &contents, err))
+	if (!checkout_read(arena, resolution->ctx, tables, checkout, &pin, &contents, err))
 		return fail_within(err, "%s", pin.name);
 	vec_each (file, &contents.files)
 		if (digest_is_set(&file->lfs_object) &&
@@ -157,8 +131,7 @@ static bool verify_checkouts(const void *config UNUSED, struct resolution *resol
 		const char *commit = pin_get(pin, "commit") ?: "none";
 		struct git_snapshot found;
 
-		if (!git_snapshot_within(arena, resolution->ctx->fetcher, &wanted, commit, &found,
-					 err))
+		if (!git_snapshot_within(arena, resolution->fetcher, &wanted, commit, &found, err))
 			return false;
 		if (!found.commit)
 			strings_pushf(arena, problems,
@@ -172,8 +145,7 @@ static bool verify_checkouts(const void *config UNUSED, struct resolution *resol
 	return true;
 }
 
-/* A vendor folder has the archive itself. From a forge it is made again. */
-static bool fetch_archive(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+bool git_fetch_archive(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	const struct fetch by_hash = { pin->mirror, .expected = pin->file, .optional = true };
 	const struct git_wanted wanted = { pin->mirror, pin->path, pin_get(pin, "commit") };
@@ -262,7 +234,7 @@ static bool link_supplied(const struct placing *job, const struct supplied_modul
 	const struct pin *pin = pin_of(job, module->table);
 
 	if (!pin)
-		return input_fail_unpinned(job->state->recipe, source->name, err);
+		return plan_fail_unpinned(job->state->plan, source->name, err);
 	if (!streq(pin_get(pin, "commit"), module->commit)) {
 		fail(err, FAULT_INPUT,
 		     "the submodule at %s is the commit %s, but %s is pinned at %s", source->to,
@@ -285,13 +257,12 @@ static bool apply_checkout(const struct placing *job, const struct checkout *che
 	struct checkout_contents contents;
 
 	if (!pin)
-		return input_fail_unpinned(state->recipe, checkout->source.name, err);
+		return plan_fail_unpinned(state->plan, checkout->source.name, err);
 	struct component component = describe(job, pin);
 
 	if (!checkout->depth)
 		source_table_describe(arena, &checkout->source, &component);
-	if (!checkout_read(arena, state->ctx->fetcher, job->tables, checkout, pin, &contents,
-			   err) ||
+	if (!checkout_read(arena, state->ctx, job->tables, checkout, pin, &contents, err) ||
 	    !add_files(state, checkout, &contents, component.origin, err))
 		return fail_within(err, "%s", pin->name);
 	vec_each (module, &contents.supplied)
@@ -318,14 +289,45 @@ static bool apply_checkouts(const void *config, struct image_state *state, struc
 	return true;
 }
 
-const struct input git_input = {
-	.key = "git",
-	.repeats = true,
-	.parse = parse_checkouts,
+static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
+{
+	vec_each (checkout, (const struct checkouts *)config)
+		strings_push(arena, names, checkout->source.mirror);
+}
+
+static const struct operation_type git_operation = {
+	.name = "git",
 	.apply = apply_checkouts,
 	.ecosystem = "git",
+	.list_mirrors = list_mirrors,
 	.request = request_checkouts,
 	.resolve = resolve_checkouts,
 	.verify = verify_checkouts,
-	.fetch = fetch_archive,
 };
+
+bool git_parse(const struct table_scope *scope, const struct toml *tables, struct error *err)
+{
+	struct arena *arena = scope->arena;
+	struct checkouts *checkouts = arena_new(arena, struct checkouts);
+
+	scope_add(scope, &git_operation, checkouts, tables);
+	vec_each (table, tables) {
+		struct checkout checkout = { .source.table = table, .ref = "HEAD" };
+		struct strings exclude = { 0 };
+		const struct toml_field fields[] = {
+			SOURCE_TABLE_FIELDS(&checkout.source),
+			{ "repository", TOML_MIRROR_PATH(&checkout.source.path), .required = true },
+			{ "ref", TOML_LABEL(&checkout.ref) },
+			{ "exclude", TOML_TEXTS(&exclude) },
+			{ 0 },
+		};
+
+		if (!toml_read(arena, table, fields, err))
+			return false;
+		checkout.source.name = checkout.source.name ?: checkout.source.path;
+		vec_each (pattern, &exclude)
+			add_exclusion(arena, &checkout, *pattern);
+		vec_push(arena, checkouts, checkout);
+	}
+	return true;
+}

@@ -76,10 +76,10 @@ static bool is_node_version(const char *text)
 	return !rest.len;
 }
 
-bool npm_config_parse(struct arena *arena, const struct recipe *recipe, const struct toml *table,
-		      const void **config, struct error *err)
+bool npm_config_parse(const struct table_scope *scope, const struct toml *table,
+		      struct npm_config *npm, struct error *err)
 {
-	struct npm_config *npm = arena_new(arena, struct npm_config);
+	struct arena *arena = scope->arena;
 	const struct toml *list = toml_get(table, "packages");
 	struct strings packages = { 0 };
 	const char *lockfile = NULL;
@@ -94,13 +94,14 @@ bool npm_config_parse(struct arena *arena, const struct recipe *recipe, const st
 		{ 0 },
 	};
 
-	*npm = (struct npm_config){ recipe,
-				    table,
+	*npm = (struct npm_config){ .root = scope->local_root(scope,
+							      toml_get(table, "lockfile") ?: table),
+				    .table = table,
 				    .lockfile = toml_get(table, "lockfile"),
 				    .dev = true,
 				    .prefix = "/opt/node",
 				    .mirror = "npm" };
-	*config = npm;
+
 	if (!toml_read(arena, table, fields, err))
 		return false;
 	if (!list == !lockfile)
@@ -113,5 +114,6 @@ bool npm_config_parse(struct arena *arena, const struct recipe *recipe, const st
 	if (npm->node && !is_node_version(npm->node))
 		return toml_fail(toml_get(table, "node"), err,
 				 "\"node\" must be a whole version, such as \"22.11.0\"");
-	return !list || parse_requirements(arena, list, npm, err);
+	return list ? parse_requirements(arena, list, npm, err)
+		    : local_find(arena, &npm->root, npm->lockfile, &lockfile, err);
 }

@@ -1,7 +1,7 @@
 /* The [npm] table, parsed. */
 #pragma once
 
-#include "builder/recipe/recipe.h"
+#include "builder/inputs/input.h"
 
 /* One entry of `packages`, as package.json would hold it: "typescript" and "^5". */
 struct npm_requirement {
@@ -10,7 +10,7 @@ struct npm_requirement {
 };
 
 struct npm_config {
-	const struct recipe *recipe;
+	struct local_root root; /* of the lockfile */
 	const struct toml *table;
 	VEC(struct npm_requirement) packages; /* sorted by name */
 	const struct toml *lockfile;	      /* or NULL */
@@ -20,5 +20,5 @@ struct npm_config {
 	struct strings scripts; /* packages whose install scripts may run */
 };
 
-MUST_CHECK bool npm_config_parse(struct arena *arena, const struct recipe *recipe,
-				 const struct toml *table, const void **config, struct error *err);
+MUST_CHECK bool npm_config_parse(const struct table_scope *scope, const struct toml *table,
+				 struct npm_config *npm, struct error *err);

@@ -16,11 +16,11 @@ static bool needs_sandbox(const void *config)
 	return ((const struct npm_config *)config)->scripts.len;
 }
 
-static bool request_npm(struct arena *arena, const void *config, const struct lock *lock,
+static bool request_npm(struct arena *arena, const void *config, const struct promises *promises,
 			struct strings *lines, struct error *err)
 {
 	const struct npm_config *npm = config;
-	const char *node = npm_node_version(arena, npm, lock);
+	const char *node = npm->node ?: promises->node;
 	AUTO(npm_lock) imported = { 0 };
 
 	strings_pushf(arena, lines, "mirror %s", npm->mirror);
@@ -43,13 +43,6 @@ static bool request_npm(struct arena *arena, const void *config, const struct lo
 	return true;
 }
 
-static bool fetch_tarball(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
-{
-	struct blob file;
-
-	return npm_registry_download(fetcher, pin, &file, err);
-}
-
 /* Reviewers read the package-lock.json, so the pins may not say anything else. */
 static bool check_against_import(const struct npm_install *install, const struct npm_lock *imported,
 				 struct error *err)
@@ -65,7 +58,7 @@ static bool check_against_import(const struct npm_install *install, const struct
 		    (node->integrity &&
 		     !streq(node->integrity, pin_get(package->pin, "integrity"))))
 			return fail(err, FAULT_REJECTED, "%s pins %s %s at %s, which %s does not",
-				    install->state->recipe->lock_path, package->name,
+				    install->state->plan->lock_path, package->name,
 				    package->version, package->location,
 				    install->config->lockfile->string);
 	}
@@ -83,7 +76,7 @@ static bool list_wanted(const struct npm_install *install, struct npm_dependenci
 			npm_locate(&install->by_location, "", requirement->name);
 
 		if (!package || !streq(package->name, requirement->real_name))
-			return input_fail_unpinned(state->recipe, requirement->name, err);
+			return plan_fail_unpinned(state->plan, requirement->name, err);
 		vec_push(state->arena, wanted, { requirement->name });
 	}
 	if (!install->config->lockfile)
@@ -112,7 +105,7 @@ static bool write_project(const struct npm_install *install, struct error *err)
 			npm_locate(&install->by_location, "", dependency->name);
 
 		if (!package && !dependency->is_optional && !dependency->is_peer)
-			return input_fail_unpinned(state->recipe, dependency->name, err);
+			return plan_fail_unpinned(state->plan, dependency->name, err);
 		if (!package)
 			continue;
 		package->is_requested = true;
@@ -160,18 +153,51 @@ static bool apply_npm(const void *config, struct image_state *state, struct erro
 	    !npm_install_files(&install, err) || !write_project(&install, err) ||
 	    !npm_link_programs(&install, err))
 		return false;
+	vec_each (package, &install.packages)
+		vec_push(state->arena, &state->layer_hints,
+			 { .origin = (*package)->origin,
+			   .source = (*package)->name,
+			   .size = (*package)->pin ? (*package)->pin->file.size : 0 });
+	image_state_drop_replaced(state, "npm");
 	npm_describe(&install);
 	return npm_run_scripts(&install, err);
 }
 
-const struct input npm_input = {
-	.key = "npm",
-	.parse = npm_config_parse,
+static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
+{
+	const struct npm_config *npm = config;
+
+	if (npm->packages.len)
+		strings_push(arena, names, npm->mirror);
+}
+
+static bool prepare_npm(const void *config, const struct build_context *ctx UNUSED,
+			struct error *err)
+{
+	const struct npm_config *npm = config;
+	AUTO(arena) scratch = { 0 };
+	AUTO(npm_lock) imported = { 0 };
+
+	return !npm->lockfile || npm_lock_import(&scratch, npm, &imported, err);
+}
+
+static const struct operation_type npm_operation = {
+	.name = "npm",
+	.prepare = prepare_npm,
 	.needs_sandbox = needs_sandbox,
 	.apply = apply_npm,
 	.ecosystem = "npm",
+	.resolves_on = RESOLVES_ON_BASE,
+	.list_mirrors = list_mirrors,
 	.request = request_npm,
 	.resolve = npm_resolve,
 	.verify = npm_verify,
-	.fetch = fetch_tarball,
 };
+
+bool npm_parse(const struct table_scope *scope, const struct toml *table, struct error *err)
+{
+	struct npm_config *config = arena_new(scope->arena, struct npm_config);
+
+	scope_add(scope, &npm_operation, config, table);
+	return npm_config_parse(scope, table, config, err);
+}

@@ -3,13 +3,13 @@
 #include "base/io/user_file.h"
 #include "base/text/text.h"
 
-bool python_import_file(struct arena *arena, const struct recipe *recipe, const struct toml *name,
+bool python_import_file(struct arena *arena, const struct toml *name,
 			struct imported_files *imported, struct str *text, struct error *err)
 {
 	const char *path;
 	struct str saved;
 
-	if (!recipe_find_local(arena, recipe, name, &path, err) ||
+	if (!local_find(arena, &imported->root, name, &path, err) ||
 	    !file_read_input(arena, path, TOML_MAX_SIZE, &saved, err))
 		return false;
 	if (!text_decode(arena, saved, text, err))

@@ -8,24 +8,18 @@
 #include "builder/inputs/python/resolve/index.h"
 #include "builder/inputs/python/resolve/resolve.h"
 
-static bool parse_python(struct arena *arena, const struct recipe *recipe, const struct toml *table,
-			 const void **config, struct error *err)
-{
-	struct python_settings *settings = arena_new(arena, struct python_settings);
-
-	*config = settings;
-	return python_settings_parse(arena, recipe, table, settings, err);
-}
-
 static bool python_needs_sandbox(const void *config)
 {
 	return ((const struct python_settings *)config)->bytecode;
 }
 
-static bool request_python(struct arena *arena, const void *config, const struct lock *lock,
+static bool request_python(struct arena *arena, const void *config, const struct promises *promises,
 			   struct strings *lines, struct error *err UNUSED)
 {
-	python_target_request(arena, lock, lines);
+	if (promises->python)
+		strings_pushf(arena, lines, "for python %s", promises->python);
+	if (promises->glibc)
+		strings_pushf(arena, lines, "for glibc %s", promises->glibc);
 	python_settings_request(arena, config, lines);
 	return true;
 }
@@ -39,7 +33,7 @@ static bool verify_python(const void *config UNUSED, struct resolution *resoluti
 			  struct strings *problems, struct error *err)
 {
 	vec_each (pin, &resolution->old)
-		if (!python_index_verify(resolution->arena, resolution->ctx->fetcher, pin, problems,
+		if (!python_index_verify(resolution->arena, resolution->fetcher, pin, problems,
 					 err))
 			return false;
 	return true;
@@ -48,24 +42,25 @@ static bool verify_python(const void *config UNUSED, struct resolution *resoluti
 static bool find_interpreter(const struct image_state *state, struct python_target *out,
 			     struct error *err)
 {
-	if (!python_target_find(state->arena, state->ctx->store, state->tree, state->lock,
-				state->platform, out, err))
+	struct provided provided;
+
+	if (!image_state_provides(state, &provided, err) ||
+	    !python_target_of(state->arena, &provided, state->platform, out, err))
 		return false;
 	return tree_follow(state->tree, out->executable) ||
 	       fail(err, FAULT_INPUT, "[python] needs %s, and the image lacks it", out->executable);
 }
 
 /* Before anything is installed, so that no other wheel can change what is built. */
-static bool build_sdists(struct image_state *state, const struct python_settings *settings,
-			 const struct python_target *target, const struct pins *all,
-			 struct wheels *wheels, struct error *err)
+static bool build_sdists(struct image_state *state, const struct python_target *target,
+			 const struct pins *all, struct wheels *wheels, struct error *err)
 {
 	vec_each (wheel, wheels) {
 		const struct pin *pin = wheel->pin;
 
 		if (python_pin_is_wheel(pin))
 			continue;
-		if (!python_needs_sandbox(settings) && !recipe_needs_sandbox(state->recipe)) {
+		if (!plan_needs_sandbox(state->plan)) {
 			fail(err, FAULT_INPUT,
 			     "\"%s\" %s has no wheel, and building its sdist needs the sandbox",
 			     pin->name, pin->version);
@@ -80,12 +75,15 @@ static bool build_sdists(struct image_state *state, const struct python_settings
 }
 
 /* A login shell sets PATH anew, so it is told as well. */
-static bool activate(struct image_state *state, const struct venv *venv, struct error *err)
+static bool activate(struct image_state *state, const struct python_settings *settings,
+		     const struct venv *venv, struct error *err)
 {
 	struct arena *arena = state->arena;
 
-	image_config_prepend_path(arena, &state->config, venv->bin);
-	if (!pairs_get(&state->recipe->config.env, "VIRTUAL_ENV"))
+	if (!venv->existed || !starts_with(pairs_get(&state->config.env, "PATH"),
+					   arena_printf(arena, "%s:", venv->bin)))
+		image_config_prepend_path(arena, &state->config, venv->bin);
+	if (!pairs_get(&settings->image->config.env, "VIRTUAL_ENV"))
 		pairs_set(arena, &state->config.env,
 			  arena_printf(arena, "VIRTUAL_ENV=%s", venv->prefix));
 	return !tree_follow(state->tree, "/etc/profile.d") ||
@@ -94,38 +92,86 @@ static bool activate(struct image_state *state, const struct venv *venv, struct 
 			       str_from(arena_printf(arena, ". %s/activate\n", venv->bin)), err);
 }
 
+static void hint_layers(struct image_state *state, const struct pins *pins)
+{
+	vec_each (pin, pins)
+		vec_push(state->arena, &state->layer_hints,
+			 { .origin = origin_of_package("pypi", pin->name),
+			   .source = pin->name,
+			   .size = pin->file.size });
+}
+
+static bool install(struct image_state *state, const struct python_settings *settings,
+		    const struct venv *venv, struct installed_projects *installed,
+		    struct wheels *wheels, struct error *err)
+{
+	if (!wheels_install(state->ctx, venv, wheels, err) ||
+	    !installed_projects_replace(state, installed, wheels, err))
+		return false;
+	if (!wheels_describe(state, settings, venv->target, wheels, installed, err) ||
+	    !wheels_add_files(wheels, &settings->image->remove, state->tree, err))
+		return false;
+	return wheels_check_libraries(state, wheels, err) &&
+	       (!settings->bytecode || bytecode_add(state, venv, wheels, err));
+}
+
 static bool apply_python(const void *config, struct image_state *state, struct error *err)
 {
 	const struct python_settings *settings = config;
+	const struct store *store = state->ctx->store;
 	const struct pins all = image_state_pins(state, "pypi"),
 			  pins = python_pins_for(state->arena, &all, NULL);
 	AUTO(wheels) wheels = wheels_of_pins(state->arena, &pins);
+	struct installed_projects installed;
 	struct python_target target;
 	struct venv venv;
 
 	vec_each (file, &settings->imported)
 		image_state_add_local_file(state, file->path, &file->saved);
-	return find_interpreter(state, &target, err) &&
-	       python_check_pins(state->recipe, settings, &target, &pins, err) &&
-	       build_sdists(state, settings, &target, &all, &wheels, err) &&
-	       venv_create(state->arena, state->ctx->store, state->tree, &target, settings->prefix,
-			   &venv, err) &&
-	       wheels_install(state->ctx, &venv, &wheels, err) &&
-	       wheels_describe(state, settings, &target, &wheels, err) &&
-	       wheels_add_files(&wheels, &state->recipe->remove, state->tree, err) &&
-	       wheels_check_libraries(state, &wheels, err) &&
-	       (!settings->bytecode || bytecode_add(state, &venv, &wheels, err)) &&
-	       activate(state, &venv, err);
+	hint_layers(state, &pins);
+	if (!find_interpreter(state, &target, err) ||
+	    !installed_projects_read(state->arena, store, state->tree, &target, settings->prefix,
+				     &installed, err))
+		return false;
+	if (!python_check_pins(state->plan, settings, &target, &pins, &installed, err) ||
+	    !build_sdists(state, &target, &all, &wheels, err))
+		return false;
+	return venv_create(state->arena, store, state->tree, &target, settings->prefix, &venv,
+			   err) &&
+	       install(state, settings, &venv, &installed, &wheels, err) &&
+	       activate(state, settings, &venv, err);
 }
 
-const struct input python_input = {
-	.key = "python",
-	.parse = parse_python,
+static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
+{
+	const struct python_settings *settings = config;
+
+	if (settings->requirements.len)
+		strings_push(arena, names, settings->mirror);
+}
+
+static const struct operation_type python_operation = {
+	.name = "python",
 	.needs_sandbox = python_needs_sandbox,
 	.apply = apply_python,
 	.ecosystem = "pypi",
+	.resolves_on = RESOLVES_ON_BASE,
+	.list_mirrors = list_mirrors,
 	.request = request_python,
 	.resolve = resolve_python,
 	.verify = verify_python,
-	.fetch = python_index_fetch,
 };
+
+bool python_parse(const struct table_scope *scope, const struct toml *table, struct error *err)
+{
+	struct python_settings *settings = arena_new(scope->arena, struct python_settings);
+	const struct local_root root =
+		scope->local_root(scope, toml_get(table, "lockfile") ?: table);
+
+	scope_add(scope, &python_operation, settings, table);
+	if (!python_settings_parse(scope->arena, root, table, settings, err))
+		return false;
+	settings->image = scope->settings;
+	return toml_get(scope->tables, "apt") || toml_get(scope->tables, "base") ||
+	       python_fail_without_interpreter(err);
+}

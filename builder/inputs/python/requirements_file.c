@@ -152,9 +152,8 @@ static bool read_text(struct reading *reading, struct str text, struct error *er
 	return true;
 }
 
-bool requirements_file_read(struct arena *arena, const struct recipe *recipe,
-			    const struct toml *name, struct python_settings *settings,
-			    struct error *err)
+bool requirements_file_read(struct arena *arena, const struct toml *name,
+			    struct python_settings *settings, struct error *err)
 {
 	struct reading reading = { arena, settings };
 
@@ -163,8 +162,8 @@ bool requirements_file_read(struct arena *arena, const struct recipe *recipe,
 		struct str text;
 
 		reading.current = reading.files.items[i];
-		if (!python_import_file(arena, recipe, &reading.current.name, &settings->imported,
-					&text, err) ||
+		if (!python_import_file(arena, &reading.current.name, &settings->imported, &text,
+					err) ||
 		    !read_text(&reading, text, err))
 			return false;
 	}

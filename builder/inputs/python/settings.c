@@ -32,16 +32,16 @@ static bool read_names(struct arena *arena, const struct toml *list, void *out, 
 	return true;
 }
 
-static bool read_lockfile(struct arena *arena, const struct recipe *recipe, const struct toml *name,
-			  struct python_settings *out, struct error *err)
+static bool read_lockfile(struct arena *arena, const struct toml *name, struct python_settings *out,
+			  struct error *err)
 {
 	struct toml *document = arena_new(arena, struct toml);
 	struct str text;
 
 	if (!ends_with(name->string, ".toml") && !ends_with(name->string, "uv.lock") &&
 	    !ends_with(name->string, "poetry.lock") && !ends_with(name->string, "pdm.lock"))
-		return requirements_file_read(arena, recipe, name, out, err);
-	if (!python_import_file(arena, recipe, name, &out->imported, &text, err) ||
+		return requirements_file_read(arena, name, out, err);
+	if (!python_import_file(arena, name, &out->imported, &text, err) ||
 	    !toml_parse(arena, name->string, text, document, err))
 		return false;
 	out->document = document;
@@ -65,8 +65,8 @@ static bool check_table(const struct toml *table, const struct python_settings *
 	return true;
 }
 
-bool python_settings_parse(struct arena *arena, const struct recipe *recipe,
-			   const struct toml *table, struct python_settings *out, struct error *err)
+bool python_settings_parse(struct arena *arena, struct local_root root, const struct toml *table,
+			   struct python_settings *out, struct error *err)
 {
 	const struct toml_field fields[] = {
 		{ "packages", read_requirements, &out->requirements },
@@ -82,9 +82,10 @@ bool python_settings_parse(struct arena *arena, const struct recipe *recipe,
 	const struct toml *selection = toml_get(table, "extras") ?: toml_get(table, "groups");
 
 	*out = (struct python_settings){ "/opt/venv", "pypi", .bytecode = true,
+					 .imported.root = root,
 					 .sets_groups = toml_get(table, "groups") != NULL };
 	if (!toml_read(arena, table, fields, err) || !check_table(table, out, err) ||
-	    (out->lockfile && !read_lockfile(arena, recipe, toml_get(table, "lockfile"), out, err)))
+	    (out->lockfile && !read_lockfile(arena, toml_get(table, "lockfile"), out, err)))
 		return false;
 	return !selection || out->document ||
 	       toml_fail(selection, err, "\"%s\" selects from a pylock.toml or a uv.lock only",

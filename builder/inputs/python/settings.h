@@ -1,13 +1,14 @@
 /* The [python] table, with the files that it imports already read. */
 #pragma once
 
+#include "builder/inputs/image.h"
 #include "builder/inputs/python/imported_file.h"
 #include "builder/inputs/python/requirement.h"
-#include "builder/recipe/recipe.h"
 
 struct python_settings {
 	const char *prefix, *mirror;
 	bool bytecode;
+	const struct image_settings *image; /* of the same stage */
 	struct python_requirements build_packages;
 
 	/* From `packages` or from a requirements file. */
@@ -21,7 +22,7 @@ struct python_settings {
 	bool sets_groups;
 };
 
-MUST_CHECK bool python_settings_parse(struct arena *arena, const struct recipe *recipe,
+MUST_CHECK bool python_settings_parse(struct arena *arena, struct local_root root,
 				      const struct toml *table, struct python_settings *out,
 				      struct error *err);
 

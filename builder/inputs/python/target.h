@@ -2,6 +2,7 @@
 #pragma once
 
 #include "builder/lock/lock.h"
+#include "builder/provides.h"
 #include "oci/tree/content.h"
 
 struct python_target {
@@ -14,21 +15,11 @@ struct python_target {
 	bool has_musl;
 };
 
-/*
- * Goes by the lock's Debian pins and by @tree, which may hold just the base image.
- * Fails with FAULT_INPUT if neither has a CPython 3.
- */
-MUST_CHECK bool python_target_find(struct arena *arena, const struct store *store,
-				   const struct tree *tree, const struct lock *lock,
-				   const struct platform *platform, struct python_target *out,
-				   struct error *err);
-
-/* Appends a line for each version that a resolution takes from the lock's Debian pins. */
-void python_target_request(struct arena *arena, const struct lock *lock, struct strings *lines);
+/* Fails with FAULT_INPUT if no CPython 3 is provided. */
+MUST_CHECK bool python_target_of(struct arena *arena, const struct provided *provided,
+				 const struct platform *platform, struct python_target *out,
+				 struct error *err);
+bool python_fail_without_interpreter(struct error *err);
 
 /* "Python 3.11.2 on linux/amd64 with glibc 2.36" */
 const char *python_target_text(struct arena *arena, const struct python_target *target);
-
-/* The shared library @name in the folders where a loader looks by default, or NULL. */
-const struct tree_entry *python_target_library(const struct python_target *target,
-					       const struct tree *tree, const char *name);

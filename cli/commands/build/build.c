@@ -8,6 +8,7 @@
 #include "cli/image_operand.h"
 #include "cli/key_flag.h"
 #include "cli/lock_session.h"
+#include "cli/plans.h"
 
 struct build_args {
 	const char *output, *context, *isolation, *key, *builder_id, *push;
@@ -17,7 +18,7 @@ struct build_args {
 
 /* One recipe of the command line. */
 struct job {
-	struct recipe recipe;
+	const struct plan *plan; /* NULL if it could not be read */
 	const char *output;
 	const struct key *key; /* or NULL */
 	struct build build;
@@ -29,25 +30,24 @@ static bool get_lock(struct app *app, const struct build_args *args,
 {
 	struct lock_session *session = arena_new(&app->arena, struct lock_session);
 
-	if (!lock_session_open(app, &job->recipe, &args->platforms, session, err))
-		return false;
-	bool existed = session->text.len;
+	*session = (struct lock_session){ .plan = job->plan,
+					  .ctx = ctx,
+					  .platform_flags = args->platforms };
 	/* What is signed or published must come from the lock that people reviewed. */
-	bool is_locked = args->locked || (existed && (args->key || args->push));
-
-	if (is_locked ? !lock_session_require_fresh(app, session, err)
-		      : !lock_session_refresh(app, ctx, session, err))
+	if (args->key || args->push)
+		session->policy = LOCK_ONLY_CREATE;
+	if (args->locked)
+		session->policy = LOCK_REQUIRE_FRESH;
+	if (!lock_session_open(app, session, err) || !lock_session_settle(app, session, err))
 		return false;
-	vec_each (change, &session->changes)
-		if (existed)
-			report(app->reporter, REPORT_NOTE, "  %s",
-			       pin_change_text(&app->arena, change));
+	lock_session_report_changes(app, session);
 	job->build = (struct build){
-		.recipe = &job->recipe,
+		.plan = job->plan,
 		.lock = &session->lock,
 		.lock_text = session->text,
 		.platforms =
 			args->platforms.len ? session->options.platforms : session->lock.platforms,
+		.family = &app->family,
 		.facts.builder_id = args->builder_id,
 	};
 	return true;
@@ -95,17 +95,17 @@ static bool build_one(struct app *app, const struct build_args *args,
 
 	report(app->reporter, REPORT_NOTE,
 	       "wrote %s: %zu packages, %s in %zu layers; the evidence is %s", job->output,
-	       build->built.items[0]->state.inventory.components.len,
+	       build->built.items[0]->state->inventory.components.len,
 	       size_format(compressed_size(&build->image)).text,
 	       build->image.manifests.items[0].layers.len, job->key ? "signed" : "unsigned");
 	if (args->push && !push(app, job->output, args->push, &pushed_as, err))
 		return false;
 	if (!app->json)
-		app_print(app, "%s@%s", job->recipe.name, digest_name(digest).text);
+		app_print(app, "%s@%s", job->plan->name, digest_name(digest).text);
 	*result = JSON_OBJECT(
-		{ "recipe", json_string(job->recipe.path) },
-		{ "name", json_string(job->recipe.name) },
-		{ "version", json_string(job->recipe.version) }, { "digest", json_digest(digest) },
+		{ "recipe", json_string(job->plan->path) },
+		{ "name", json_string(job->plan->name) },
+		{ "version", json_string(job->plan->version) }, { "digest", json_digest(digest) },
 		{ "output", json_string(job->output) }, { "signed", json_bool(job->key) },
 		{ "pushed", json_string(pushed_as) },
 		{ "platforms", json_strings(&build->facts.platforms) },
@@ -118,17 +118,16 @@ static bool load_job(struct app *app, const struct build_args *args, struct job 
 {
 	struct job *job = &jobs[index];
 
-	if (!recipe_load(&app->arena, app->operands.items[index], args->context, &job->recipe,
-			 &job->failure))
+	if (!plan_load(app, app->operands.items[index], args->context, &job->plan, &job->failure))
 		return false;
 	job->output = args->output && app->operands.len == 1
 			      ? args->output
-			      : path_join(&app->arena, args->output ?: "out", job->recipe.name);
+			      : path_join(&app->arena, args->output ?: "out", job->plan->name);
 	for (size_t i = 0; i < index; i++)
 		if (streq(jobs[i].output, job->output))
 			return fail(&job->failure, FAULT_INPUT,
-				    "%s also builds an image named \"%s\"", jobs[i].recipe.path,
-				    job->recipe.name);
+				    "%s also builds an image named \"%s\"", jobs[i].plan->path,
+				    job->plan->name);
 	return true;
 }
 
@@ -136,9 +135,15 @@ static bool load_job(struct app *app, const struct build_args *args, struct job 
 static void build_several(struct app *app, const struct build_args *args,
 			  const struct build_context *ctx, struct job *jobs)
 {
-	AUTO_JSON results = cJSON_CreateArray();
+	cJSON **results = arena_array(&app->arena, cJSON *, app->operands.len);
+	struct plans plans = { 0 };
 
-	for (size_t i = 0; i < app->operands.len; i++) {
+	for (size_t i = 0; i < app->operands.len; i++)
+		vec_push(&app->arena, &plans, jobs[i].plan);
+	const size_t *order = plans_order(&app->arena, &plans);
+
+	for (size_t turn = 0; turn < plans.len; turn++) {
+		size_t i = order[turn];
 		const char *path = app->operands.items[i];
 		struct error *failure = &jobs[i].failure;
 		cJSON *result = NULL;
@@ -153,10 +158,12 @@ static void build_several(struct app *app, const struct build_args *args,
 					     { "error", app_error_json(failure) });
 			error_release(failure);
 		}
-		json_append(results, result);
+		results[i] = result;
 	}
+	AUTO_JSON all = json_array(results, plans.len);
+
 	if (app->json)
-		app_print_json(app, JSON_OBJECT({ "results", cJSON_Duplicate(results, true) }));
+		app_print_json(app, JSON_OBJECT({ "results", cJSON_Duplicate(all, true) }));
 }
 
 /* Before the build, so that a typing mistake does not cost one. */
@@ -190,8 +197,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		return false;
 	for (size_t i = 0; i < app->operands.len; i++) {
 		jobs[i].key = args->key ? &key : NULL;
-		needs_sandbox |=
-			load_job(app, args, jobs, i) && recipe_needs_sandbox(&jobs[i].recipe);
+		needs_sandbox |= load_job(app, args, jobs, i) && plan_needs_sandbox(jobs[i].plan);
 	}
 	if (app->operands.len == 1 && jobs->failure.fault) {
 		error_move(err, &jobs->failure);
@@ -227,10 +233,8 @@ static const struct flag flags[] = {
 	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
 	  "build twice without the operation cache, and compare" },
 	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
-	{ "context", FLAG_TEXT, ARG(context), "DIR",
-	  "the folder that local files must lie beneath" },
-	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
-	  "namespaces (the default), or the weaker chroot" },
+	{ "context", FLAG_TEXT, ARG(context), "DIR", CONTEXT_FLAG_HELP },
+	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };
 

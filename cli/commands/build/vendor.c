@@ -2,26 +2,29 @@
 #include "base/text/units.h"
 #include "cli/command.h"
 #include "cli/lock_session.h"
+#include "cli/plans.h"
 
 struct vendor_args {
-	const char *output, *context;
+	const char *output, *context, *isolation;
 	bool locked;
 };
 
 static bool gather_pins(struct app *app, const struct vendor_args *args,
-			const struct build_context *ctx, const char *path, struct pins *pins,
+			const struct build_context *ctx, const struct plan *plan, struct pins *pins,
 			struct error *err)
 {
-	struct lock_session session;
-	struct recipe recipe;
+	struct lock_session session = {
+		.plan = plan, .ctx = ctx, .policy = args->locked ? LOCK_REQUIRE_FRESH : LOCK_REFRESH
+	};
+	const struct plans ancestors = plan_ancestors(&app->arena, plan);
 
-	if (!recipe_load(&app->arena, path, args->context, &recipe, err) ||
-	    !lock_session_open(app, &recipe, &(struct strings){ 0 }, &session, err) ||
-	    !(args->locked ? lock_session_require_fresh(app, &session, err)
-			   : lock_session_refresh(app, ctx, &session, err)))
+	if (!lock_session_open(app, &session, err) || !lock_session_settle(app, &session, err))
 		return false;
 	vec_each (pin, &session.lock.pins)
 		vec_push(&app->arena, pins, *pin);
+	vec_each (ancestor, &ancestors)
+		vec_each (pin, &family_find(&app->family, *ancestor)->lock.pins)
+			vec_push(&app->arena, pins, *pin);
 	return true;
 }
 
@@ -29,6 +32,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct vendor_args *args = arguments;
 	struct build_context ctx;
+	struct plans plans = { 0 };
 	struct pins pins = { 0 };
 	struct vendoring done;
 
@@ -36,10 +40,11 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		fail(err, FAULT_USAGE, "vendor needs a folder to copy into");
 		return fail_hint(err, "name one with -o DIR");
 	}
-	if (!app_open_build_context(app, &ctx, err))
+	if (!plans_load(app, &app->operands, args->context, &plans, err) ||
+	    !plans_open_for_locking(app, &plans, args->isolation, &ctx, err))
 		return false;
-	vec_each (path, &app->operands)
-		if (!gather_pins(app, args, &ctx, *path, &pins, err))
+	vec_each (plan, &plans)
+		if (!gather_pins(app, args, &ctx, *plan, &pins, err))
 			return false;
 	if (!vendor_pins(&ctx, &pins, args->output, &done, err))
 		return false;
@@ -64,8 +69,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 static const struct flag flags[] = {
 	{ "output", FLAG_TEXT, ARG(output), "DIR", "the vendor folder", 'o' },
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
-	{ "context", FLAG_TEXT, ARG(context), "DIR",
-	  "the folder that local files must lie beneath" },
+	{ "context", FLAG_TEXT, ARG(context), "DIR", CONTEXT_FLAG_HELP },
+	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };
 

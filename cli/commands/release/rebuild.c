@@ -11,14 +11,14 @@ static bool build_again(struct app *app, const struct rebuild_args *args,
 			const struct verification *verification, enum isolation isolation,
 			struct error *no_sandbox, struct error *err)
 {
-	struct rebuild rebuild = { verification, args->source ?: ".", args->context };
+	AUTO(rebuild) rebuild = { verification, args->source ?: ".", args->context };
 	struct build_context ctx;
 
 	if (!rebuild_prepare(&rebuild, err))
 		return check_absorb(
 			&(struct check_results){ &app->arena, verification->verdict, "rebuild" },
 			err);
-	if (no_sandbox->fault && recipe_needs_sandbox(&rebuild.recipe)) {
+	if (no_sandbox->fault && plan_needs_sandbox(rebuild.plan)) {
 		error_move(err, no_sandbox);
 		return false;
 	}

@@ -196,7 +196,7 @@ def test_a_distroless_base_may_keep_its_interpreter_anywhere(project, index, reg
         (recipe(python='lockfile = "../mirrors.toml"'), "lies outside"),
         (recipe(python='lockfile = "recipe.toml"'), "neither a pylock.toml nor a uv.lock"),
         (
-            debian_recipe("libc6", apt="essential = false", rest='[python]\npackages = ["a"]'),
+            debian_recipe("libc6", apt="scripts = false", rest='[python]\npackages = ["a"]'),
             'add "python3" to the packages of [apt]',
         ),
     ],

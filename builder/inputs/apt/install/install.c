@@ -15,22 +15,22 @@ struct installation {
 	const struct apt_config *config;
 	struct catalog installed; /* in the base image */
 	struct batches batches;
-	struct digest *keys; /* of the tree before each batch, and after the last */
+	struct deb_prefetch ahead;
+	size_t next; /* the first batch whose packages it has not handed over */
 };
 
-static struct digest batch_key(const struct installation *job, const struct digest *previous,
-			       const struct batch *batch)
+static void hash_batch(struct hasher *key, const struct installation *job,
+		       const struct batch *batch)
 {
 	const struct apt_config *config = job->config;
-	AUTO(hasher) key = { 0 };
 
-	stage_key_begin(&key, job->state, config->scripts ? "apt batch 4" : "apt unpacked 1");
-	hasher_add_digest(&key, previous);
-	hasher_add_uint(&key, config->docs);
-	hasher_add_uint(&key, batch->is_bootstrap);
-	hasher_add_text(&key, batch->takes_answers
-				      ? strings_join(job->state->arena, &config->debconf, "\n")
-				      : NULL);
+	image_state_begin_key(key, job->state, config->scripts ? "apt batch 5" : "apt unpacked 2");
+	hasher_add_uint(key, config->docs);
+	hasher_add_uint(key, batch->is_bootstrap);
+	hasher_add_text(key, batch->takes_answers
+				     ? strings_join(job->state->arena, &config->debconf, "\n")
+				     : NULL);
+	hasher_add_uint(key, batch->packages.len);
 	vec_each (item, &batch->packages) {
 		const struct deb_package *package = *item;
 		/* Part of the key, so that a cache hit cannot skip checking the lock's metadata. */
@@ -40,28 +40,35 @@ static struct digest batch_key(const struct installation *job, const struct dige
 				package->pre_depends, package->provides);
 
 		vec_each (text, &claims)
-			hasher_add_text(&key, *text);
-		hasher_add_digest(&key, &package->file.digest);
-		hasher_add_uint(&key, package->file.size);
+			hasher_add_text(key, *text);
+		hasher_add_digest(key, &package->file.digest);
+		hasher_add_uint(key, package->file.size);
 	}
-	return hasher_finish(&key);
 }
 
-/* Each key covers the batches before it, so a change in a late batch keeps the early ones cached.
- */
-static void make_keys(struct installation *job)
+/* Downloads begin with the first batch that needs them, so those of cached batches are spared. */
+static bool take_debs(struct installation *job, const struct batch *batch, struct debs *out,
+		      struct error *err)
 {
-	size_t count = job->batches.len;
+	size_t index = batch - job->batches.items;
+	const struct batches left = { .items = job->batches.items + index,
+				      .len = job->batches.len - index };
+	struct debs of_cached = { 0 };
 
-	job->keys = arena_array(job->state->arena, struct digest, count + 1);
-	job->keys[0] = tree_digest(job->state->tree);
-	for (size_t i = 0; i < count; i++)
-		job->keys[i + 1] = batch_key(job, &job->keys[i], &job->batches.items[i]);
+	if (!job->next) {
+		deb_prefetch_start(&job->ahead, job->state, &left, job->config->docs);
+		job->next = index;
+	}
+	for (; job->next <= index; job->next++)
+		if (!deb_prefetch_take(&job->ahead, &job->batches.items[job->next],
+				       job->next == index ? out : &of_cached, err))
+			return false;
+	return true;
 }
 
-static bool unpack_only(const struct installation *job, const struct debs *debs, struct error *err)
+static bool unpack_only(const struct installation *job, struct image_state *state,
+			const struct debs *debs, struct error *err)
 {
-	struct image_state *state = job->state;
 
 	vec_each (deb, debs)
 		if (!extract_files(state->tree, *deb, job->config->docs, err))
@@ -85,14 +92,6 @@ static bool make_font_caches(struct image_state *state, struct error *err)
 	       fail_within(err, "making the font caches");
 }
 
-static bool run_batch(const struct installation *job, const struct batch *batch,
-		      const struct debs *debs, struct error *err)
-{
-	report(job->state->ctx->reporter, REPORT_NOTE, "installing %zu %spackage%s", debs->len,
-	       batch->is_bootstrap ? "Essential " : "", debs->len == 1 ? "" : "s");
-	return dpkg_install_batch(job->state, job->config, batch, debs, err);
-}
-
 /* An upgrade runs the old version's scripts, and the others may break that version. */
 static bool has_scripts(const struct installation *job, const struct deb *deb)
 {
@@ -100,14 +99,42 @@ static bool has_scripts(const struct installation *job, const struct deb *deb)
 	       catalog_named(&job->installed, deb->package->name).len;
 }
 
+/* One run of dpkg. */
+struct dpkg_run {
+	struct installation *job;
+	const struct batch *batch;
+	const struct debs *debs; /* NULL for those of the batch, which are then still to be taken */
+};
+
+static bool run_dpkg(void *context, struct image_state *state, struct error *err)
+{
+	const struct dpkg_run *run = context;
+	struct debs taken = { 0 };
+	const struct debs *debs = run->debs ?: &taken;
+
+	if (!run->debs && !take_debs(run->job, run->batch, &taken, err))
+		return false;
+	report(state->ctx->reporter, REPORT_NOTE, "installing %zu %spackage%s", debs->len,
+	       run->batch->is_bootstrap ? "Essential " : "", debs->len == 1 ? "" : "s");
+	return dpkg_install_batch(state, run->job->config, run->batch, debs, err);
+}
+
+static bool run_dpkg_cached(struct image_state *state, const char *label, struct dpkg_run run,
+			    struct error *err)
+{
+	AUTO(hasher) key = { 0 };
+
+	hash_batch(&key, run.job, run.batch);
+	return image_state_edit_cached(state, label, &key, run_dpkg, &run, err);
+}
+
 /*
  * Installs those of @waiting that have scripts, with all that they need, and leaves the rest for
  * the end. Adding or updating one of the rest, as most tools are, then reruns only triggers.
  */
-static bool run_scripted_part(const struct installation *job, struct batch part,
-			      struct debs *waiting, struct digest *key, struct error *err)
+static bool run_scripted_part(struct installation *job, struct image_state *state,
+			      struct batch part, struct debs *waiting, struct error *err)
 {
-	struct image_state *state = job->state;
 	struct deb_packages all = { 0 }, with_scripts = { 0 };
 	struct debs now = { 0 }, later = { 0 };
 
@@ -122,53 +149,42 @@ static bool run_scripted_part(const struct installation *job, struct batch part,
 	*waiting = later;
 	if (!now.len && !part.takes_answers)
 		return true;
-	*key = batch_key(job, key, &part);
-	struct tree *cached = stage_load(state, "dpkg, packages with scripts", key);
-
-	state->tree = cached ?: state->tree;
-	return cached ||
-	       (run_batch(job, &part, &now, err) && stage_save(state, key, state->tree, err));
+	return run_dpkg_cached(state, "dpkg, packages with scripts",
+			       (struct dpkg_run){ .job = job, .batch = &part, .debs = &now }, err);
 }
 
-/* How many batches are run and cached in one piece. */
-static size_t whole_batches(const struct installation *job)
+/* Each batch is cached by itself, so a change in a late one keeps the early ones. */
+static bool install_batches(void *context, struct image_state *state, struct error *err)
 {
-	size_t count = 0;
+	struct installation *job = context;
+	struct debs waiting = { 0 };
 
-	while (job->config->scripts && count < job->batches.len &&
-	       !job->batches.items[count].may_defer)
-		count++;
-	return count;
-}
+	if (!extract_merged_usr(state->tree, state->platform, err))
+		return false;
+	if (!job->config->scripts)
+		return take_debs(job, job->batches.items, &waiting, err) &&
+		       unpack_only(job, state, &waiting, err);
+	vec_each (batch, &job->batches) {
+		const char *label = arena_printf(state->arena, "dpkg batch %td",
+						 batch - job->batches.items + 1);
+		bool installed;
 
-static bool install_from(const struct installation *job, size_t first, struct error *err)
-{
-	const struct batches left = { job->batches.items + first, job->batches.len - first };
-	struct digest key = job->keys[whole_batches(job)];
-	struct image_state *state = job->state;
-	AUTO(deb_prefetch) ahead = { 0 };
-	struct debs debs = { 0 };
-
-	deb_prefetch_start(&ahead, state, &left, job->config->docs);
-	for (size_t i = first; i < job->batches.len; i++) {
-		const struct batch *batch = &job->batches.items[i];
-
-		if (!deb_prefetch_take(&ahead, batch, &debs, err))
+		if (batch->may_defer)
+			installed = take_debs(job, batch, &waiting, err) &&
+				    run_scripted_part(job, state, *batch, &waiting, err);
+		else
+			installed = run_dpkg_cached(
+				state, label, (struct dpkg_run){ .job = job, .batch = batch }, err);
+		if (!installed)
 			return false;
-		if (!job->config->scripts)
-			return unpack_only(job, &debs, err);
-		if (batch->may_defer) {
-			if (!run_scripted_part(job, *batch, &debs, &key, err))
-				return false;
-			continue;
-		}
-		if (!run_batch(job, batch, &debs, err) ||
-		    !stage_save(state, &job->keys[i + 1], state->tree, err))
-			return false;
-		debs.len = 0;
 	}
-	return (!debs.len || run_batch(job, &(struct batch){ 0 }, &debs, err)) &&
-	       make_font_caches(state, err) && cleanup_after_scripts(state, err);
+	struct dpkg_run rest = { .job = job,
+				 .batch = &(struct batch){ .is_bootstrap = false },
+				 .debs = &waiting };
+
+	if (waiting.len && !run_dpkg(&rest, state, err))
+		return false;
+	return make_font_caches(state, err) && cleanup_after_scripts(state, err);
 }
 
 static bool check_scripts_can_run(const struct installation *job, const struct catalog *pinned,
@@ -177,11 +193,8 @@ static bool check_scripts_can_run(const struct installation *job, const struct c
 	const struct toml *table = job->config->table;
 	const struct deb_packages dpkg = catalog_named(pinned, "dpkg");
 
-	if (!catalog_named(&job->installed, "dpkg").len && !(dpkg.len && job->config->essential)) {
-		toml_fail(table, err,
-			  "package scripts need dpkg and the rest of the Essential set");
-		return fail_hint(err, "set essential = true, or scripts = false to only unpack");
-	}
+	if (!catalog_named(&job->installed, "dpkg").len && !(dpkg.len && job->config->essential))
+		return apt_fail_without_dpkg(job->config, job->installed.all.len, err);
 	if (job->config->debconf.len && !catalog_named(&job->installed, "debconf").len &&
 	    !catalog_named(pinned, "debconf").len)
 		return toml_fail(toml_get(table, "debconf"), err,
@@ -192,6 +205,19 @@ static bool check_scripts_can_run(const struct installation *job, const struct c
 	     "the lock's epoch, %s, is later than the clock, and scripts would ignore it",
 	     time_format(job->state->lock->epoch).text);
 	return fail_hint(err, "set this machine's clock, or run `imgbuild lock RECIPE --update`");
+}
+
+static bool fail_upgrade(const struct installation *job, const struct deb_package *package,
+			 struct error *err)
+{
+	toml_fail(job->config->table, err, "upgrading the base image's \"%s\" needs scripts = true",
+		  package->name);
+	if (catalog_named(&job->installed, "dpkg").len)
+		return false;
+	return fail_hint(err,
+			 "this base has no dpkg to run them: start from one that has %s %s, "
+			 "or install the packages in a stage of their own and copy what you need",
+			 package->name, package->version);
 }
 
 static bool plan(struct installation *job, const struct catalog *pinned, struct error *err)
@@ -208,40 +234,30 @@ static bool plan(struct installation *job, const struct catalog *pinned, struct 
 	}
 	vec_each (package, &pinned->all)
 		if (catalog_named(&job->installed, (*package)->name).len)
-			return toml_fail(job->config->table, err,
-					 "upgrading the base image's \"%s\" needs scripts = true",
-					 (*package)->name);
+			return fail_upgrade(job, *package, err);
 	vec_push(state->arena, &job->batches, { pinned->all });
 	return true;
+}
+
+static void installation_release(struct installation *job)
+{
+	deb_prefetch_release(&job->ahead);
 }
 
 bool apt_install(struct image_state *state, const struct apt_config *config,
 		 const struct catalog *pinned, struct error *err)
 {
-	struct installation job = { state, config };
-	struct tree *cached;
+	AUTO(installation) job = { .state = state, .config = config };
+	AUTO(hasher) key = { 0 };
 
 	if (!pinned->all.len && !config->debconf.len)
 		return true;
 	if (!plan(&job, pinned, err))
 		return false;
-	make_keys(&job);
-	struct digest finished = digest_of(
-		(struct str){ (const char *)&job.keys[job.batches.len], sizeof(finished) });
-
-	if ((cached = stage_load(state, "apt", &finished))) {
-		state->tree = cached;
-		return true;
+	hasher_add_text(&key, "apt");
+	vec_each (batch, &job.batches) {
+		hash_batch(&key, &job, batch);
+		hasher_add_uint(&key, batch->may_defer);
 	}
-	size_t done = whole_batches(&job);
-
-	while (done &&
-	       !(cached = stage_load(state, arena_printf(state->arena, "dpkg batch %zu", done),
-				     &job.keys[done])))
-		done--;
-	if (cached)
-		state->tree = cached;
-	else if (!extract_merged_usr(state->tree, state->platform, err))
-		return false;
-	return install_from(&job, done, err) && stage_save(state, &finished, state->tree, err);
+	return image_state_edit_cached(state, "apt", &key, install_batches, &job, err);
 }

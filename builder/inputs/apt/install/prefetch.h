@@ -8,6 +8,7 @@
 #include "builder/inputs/apt/install/batches.h"
 #include "builder/inputs/apt/install/database.h"
 #include "builder/prefetch.h"
+#include "builder/state.h"
 
 struct deb_prefetch {
 	struct arena arena;

@@ -219,7 +219,7 @@ static bool fail_pins_in_the_way(const struct resolver *resolver,
 	return fail_hint(
 		err,
 		"locked versions change only with --update; run `imgbuild lock %s --update %s`",
-		resolver->resolution->recipe->path, strings_join(resolver->arena, &names, " "));
+		resolver->resolution->plan->path, strings_join(resolver->arena, &names, " "));
 }
 
 static bool load(struct resolver *resolver, int64_t *date, struct error *err)
@@ -227,7 +227,7 @@ static bool load(struct resolver *resolver, int64_t *date, struct error *err)
 	const struct resolution *resolution = resolver->resolution;
 	struct apt_index index;
 
-	if (!apt_index_load(resolver->arena, resolution->ctx->fetcher, resolver->config,
+	if (!apt_index_load(resolver->arena, resolution->fetcher, resolver->config,
 			    resolution->platform, &index, err))
 		return false;
 	vec_each (package, &index.packages)
@@ -256,7 +256,7 @@ bool apt_resolve(const void *config, struct resolution *resolution, struct error
 	vec_each (package, &solution) {
 		struct deb_package chosen = **package;
 
-		if (!apt_index_complete(resolution->ctx->fetcher, &chosen, err))
+		if (!apt_index_complete(resolution->fetcher, &chosen, err))
 			return false;
 		vec_push(resolution->arena, &resolution->pins,
 			 deb_package_to_pin(resolution->arena, &chosen));
@@ -297,7 +297,7 @@ bool apt_verify(const void *config, struct resolution *resolution, struct string
 
 			if (!streq(listed.version, pin->version))
 				continue;
-			if (!apt_index_complete(resolution->ctx->fetcher, &listed, err))
+			if (!apt_index_complete(resolution->fetcher, &listed, err))
 				return false;
 			is_listed = true;
 			matches |= is_same_pin(&scratch, &pinned, &listed);

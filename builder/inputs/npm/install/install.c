@@ -189,7 +189,7 @@ bool npm_install_files(struct npm_install *install, struct error *err)
 		return false;
 	for (size_t i = 0; i < install->pins.len; i++)
 		if (!add_pinned(install, i, err))
-			return fail_within(err, "%s", install->state->recipe->lock_path);
+			return fail_within(err, "%s", install->state->plan->lock_path);
 	vec_sort(&install->packages, compare_packages);
 	for (size_t i = 0, pinned = install->packages.len; i < pinned; i++)
 		if (!add_bundled(install, install->packages.items[i], err) ||

@@ -136,23 +136,9 @@ static struct scripts plan_scripts(const struct npm_install *install)
 	return scripts;
 }
 
-static struct digest scripts_key(const struct image_state *state, const struct scripts *scripts)
+static bool execute(void *context, struct image_state *state, struct error *err)
 {
-	struct digest tree = tree_digest(state->tree);
-	AUTO(hasher) key = { 0 };
-
-	stage_key_begin(&key, state, "npm scripts 1");
-	hasher_add_digest(&key, &tree);
-	vec_each (script, scripts) { /* its variables hold its text and its place */
-		hasher_add_uint(&key, script->command.env.len);
-		vec_each (pair, &script->command.env)
-			hasher_add_text(&key, *pair);
-	}
-	return hasher_finish(&key);
-}
-
-static bool execute(struct image_state *state, const struct scripts *scripts, struct error *err)
-{
+	const struct scripts *scripts = context;
 	AUTO(sandbox) sandbox = { 0 };
 
 	if (!sandbox_open(&sandbox, &state->sandbox, state->tree, err))
@@ -184,11 +170,14 @@ bool npm_run_scripts(const struct npm_install *install, struct error *err)
 
 	if (!scripts.len)
 		return true;
-	struct digest key = scripts_key(state, &scripts);
-	struct tree *cached = stage_load(state, "npm scripts", &key);
 
-	if (!cached)
-		return execute(state, &scripts, err) && stage_save(state, &key, state->tree, err);
-	state->tree = cached;
-	return true;
+	AUTO(hasher) key = { 0 };
+
+	image_state_begin_key(&key, state, "npm scripts 2");
+	vec_each (script, &scripts) { /* its variables hold its text and its place */
+		hasher_add_uint(&key, script->command.env.len);
+		vec_each (pair, &script->command.env)
+			hasher_add_text(&key, *pair);
+	}
+	return image_state_edit_cached(state, "npm scripts", &key, execute, &scripts, err);
 }

@@ -104,7 +104,7 @@ bool npm_lock_import(struct arena *arena, const struct npm_config *config, struc
 	struct str saved, text;
 	const char *path;
 
-	if (!recipe_find_local(arena, config->recipe, config->lockfile, &path, err) ||
+	if (!local_find(arena, &config->root, config->lockfile, &path, err) ||
 	    !file_read_input(&scratch, path, NPM_LOCK_MAX_SIZE, &saved, err))
 		return false;
 	if (!text_decode(&scratch, saved, &text, err) ||

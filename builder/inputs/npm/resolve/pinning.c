@@ -106,8 +106,8 @@ static bool pin_candidate(void *context, size_t index, struct error *err)
 
 	report(ctx->reporter, REPORT_PROGRESS, "pinning %zu of %zu: %s", index + 1,
 	       job->candidates.len, pin->name);
-	if (!learn_integrity(ctx->fetcher, candidate, err) ||
-	    !npm_registry_download(ctx->fetcher, pin, &pin->file, err) ||
+	if (!learn_integrity(job->resolution->fetcher, candidate, err) ||
+	    !npm_registry_download(job->resolution->fetcher, pin, &pin->file, err) ||
 	    !npm_tarball_open(ctx->store, pin, &tarball, err))
 		return fail_within(err, "package \"%s\" %s", pin->name, pin->version);
 	/* Most locks leave "libc" out, and would have both the glibc and the musl binary. */
@@ -135,19 +135,11 @@ static void keep_selected(const struct pinning *job, struct pins *pins)
 	}
 }
 
-static bool is_musl(const struct resolution *resolution)
-{
-	return tree_find(resolution->beneath,
-			 arena_printf(resolution->arena, "/lib/ld-musl-%s.so.1",
-				      resolution->platform->machine)) &&
-	       !tree_find(resolution->beneath, "/etc/debian_version");
-}
-
 static bool pin_lock(const struct npm_config *npm, struct resolution *resolution,
 		     struct npm_lock *lock, struct error *err)
 {
-	AUTO(pinning) job = { resolution,
-			      npm_target_of(resolution->platform, is_musl(resolution)) };
+	AUTO(pinning) job = { resolution, npm_target_of(resolution->platform,
+							resolution->provided.libc == LIBC_MUSL) };
 
 	if (!npm_lock_select(lock, &job.target, err))
 		return false;
@@ -181,7 +173,7 @@ bool npm_resolve(const void *config, struct resolution *resolution, struct error
 static bool verify_candidate(void *context, size_t index, struct error *err)
 {
 	const struct pinning *job = context;
-	const struct fetcher *fetcher = job->resolution->ctx->fetcher;
+	const struct fetcher *fetcher = job->resolution->fetcher;
 	struct candidate *candidate = job->candidates.items[index];
 	AUTO(npm_tarball) tarball = { 0 };
 	const struct pin *pin = &candidate->pin;
@@ -193,7 +185,7 @@ static bool verify_candidate(void *context, size_t index, struct error *err)
 		candidate->problem = "does not list this version";
 		return true;
 	}
-	if (input_fetch(fetcher, pin, err) &&
+	if (artifact_get(job->resolution->ctx, pin, err) &&
 	    npm_integrity_check(fetcher->store, &pin->file, release.integrity, err) &&
 	    npm_tarball_open(fetcher->store, pin, &tarball, err))
 		return true;

@@ -138,3 +138,10 @@ bool npm_integrity_check(const struct store *store, const struct blob *file, con
 	       (compare_hash(store, file, integrity, err) &&
 		store_save_record(store, &key, str_from("passed"), err));
 }
+
+bool npm_fetch_tarball(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+{
+	struct blob file;
+
+	return npm_registry_download(fetcher, pin, &file, err);
+}

@@ -22,6 +22,9 @@ const char *npm_registry_path(struct arena *arena, const char *name, const char 
 MUST_CHECK bool npm_registry_download(const struct fetcher *fetcher, const struct pin *pin,
 				      struct blob *out, struct error *err);
 
+MUST_CHECK bool npm_fetch_tarball(const struct fetcher *fetcher, const struct pin *pin,
+				  struct error *err);
+
 /*
  * Checks a stored file against the strongest hashes of a Subresource Integrity string. Fails with
  * FAULT_REJECTED if it matches none, and with FAULT_INPUT if there is none. A pass is remembered.

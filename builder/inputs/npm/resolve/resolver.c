@@ -12,19 +12,6 @@
 	"install npm (`make setup`, or `apt-get install npm`), or name a package-lock.json " \
 	"as \"lockfile\", which needs none"
 
-const char *npm_node_version(struct arena *arena, const struct npm_config *config,
-			     const struct lock *lock)
-{
-	struct pins debs = lock_select(arena, lock, "deb", NULL);
-	const struct pin *nodejs = pins_find(&debs, "nodejs");
-
-	if (config->node || !nodejs)
-		return config->node;
-	struct str version = str_from(nodejs->version);
-
-	return str_dup(arena, str_take(&version, DIGITS "."));
-}
-
 static cJSON *project_manifest(const struct npm_config *config)
 {
 	cJSON *dependencies = cJSON_CreateObject();
@@ -148,8 +135,9 @@ static bool write_preamble(struct arena *arena, struct proxy *proxy, const char 
 			   err);
 }
 
-static bool fail_as_npm(struct arena *arena, const struct npm_config *config,
-			const struct process_result *result, struct error *err)
+static bool fail_as_npm(struct arena *arena, const struct plan *plan,
+			const struct npm_config *config, const struct process_result *result,
+			struct error *err)
 {
 	AUTO(error) unreadable = { 0 };
 	AUTO_JSON answer = NULL;
@@ -179,7 +167,7 @@ static bool fail_as_npm(struct arena *arena, const struct npm_config *config,
 				 STR_ARG(str_trim((struct str){ detail, advice - detail })));
 	return fail_hint(err,
 			 "change \"packages\", or let pins move with `imgbuild lock %s --update`",
-			 config->recipe->path);
+			 plan->path);
 }
 
 static bool run_npm(struct arena *arena, const struct proxy *proxy, bool is_forced,
@@ -198,12 +186,12 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 		      struct npm_lock *out, struct error *err)
 {
 	struct arena *arena = resolution->arena;
-	const char *node = npm_node_version(arena, config, resolution->lock);
+	const char *node = config->node ?: resolution->provided.node_version;
 	AUTO(proxy) proxy = { 0 };
 	struct process_result result;
 	struct str text;
 
-	if (!proxy_start(arena, resolution->ctx->fetcher, config->mirror, &proxy, err) ||
+	if (!proxy_start(arena, resolution->fetcher, config->mirror, &proxy, err) ||
 	    !write_project(config, resolution, proxy.folder, err) ||
 	    !write_preamble(arena, &proxy, node, err))
 		return false;
@@ -218,7 +206,7 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 	    !run_npm(arena, &proxy, true, &result, err))
 		return false;
 	if (result.status)
-		return fail_as_npm(arena, config, &result, err);
+		return fail_as_npm(arena, resolution->plan, config, &result, err);
 	return file_read(arena, path_join(arena, proxy.folder, "package-lock.json"),
 			 NPM_LOCK_MAX_SIZE, &text, err) &&
 	       npm_lock_parse(arena, text, true, out, err);

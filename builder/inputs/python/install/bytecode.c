@@ -4,13 +4,12 @@
 #include "base/text/path.h"
 #include "builder/inputs/python/install/private_file.h"
 #include "builder/inputs/python/install/toolchain.h"
-#include "oci/tree/listing.h"
 
 #include <inttypes.h>
 
-/* Of source. Changing it, or the script, changes the output, and so needs a new STAGE_NAME. */
+/* Of source. Changing it, or the script, changes the output, and so needs a new KEY_NAME. */
 #define BATCH_SIZE (6 * MIB)
-#define STAGE_NAME "bytecode 2"
+#define KEY_NAME "bytecode 2"
 
 /* Otherwise the heap is handed back after each module, and faulted in again for the next. */
 #define KEEP_THE_HEAP                                                                        \
@@ -41,16 +40,12 @@ static const char compiler[] =
 	"code)\n";
 
 struct batch {
-	struct wheel *wheel;
+	const struct wheel *wheel;
+	struct cache_entry *entry;
 	struct entries modules;
 	uint64_t size;
 	struct arena arena;
 	struct entries compiled;
-};
-
-struct uncached {
-	struct wheel *wheel;
-	struct digest key;
 };
 
 struct compilation {
@@ -59,7 +54,7 @@ struct compilation {
 	struct toolchain toolchain;
 	struct sandbox sandbox;
 	VEC(struct batch) batches;
-	VEC(struct uncached) uncached;
+
 	_Atomic size_t done;
 };
 
@@ -67,7 +62,7 @@ static void compilation_release(struct compilation *job)
 {
 	sandbox_release(&job->sandbox);
 	vec_each (batch, &job->batches)
-		arena_adopt(&batch->wheel->arena, &batch->arena);
+		arena_adopt(job->state->arena, &batch->arena);
 }
 
 static bool is_module(const struct venv *venv, const struct tree_entry *file)
@@ -159,7 +154,7 @@ static struct digest cache_key(const struct compilation *job, const struct diges
 {
 	AUTO(hasher) hasher = { 0 };
 
-	stage_key_begin(&hasher, job->state, STAGE_NAME);
+	image_state_begin_key(&hasher, job->state, KEY_NAME);
 	hasher_add_digest(&hasher, toolchain);
 	hasher_add_text(&hasher, wheel->pin->name);
 	vec_each (file, &wheel->files) {
@@ -171,8 +166,9 @@ static struct digest cache_key(const struct compilation *job, const struct diges
 	return hasher_finish(&hasher);
 }
 
-static void add_batches(struct compilation *job, struct wheel *wheel)
+static void add_batches(struct compilation *job, struct cache_entry *entry)
 {
+	const struct wheel *wheel = entry->subject;
 	struct arena *arena = job->state->arena;
 	struct batch *batch = NULL;
 
@@ -180,7 +176,7 @@ static void add_batches(struct compilation *job, struct wheel *wheel)
 		if (!is_module(job->venv, *file))
 			continue;
 		if (!batch || batch->size >= BATCH_SIZE) {
-			vec_push(arena, &job->batches, { wheel });
+			vec_push(arena, &job->batches, { .wheel = wheel, .entry = entry });
 			batch = &job->batches.items[job->batches.len - 1];
 		}
 		vec_push(arena, &batch->modules, *file);
@@ -193,64 +189,51 @@ static int largest_first(const void *a, const void *b)
 	return COMPARE(((const struct batch *)b)->size, ((const struct batch *)a)->size);
 }
 
-static void plan(struct compilation *job, struct wheels *wheels)
+static bool compile_wheels(void *context, const struct cache_misses *misses, struct error *err)
 {
+	struct compilation *job = context;
 	struct image_state *state = job->state;
-	const struct digest toolchain = tree_digest(job->toolchain.tree);
 
-	vec_each (wheel, wheels) {
-		struct digest key = cache_key(job, &toolchain, wheel);
-
-		struct tree_changes listing;
-		if (!state->ctx->ignore_cache &&
-		    listing_load(&wheel->arena, state->ctx->store, &key, &listing)) {
-			wheel->bytecode = listing.written;
-			strings_pushf(state->arena, &state->cached_stages, "bytecode of %s",
-				      wheel->pin->name);
-			continue;
-		}
-		wheel->bytecode = (struct entries){ 0 };
-		vec_push(state->arena, &job->uncached, { wheel, key });
-		add_batches(job, wheel);
-	}
+	vec_each (entry, misses)
+		add_batches(job, *entry);
+	if (!job->batches.len)
+		return true;
 	vec_sort(&job->batches, largest_first);
-}
-
-static bool compile_wheels(struct image_state *state, const struct venv *venv,
-			   struct wheels *wheels, struct error *err)
-{
-	const struct build_context *ctx = state->ctx;
-	AUTO(phase) phase = phase_begin(ctx->reporter, "compiling bytecode");
-	AUTO(compilation) job = { state, venv };
-
-	if (!toolchain_extract(state->arena, ctx->store, state->tree, venv->target, &job.toolchain,
-			       err))
+	if (!sandbox_open(&job->sandbox, &state->sandbox, job->toolchain.tree, err) ||
+	    !pool_run(state->ctx->jobs, job->batches.len, compile_batch, job, err))
 		return false;
-	strings_push(state->arena, &job.toolchain.env, "PYTHONHASHSEED=0");
-	strings_push(state->arena, &job.toolchain.env, KEEP_THE_HEAP);
-	plan(&job, wheels);
-	if (job.batches.len &&
-	    !(sandbox_open(&job.sandbox, &state->sandbox, job.toolchain.tree, err) &&
-	      pool_run(ctx->jobs, job.batches.len, compile_batch, &job, err)))
-		return false;
-	vec_each (batch, &job.batches)
+	vec_each (batch, &job->batches)
 		vec_each (file, &batch->compiled)
-			vec_push(&batch->wheel->arena, &batch->wheel->bytecode, *file);
-	vec_each (item, &job.uncached)
-		if (!listing_save(ctx->store, &item->key,
-				  &(struct tree_changes){ .written = item->wheel->bytecode }, err))
-			return false;
+			vec_push(state->arena, &batch->entry->result.written, *file);
 	return true;
 }
 
 bool bytecode_add(struct image_state *state, const struct venv *venv, struct wheels *wheels,
 		  struct error *err)
 {
-	if (!compile_wheels(state, venv, wheels, err))
+	AUTO(phase) phase = phase_begin(state->ctx->reporter, "compiling bytecode");
+	AUTO(compilation) job = { .state = state, .venv = venv };
+	VEC(struct cache_entry) entries = { 0 };
+	AUTO(arena) scratch = { 0 };
+
+	if (!toolchain_extract(state->arena, state->ctx->store, state->tree, venv->target,
+			       &job.toolchain, err))
+		return false;
+	const struct digest toolchain = tree_digest(job.toolchain.tree);
+
+	strings_push(state->arena, &job.toolchain.env, "PYTHONHASHSEED=0");
+	strings_push(state->arena, &job.toolchain.env, KEEP_THE_HEAP);
+	vec_each (wheel, wheels)
+		vec_push(&scratch, &entries,
+			 { .label = arena_printf(&scratch, "bytecode of %s", wheel->pin->name),
+			   .key = cache_key(&job, &toolchain, wheel),
+			   .subject = wheel });
+	if (!cache_get(&scratch, state->cache, entries.items, entries.len, compile_wheels, &job,
+		       err))
 		return false;
 	/* Bytecode that a wheel brought along gives way to ours, which is known to match. */
-	vec_each (wheel, wheels)
-		vec_each (file, &wheel->bytecode)
+	vec_each (entry, &entries)
+		vec_each (file, &entry->result.written)
 			if (!tree_add(state->tree, *file, err))
 				return false;
 	return true;

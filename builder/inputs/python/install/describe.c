@@ -8,7 +8,7 @@
 #include "sbom/versions/pep440.h"
 
 struct node {
-	const struct pin *pin;
+	const struct pin *pin; /* without a path, for a project of the base's */
 	struct component component;
 	struct python_requirements dependencies;
 	struct marker_scope scope; /* with the extras that anything asks of it */
@@ -22,13 +22,12 @@ struct graph {
 	struct map by_name;
 };
 
-static void add_node(struct graph *graph, const struct python_target *target,
-		     const struct wheel *wheel)
+static void add_node(struct graph *graph, const struct python_target *target, const struct pin *pin,
+		     struct str metadata)
 {
 	struct arena *arena = graph->arena;
-	const struct pin *pin = wheel->pin;
 	struct node *node = arena_new(arena, struct node);
-	struct strings declared = metadata_values(arena, wheel->metadata, "Requires-Dist");
+	struct strings declared = metadata_values(arena, metadata, "Requires-Dist");
 
 	*node = (struct node){
 		pin,
@@ -37,7 +36,7 @@ static void add_node(struct graph *graph, const struct python_target *target,
 		  .artifact = pin->file, .origin = origin_of_package("pypi", pin->name) },
 		.scope.target = target,
 	};
-	metadata_describe(arena, wheel->metadata, &node->component);
+	metadata_describe(arena, metadata, &node->component);
 	vec_each (text, &declared) {
 		AUTO(error) malformed = { 0 };
 		struct python_requirement dependency;
@@ -83,7 +82,8 @@ static bool add_edge(struct graph *graph, struct node *node,
 		strings_push(graph->arena, &node->component.depends_on, other->component.purl);
 		other->is_needed = true;
 	}
-	if (other && pep440_satisfies(other->pin->version, dependency->specifiers))
+	if (other ? pep440_satisfies(other->pin->version, dependency->specifiers)
+		  : !node->pin->path)
 		return true;
 	const char *problem =
 		arena_printf(graph->arena, "%s %s needs %s%s, and the lock has %s", node->pin->name,
@@ -110,12 +110,18 @@ static bool is_named(const struct python_settings *settings, const char *name)
 
 bool wheels_describe(struct image_state *state, const struct python_settings *settings,
 		     const struct python_target *target, const struct wheels *wheels,
-		     struct error *err)
+		     const struct installed_projects *installed, struct error *err)
 {
 	struct graph graph = { state->arena, state->ctx->reporter };
 
 	vec_each (wheel, wheels)
-		add_node(&graph, target, wheel);
+		add_node(&graph, target, wheel->pin, wheel->metadata);
+	vec_each (project, installed) {
+		struct pin *unpinned = arena_new(state->arena, struct pin);
+
+		*unpinned = (struct pin){ .name = project->name, .version = project->version };
+		add_node(&graph, target, unpinned, project->metadata);
+	}
 	activate_extras(&graph, &settings->requirements, &(struct marker_scope){ target });
 	for (bool changed = true; changed;) {
 		changed = false;
@@ -133,7 +139,8 @@ bool wheels_describe(struct image_state *state, const struct python_settings *se
 
 		node->component.requested =
 			settings->lockfile ? !node->is_needed : is_named(settings, node->pin->name);
-		vec_push(state->arena, &state->inventory.components, node->component);
+		if (node->pin->path)
+			vec_push(state->arena, &state->inventory.components, node->component);
 	}
 	return true;
 }

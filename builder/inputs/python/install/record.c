@@ -182,3 +182,14 @@ struct str record_format(struct arena *arena, const char *site_packages, const c
 	strings_sort_unique(&lines);
 	return str_from(strings_join(arena, &lines, ""));
 }
+
+struct strings record_paths(struct arena *arena, const char *site_packages, struct str text)
+{
+	struct strings paths = { 0 };
+
+	for (struct str line; str_next_line(&text, &line);)
+		strings_push(arena, &paths,
+			     path_tidy(arena,
+				       path_join(arena, site_packages, take_field(arena, &line))));
+	return paths;
+}

@@ -16,3 +16,6 @@ MUST_CHECK bool record_check(struct arena *arena, const struct store *store,
 /* The text of the RECORD at @path for the installed @files, with paths from @site_packages. */
 struct str record_format(struct arena *arena, const char *site_packages, const char *path,
 			 const struct entries *files);
+
+/* The absolute paths that an installed RECORD lists. */
+struct strings record_paths(struct arena *arena, const char *site_packages, struct str text);

@@ -87,7 +87,7 @@ static struct digest cache_key(const struct image_state *state, const struct pin
 	const struct digest image = tree_digest(state->tree);
 	AUTO(hasher) hasher = { 0 };
 
-	stage_key_begin(&hasher, state, "sdist 1");
+	image_state_begin_key(&hasher, state, "sdist 2");
 	hasher_add_digest(&hasher, &image);
 	hasher_add_digest(&hasher, &source->file.digest);
 	vec_each (pin, requirements) {
@@ -98,28 +98,53 @@ static struct digest cache_key(const struct image_state *state, const struct pin
 	return hasher_finish(&hasher);
 }
 
+struct building {
+	const struct image_state *state;
+	const struct python_target *target;
+	const struct pin *source;
+	const struct pins *requirements;
+};
+
+/* The result is one file, which no tree will hold. */
+static bool build_wheel(void *context, const struct cache_misses *misses, struct error *err)
+{
+	const struct building *job = context;
+	const struct image_state *state = job->state;
+	const struct build_context *ctx = state->ctx;
+	struct tree_entry *wheel = arena_new(state->arena, struct tree_entry);
+	AUTO(phase) phase = phase_begin(ctx->reporter, "building sdists");
+	AUTO(arena) scratch = { 0 };
+	struct tree *tree = tree_clone(&scratch, state->tree);
+	struct sdist sdist;
+
+	report(ctx->reporter, REPORT_NOTE, "building %s %s from its sdist", job->source->name,
+	       job->source->version);
+	*wheel = (struct tree_entry){ .path = "/wheel", .mode = S_IFREG };
+	if (!artifact_get(ctx, job->source, err) ||
+	    !sdist_read(&scratch, ctx->store, job->source, &sdist, err))
+		return false;
+	if (!add_source(&scratch, &sdist, tree, err) ||
+	    !add_environment(&scratch, ctx, job->target, job->requirements, tree, err) ||
+	    !run_backend(&scratch, state, tree, &sdist, &wheel->content, err))
+		return false;
+	wheel->source = wheel->content.digest;
+	vec_push(state->arena, &misses->items[0]->result.written, wheel);
+	return true;
+}
+
 bool sdist_build(struct image_state *state, const struct python_target *target,
 		 const struct pin *source, const struct pins *requirements, struct blob *wheel,
 		 struct error *err)
 {
-	const struct build_context *ctx = state->ctx;
-	const struct digest key = cache_key(state, source, requirements);
-	AUTO(arena) scratch = { 0 };
-	struct sdist sdist;
+	struct building job = {
+		.state = state, .target = target, .source = source, .requirements = requirements
+	};
+	struct cache_entry entry = { .label = arena_printf(state->arena, "wheel of %s",
+							   source->name),
+				     .key = cache_key(state, source, requirements) };
 
-	if (!ctx->ignore_cache && store_load_result(ctx->store, &key, wheel)) {
-		strings_pushf(state->arena, &state->cached_stages, "wheel of %s", source->name);
-		return true;
-	}
-	AUTO(phase) phase = phase_begin(ctx->reporter, "building sdists");
-	struct tree *tree = tree_clone(&scratch, state->tree);
-
-	report(ctx->reporter, REPORT_NOTE, "building %s %s from its sdist", source->name,
-	       source->version);
-	return input_fetch(ctx->fetcher, source, err) &&
-	       sdist_read(&scratch, ctx->store, source, &sdist, err) &&
-	       add_source(&scratch, &sdist, tree, err) &&
-	       add_environment(&scratch, ctx, target, requirements, tree, err) &&
-	       run_backend(&scratch, state, tree, &sdist, wheel, err) &&
-	       store_save_result(ctx->store, &key, wheel, err);
+	if (!cache_get(state->arena, state->cache, &entry, 1, build_wheel, &job, err))
+		return false;
+	*wheel = entry.result.written.items[0]->content;
+	return true;
 }

@@ -72,7 +72,7 @@ static bool copy_needs(struct extraction *job, const struct tree_entry *file, st
 		const struct tree_entry *library =
 			tree_follow(job->image,
 				    arena_printf(job->arena, "%s/lib/%s", job->home, *name))
-				?: python_target_library(job->target, job->image, *name);
+				?: provided_library(job->image, job->target->platform, *name);
 
 		if (library && !copy(job, library, path_join(job->arena, LIBRARIES, *name), err))
 			return false;

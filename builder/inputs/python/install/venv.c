@@ -33,6 +33,22 @@ static bool add_links(struct arena *arena, struct tree *tree, const struct venv 
 	return true;
 }
 
+struct venv venv_locate(struct arena *arena, const struct tree *tree,
+			const struct python_target *target, const char *prefix)
+{
+	const char *bin = path_join(arena, prefix, "bin");
+	struct venv venv = { .target = target,
+			     .prefix = prefix,
+			     .bin = bin,
+			     .python = path_join(arena, bin, "python"),
+			     .site_packages = arena_printf(arena, "%s/lib/python%s/site-packages",
+							   prefix, target->series) };
+
+	venv.existed = tree_follow(tree, path_join(arena, prefix, "pyvenv.cfg")) &&
+		       tree_follow(tree, venv.python) && tree_follow(tree, venv.site_packages);
+	return venv;
+}
+
 bool venv_create(struct arena *arena, const struct store *store, struct tree *tree,
 		 const struct python_target *target, const char *prefix, struct venv *out,
 		 struct error *err)
@@ -41,12 +57,14 @@ bool venv_create(struct arena *arena, const struct store *store, struct tree *tr
 	const char *configuration = arena_printf(
 		arena, CONFIGURATION, path_parent(arena, target->executable), target->version);
 
-	*out = (struct venv){ target, prefix, bin, path_join(arena, bin, "python"),
-			      arena_printf(arena, "%s/lib/python%s/site-packages", prefix,
-					   target->series) };
+	*out = venv_locate(arena, tree, target, prefix);
+	if (out->existed)
+		return true;
 	if (tree_find(tree, arena_printf(arena, "%s%s", out->python, target->series)) ||
 	    tree_find(tree, out->python)) {
-		fail(err, FAULT_INPUT, "[python] prefix: %s has a Python already", prefix);
+		fail(err, FAULT_INPUT,
+		     "[python] prefix: %s has a Python already, but no environment for Python %s",
+		     prefix, target->series);
 		return fail_hint(err, "choose a new folder for the virtual environment");
 	}
 	return tree_add(tree, &(struct tree_entry){ out->site_packages, ORIGIN, S_IFDIR | 0755 },

@@ -10,7 +10,6 @@ struct wheel {
 
 	struct entries files; /* regular files only, sorted by path */
 	struct str metadata;
-	struct entries bytecode;
 };
 
 struct wheels {

@@ -262,26 +262,54 @@ static bool pin_build_requirements(struct python_solver *solver,
 	return true;
 }
 
+static bool is_installed(const struct installed_projects *installed,
+			 const struct python_release *release)
+{
+	const struct installed_project *project = installed_projects_find(installed, release->name);
+
+	return project && !pep440_compare(project->version, release->version);
+}
+
+/* As for pip, what is there already stays, and so needs no pin. */
+static void drop_installed(struct python_releases *releases,
+			   const struct installed_projects *installed)
+{
+	size_t kept = 0;
+
+	vec_each (release, releases)
+		if (!is_installed(installed, release))
+			releases->items[kept++] = *release;
+	releases->len = kept;
+}
+
 bool python_resolve(const struct python_settings *settings, struct resolution *resolution,
 		    struct error *err)
 {
 	struct arena *arena = resolution->arena;
 	struct python_target target;
-	AUTO(python_solver) solver = { arena, resolution->ctx->fetcher, settings->mirror, &target };
+	AUTO(python_solver) solver = { arena, resolution->fetcher, settings->mirror, &target };
+	struct installed_projects installed;
 	struct python_releases releases;
 	struct pins pins;
 
-	if (!python_target_find(arena, resolution->ctx->store, resolution->beneath,
-				resolution->lock, resolution->platform, &target, err))
+	if (!python_target_of(arena, &resolution->provided, resolution->platform, &target, err) ||
+	    !installed_projects_read(arena, resolution->ctx->store, resolution->beneath, &target,
+				     settings->prefix, &installed, err))
 		return false;
 	struct python_requirements wanted = applicable(arena, &settings->requirements, &target);
 	struct python_problem problem = pose(resolution, &wanted, NULL);
 
 	problem.constraints = applicable(arena, &settings->constraints, &target);
-	if (!choose_releases(&solver, settings, &problem, &releases, err) ||
-	    !pin_releases(&solver, &releases, &problem.kept, &pins, err))
+	vec_each (project, &installed)
+		if (!pins_find(&resolution->old, project->name))
+			strings_pushf(arena, &problem.installed, "%s==%s", project->name,
+				      project->version);
+	if (!choose_releases(&solver, settings, &problem, &releases, err))
 		return false;
-	if (settings->lockfile && !pins.len)
+	drop_installed(&releases, &installed);
+	if (!pin_releases(&solver, &releases, &problem.kept, &pins, err))
+		return false;
+	if (settings->lockfile && !pins.len && !installed.len)
 		report(resolution->ctx->reporter, REPORT_WARNING, "%s has no package for %s",
 		       settings->lockfile, python_target_text(arena, &target));
 	vec_each (pin, &pins) {
@@ -307,21 +335,21 @@ static bool allows(const struct python_release *release, const struct pin *pin)
 	       has_allowed_hash(release, &pin->file.digest);
 }
 
-static bool check_allowed(const struct recipe *recipe, const struct python_import *import,
+static bool check_allowed(const struct plan *plan, const struct python_import *import,
 			  const struct python_problem *problem, const struct pin *pin,
 			  struct error *err)
 {
 	vec_each (release, &import->releases)
 		if (allows(release, pin) && !contradicts(&problem->constraints, pin))
 			return true;
-	fail(err, FAULT_REJECTED, "%s pins %s, which %s does not allow", recipe->lock_path,
-	     path_name(pin->path), import->settings->lockfile ?: recipe->path);
-	return fail_hint(err, "restore the lock, or run `imgbuild lock %s --update`", recipe->path);
+	fail(err, FAULT_REJECTED, "%s pins %s, which %s does not allow", plan->lock_path,
+	     path_name(pin->path), import->settings->lockfile ?: plan->path);
+	return fail_hint(err, "restore the lock, or run `imgbuild lock %s --update`", plan->path);
 }
 
-bool python_check_pins(const struct recipe *recipe, const struct python_settings *settings,
+bool python_check_pins(const struct plan *plan, const struct python_settings *settings,
 		       const struct python_target *target, const struct pins *pins,
-		       struct error *err)
+		       const struct installed_projects *installed, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct python_import import = { &scratch, settings, target };
@@ -336,14 +364,18 @@ bool python_check_pins(const struct recipe *recipe, const struct python_settings
 	vec_each (wanted, &problem.requirements) {
 		const struct pin *pin = pins_find(pins, wanted->name);
 
-		if (!pin || !pep440_satisfies(pin->version, wanted->specifiers))
-			return input_fail_unpinned(recipe,
-						   python_requirement_text(&scratch, wanted), err);
+		const struct installed_project *project =
+			installed_projects_find(installed, wanted->name);
+		const char *version = pin ? pin->version : project ? project->version : NULL;
+
+		if (!version || !pep440_satisfies(version, wanted->specifiers))
+			return plan_fail_unpinned(plan, python_requirement_text(&scratch, wanted),
+						  err);
 	}
 	vec_each (release, &import.releases)
-		if (!pins_find(pins, release->name))
-			return input_fail_unpinned(
-				recipe,
+		if (!pins_find(pins, release->name) && !is_installed(installed, release))
+			return plan_fail_unpinned(
+				plan,
 				arena_printf(&scratch, "%s==%s", release->name, release->version),
 				err);
 	/* Where the resolver had the choice, only hashes and constraints limit it. */
@@ -352,7 +384,7 @@ bool python_check_pins(const struct recipe *recipe, const struct python_settings
 			vec_push(&scratch, &import.releases, { pin->name, pin->version });
 	attach_hashes(&scratch, &problem, &import.releases);
 	vec_each (pin, pins)
-		if (!check_allowed(recipe, &import, &problem, pin, err))
+		if (!check_allowed(plan, &import, &problem, pin, err))
 			return false;
 	return true;
 }

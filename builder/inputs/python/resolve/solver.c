@@ -216,6 +216,10 @@ static bool start(struct search *search, const struct python_problem *problem,
 		    (!python_pin_is_wheel(pin) && !offer_sdists(search, pin->name, true, err)))
 			return false;
 	}
+	vec_each (release, &problem->installed)
+		if (!python_requirements_add(arena, &question->preferences, str_from(*release),
+					     err))
+			return false;
 	return true;
 }
 
@@ -231,10 +235,13 @@ bool python_solve(struct python_solver *solver, const struct python_problem *pro
 		return false;
 	if (holds_pins) {
 		struct uv_question strict = question;
+		struct python_requirements constraints = { 0 };
 
-		strict.constraints = question.preferences;
+		for (size_t i = 0; i < problem->kept.len; i++)
+			vec_push(solver->arena, &constraints, question.preferences.items[i]);
 		vec_each (constraint, &problem->constraints)
-			vec_push(solver->arena, &strict.constraints, *constraint);
+			vec_push(solver->arena, &constraints, *constraint);
+		strict.constraints = constraints;
 		if (!ask(&search, &strict, &answer, err))
 			return false;
 	}

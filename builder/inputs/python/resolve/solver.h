@@ -22,6 +22,7 @@ struct python_problem {
 	struct pins kept; /* each moves only if there is no solution otherwise */
 	bool is_updating; /* or if that lets another package be newer */
 	bool wheels_only;
+	struct strings installed; /* "NAME==VERSION" in the base, each to be kept if it fits */
 };
 
 /* Fails with FAULT_INPUT, and uv's explanation as the detail, if there is no solution. */

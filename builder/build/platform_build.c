@@ -1,0 +1,60 @@
+#include "builder/build/platform_build.h"
+
+#include "base/text/pairs.h"
+#include "builder/layers/stack.h"
+#include "oci/image/compose.h"
+
+/* A mirror that the last operation lacks should not cost the work of the first. */
+static bool check_pins(const struct build_context *ctx, const struct lock *lock,
+		       const struct platform *platform, struct error *err)
+{
+	vec_each (pin, &lock->pins)
+		if (pin_is_fetched(pin) && platforms_contain(&pin->platforms, platform) &&
+		    !ctx->artifacts->check(ctx->artifacts, pin, err))
+			return false;
+	return true;
+}
+
+static bool write_image(struct arena *arena, struct built_platform *built, struct image *image,
+			struct error *err)
+{
+	struct image_state *state = built->state;
+	AUTO(phase) phase = phase_begin(state->ctx->reporter, "layers");
+	struct layer_stack stack;
+
+	built->entries = tree_list(arena, state->tree);
+	if (!layer_stack_write(arena, state, &built->entries, &stack, err))
+		return false;
+	const struct composition parts = { .name = state->plan->name,
+					   .platform = state->platform,
+					   .created = state->lock->epoch,
+					   .config = &state->config,
+					   .codec = state->plan->codec,
+					   .layers = &stack.own,
+					   .base = stack.base };
+
+	return compose_manifest(arena, state->ctx->store, &parts, image, err);
+}
+
+bool build_platform(struct arena *arena, const struct build_context *ctx, const struct plan *plan,
+		    const struct lock *lock, const struct platform *platform, struct image *image,
+		    struct built_platform *out, struct error *err)
+{
+	out->execution = (struct execution){
+		.arena = arena, .ctx = ctx, .plan = plan, .lock = lock, .platform = platform
+	};
+	if (!plan_prepare(ctx, plan, err) || !check_pins(ctx, lock, platform, err) ||
+	    !execution_finish(&out->execution, err))
+		return false;
+	out->state = &out->execution.states[plan_last_stage(plan)->index];
+	if (!write_image(arena, out, image, err))
+		return false;
+	struct inventory *inventory = &out->state->inventory;
+
+	inventory->digest = image->manifests.items[image->manifests.len - 1].descriptor.blob.digest;
+	inventory->vendor =
+		pairs_get(&out->state->config.labels, "org.opencontainers.image.vendor");
+	inventory_settle(arena, inventory);
+	inventory_measure(inventory, &out->entries);
+	return true;
+}

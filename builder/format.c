@@ -1,0 +1,19 @@
+#include "builder/format.h"
+
+static const struct format_rules rules[NEWEST_FORMAT + 1] = {
+	[1] = {
+		.trusts_promises = true,
+		.default_layers = 16,
+	},
+	[2] = {
+		.keeps_base_layers = true,
+		.inherits_healthcheck = true,
+		.splits_every_package_type = true,
+		.default_layers = 32,
+	},
+};
+
+const struct format_rules *format_rules(unsigned format)
+{
+	return &rules[format];
+}

@@ -1,0 +1,22 @@
+/*
+ * All that a lock's format decides about an image's bytes. A lock builds the same content for
+ * ever, so the rules of a released format never change.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define OLDEST_FORMAT 1
+#define NEWEST_FORMAT 2
+
+struct format_rules {
+	bool keeps_base_layers;		/* rather than flatten every base image */
+	bool inherits_healthcheck;	/* and the shell, from a base image */
+	bool splits_every_package_type; /* wheels and npm packages into layers, as Debian's are */
+	bool trusts_promises;	 /* an interpreter's path and version come from pins, even once
+				    installed */
+	uint64_t default_layers; /* above a base's own */
+};
+
+const struct format_rules *format_rules(unsigned format);

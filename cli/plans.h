@@ -1,0 +1,22 @@
+/* The recipes that a command line names, as `build`, `lock` and `vendor` all take them. */
+#pragma once
+
+#include "cli/app.h"
+
+#define CONTEXT_FLAG_HELP "the folder that local files must lie beneath"
+#define ISOLATION_FLAG_HELP "namespaces (the default), or the weaker chroot"
+
+/* @context is the value of --context, or NULL. */
+MUST_CHECK bool plan_load(struct app *app, const char *path, const char *context,
+			  const struct plan **out, struct error *err);
+MUST_CHECK bool plans_load(struct app *app, const struct strings *paths, const char *context,
+			   struct plans *out, struct error *err);
+
+/* Indexes into @plans, with each plan after those that it is built on. A plan may be NULL. */
+const size_t *plans_order(struct arena *arena, const struct plans *plans);
+
+/* Opens a context for locking @plans, with a sandbox if that needs one or @isolation asks for it.
+ */
+MUST_CHECK bool plans_open_for_locking(struct app *app, const struct plans *plans,
+				       const char *isolation, struct build_context *out,
+				       struct error *err);
