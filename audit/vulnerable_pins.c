@@ -13,7 +13,8 @@ bool vulnerable_pins(struct arena *arena, const struct lock *lock,
 			      &result, err))
 			return false;
 		vec_each (finding, &result.findings)
-			if (finding->fixed && pins_find(&lock->pins, finding->package))
+			if ((finding->fixed || finding->rated_by == RATED_AS_MALWARE) &&
+			    pins_find(&lock->pins, finding->package))
 				strings_push(arena, names, finding->package);
 	}
 	strings_sort_unique(names);

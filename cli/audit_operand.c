@@ -108,7 +108,7 @@ bool audit_flag_database(struct app *app, const struct strings *flags,
 				      err))
 				return false;
 	}
-	return options->database.len || fail(err, FAULT_INPUT,
-					     "there is nothing to scan: no package is from Debian, "
-					     "PyPI or npm, or all are waived");
+	return options->database.len ||
+	       fail(err, FAULT_INPUT,
+		    "there is nothing to scan: OSV covers none of the packages, or all are waived");
 }

@@ -6,7 +6,7 @@
 #include "sbom/advisories/scan.h"
 
 #define DB_FLAG_HELP "OSV records: a folder, a zip, or mirror:NAME[/PATH]"
-#define WAIVE_FLAG_HELP "accept that the database has nothing on this ecosystem"
+#define WAIVE_FLAG_HELP "accept packages that cannot be matched: a purl type, or TYPE:NAME"
 
 /* True for an SBOM or a lock, false for what can only be an image. */
 bool audit_operand_is_file(const char *operand);

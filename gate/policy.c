@@ -119,6 +119,7 @@ static bool read_vulnerabilities(struct arena *arena, const struct toml *table, 
 		{ "fail_on", read_severity, &rules->fail_on, .required = true },
 		{ "max_age", read_age, &rules->max_age },
 		{ "ignore_unfixed", TOML_FLAG(&rules->ignore_unfixed) },
+		{ "complete", TOML_FLAG(&rules->complete) },
 		{ 0 },
 	};
 
@@ -126,7 +127,7 @@ static bool read_vulnerabilities(struct arena *arena, const struct toml *table, 
 	return toml_read(arena, table, fields, err);
 }
 
-/* In both lists, an entry that could never match would let through what it was meant to stop. */
+/* In these lists, an entry that could never match would let through what it was meant to stop. */
 static bool read_names(struct arena *arena, const struct toml *list, void *out, struct error *err)
 {
 	if (!toml_read_texts(arena, list, out, err))
@@ -166,10 +167,23 @@ static bool read_packages(struct arena *arena, const struct toml *table, void *o
 	const struct toml_field fields[] = {
 		{ "deny", read_names, &rules->deny },
 		{ "deny_licenses", read_licenses, &rules->deny_licenses },
+		{ "allow_licenses", read_licenses, &rules->allow_licenses },
+		{ "except", read_names, &rules->except },
 		{ 0 },
 	};
+	const struct toml *allowed = toml_get(table, "allow_licenses");
 
-	return toml_read(arena, table, fields, err);
+	if (!toml_read(arena, table, fields, err))
+		return false;
+	if (allowed && !rules->allow_licenses.len) {
+		toml_fail(allowed, err, "\"allow_licenses\" cannot be empty");
+		return fail_hint(err, "list the licences to allow, or remove the key to allow all");
+	}
+	if (rules->except.len && !allowed && !toml_get(table, "deny_licenses"))
+		return toml_fail(
+			toml_get(table, "except"), err,
+			"\"except\" applies only to \"allow_licenses\" and \"deny_licenses\"");
+	return true;
 }
 
 static bool read_channel(struct arena *arena, const struct toml *value, void *out,

@@ -38,10 +38,13 @@ struct vulnerability_rules {
 	enum severity fail_on;
 	uint64_t max_age;
 	bool ignore_unfixed;
+	bool complete; /* no waiver, and nothing that the scan could not cover */
 };
 
+/* All are shell patterns. */
 struct package_rules {
-	struct strings deny, deny_licenses; /* shell patterns */
+	struct strings deny, deny_licenses, allow_licenses;
+	struct strings except; /* names that neither list of licences applies to */
 };
 
 /* A resource, for its keys. Its text lives in the arena that it was made with. */

@@ -3,15 +3,21 @@
 #include "base/text/units.h"
 #include "sbom/advisories/aliases.h"
 
+#include <inttypes.h>
+
 #define MOST_CVES_SHOWN 3
 
 static const char *severity_cell(struct arena *arena, const struct finding *finding)
 {
 	const char *name = severity_name(finding->severity);
 
-	return finding->score ? arena_printf(arena, "%s %d.%d", name, finding->score / 10,
-					     finding->score % 10)
-			      : name;
+	if (!finding->score)
+		return name;
+	/* Brackets set off a score that another rating outranked. */
+	bool agrees = severity_of_score(finding->score) == finding->severity;
+
+	return arena_printf(arena, agrees ? "%s %d.%d" : "%s (CVSS %d.%d)", name,
+			    finding->score / 10, finding->score % 10);
 }
 
 /* People look a vulnerability up by its CVE id, whichever database reported it. */
@@ -42,8 +48,34 @@ struct table findings_table(struct arena *arena, const char *title, const struct
 		table_add(arena, &table, are_gone ? TONE_GOOD : tones[finding->severity],
 			  &STRINGS(severity_cell(arena, finding), finding->id,
 				   cve_cell(arena, finding), finding->package, finding->version,
-				   finding->fixed ?: "no fix",
+				   finding->fixed ?: finding_remedy(arena, finding),
 				   finding->suppressed ?: finding->summary));
+	return table;
+}
+
+struct table ecosystems_table(struct arena *arena, const struct scan_result *result)
+{
+	struct table table = { .title = "Matched",
+			       .summary = count_of(arena, result->packages, "package"),
+			       .numeric = 1 << 1 | 1 << 2 };
+
+	table_name_columns(arena, &table, &STRINGS("Ecosystem", "Packages", "Records", "Newest"));
+	vec_each (facts, &result->ecosystems)
+		table_add(arena, &table, TONE_PLAIN,
+			  &STRINGS(facts->name, arena_printf(arena, "%" PRIu64, facts->packages),
+				   arena_printf(arena, "%" PRIu64, facts->records),
+				   facts->date ? cell_day(arena, facts->date) : "undated"));
+	return table;
+}
+
+struct table gaps_table(struct arena *arena, const struct coverage_gaps *gaps)
+{
+	struct table table = { .title = "Not scanned",
+			       .summary = arena_printf(arena, "%zu", gaps->len) };
+	const struct strings lines = gaps_summary(arena, gaps);
+
+	vec_each (line, &lines)
+		table_add(arena, &table, TONE_CAUTION, &STRINGS(*line));
 	return table;
 }
 

@@ -15,7 +15,10 @@ static void note_cve(struct arena *arena, struct strings *cves, const char *name
 {
 	struct str id = str_from(name);
 
-	str_eat_prefix(&id, "DEBIAN-");
+	if (!starts_with(name, "CVE-")) { /* perhaps a distribution's name comes first */
+		str_take_until(&id, "-");
+		str_eat_prefix(&id, "-");
+	}
 	if (starts_with(id.ptr, "CVE-"))
 		strings_push(arena, cves, id.ptr);
 }
@@ -68,14 +71,19 @@ static void link_names(struct arena *arena, struct map *named, struct node *node
 			link_by(arena, named, node, *alias);
 }
 
+static int compare_ratings(const struct finding *a, const struct finding *b)
+{
+	return COMPARE(a->rated_by, b->rated_by) ?: COMPARE(a->severity, b->severity) ?: COMPARE(a->score, b->score);
+}
+
 static void merge_into(struct arena *arena, struct finding *kept, const struct finding *other,
 		       version_order *order)
 {
 	strings_push(arena, &kept->aliases, other->id);
 	strings_extend(arena, &kept->aliases, &other->aliases);
 	kept->summary = kept->summary ?: other->summary;
-	if (other->severity > kept->severity ||
-	    (other->severity == kept->severity && other->score > kept->score)) {
+	if (compare_ratings(other, kept) > 0) {
+		kept->rated_by = other->rated_by;
 		kept->severity = other->severity;
 		kept->score = other->score;
 	}
@@ -95,7 +103,8 @@ static void absorb_if_covered(struct arena *arena, const struct map *named, stru
 		if (root_of(member)->finding.severity > worst)
 			worst = root_of(member)->finding.severity;
 	}
-	if (worst < advisory->finding.severity) /* its rating would be lost */
+	/* Its rating would be lost. */
+	if (worst < advisory->finding.severity || advisory->finding.rated_by == RATED_AS_MALWARE)
 		return;
 	vec_each (cve, &advisory->cves) {
 		struct finding *finding = &root_of(map_get(named, *cve))->finding;

@@ -3,16 +3,37 @@
 #include "sbom/packages/table.h"
 #include "sbom/versions/semver.h"
 
-const char *osv_ecosystem(struct arena *arena, const struct inventory *inventory,
-			  const struct component *component)
+bool osv_list(const cJSON *holder, const char *key, const cJSON **out, struct error *err)
 {
-	const struct package_type *type = package_type_named(component->ecosystem);
+	*out = json_get(holder, key);
+	return !*out || cJSON_IsNull(*out) || json_need_array(holder, key, out, err);
+}
 
-	if (!type->osv_release)
-		return type->osv_name;
-	const char *release = type->osv_release(arena, &inventory->os);
+bool osv_is_withdrawn(const cJSON *record, bool *out, struct error *err)
+{
+	const cJSON *withdrawn = json_get(record, "withdrawn");
+	int64_t date = 0;
 
-	return release ? arena_printf(arena, "%s:%s", type->osv_name, release) : NULL;
+	if (withdrawn && !cJSON_IsNull(withdrawn) &&
+	    !json_need_time(record, "withdrawn", &date, err))
+		return false;
+	*out = date > 0; /* programs in Go write the year 1 for "never" */
+	return true;
+}
+
+/* Where the package lies against a version in a record, leaving out what only one side can say. */
+static int side_of(const struct osv_subject *package, version_order *order, const char *bound)
+{
+	const char *version = package->version;
+	AUTO(arena) scratch = { 0 };
+
+	/* "2.1.0+cpu" is a build of 2.1.0, and has its flaws. */
+	if (streq(package->type, "pypi") && strchr(version, '+') && !strchr(bound, '+'))
+		version = str_dup(&scratch, (struct str){ version, strcspn(version, "+") });
+	/* Some distributions' records leave the epoch out. */
+	if (streq(package->type, "rpm") && (package->lacks_epoch || !strchr(bound, ':')))
+		return order(version_without_epoch(version), version_without_epoch(bound));
+	return order(version, bound);
 }
 
 struct event {
@@ -67,17 +88,34 @@ static bool read_events(struct arena *arena, const cJSON *range, version_order *
 				"an event is none of introduced, fixed, last_affected and limit");
 	}
 	vec_sort(out, compare_events);
+	vec_each (event, out)
+		if (event->kind == INTRODUCED)
+			return true;
+	return fail(err, FAULT_INPUT, "a range has no \"introduced\" event");
+}
+
+static bool is_endless(const struct event *event)
+{
+	return event->kind == LIMIT && streq(event->version, "*");
+}
+
+/* Records are known to have a commit or a word in the place of a version. */
+static bool can_be_ordered(const struct events *events, const char *type)
+{
+	vec_each (event, events)
+		if (!is_endless(event) && !version_is_exact(type, event->version))
+			return false;
 	return true;
 }
 
-static bool is_within_limits(const struct events *events, const char *version)
+static bool is_within_limits(const struct events *events, const struct osv_subject *package)
 {
 	bool limited = false;
 
 	vec_each (event, events) {
 		if (event->kind != LIMIT)
 			continue;
-		if (streq(event->version, "*") || event->order(version, event->version) < 0)
+		if (is_endless(event) || side_of(package, event->order, event->version) < 0)
 			return true;
 		limited = true;
 	}
@@ -85,33 +123,39 @@ static bool is_within_limits(const struct events *events, const char *version)
 }
 
 /* The schema's section "Evaluation". */
-static struct exposure evaluate_events(const struct events *events, const char *version)
+static struct exposure evaluate_events(const struct events *events,
+				       const struct osv_subject *package)
 {
-	struct exposure exposure = { 0 };
+	const char *fixed = NULL;
+	bool affected = false;
 
+	if (!can_be_ordered(events, package->type))
+		return (struct exposure){ .kind = UNDECIDED };
 	vec_each (event, events) {
-		int side = is_beginning(event) ? 1 : event->order(version, event->version);
+		int side = is_beginning(event) ? 1 : side_of(package, event->order, event->version);
 
 		if (event->kind == INTRODUCED && side >= 0)
-			exposure.affected = true;
+			affected = true;
 		else if ((event->kind == FIXED && side >= 0) ||
 			 (event->kind == LAST_AFFECTED && side > 0))
-			exposure.affected = false;
-		else if (event->kind == FIXED && !exposure.fixed)
-			exposure.fixed = event->version;
+			affected = false;
+		else if (event->kind == FIXED && !fixed)
+			fixed = event->version;
 	}
-	exposure.affected &= is_within_limits(events, version);
-	return exposure;
+	if (affected && is_within_limits(events, package))
+		return (struct exposure){ .kind = AFFECTED, .fixed = fixed };
+	return (struct exposure){ .kind = UNAFFECTED };
 }
 
-bool osv_evaluate(const cJSON *affected, const char *purl_type, const char *version,
-		  struct exposure *out, struct error *err)
+/* Without a range of versions, it is undecided. */
+static bool evaluate_ranges(const cJSON *ranges, const struct osv_subject *package,
+			    struct exposure *out, struct error *err)
 {
-	version_order *own_order = ecosystem_order(purl_type);
 	AUTO(arena) scratch = { 0 };
+	bool is_first = true;
 
-	*out = (struct exposure){ 0 };
-	json_each (range, json_get(affected, "ranges")) {
+	*out = (struct exposure){ .kind = UNDECIDED };
+	json_each (range, ranges) {
 		const char *type = json_text(range, "type");
 		struct events events = { 0 };
 
@@ -120,52 +164,36 @@ bool osv_evaluate(const cJSON *affected, const char *purl_type, const char *vers
 		if (!streq(type, "SEMVER") && !streq(type, "ECOSYSTEM"))
 			return fail(err, FAULT_INPUT, "a range has the unknown type \"%s\"",
 				    type ?: "");
-		if (!read_events(&scratch, range,
-				 streq(type, "SEMVER") ? semver_compare : own_order, &events, err))
-			return false;
-		struct exposure exposure = evaluate_events(&events, version);
+		version_order *order =
+			streq(type, "SEMVER") ? semver_compare : ecosystem_order(package->type);
 
-		if (exposure.affected && (!out->affected || !out->fixed))
+		if (!read_events(&scratch, range, order, &events, err))
+			return false;
+		struct exposure exposure = evaluate_events(&events, package);
+
+		if (is_first || exposure.kind > out->kind || (exposure.fixed && !out->fixed))
 			*out = exposure;
+		is_first = false;
 	}
-	json_each (listed, json_get(affected, "versions"))
-		if (!out->affected && cJSON_IsString(listed))
-			out->affected = !own_order(version, listed->valuestring);
 	return true;
 }
 
-static int best_score(const cJSON *holder)
+bool osv_evaluate(const cJSON *affected, const struct osv_subject *package, struct exposure *out,
+		  struct error *err)
 {
-	int best = -1;
+	version_order *order = ecosystem_order(package->type);
+	const cJSON *ranges, *versions;
 
-	json_each (rating, json_get(holder, "severity")) {
-		int score = cvss3_score(json_text(rating, "score"));
-
-		best = score > best ? score : best;
+	if (!osv_list(affected, "ranges", &ranges, err) ||
+	    !osv_list(affected, "versions", &versions, err) ||
+	    !evaluate_ranges(ranges, package, out, err))
+		return false;
+	json_each (listed, versions) {
+		if (!cJSON_IsString(listed))
+			return fail(err, FAULT_INPUT, "\"versions\" must hold only strings");
+		if (out->kind == AFFECTED || !version_is_exact(package->type, listed->valuestring))
+			continue;
+		out->kind = side_of(package, order, listed->valuestring) ? UNAFFECTED : AFFECTED;
 	}
-	return best;
-}
-
-void osv_rate(const cJSON *record, const cJSON *affected, struct finding *finding)
-{
-	const cJSON *specific = json_get(affected, "ecosystem_specific");
-	const char *const ratings[] = {
-		json_text(specific, "severity"), json_text(specific, "urgency"),
-		json_text(json_get(affected, "database_specific"), "severity"),
-		json_text(json_get(record, "database_specific"), "severity")
-	};
-	int score = best_score(affected) >= 0 ? best_score(affected) : best_score(record);
-	AUTO(error) ignored = { 0 };
-	AUTO(arena) scratch = { 0 };
-
-	finding->score = score > 0 ? score : 0;
-	finding->severity = severity_of_score(score);
-	for (size_t i = 0; i < ARRAY_LEN(ratings) && finding->severity == SEVERITY_UNKNOWN; i++) {
-		struct str rating =
-			str_from(ratings[i]); /* Debian writes "low**" for a provisional one */
-
-		if (rating.len && !severity_parse(str_dup(&scratch, str_take_until(&rating, "*")),
-						  &finding->severity, &ignored))
-			finding->severity = SEVERITY_UNKNOWN;
-	}
+	return true;
 }

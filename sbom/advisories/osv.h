@@ -1,20 +1,26 @@
-/* What one OSV record says of one package (OSV schema 1.7). */
+/* Whether one OSV record affects one package (OSV schema 1.7). */
 #pragma once
 
-#include "sbom/advisories/scan_result.h"
-#include "sbom/inventory.h"
+#include "base/json/json.h"
+#include "sbom/advisories/subject.h"
 
-/* OSV's name for the component's ecosystem, such as "Debian:12"; NULL if imgbuild matches none. */
-const char *osv_ecosystem(struct arena *arena, const struct inventory *inventory,
-			  const struct component *component);
+enum exposure_kind {
+	UNAFFECTED,
+	UNDECIDED, /* the record names the package, but no versions that can be compared */
+	AFFECTED,
+};
+
 struct exposure {
-	bool affected;
+	enum exposure_kind kind;
 	const char *fixed; /* the nearest later version that is not, or NULL; the record's memory */
 };
 
-/* Matches @version against one entry of "affected". Fails with FAULT_INPUT on a malformed range. */
-MUST_CHECK bool osv_evaluate(const cJSON *affected, const char *purl_type, const char *version,
+/* Matches @package against one entry of "affected". Fails with FAULT_INPUT on a malformed one. */
+MUST_CHECK bool osv_evaluate(const cJSON *affected, const struct osv_subject *package,
 			     struct exposure *out, struct error *err);
 
-/* Sets the severity and score: from a CVSS 3 vector, or else from the record's own rating. */
-void osv_rate(const cJSON *record, const cJSON *affected, struct finding *finding);
+/* Fails with FAULT_INPUT if "withdrawn" is not a time. */
+MUST_CHECK bool osv_is_withdrawn(const cJSON *record, bool *out, struct error *err);
+/* A list that may be absent or null. Fails with FAULT_INPUT if it is anything else. */
+MUST_CHECK bool osv_list(const cJSON *holder, const char *key, const cJSON **out,
+			 struct error *err);

@@ -40,9 +40,9 @@ static bool read_record(struct walk *walk, struct str saved, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	AUTO_JSON record = NULL;
-	const char *id, *modified;
+	const char *id;
 	struct str text;
-	int64_t date;
+	int64_t date = 0;
 
 	if ((walk->size += saved.len) > TOTAL_MAX_SIZE)
 		return fail(err, FAULT_INPUT, "the records take more than the limit of %s",
@@ -57,10 +57,13 @@ static bool read_record(struct walk *walk, struct str saved, struct error *err)
 		return false;
 	if (!json_need_text(record, "id", &id, err))
 		return fail_within(err, "not an OSV record");
-	modified = json_text(record, "modified") ?: json_text(record, "published");
-	if (modified && time_parse(modified, &date) && date > walk->newest)
+	const char *date_key = json_get(record, "modified") ? "modified" : "published";
+
+	if (json_get(record, date_key) && !json_need_time(record, date_key, &date, err))
+		return false;
+	if (date > walk->newest)
 		walk->newest = date;
-	return walk->visit(walk->context, record, err);
+	return walk->visit(walk->context, record, date, err);
 }
 
 /* macOS adds "._NAME" files to the archives that it makes, and git keeps ".git". */

@@ -1,7 +1,9 @@
 #include "sbom/advisories/scan.h"
 
 #include "sbom/advisories/aliases.h"
+#include "sbom/advisories/ecosystems.h"
 #include "sbom/advisories/osv.h"
+#include "sbom/advisories/rating.h"
 #include "sbom/packages/table.h"
 
 #define SUMMARY_MAX_LEN 160
@@ -9,23 +11,54 @@
 /* A component, and the records that have matched it so far. */
 struct target {
 	const struct component *component;
-	const char *ecosystem; /* OSV's name, or NULL */
-	const char *version;   /* of the source package, where there is one */
-	struct findings matches;
-	struct target *next; /* with the same name */
+	const char *ecosystem; /* OSV's name; NULL if no database could be asked about it */
+	struct findings matches, undecided;
+};
+
+/* One of a target's names. */
+struct listing {
+	struct target *target;
+	struct osv_subject subject;
+	struct listing *next; /* with the same key */
 };
 
 struct scan {
 	struct arena *arena;
 	const struct scan_options *options;
-	struct map targets; /* by OSV's ecosystem and name */
-	struct map covered; /* the ecosystems that some record is about */
+	struct map listings;   /* by listing_key() */
+	struct strings types;  /* of the targets */
+	struct map ecosystems; /* the facts of each that some record is about, by name */
+	uint64_t record_number;
 };
 
-static const char *target_key(struct arena *arena, const char *ecosystem, const char *name)
+struct seen_ecosystem {
+	struct ecosystem_facts facts;
+	uint64_t last_record; /* so that a record counts once, however many packages it names */
+};
+
+/* Without the release. */
+static const char *listing_key(struct arena *arena, const char *ecosystem, const char *name)
 {
-	return arena_printf(arena, "%s %s", ecosystem,
-			    package_key(arena, package_type_of_osv(ecosystem)->name, name));
+	return arena_printf(arena, "%.*s %s", (int)strcspn(ecosystem, ":"), ecosystem,
+			    package_key(arena, osv_type_of(ecosystem), name));
+}
+
+static void list_target(struct scan *scan, struct target *target)
+{
+	const struct osv_subjects subjects =
+		subjects_of(scan->arena, target->ecosystem, target->component);
+
+	vec_each (subject, &subjects) {
+		const char *key = listing_key(scan->arena, target->ecosystem, subject->name);
+		struct listing *listing = arena_new(scan->arena, struct listing);
+
+		*listing = (struct listing){ .target = target,
+					     .subject = *subject,
+					     .next = map_get(&scan->listings, key) };
+		map_put(scan->arena, &scan->listings, key, listing);
+	}
+	if (!strings_contain(&scan->types, target->component->ecosystem))
+		strings_push(scan->arena, &scan->types, target->component->ecosystem);
 }
 
 static struct target *add_targets(struct scan *scan, const struct inventory *inventory)
@@ -35,16 +68,11 @@ static struct target *add_targets(struct scan *scan, const struct inventory *inv
 	vec_each (component, &inventory->components) {
 		struct target *target = &targets[component - inventory->components.items];
 
-		*target = (struct target){ component,
-					   osv_ecosystem(scan->arena, inventory, component),
-					   component->source_version ?: component->version };
-		if (!target->ecosystem || !target->version)
+		*target = (struct target){ .component = component };
+		if (component_gap(inventory, component))
 			continue;
-		const char *key = target_key(scan->arena, target->ecosystem,
-					     component->source_name ?: component->name);
-
-		target->next = map_get(&scan->targets, key);
-		map_put(scan->arena, &scan->targets, key, target);
+		target->ecosystem = subject_ecosystem(scan->arena, inventory, component);
+		list_target(scan, target);
 	}
 	return targets;
 }
@@ -67,7 +95,7 @@ static const char *summarize(struct arena *arena, const cJSON *record)
 }
 
 static void add_match(struct arena *arena, struct target *target, const cJSON *record,
-		      const cJSON *affected, const char *fixed)
+		      const cJSON *affected, struct exposure exposure)
 {
 	const struct component *component = target->component;
 	struct finding finding = {
@@ -77,84 +105,136 @@ static void add_match(struct arena *arena, struct target *target, const cJSON *r
 		.version = component->version,
 		.purl = component->purl,
 		.source = component->source_name,
-		.fixed = arena_strdup(arena, fixed),
+		.fixed = arena_strdup(arena, exposure.fixed),
 		.summary = summarize(arena, record),
 	};
 
 	json_copy_strings(arena, json_get(record, "aliases"), &finding.aliases);
 	json_copy_strings(arena, json_get(record, "upstream"), &finding.aliases);
-	osv_rate(record, affected, &finding);
-	vec_push(arena, &target->matches, finding);
+	rating_apply(record, affected, osv_needs_distribution(component->ecosystem), &finding);
+	/* A package that was made to do harm has no good version, unless the record says so. */
+	bool is_found = exposure.kind == AFFECTED || finding.rated_by == RATED_AS_MALWARE;
+
+	vec_push(arena, is_found ? &target->matches : &target->undecided, finding);
 }
 
-static bool match_record(void *context, const cJSON *record, struct error *err)
+static void note_ecosystem(struct scan *scan, const char *name, int64_t modified)
 {
-	struct scan *scan = context;
+	struct seen_ecosystem *seen = map_get(&scan->ecosystems, name);
+
+	if (!seen) {
+		seen = arena_new(scan->arena, struct seen_ecosystem);
+		seen->facts.name = arena_strdup(scan->arena, name);
+		map_put(scan->arena, &scan->ecosystems, seen->facts.name, seen);
+	}
+	seen->facts.records += seen->last_record != scan->record_number;
+	seen->last_record = scan->record_number;
+	if (modified > seen->facts.date)
+		seen->facts.date = modified;
+}
+
+static bool match_entry(struct scan *scan, const cJSON *record, const cJSON *affected,
+			const char *ecosystem, struct error *err)
+{
 	AUTO(arena) scratch = { 0 };
 	struct exposure exposure;
+	const char *name;
 
-	json_each (affected, json_get(record, "affected")) {
-		const cJSON *package = json_get(affected, "package");
-		const char *ecosystem = json_text(package, "ecosystem"),
-			   *name = json_text(package, "name");
+	if (!json_need_text(json_get(affected, "package"), "name", &name, err))
+		return fail_within(err, "a package of %s", ecosystem);
+	const struct listing *listing =
+		map_get(&scan->listings, listing_key(&scratch, ecosystem, name));
 
-		if (!ecosystem || !name || !package_type_of_osv(ecosystem))
+	for (; listing; listing = listing->next) {
+		/* An entry that names no release is about all of them. */
+		if (strchr(ecosystem, ':') && !streq(ecosystem, listing->target->ecosystem))
 			continue;
-		if (!map_get(&scan->covered, ecosystem))
-			map_add(scan->arena, &scan->covered, arena_strdup(scan->arena, ecosystem));
-		if (json_text(record, "withdrawn"))
-			continue;
-		struct target *target =
-			map_get(&scan->targets, target_key(&scratch, ecosystem, name));
-
-		for (; target; target = target->next) {
-			if (!osv_evaluate(affected, target->component->ecosystem, target->version,
-					  &exposure, err))
-				return false;
-			if (exposure.affected)
-				add_match(scan->arena, target, record, affected, exposure.fixed);
-		}
+		if (!osv_evaluate(affected, &listing->subject, &exposure, err))
+			return false;
+		if (exposure.kind != UNAFFECTED)
+			add_match(scan->arena, listing->target, record, affected, exposure);
 	}
 	return true;
 }
 
-/* Downloads, git trees and base images belong to no ecosystem that advisories are kept for. */
-static bool can_have_advisories(const struct component *component)
+/* Someone's own advisory for "pypi" must not be passed over as one for another ecosystem. */
+static bool check_unknown_ecosystem(const struct scan *scan, const char *ecosystem,
+				    struct error *err)
 {
-	return component->version && !package_type_named(component->ecosystem)->has_no_advisories;
-}
+	AUTO(arena) scratch = { 0 };
+	struct str rest = str_from(ecosystem);
+	const char *name = str_dup(&scratch, str_take_until(&rest, ":"));
 
-static bool is_waived(const struct scan_options *options, const char *purl_type,
-		      const char *osv_name)
-{
-	vec_each (waived, &options->waived) {
-		struct str name = str_from(*waived);
-
-		if (str_is_nocase(name, purl_type) || (osv_name && str_is_nocase(name, osv_name)) ||
-		    str_is_nocase(name, package_type_named(purl_type)->osv_name ?: purl_type))
-			return true;
+	vec_each (type, &scan->types) {
+		if (!osv_names_type(name, *type))
+			continue;
+		fail(err, FAULT_INPUT, "OSV has no ecosystem \"%s\"", name);
+		return fail_hint(err, "mend its upper and lower case, as in PyPI, Debian and npm");
 	}
-	return false;
+	return true;
 }
 
-static bool refuse_gap(const struct target *target, struct error *err)
+static bool match_record(void *context, const cJSON *record, int64_t modified, struct error *err)
 {
-	const struct component *component = target->component;
+	struct scan *scan = context;
+	AUTO(arena) scratch = { 0 };
+	const cJSON *entries;
+	bool is_withdrawn;
 
-	if (target->ecosystem)
+	if (!osv_list(record, "affected", &entries, err) ||
+	    !osv_is_withdrawn(record, &is_withdrawn, err))
+		return false;
+	scan->record_number++;
+	json_each (affected, entries) {
+		const char *ecosystem = json_text(json_get(affected, "package"), "ecosystem");
+
+		if (!ecosystem) /* a repository's commits, and no package */
+			continue;
+		if (!osv_type_of(ecosystem)) {
+			if (!check_unknown_ecosystem(scan, ecosystem, err))
+				return false;
+			continue;
+		}
+		ecosystem = osv_ecosystem_fold(&scratch, ecosystem);
+		note_ecosystem(scan, ecosystem, modified);
+		if (!is_withdrawn && !match_entry(scan, record, affected, ecosystem, err))
+			return false;
+	}
+	return true;
+}
+
+static bool refuse_gap(const struct inventory *inventory, const struct coverage_gap *gap,
+		       struct error *err)
+{
+	const char *type = gap->component->ecosystem, *name = gap->component->name;
+	AUTO(arena) scratch = { 0 };
+	const char *remedy = "";
+
+	switch (gap->kind) {
+	case GAP_NO_RECORDS:
 		fail(err, FAULT_INPUT,
 		     "the database has no record for %s, so it cannot vouch for %s",
-		     target->ecosystem, component->name);
-	else if (package_type_named(component->ecosystem)->osv_release)
-		fail(err, FAULT_INPUT, "%s cannot be matched: the SBOM names no release of Debian",
-		     component->name);
-	else
-		fail(err, FAULT_INPUT,
-		     "%s cannot be matched: imgbuild knows Debian, PyPI and npm, not %s",
-		     component->name, component->ecosystem);
-	return fail_hint(err, "%sleave those packages unscanned with --waive %s",
-			 target->ecosystem ? "add its records with another --db, or " : "",
-			 component->ecosystem);
+		     subject_ecosystem(&scratch, inventory, gap->component), name);
+		remedy = "add its records with another --db, or ";
+		break;
+	case GAP_NO_RELEASE:
+		fail(err, FAULT_INPUT, "%s cannot be matched: the SBOM names no release of %s",
+		     name, subject_osv_name(inventory, gap->component));
+		break;
+	case GAP_UNSUPPORTED:
+		fail(err, FAULT_INPUT, "%s cannot be matched: imgbuild knows no advisories for %s",
+		     name, osv_needs_distribution(type) ? "its distribution" : type);
+		break;
+	default:
+		fail(err, FAULT_INPUT, "%s cannot be matched: the SBOM gives it %s",
+		     gap_title(&scratch, gap), gap_reason(&scratch, gap));
+		remedy = arena_printf(
+			&scratch,
+			"scan an SBOM of what is installed, accept this one with --waive "
+			"%s:%s, or ",
+			type, name);
+	}
+	return fail_hint(err, "%sleave those packages unscanned with --waive %s", remedy, type);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -165,27 +245,72 @@ static int compare_findings(const void *left, const void *right)
 	return order ?: strcmp(a->id, b->id) ?: strcmp(a->purl, b->purl);
 }
 
-static bool conclude(struct scan *scan, struct target *targets, size_t count,
+static void count_packages(struct arena *arena, struct scan_result *result,
+			   struct ecosystem_facts more)
+{
+	result->packages += more.packages;
+	vec_each (facts, &result->ecosystems) {
+		if (streq(facts->name, more.name)) {
+			facts->packages += more.packages;
+			return;
+		}
+	}
+	vec_push(arena, &result->ecosystems, more);
+}
+
+static bool is_among(const struct finding *finding, const struct findings *findings)
+{
+	vec_each (other, findings)
+		if (finding_has_name(other, finding->id) || finding_has_name(finding, other->id))
+			return true;
+	return false;
+}
+
+static void add_target(struct arena *arena, struct target *target, struct ecosystem_facts facts,
+		       struct scan_result *out)
+{
+	version_order *order = ecosystem_order(target->component->ecosystem);
+	struct findings undecided = { 0 };
+
+	vec_each (finding, &target->undecided)
+		if (!is_among(finding, &target->matches))
+			vec_push(arena, &undecided, *finding);
+	aliases_merge(arena, &undecided, order, &out->undecided);
+	facts.type = target->component->ecosystem;
+	facts.packages = 1;
+	count_packages(arena, out, facts);
+}
+
+static bool conclude(struct scan *scan, const struct inventory *inventory, struct target *targets,
 		     struct scan_result *out, struct error *err)
 {
-	for (struct target *target = targets; target < targets + count; target++) {
-		const struct component *component = target->component;
+	struct arena *arena = scan->arena;
 
-		if (!can_have_advisories(component)) {
-			strings_push(scan->arena, &out->unscanned, component->purl);
-		} else if (target->ecosystem && map_get(&scan->covered, target->ecosystem)) {
-			aliases_merge(scan->arena, &target->matches,
-				      ecosystem_order(component->ecosystem), &out->findings);
-			out->packages++;
-		} else if (is_waived(scan->options, component->ecosystem, target->ecosystem)) {
-			strings_push(scan->arena, &out->unscanned, component->purl);
-			strings_push(scan->arena, &out->waived, component->ecosystem);
-		} else {
-			return refuse_gap(target, err);
-		}
+	for (struct target *target = targets; target < targets + inventory->components.len;
+	     target++) {
+		const char *name = target->ecosystem;
+		const struct seen_ecosystem *seen = name ? map_get(&scan->ecosystems, name) : NULL;
+
+		if (seen)
+			add_target(arena, target, seen->facts, out);
+		else
+			strings_push(arena, &out->unscanned, target->component->purl);
+		/* An entry for every release matches even where the package's own has no record. */
+		aliases_merge(arena, &target->matches,
+			      ecosystem_order(target->component->ecosystem), &out->findings);
+	}
+	const struct coverage_gaps gaps =
+		gaps_of_scan(arena, inventory, &out->unscanned, &scan->options->waived);
+
+	vec_each (gap, &gaps) {
+		if (gap_needs_waiver(gap))
+			return refuse_gap(inventory, gap, err);
+		if (gap->waiver)
+			strings_push(arena, &out->waived, gap->waiver);
 	}
 	strings_sort_unique(&out->waived);
 	vec_sort(&out->findings, compare_findings);
+	scan_find_gaps(arena, out, inventory);
 	return true;
 }
 
@@ -193,7 +318,7 @@ bool scan_run(struct arena *arena, const struct scan_options *options,
 	      const struct inventory *const *inventories, size_t count, struct scan_result *results,
 	      struct error *err)
 {
-	struct scan scan = { arena, options };
+	struct scan scan = { .arena = arena, .options = options };
 	struct target **targets = arena_array(arena, struct target *, count);
 	struct database_facts database;
 
@@ -202,9 +327,10 @@ bool scan_run(struct arena *arena, const struct scan_options *options,
 	if (!osv_database_read(&options->database, match_record, &scan, &database, err))
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		results[i] = (struct scan_result){ options->now, database,
-						   inventory_digest(inventories[i]) };
-		if (!conclude(&scan, targets[i], inventories[i]->components.len, &results[i], err))
+		results[i] = (struct scan_result){ .scanned_at = options->now,
+						   .database = database,
+						   .inventory = inventory_digest(inventories[i]) };
+		if (!conclude(&scan, inventories[i], targets[i], &results[i], err))
 			return false;
 	}
 	return true;
@@ -224,17 +350,22 @@ static void add_new_findings(struct arena *arena, struct map *seen, struct findi
 struct scan_result scan_results_merge(struct arena *arena, const struct scan_result *results,
 				      size_t count)
 {
-	struct scan_result merged = { results->scanned_at, results->database };
-	struct map standing = { 0 }, suppressed = { 0 };
+	struct scan_result merged = { .scanned_at = results->scanned_at,
+				      .database = results->database };
+	struct map standing = { 0 }, suppressed = { 0 }, undecided = { 0 };
 
 	if (count == 1)
 		return *results;
 	for (const struct scan_result *result = results; result < results + count; result++) {
-		merged.packages += result->packages;
+		vec_each (facts, &result->ecosystems)
+			count_packages(arena, &merged, *facts);
+		vec_each (gap, &result->gaps)
+			vec_push(arena, &merged.gaps, *gap);
 		strings_extend(arena, &merged.waived, &result->waived);
 		strings_extend(arena, &merged.unscanned, &result->unscanned);
 		add_new_findings(arena, &standing, &merged.findings, &result->findings);
 		add_new_findings(arena, &suppressed, &merged.suppressed, &result->suppressed);
+		add_new_findings(arena, &undecided, &merged.undecided, &result->undecided);
 	}
 	strings_sort_unique(&merged.waived);
 	strings_sort_unique(&merged.unscanned);
@@ -245,11 +376,13 @@ void scan_list_exports(struct arena *arena, const struct scan_options *options,
 		       const struct inventory *inventory, struct strings *paths)
 {
 	vec_each (component, &inventory->components) {
-		const char *ecosystem = osv_ecosystem(arena, inventory, component);
+		if (component_gap(inventory, component) ||
+		    waiver_for(arena, &options->waived, inventory, component))
+			continue;
+		const char *ecosystem = subject_ecosystem(arena, inventory, component);
 
-		if (ecosystem && !is_waived(options, component->ecosystem, ecosystem))
-			strings_pushf(arena, paths, "%.*s/all.zip", (int)strcspn(ecosystem, ":"),
-				      ecosystem);
+		strings_pushf(arena, paths, "%.*s/all.zip", (int)strcspn(ecosystem, ":"),
+			      ecosystem);
 	}
 	strings_sort_unique(paths);
 }

@@ -6,14 +6,14 @@
 
 struct scan_options {
 	struct osv_sources database;
-	struct strings waived; /* ecosystems, by purl type or OSV's name, in any case */
+	struct strings waived; /* as waiver_for() takes them */
 	int64_t now;
 };
 
 /*
  * Fills one result for each of @count settled inventories, reading the database once. Fails with
- * FAULT_INPUT if it has no record for an ecosystem in use that is not waived: silence from such
- * a database proves nothing.
+ * FAULT_INPUT on a package that may have advisories but cannot be matched, unless it is waived.
+ * Silence proves nothing about one without a version, or from a database without its ecosystem.
  */
 MUST_CHECK bool scan_run(struct arena *arena, const struct scan_options *options,
 			 const struct inventory *const *inventories, size_t count,

@@ -3,7 +3,58 @@
 #include "base/product.h"
 #include "base/text/units.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+#define MALWARE_PREFIX "MAL-"
+
+static const char *const raters[] = { [RATED_BY_ADVISORY] = "advisory",
+				      [RATED_BY_DISTRIBUTION] = "distribution",
+				      [RATED_AS_MALWARE] = "malware" };
+
+bool finding_is_named_as_malware(const struct finding *finding)
+{
+	vec_each (alias, &finding->aliases)
+		if (starts_with(*alias, MALWARE_PREFIX))
+			return true;
+	return starts_with(finding->id, MALWARE_PREFIX);
+}
+
+void finding_mark_as_malware(struct finding *finding)
+{
+	finding->rated_by = RATED_AS_MALWARE;
+	finding->severity = SEVERITY_CRITICAL;
+}
+
+const char *finding_remedy(struct arena *arena, const struct finding *finding)
+{
+	if (finding->rated_by == RATED_AS_MALWARE)
+		return "malware";
+	return finding->fixed ? arena_printf(arena, "fixed in %s", finding->fixed) : "no fix";
+}
+
+void scan_find_gaps(struct arena *arena, struct scan_result *result,
+		    const struct inventory *inventory)
+{
+	result->gaps = gaps_of_scan(arena, inventory, &result->unscanned, &result->waived);
+	vec_each (finding, &result->undecided)
+		vec_push(arena, &result->gaps,
+			 { .kind = GAP_UNDECIDED,
+			   .subject = arena_printf(arena, "%s in %s %s", finding->id,
+						   finding->package, finding->version) });
+}
+
+const char *scan_share_matched(struct arena *arena, const struct scan_result *result)
+{
+	uint64_t total = result->packages;
+
+	vec_each (gap, &result->gaps)
+		total += gap->component != NULL;
+	if (total == result->packages)
+		return count_of(arena, total, "package");
+	return arena_printf(arena, "%" PRIu64 " of %s", result->packages,
+			    count_of(arena, total, "package"));
+}
 
 static cJSON *finding_to_json(const struct finding *finding)
 {
@@ -13,6 +64,7 @@ static cJSON *finding_to_json(const struct finding *finding)
 		{ "version", json_string(finding->version) },
 		{ "fixed", json_string(finding->fixed) ?: cJSON_CreateNull() },
 		{ "severity", json_string(severity_name(finding->severity)) },
+		{ "rated_by", json_string(raters[finding->rated_by]) },
 		{ "score", finding->score ? cJSON_CreateNumber(finding->score / 10.0) : NULL },
 		{ "ecosystem", json_string(finding->ecosystem) },
 		{ "source", json_string(finding->source) }, { "purl", json_string(finding->purl) },
@@ -36,6 +88,21 @@ cJSON *database_facts_to_json(const struct database_facts *database)
 			   { "records", json_int(database->records) });
 }
 
+static cJSON *coverage_to_json(const struct scan_result *result)
+{
+	cJSON *ecosystems = cJSON_CreateArray();
+
+	vec_each (facts, &result->ecosystems)
+		json_append(ecosystems,
+			    JSON_OBJECT({ "name", json_string(facts->name) },
+					{ "type", json_string(facts->type) },
+					{ "packages", json_int(facts->packages) },
+					{ "records", json_int(facts->records) },
+					{ "date", json_string(time_format(facts->date).text) }));
+	return JSON_OBJECT({ "ecosystems", ecosystems }, { "gaps", gaps_to_json(&result->gaps) },
+			   { "undecided", findings_to_json(&result->undecided) });
+}
+
 cJSON *scan_result_to_json(const struct scan_result *result)
 {
 	return JSON_OBJECT({ "scanner", json_string("imgbuild@" IMGBUILD_VERSION) },
@@ -47,6 +114,7 @@ cJSON *scan_result_to_json(const struct scan_result *result)
 			   { "packages", json_int(result->packages) },
 			   { "waived", json_strings(&result->waived) },
 			   { "unscanned", json_strings(&result->unscanned) },
+			   { "coverage", coverage_to_json(result) },
 			   { "findings", findings_to_json(&result->findings) },
 			   { "suppressed", findings_to_json(&result->suppressed) });
 }
@@ -74,7 +142,14 @@ static bool parse_finding(struct arena *arena, const cJSON *json, struct finding
 		.suppressed = arena_strdup(arena, json_text(json, "reason")),
 	};
 	json_copy_strings(arena, json_get(json, "aliases"), &out->aliases);
-	return severity_parse(severity, &out->severity, err);
+	if (!severity_parse(severity, &out->severity, err))
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(raters); i++)
+		if (streq(json_text(json, "rated_by"), raters[i]))
+			out->rated_by = i;
+	if (finding_is_named_as_malware(out)) /* imgbuild 0.1 left it unrated */
+		finding_mark_as_malware(out);
+	return true;
 }
 
 static bool parse_findings(struct arena *arena, const cJSON *predicate, const char *key,
@@ -93,10 +168,40 @@ static bool parse_findings(struct arena *arena, const cJSON *predicate, const ch
 	return true;
 }
 
+static bool parse_ecosystem(struct arena *arena, const cJSON *json, struct ecosystem_facts *out,
+			    struct error *err)
+{
+	if (!json_need_text(json, "name", &out->name, err) ||
+	    !json_need_text(json, "type", &out->type, err))
+		return false;
+	out->name = arena_strdup(arena, out->name);
+	out->type = arena_strdup(arena, out->type);
+	return json_need_uint(json, "packages", &out->packages, err) &&
+	       json_need_uint(json, "records", &out->records, err) &&
+	       json_need_time(json, "date", &out->date, err);
+}
+
+static bool parse_coverage(struct arena *arena, const cJSON *coverage, struct scan_result *out,
+			   struct error *err)
+{
+	struct ecosystem_facts facts;
+	const cJSON *list;
+
+	if (!json_need_array(coverage, "ecosystems", &list, err))
+		return false;
+	json_each (json, list) {
+		if (!parse_ecosystem(arena, json, &facts, err))
+			return false;
+		vec_push(arena, &out->ecosystems, facts);
+	}
+	return parse_findings(arena, coverage, "undecided", &out->undecided, err);
+}
+
 bool scan_result_parse(struct arena *arena, const cJSON *predicate, struct scan_result *out,
 		       struct error *err)
 {
 	const cJSON *database = json_get(predicate, "database");
+	const cJSON *coverage = json_get(predicate, "coverage");
 
 	*out = (struct scan_result){ 0 };
 	json_copy_strings(arena, json_get(predicate, "waived"), &out->waived);
@@ -105,6 +210,8 @@ bool scan_result_parse(struct arena *arena, const cJSON *predicate, struct scan_
 	    !json_need_time(database, "date", &out->database.date, err) ||
 	    !json_need_uint(database, "records", &out->database.records, err))
 		return fail_within(err, "database");
+	if (coverage && !parse_coverage(arena, coverage, out, err))
+		return fail_within(err, "coverage");
 	return json_need_time(predicate, "scanned_at", &out->scanned_at, err) &&
 	       json_need_digest(predicate, "inventory", &out->inventory, err) &&
 	       json_need_uint(predicate, "packages", &out->packages, err) &&
@@ -118,7 +225,8 @@ struct findings findings_reaching(struct arena *arena, const struct findings *fi
 	struct findings reaching = { 0 };
 
 	vec_each (finding, findings)
-		if (finding->severity >= threshold && (finding->fixed || !ignore_unfixed))
+		if (finding->severity >= threshold &&
+		    (finding->fixed || !ignore_unfixed || finding->rated_by == RATED_AS_MALWARE))
 			vec_push(arena, &reaching, *finding);
 	return reaching;
 }

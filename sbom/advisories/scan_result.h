@@ -1,20 +1,28 @@
 /* What a scan found. As JSON it is both `scan --json` and the predicate that a scanner signs. */
 #pragma once
 
-#include "base/json/json.h"
+#include "sbom/advisories/coverage.h"
 #include "sbom/advisories/severity.h"
 
 #define PREDICATE_SCAN "urn:imgbuild:scan:v1"
+
+/* Whose word a severity is. Each outranks those before it. */
+enum rated_by {
+	RATED_BY_ADVISORY,
+	RATED_BY_DISTRIBUTION,
+	RATED_AS_MALWARE,
+};
 
 /* One vulnerability in one package. */
 struct finding {
 	const char *id;
 	struct strings aliases;
 	const char *ecosystem, *package, *version, *purl;
-	const char *source; /* Debian's source package, or NULL */
+	const char *source; /* the distribution's source package, or NULL */
 	const char *fixed;  /* the version that fixes it, or NULL */
 	enum severity severity;
-	int score;		/* CVSS 3, in tenths; zero without a vector */
+	enum rated_by rated_by;
+	int score;		/* CVSS, in tenths; zero without a vector */
 	const char *summary;	/* or NULL */
 	const char *suppressed; /* the reason that a VEX statement gives, or NULL */
 };
@@ -30,16 +38,42 @@ struct database_facts {
 	uint64_t records;
 };
 
+/* The part of the database that some packages were matched against. */
+struct ecosystem_facts {
+	const char *name; /* "Debian:12" */
+	const char *type; /* of those packages' purls */
+	uint64_t packages, records;
+	int64_t date; /* when its newest record was modified */
+};
+
 struct scan_result {
 	int64_t scanned_at;
 	struct database_facts database;
 	struct digest inventory;    /* inventory_digest() of what was scanned */
 	uint64_t packages;	    /* how many were matched against the database */
-	struct strings waived;	    /* ecosystems that the database has no record for */
+	struct strings waived;	    /* the waivers that were needed: purl types, or "TYPE:NAME" */
 	struct strings unscanned;   /* purls: those waived, and those that no database could name */
 	struct findings findings;   /* the worst first */
 	struct findings suppressed; /* by VEX statements */
+
+	/* Scans by imgbuild 0.1 have none of these. */
+	VEC(struct ecosystem_facts) ecosystems;
+	struct findings undecided; /* advisories that name a package, but no versions to compare */
+	struct coverage_gaps
+		gaps; /* not read back: scan_find_gaps() derives them from the inventory */
 };
+
+/* Sets the gaps from the rest of @result. */
+void scan_find_gaps(struct arena *arena, struct scan_result *result,
+		    const struct inventory *inventory);
+/* "97 of 101 packages" */
+const char *scan_share_matched(struct arena *arena, const struct scan_result *result);
+
+/* True if its id or an alias is from OpenSSF's list of malicious packages. */
+bool finding_is_named_as_malware(const struct finding *finding);
+void finding_mark_as_malware(struct finding *finding);
+/* "fixed in 1.2", "no fix" or "malware" */
+const char *finding_remedy(struct arena *arena, const struct finding *finding);
 
 cJSON *findings_to_json(const struct findings *findings);
 cJSON *database_facts_to_json(const struct database_facts *database);
@@ -48,7 +82,7 @@ cJSON *scan_result_to_json(const struct scan_result *result);
 MUST_CHECK bool scan_result_parse(struct arena *arena, const cJSON *predicate,
 				  struct scan_result *out, struct error *err);
 
-/* The findings at or above @threshold, leaving out those without a fix if @ignore_unfixed. */
+/* Those at or above @threshold. @ignore_unfixed leaves out those without a fix, but no malware. */
 struct findings findings_reaching(struct arena *arena, const struct findings *findings,
 				  enum severity threshold, bool ignore_unfixed);
 size_t findings_count_unrated(const struct findings *findings);

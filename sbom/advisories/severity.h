@@ -1,4 +1,4 @@
-/* How bad an advisory is, by its own rating or by its CVSS 3 vector. */
+/* How bad an advisory is, by its own rating or by its CVSS vector. */
 #pragma once
 
 #include "base/error.h"
@@ -18,6 +18,5 @@ const char *severity_name(enum severity severity);
 /* Takes those names in any case, and the ratings that databases use. Fails with FAULT_INPUT. */
 MUST_CHECK bool severity_parse(const char *text, enum severity *out, struct error *err);
 
-/* The base score in tenths, or -1 unless @vector is a whole CVSS 3.0 or 3.1 vector. */
-int cvss3_score(const char *vector);
+/* By the bands of CVSS 3 and 4. A negative score is unknown. */
 enum severity severity_of_score(int tenths);

@@ -5,6 +5,8 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "sbom/advisories/aliases.h"
+#include "sbom/advisories/ecosystems.h"
+#include "sbom/advisories/osv.h"
 #include "sbom/packages/table.h"
 #include "sbom/purl.h"
 
@@ -18,24 +20,41 @@ static const char *identifier(struct arena *arena, const cJSON *thing)
 	return arena_strdup(arena, cJSON_GetStringValue(thing) ?: purl ?: json_text(thing, "@id") ?: "");
 }
 
-static struct strings read_subcomponents(struct arena *arena, const cJSON *json)
+/* A list that could not be read would stand for every package. */
+static bool read_subcomponents(struct arena *arena, const cJSON *json, struct strings *out,
+			       struct error *err)
 {
-	struct strings parts = { 0 };
+	const cJSON *list;
 
-	json_each (part, json_get(json, "subcomponents"))
-		strings_push(arena, &parts, identifier(arena, part));
-	return parts;
+	if (!osv_list(json, "subcomponents", &list, err))
+		return false;
+	if (json_first(list))
+		*out = (struct strings){ 0 };
+	json_each (part, list)
+		strings_push(arena, out, identifier(arena, part));
+	return true;
 }
 
-static void read_products(struct arena *arena, const cJSON *json, struct vex_statement *statement)
+static bool read_products(struct arena *arena, const cJSON *json, struct vex_statement *statement,
+			  struct error *err)
 {
-	const struct strings shared = read_subcomponents(arena, json);
+	struct strings shared = { 0 };
 
-	json_each (item, json_get(json, "products"))
-		vec_push(arena, &statement->products,
-			 { identifier(arena, item), json_get(item, "subcomponents")
-							    ? read_subcomponents(arena, item)
-							    : shared });
+	if (!read_subcomponents(arena, json, &shared, err))
+		return false;
+	json_each (item, json_get(json, "products")) {
+		struct vex_product product = {
+			.id = identifier(arena, item),
+			.sha256 =
+				arena_strdup(arena, json_text(json_get(item, "hashes"), "sha-256")),
+			.subcomponents = shared,
+		};
+
+		if (!read_subcomponents(arena, item, &product.subcomponents, err))
+			return false;
+		vec_push(arena, &statement->products, product);
+	}
+	return true;
 }
 
 static const char *stated(const cJSON *json, const char *key)
@@ -78,9 +97,9 @@ static bool read_time(const cJSON *json, int64_t *out, struct error *err)
 
 	if (text && strchr(text, ' ')) /* RFC 3339, section 5.6, allows a space */
 		*strchr(text, ' ') = 'T';
-	return !text || time_parse(text, out) ||
+	return !json_get(json, "timestamp") || (text && time_parse(text, out)) ||
 	       fail(err, FAULT_INPUT, "the timestamp \"%s\" is not an RFC 3339 time",
-		    json_text(json, "timestamp"));
+		    json_text(json, "timestamp") ?: "");
 }
 
 static bool read_statement(struct arena *arena, const cJSON *json, struct vex_statement *out,
@@ -93,7 +112,8 @@ static bool read_statement(struct arena *arena, const cJSON *json, struct vex_st
 		return fail(err, FAULT_INPUT, "it names no vulnerability");
 	strings_push(arena, &out->names, arena_strdup(arena, name));
 	json_copy_strings(arena, json_get(vulnerability, "aliases"), &out->names);
-	read_products(arena, json, out);
+	if (!read_products(arena, json, out, err))
+		return false;
 	if (!out->products.len) {
 		fail(err, FAULT_INPUT, "it names no product");
 		return fail_hint(err, "list the package's or the image's purl under \"products\"");
@@ -134,8 +154,7 @@ bool vex_load(struct arena *arena, const char *path, struct vex *vex, struct err
 
 struct scope {
 	const struct vex *vex;
-	const struct inventory *inventory;
-	const struct digest *index;
+	const struct vex_subject *subject;
 };
 
 static bool ends_with_digest(const char *text, const struct digest *digest)
@@ -143,66 +162,140 @@ static bool ends_with_digest(const char *text, const struct digest *digest)
 	return digest && digest_is_set(digest) && ends_with(text, digest_name(digest).text);
 }
 
-static bool names_image(const struct scope *scope, const char *id)
+static bool is_digest_of_image(const struct vex_subject *subject, const char *text)
 {
-	const struct inventory *image = scope->inventory;
-	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
-	struct purl purl;
-
-	if (purl_parse(&scratch, id, &purl, &ignored)) {
-		const char *tag = pairs_get(&purl.qualifiers, "tag");
-
-		if (!streq(purl.type, "oci"))
-			return false;
-		if (!purl.version)
-			return streq(purl.name, path_name(image->name ?: "")) &&
-			       (!tag || streq(tag, image->version));
-		id = purl.version;
-	}
-	return ends_with_digest(id, &image->digest) || ends_with_digest(id, scope->index);
+	return ends_with_digest(text, &subject->inventory->digest) ||
+	       ends_with_digest(text, subject->index);
 }
 
-/* A purl without a version or qualifier covers them all. Debian's may be the source package's. */
-static bool names_package(const struct scope *scope, const char *id, const struct finding *finding)
+static bool image_has(const struct vex_subject *subject, const struct purl *purl, struct str key,
+		      const char *value)
+{
+	const struct inventory *image = subject->inventory;
+
+	if (str_is(key, "arch"))
+		return streq(value, image->architecture);
+	/* A digest says which image it is; a tag or repository then only says where one copy lies.
+	 */
+	if (str_is(key, "tag"))
+		return purl->version || streq(value, image->version);
+	if (str_is(key, "repository_url"))
+		return purl->version || streq(value, subject->repository) ||
+		       streq(value, image->name);
+	return purl->version;
+}
+
+static bool names_image(const struct vex_subject *subject, const char *id)
 {
 	AUTO(arena) scratch = { 0 };
 	AUTO(error) ignored = { 0 };
+	struct str key, value;
+	struct purl purl;
+
+	if (!purl_parse(&scratch, id, &purl, &ignored))
+		return is_digest_of_image(subject, id);
+	if (!streq(purl.type, "oci"))
+		return false;
+	vec_each (qualifier, &purl.qualifiers)
+		if (str_cut(str_from(*qualifier), '=', &key, &value) &&
+		    !image_has(subject, &purl, key, value.ptr))
+			return false;
+	return purl.version ? is_digest_of_image(subject, purl.version)
+			    : streq(purl.name, path_name(subject->inventory->name ?: ""));
+}
+
+/* A qualifier that the package is not known to have makes the statement one about another. */
+static bool package_has(const struct inventory *inventory, const struct component *component,
+			const struct purl *own, const char *key, const char *value)
+{
+	const char *stated = pairs_get(&own->qualifiers, key);
+
+	if (streq(value, stated))
+		return true;
+	if (streq(key, "distro"))
+		return subject_has_distro(inventory, component, value);
+	if (streq(key, "arch"))
+		return streq(value, "source") || (!stated && streq(value, inventory->architecture));
+	if (streq(key, "epoch")) {
+		struct str epoch, rest;
+
+		return str_cut(str_from(component->version), ':', &epoch, &rest)
+			       ? str_is(epoch, value)
+			       : streq(value, "0");
+	}
+	return false;
+}
+
+static bool names_version(const struct purl *purl, const char *version)
+{
+	const char *colon = strchr(version ?: "", ':');
+
+	return !purl->version || streq(purl->version, version) ||
+	       (colon && pairs_get(&purl->qualifiers, "epoch") && streq(purl->version, colon + 1));
+}
+
+/* What a purl leaves out can be anything. A distribution's may be the source package's. */
+static bool names_package(const struct inventory *inventory, const char *id,
+			  const struct component *component)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(error) ignored = { 0 };
+	struct str key, value;
 	struct purl purl, own;
 
 	if (!purl_parse(&scratch, id, &purl, &ignored) ||
-	    !purl_parse(&scratch, finding->purl, &own, &ignored))
+	    !purl_parse(&scratch, component->purl, &own, &ignored))
 		return false;
-	const struct component *component = inventory_find(scope->inventory, finding->purl);
-	const char *name = purl_package_name(&scratch, &purl),
-		   *arch = pairs_get(&purl.qualifiers, "arch");
+	if (!streq(purl.type, own.type) || (purl.subpath && !streq(purl.subpath, own.subpath)))
+		return false;
+	if (osv_needs_distribution(own.type) && purl.namespace &&
+	    !streq(purl.namespace, own.namespace))
+		return false;
+	vec_each (qualifier, &purl.qualifiers)
+		if (str_cut(str_from(*qualifier), '=', &key, &value) &&
+		    !package_has(inventory, component, &own, str_dup(&scratch, key), value.ptr))
+			return false;
+	const char *name = purl_package_name(&scratch, &purl);
+	bool has_name = streq(package_key(&scratch, own.type, name),
+			      package_key(&scratch, own.type, component->name));
 
-	if (arch && !streq(arch, "source") &&
-	    !streq(arch, pairs_get(&own.qualifiers, "arch") ?: arch))
-		return false;
-	if (streq(package_key(&scratch, purl.type, name),
-		  package_key(&scratch, own.type, finding->package)) &&
-	    (!purl.version || streq(purl.version, finding->version) ||
-	     streq(purl.version, own.version)))
+	if (has_name &&
+	    (names_version(&purl, component->version) || streq(purl.version, own.version)))
 		return true;
-	return streq(purl.type, own.type) && streq(name, component->source_name) &&
-	       (!purl.version || streq(purl.version, component->source_version));
+	return streq(name, component->source_name) &&
+	       names_version(&purl, component->source_version);
+}
+
+static bool product_covers(const struct vex_subject *subject, const struct vex_product *product,
+			   const struct component *component)
+{
+	AUTO(arena) scratch = { 0 };
+	const char *hash = product->sha256
+				   ? arena_printf(&scratch, "sha256:%s",
+						  lowercase(&scratch, str_from(product->sha256)))
+				   : NULL;
+	bool is_image =
+		names_image(subject, product->id) && (!hash || is_digest_of_image(subject, hash));
+	bool is_package = names_package(subject->inventory, product->id, component) &&
+			  (!hash || ends_with_digest(hash, &component->artifact.digest));
+
+	if (!is_image && !is_package)
+		return false;
+	vec_each (part, &product->subcomponents)
+		if (names_package(subject->inventory, *part, component))
+			return true;
+	return !product->subcomponents.len;
 }
 
 static bool covers(const struct scope *scope, const struct vex_statement *statement,
 		   const struct finding *finding)
 {
-	vec_each (product, &statement->products) {
-		if (names_package(scope, product->id, finding))
+	const struct component *component =
+		inventory_find(scope->subject->inventory, finding->purl);
+
+	vec_each (product, &statement->products)
+		if (product_covers(scope->subject, product, component))
 			return true;
-		if (!names_image(scope, product->id))
-			continue;
-		if (!product->subcomponents.len)
-			return true;
-		vec_each (part, &product->subcomponents)
-			if (names_package(scope, *part, finding))
-				return true;
-	}
 	return false;
 }
 
@@ -249,15 +342,24 @@ static const char *find_reason(const struct scope *scope, const struct finding *
 	return own ?: each;
 }
 
-void vex_apply(struct arena *arena, const struct vex *vex, const struct inventory *inventory,
-	       const struct digest *index, struct scan_result *result)
+static void suppress(struct arena *arena, const struct scope *scope, struct findings *findings,
+		     struct findings *suppressed)
 {
-	const struct scope scope = { vex, inventory, index };
 	struct findings standing = { 0 };
 
-	vec_each (finding, &result->findings) {
-		finding->suppressed = find_reason(&scope, finding);
-		vec_push(arena, finding->suppressed ? &result->suppressed : &standing, *finding);
+	vec_each (finding, findings) {
+		finding->suppressed = find_reason(scope, finding);
+		vec_push(arena, finding->suppressed ? suppressed : &standing, *finding);
 	}
-	result->findings = standing;
+	*findings = standing;
+}
+
+void vex_apply(struct arena *arena, const struct vex *vex, const struct vex_subject *subject,
+	       struct scan_result *result)
+{
+	const struct scope scope = { .vex = vex, .subject = subject };
+
+	suppress(arena, &scope, &result->findings, &result->suppressed);
+	suppress(arena, &scope, &result->undecided, &result->suppressed);
+	scan_find_gaps(arena, result, subject->inventory);
 }

@@ -6,6 +6,7 @@
 
 struct vex_product {
 	const char *id;		      /* a purl, or anything that ends in an image's digest */
+	const char *sha256;	      /* that it must have, or NULL */
 	struct strings subcomponents; /* purls; none means all */
 };
 
@@ -23,9 +24,16 @@ struct vex {
 /* Appends a file's statements. Fails with FAULT_INPUT on one that suppresses without a reason. */
 MUST_CHECK bool vex_load(struct arena *arena, const char *path, struct vex *vex, struct error *err);
 
+/* What was scanned. */
+struct vex_subject {
+	const struct inventory *inventory;
+	const struct digest *index; /* that lists the image, or NULL */
+	const char *repository;	    /* "HOST/PATH" that the image was read from, or NULL */
+};
+
 /*
  * Moves each finding whose latest statement is "not_affected" or "fixed" to the suppressed ones.
- * @index is the digest of the index that lists the image, or NULL.
+ * So too an undecided advisory.
  */
-void vex_apply(struct arena *arena, const struct vex *vex, const struct inventory *inventory,
-	       const struct digest *index, struct scan_result *result);
+void vex_apply(struct arena *arena, const struct vex *vex, const struct vex_subject *subject,
+	       struct scan_result *result);

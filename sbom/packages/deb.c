@@ -120,21 +120,6 @@ static const char *upstream_version(struct arena *arena, const char *version)
 	return arena_copy(arena, version, strcspn(version, "+~-"));
 }
 
-/* "12" from "12", "12.5" or "bookworm". */
-static const char *osv_release(struct arena *arena, const struct linux_distribution *os)
-{
-	static const char *const names[] = { [8] = "jessie", "stretch", "buster", "bullseye",
-					     "bookworm",     "trixie",	"forky",  "duke" };
-	struct str rest = str_from(os->version), word = str_take_until(&rest, "./");
-
-	if (!str_is_nocase(str_from(os->name), "debian"))
-		return NULL;
-	for (size_t number = 0; number < ARRAY_LEN(names); number++)
-		if (names[number] && str_is(word, names[number]))
-			return arena_printf(arena, "%zu", number);
-	return word.len ? str_dup(arena, word) : NULL;
-}
-
 /* NAME_VERSION_ARCHITECTURE.deb. Archives leave the epoch out. */
 static bool recognize(struct arena *arena UNUSED, const char *path, struct artifact_name *out)
 {
@@ -152,8 +137,6 @@ const struct package_type deb_type = {
 	.compare_versions = deb_version_compare,
 	.versions_are_values = true,
 	.upstream_version = upstream_version,
-	.osv_name = "Debian",
-	.osv_release = osv_release,
 	.recognize = recognize,
 	.find = find,
 };

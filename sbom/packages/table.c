@@ -65,12 +65,10 @@ const struct package_type *package_type_named(const char *name)
 
 const struct package_type *package_type_of_osv(const char *ecosystem)
 {
-	struct str name, release;
-	bool has_release = str_cut(str_from(ecosystem), ':', &name, &release);
+	struct str rest = str_from(ecosystem), name = str_take_until(&rest, ":");
 
 	for (size_t i = 0; i < ARRAY_LEN(types); i++)
-		if (types[i]->osv_name && str_is(name, types[i]->osv_name) &&
-		    has_release == !!types[i]->osv_release)
+		if (types[i]->osv_name && str_is(name, types[i]->osv_name))
 			return types[i];
 	return NULL;
 }

@@ -5,7 +5,7 @@
 
 /* One with every default if there is no such row. */
 const struct package_type *package_type_named(const char *name) NEVER_NULL;
-/* By an ecosystem of OSV's, such as "Debian:12". NULL if there is none. */
+/* By an ecosystem of OSV's, such as "PyPI". NULL if there is none. */
 const struct package_type *package_type_of_osv(const char *ecosystem);
 
 /* "TYPE/NAME", equal for two spellings of one package. */

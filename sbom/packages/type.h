@@ -45,9 +45,7 @@ struct package_type {
 	const char *(*upstream_version)(struct arena *arena, const char *version);
 
 	bool has_no_advisories; /* nobody publishes any for such a thing */
-	const char *osv_name;	/* its ecosystem in OSV, before any ":RELEASE" */
-	/* For a type whose advisories are by release: that of @os, or NULL if it is not one. */
-	const char *(*osv_release)(struct arena *arena, const struct linux_distribution *os);
+	const char *osv_name;	/* its ecosystem in OSV, unless that is a distribution's */
 
 	/* Whether @path, a URL's, decoded and with a leading slash, is that of a package's file. */
 	bool (*recognize)(struct arena *arena, const char *path, struct artifact_name *out);

@@ -5,20 +5,26 @@ import zipfile
 
 import pytest
 
-from support.audit import CRITICAL, advisory, cyclonedx, database, package, rated, save
+from support.audit import (
+    CRITICAL,
+    advisory,
+    cyclonedx,
+    database,
+    ids,
+    named,
+    package,
+    rated,
+    save,
+    scan,
+)
 from support.debian import Deb, recipe
 from support.machine import public_data
 
 VITE = package("npm", "vite", "1.0.0")
-
-
-def scan(project, packages, *flags, db="db", **options):
-    sbom = save(project, "sbom.json", cyclonedx(*packages))
-    return project.json("scan", sbom, "--db", db, *flags, **options)
-
-
-def ids(report, key="findings"):
-    return [finding["id"] for finding in report[key]]
+MEDIUM = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:L/I:N/A:N"
+CRITICAL_4 = "CVSS:4.0/AV:N/AC:L/AT:N/PR:N/UI:N/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N"
+HIGH_2 = "AV:N/AC:L/Au:N/C:P/I:P/A:P"
+LIBC = package("deb", "libc6", "1:2.36-9", source="glibc")
 
 
 def microcode(version, release):
@@ -130,11 +136,94 @@ def test_a_source_version_that_trivy_split_is_put_together(project):
         ({"entry": {"ecosystem_specific": {"urgency": "not yet assigned"}}}, "unknown"),
         ({"severity": rated("CVSS:3.1/AV:N")}, "unknown"),
         ({"details": "a \0 byte"}, "unknown"),
+        ({"severity": rated(CRITICAL_4)}, "critical"),
+        ({"severity": rated(MEDIUM) + rated(CRITICAL_4)}, "critical"),
+        ({"severity": rated(HIGH_2)}, "high"),
+        ({"severity": rated(HIGH_2) + rated(MEDIUM)}, "medium"),
+        ({"severity": rated(HIGH_2), "database_specific": {"severity": "CRITICAL"}}, "critical"),
+        ({"severity": rated(f"{CRITICAL_4}/E:U")}, "high"),
+        (
+            {"severity": rated(f"{CRITICAL_4}/E:U"), "database_specific": {"severity": "CRITICAL"}},
+            "critical",
+        ),
+        ({"severity": rated(CRITICAL), "summary": "Low: a heading"}, "critical"),
     ],
 )
 def test_severity(project, fields, expected):
     database(project, advisory("X", "npm", "vite", **fields))
     assert scan(project, [VITE])["findings"][0]["severity"] == expected
+
+
+def priority(word):
+    return [{"type": "Ubuntu", "score": word}]
+
+
+RED_HAT_PAGE = "https://redhat.example.com/security/updates/classification/#moderate"
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"entry": {"ecosystem_specific": {"urgency": "unimportant"}}}, "low"),
+        ({"entry": {"ecosystem_specific": {"urgency": "medium*"}}}, "medium"),
+        ({"entry": {"ecosystem_specific": {"urgency": "not yet assigned"}}}, "critical"),
+        ({"entry": {"ecosystem_specific": {"urgency": "end-of-life"}}}, "critical"),
+        ({"entry": {"ecosystem_specific": {"ubuntu_priority": "negligible"}}}, "low"),
+        ({"severity": rated(CRITICAL) + priority("medium")}, "medium"),
+        (
+            {
+                "severity": rated(CRITICAL) + priority("low"),
+                "entry": {"severity": priority("high")},
+            },
+            "high",
+        ),
+        ({"severity": rated(CRITICAL) + priority("untriaged")}, "critical"),
+        ({"summary": "Important: glibc security update"}, "high"),
+        ({"references": [{"type": "ARTICLE", "url": RED_HAT_PAGE}]}, "medium"),
+    ],
+)
+def test_a_distributions_rating_outranks_the_score_even_of_an_alias(project, fields, expected):
+    own = advisory("DEBIAN-CVE-1", "Debian:12", "glibc", **{"severity": rated(CRITICAL), **fields})
+    database(project, own, advisory("CVE-1", "Debian:12", "glibc", severity=rated(CRITICAL)))
+    (finding,) = scan(project, [LIBC])["findings"]
+    assert (finding["severity"], finding["score"]) == (expected, 9.8)
+    assert finding["rated_by"] == ("advisory" if expected == "critical" else "distribution")
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("MAL-1", {}),
+        ("MAL-1", {"entry": {"ranges": []}}),
+        ("GHSA-1", {"aliases": ["MAL-1"], "severity": rated(MEDIUM)}),
+        ("GHSA-1", {"database_specific": {"cwe_ids": ["CWE-506"], "severity": "LOW"}}),
+        ("OWN-1", {"entry": {"database_specific": {"cwes": [{"cweId": "CWE-506"}]}}}),
+        ("RUSTSEC-1", {"entry": {"database_specific": {"categories": ["malicious"]}}}),
+    ],
+)
+def test_malware_is_critical_and_never_unfixed(project, name, fields):
+    twin = advisory("A-1", "npm", "vite", aliases=[name], severity=rated(CRITICAL))
+    database(project, advisory(name, "npm", "vite", **fields), twin)
+    report = scan(project, [VITE], "--fail-on", "critical", "--ignore-unfixed", status=1)
+    assert [(f["severity"], f["rated_by"]) for f in report["findings"]] == [("critical", "malware")]
+
+
+def test_a_local_version_matches_as_its_public_one(project):
+    def listed(name, version):
+        return advisory(name, "PyPI", "a", entry={"ranges": [], "versions": [version]})
+
+    database(
+        project,
+        advisory("FIXED-LATER", "PyPI", "a", "introduced 0", "fixed 2.2"),
+        advisory("FIXED-HERE", "PyPI", "a", "introduced 0", "fixed 2.1"),
+        advisory("FIXED-LOCALLY", "PyPI", "a", "introduced 0", "fixed 2.1+cpu"),
+        advisory("LAST", "PyPI", "a", "introduced 0", "last_affected 2.1"),
+        listed("LISTED", "2.1"),
+        listed("OTHER-BUILD", "2.1+gpu"),
+        listed("THIS-BUILD", "2.1+cpu"),
+    )
+    found = ids(scan(project, [package("pypi", "a", "2.1.0+cpu")]))
+    assert found == ["FIXED-LATER", "LAST", "LISTED", "THIS-BUILD"]
 
 
 def test_aliases_merge_and_keep_the_worst_severity(project):
@@ -189,7 +278,10 @@ def test_exit_statuses(project, rating, flags, status, words):
         (package("pypi", "six", "1"), "no record for PyPI"),
         (package("deb", "jq", "1"), "no record for Debian:12"),
         ({"name": "jq", "version": "1", "purl": "pkg:deb/debian/jq@1"}, "names no release"),
-        (package("conda", "zlib", "1.3"), "not conda"),
+        (package("cargo", "serde", "1.0.0"), "no record for crates.io"),
+        (package("opam", "dune", "1.0.0"), "knows no advisories for opam"),
+        (named("pkg:rpm/fedora/jq@1-1?distro=fedora-40"), "no advisories for its distribution"),
+        (named("pkg:deb/ubuntu/jq@1"), "names no release of Ubuntu"),
     ],
 )
 def test_an_ecosystem_without_records_is_an_error_unless_waived(project, other, words):
@@ -212,11 +304,31 @@ def test_an_ecosystem_without_records_is_an_error_unless_waived(project, other, 
         ("db/all.zip", "PK\3\4cut short", "all.zip"),
         ("db/x.json", json.dumps(advisory("X", "npm", "vite", "patched 1")), "an event is none of"),
         ("db/x.json", json.dumps(advisory("X", "npm", "vite", kind="DATE")), 'unknown type "DATE"'),
+        *(
+            ("db/x.json", json.dumps(record), words)
+            for record, words in [
+                (advisory("X", "npm", "a", modified="last week"), '"modified"'),
+                (advisory("X", "npm", "a", modified=20240501), '"modified"'),
+                (advisory("X", "npm", "vite", withdrawn="no"), '"withdrawn"'),
+                (advisory("X", "npm", "vite", affected="vite"), '"affected"'),
+                (advisory("X", "npm", "vite", "fixed 2.0.0"), 'no "introduced"'),
+                (advisory("X", "npm", "vite", entry={"ranges": "<2"}), '"ranges"'),
+                (advisory("X", "npm", "vite", entry={"versions": "1.0.0"}), '"versions"'),
+                (advisory("X", "npm", "vite", entry={"versions": [1.0]}), "only strings"),
+                (advisory("X", "npm", None), '"name"'),
+                (advisory("X", "NPM", "vite"), 'no ecosystem "NPM"'),
+            ]
+        ),
     ],
 )
 def test_a_bad_database_is_never_a_clean_result(project, name, content, words):
     project.write(name, content)
     assert words in scan(project, [VITE], "--waive", "npm", status=3)["error"]["message"]
+
+
+def test_a_zero_time_withdraws_nothing(project):
+    database(project, advisory("X", "npm", "vite", withdrawn="0001-01-01T00:00:00Z"))
+    assert ids(scan(project, [VITE])) == ["X"]
 
 
 def test_folders_zips_and_mirrors_are_one_database(project, serve):
@@ -277,6 +389,59 @@ def test_vex_suppresses_what_it_names(project, statements, suppressed):
     assert len(report["findings"]) == (not suppressed)
 
 
+def within(product, *parts):
+    return {"@id": product, "subcomponents": [{"@id": part} for part in parts]}
+
+
+@pytest.mark.parametrize(
+    ("product", "suppressed"),
+    [
+        ("pkg:deb/debian/libc6?distro=debian-12", True),
+        ("pkg:deb/debian/libc6?distro=bookworm&arch=amd64", True),
+        ("pkg:deb/debian/libc6@2.36-9?distro=debian-12.5&epoch=1", True),
+        ("pkg:deb/debian/glibc?arch=source", True),
+        ("pkg:deb/debian/libc6?distro=debian-13", False),
+        ("pkg:deb/debian/glibc?distro=trixie", False),
+        ("pkg:deb/ubuntu/libc6", False),
+        ("pkg:deb/ubuntu/glibc?distro=noble", False),
+        ("pkg:deb/debian/libc6?arch=arm64", False),
+        ("pkg:deb/debian/libc6@2.36-9", False),
+        ("pkg:deb/debian/libc6?epoch=2", False),
+        ("pkg:deb/debian/libc6?upstream=musl", False),
+        ("pkg:deb/debian/libc6?repository_url=mirror.example.com", False),
+        ("pkg:deb/debian/libc6#usr/lib/gconv", False),
+        ({"@id": "pkg:deb/debian/libc6", "hashes": {"sha-256": "1" * 64}}, False),
+        (within("pkg:deb/debian/libc6", "pkg:deb/debian/zlib"), False),
+        ("pkg:oci/app?tag=1&arch=amd64", True),
+        ("pkg:oci/app?tag=2", False),
+        ("pkg:oci/app?arch=arm64", False),
+        ("pkg:oci/app?repository_url=registry.example.com/others/app", False),
+        (f"pkg:oci/copy@sha256:{'a' * 64}?repository_url=registry.example.com/copy", True),
+        (f"pkg:oci/app@sha256:{'b' * 64}", False),
+        ({"@id": "pkg:oci/app", "hashes": {"sha-256": "b" * 64}}, False),
+        (within("pkg:oci/app", "pkg:deb/debian/libc6"), True),
+        (within("pkg:oci/app", "pkg:deb/debian/libc6?distro=debian-13"), False),
+    ],
+)
+def test_vex_counts_only_for_the_product_that_it_names(project, product, suppressed):
+    database(project, advisory("CVE-1", "Debian:12", "glibc"))
+    image = {
+        "type": "container",
+        "name": "app",
+        "version": "1",
+        "purl": f"pkg:oci/app@sha256:{'a' * 64}?arch=amd64",
+    }
+    sbom = save(project, "sbom.json", {**cyclonedx(LIBC), "metadata": {"component": image}})
+    report = project.json("scan", sbom, "--db", "db", *vex(project, waiver(product=product)))
+    assert (len(report["suppressed"]), len(report["findings"])) == (suppressed, not suppressed)
+
+
+def test_vex_settles_an_advisory_that_gives_no_versions(project):
+    database(project, advisory("CVE-1", "npm", "vite", entry={"ranges": []}))
+    report = scan(project, [VITE], *vex(project, waiver()))
+    assert (ids(report, "suppressed"), report["coverage"]["gaps"]) == (["CVE-1"], [])
+
+
 def test_vex_for_one_cve_leaves_an_advisory_for_two(project):
     database(project, advisory("X", "npm", "vite", aliases=["CVE-1", "CVE-2"]))
     assert ids(scan(project, [VITE], *vex(project, waiver()))) == ["X"]
@@ -290,6 +455,8 @@ def test_vex_for_one_cve_leaves_an_advisory_for_two(project):
         ({"status": "ignored"}, 'the status "ignored"'),
         ({"products": []}, "names no product"),
         ({"vulnerability": {}}, "names no vulnerability"),
+        ({"subcomponents": "pkg:npm/other"}, '"subcomponents"'),
+        ({"timestamp": 1700000000}, "not an RFC 3339 time"),
     ],
 )
 def test_a_malformed_vex_statement_is_refused(project, fields, words):

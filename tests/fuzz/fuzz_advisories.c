@@ -13,6 +13,8 @@ static struct inventory sample_inventory(struct arena *arena)
 		   "3.0-1" });
 	vec_push(arena, &inventory.components, { "npm", "a", "1.2.3", "pkg:npm/a@1.2.3" });
 	vec_push(arena, &inventory.components, { "pypi", "b", "2.0", "pkg:pypi/b@2.0" });
+	vec_push(arena, &inventory.components,
+		 { "rpm", "c", "1:2-3", "pkg:rpm/suse/c@1:2-3?distro=sles-15.5", "d", "4-5" });
 	return inventory;
 }
 
@@ -20,7 +22,8 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 {
 	const struct inventory inventory = sample_inventory(arena);
 	struct osv_source folder = { scratch_store()->work_path, "input" };
-	const struct scan_options options = { { &folder, 1 }, STRINGS("deb", "npm", "pypi") };
+	const struct scan_options options = { { &folder, 1 },
+					      STRINGS("deb", "npm", "pypi", "rpm") };
 	struct parts parts = parts_of(arena, input);
 	struct scan_result result, again;
 	struct vex vex = { 0 };
@@ -39,14 +42,14 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 			       &result, err),
 		      err))
 		return;
-	size_t found = result.findings.len;
+	size_t found = result.findings.len + result.undecided.len;
 	AUTO_JSON printed = NULL;
 
-	vex_apply(arena, &vex, &inventory, NULL, &result);
+	vex_apply(arena, &vex, &(struct vex_subject){ .inventory = &inventory }, &result);
 	AUTO_JSON predicate = scan_result_to_json(&result);
 
 	require(json_parse(json_print(arena, predicate), &printed, err) &&
 			scan_result_parse(arena, printed, &again, err),
 		err);
-	assert(again.findings.len + again.suppressed.len == found);
+	assert(again.findings.len + again.undecided.len + again.suppressed.len == found);
 }

@@ -1,5 +1,5 @@
 /* Package URLs, licence expressions and CVSS vectors: a canonical form is its own. */
-#include "sbom/advisories/severity.h"
+#include "sbom/advisories/cvss.h"
 #include "sbom/licenses/license.h"
 #include "sbom/packages/table.h"
 #include "sbom/purl.h"
@@ -26,5 +26,5 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	check_purl(arena, text, err);
 	assert(streq(license_expression(arena, str_from(license)), license));
 	assert(!license || license_terms(arena, license).len);
-	assert(cvss3_score(text) >= -1 && cvss3_score(text) <= 100);
+	assert(cvss_score(text).score >= 0 && cvss_score(text).score <= 100);
 }

@@ -1,7 +1,7 @@
 """Generated SBOMs and advisories."""
 
 import json
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 CRITICAL = "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"
 
@@ -13,6 +13,12 @@ def package(kind, name, version, *, source=None, release="12", **facts):
         purl += f"?arch=amd64&distro=debian-{release}"
         purl += f"&upstream={quote(source)}" if source else ""
     return {"name": name, "version": version, "purl": purl, **facts}
+
+
+def named(purl):
+    """A package of which only the purl is known."""
+    name, _, version = purl.partition("?")[0].partition("#")[0].rpartition("/")[2].partition("@")
+    return {"name": name, "version": unquote(version), "purl": purl}
 
 
 def cyclonedx(*packages, version="1.6"):
@@ -60,7 +66,8 @@ def advisory(name, ecosystem, subject, *events, kind="ECOSYSTEM", entry=None, **
 
 
 def rated(vector):
-    return [{"type": "CVSS_V3", "score": vector}]
+    version = vector[5] if vector.startswith("CVSS:") else "2"
+    return [{"type": f"CVSS_V{version}", "score": vector}]
 
 
 def save(project, name, document):
@@ -73,6 +80,16 @@ def database(project, *records, name="db"):
     for record in records:
         save(project, f"{name}/{record['id']}.json", record)
     return name
+
+
+def scan(project, packages, *flags, db="db", **options):
+    """Scans a list of packages, and returns the JSON."""
+    sbom = save(project, "sbom.json", cyclonedx(*packages))
+    return project.json("scan", sbom, "--db", db, *flags, **options)
+
+
+def ids(report, key="findings"):
+    return [finding["id"] for finding in report[key]]
 
 
 def diff(project, old, new, *flags):

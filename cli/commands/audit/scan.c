@@ -3,21 +3,25 @@
 #include "cli/command.h"
 #include "cli/key_flag.h"
 #include "cli/report/findings.h"
+#include "cli/report/sarif.h"
 #include "sbom/advisories/vex.h"
 
 #include <time.h>
 
-#define MOST_UNSCANNED_SHOWN 10
-
 struct scan_args {
 	struct strings databases, waived, vex;
-	const char *fail_on, *key, *platform;
+	const char *fail_on, *key, *platform, *format;
 	bool ignore_unfixed;
 };
 
-static bool check_flags(const struct app *app, const struct scan_args *args,
-			enum severity *threshold, struct error *err)
+static bool check_flags(struct app *app, const struct scan_args *args, enum severity *threshold,
+			struct error *err)
 {
+	if (args->format && !strings_contain(&STRINGS("text", "json", "sarif"), args->format))
+		return fail(err, FAULT_USAGE, "--format must be text, json or sarif, not \"%s\"",
+			    args->format);
+	if (!app_take_format(app, args->format, err))
+		return false;
 	if (!args->databases.len) {
 		fail(err, FAULT_USAGE, "scan needs --db");
 		return fail_hint(err,
@@ -33,6 +37,13 @@ static bool check_flags(const struct app *app, const struct scan_args *args,
 		return true;
 	err->fault = FAULT_USAGE;
 	return fail_within(err, "--fail-on");
+}
+
+static const char *remote_repository(const struct snapshot *snapshot)
+{
+	const struct repository *repository = snapshot->image.repository;
+
+	return repository && repository->is_remote ? repository->name : NULL;
 }
 
 static bool scan(struct app *app, const struct scan_args *args, const struct snapshots *snapshots,
@@ -52,9 +63,15 @@ static bool scan(struct app *app, const struct scan_args *args, const struct sna
 				 err) ||
 	    !scan_run(&app->arena, &options, inventories, snapshots->len, results, err))
 		return false;
-	for (size_t i = 0; i < snapshots->len; i++)
-		vex_apply(&app->arena, &vex, inventories[i],
-			  &snapshots->items[i].image.root.blob.digest, &results[i]);
+	for (size_t i = 0; i < snapshots->len; i++) {
+		const struct vex_subject subject = {
+			.inventory = inventories[i],
+			.index = &snapshots->items[i].image.root.blob.digest,
+			.repository = remote_repository(&snapshots->items[i])
+		};
+
+		vex_apply(&app->arena, &vex, &subject, &results[i]);
+	}
 	return true;
 }
 
@@ -74,36 +91,49 @@ static bool attach(struct app *app, const struct snapshot *snapshot,
 	return true;
 }
 
-static void show_unscanned(struct app *app, const struct strings *purls)
-{
-	struct table table = { "Not scanned", count_of(&app->arena, purls->len, "package") };
-
-	for (size_t i = 0; i < purls->len && i < MOST_UNSCANNED_SHOWN; i++)
-		table_add(&app->arena, &table, TONE_CAUTION, &STRINGS(purls->items[i]));
-	if (purls->len > MOST_UNSCANNED_SHOWN)
-		table_add(&app->arena, &table, TONE_PLAIN,
-			  &STRINGS("... and more, which --json lists"));
-	table_print(app, &table);
-}
-
 static void show(struct app *app, const struct snapshot *snapshot, const struct scan_result *result)
 {
 	struct arena *arena = &app->arena;
 	struct table findings = findings_table(arena, "Findings", &result->findings, false);
 	struct table suppressed = findings_table(arena, "Suppressed", &result->suppressed, true);
+	struct table matched = ecosystems_table(arena, result),
+		     gaps = gaps_table(arena, &result->gaps);
 
-	app_print(app, "Scanned %s of %s against %s", count_of(arena, result->packages, "package"),
+	app_print(app, "Scanned %s of %s against %s", scan_share_matched(arena, result),
 		  snapshot->label, database_text(arena, &result->database));
 	table_print(app, &findings);
 	if (result->suppressed.len)
 		table_print(app, &suppressed);
-	if (result->unscanned.len)
-		show_unscanned(app, &result->unscanned);
+	if (result->ecosystems.len)
+		table_print(app, &matched);
+	if (result->gaps.len)
+		table_print(app, &gaps);
+}
+
+/* A dashboard knows an alert by its file, so an image's name stands there without tag or digest. */
+static void show_sarif(struct app *app, const struct snapshot *snapshot,
+		       const struct scan_result *result)
+{
+	if (result->findings.len > SARIF_MOST_RESULTS)
+		report(app->reporter, REPORT_WARNING,
+		       "the SARIF log has only the worst %d of %zu findings", SARIF_MOST_RESULTS,
+		       result->findings.len);
+	app_print_json(app, sarif_of_scan(result, remote_repository(snapshot) ?: snapshot->label));
+}
+
+/* Having no findings then says nothing, unless the user asked for just that with a waiver. */
+static bool matched_nothing(const struct snapshots *snapshots, const struct scan_result *results)
+{
+	for (size_t i = 0; i < snapshots->len; i++)
+		if (!results[i].packages && !results[i].waived.len &&
+		    !inventory_is_known_empty(&snapshots->items[i].inventory))
+			return true;
+	return false;
 }
 
 /* Not an error, so that --json prints the findings and nothing else. */
 static void judge(struct app *app, const struct scan_args *args, const struct scan_result *result,
-		  enum severity threshold)
+		  enum severity threshold, bool is_blind)
 {
 	struct findings failing =
 		findings_reaching(&app->arena, &result->findings, threshold, args->ignore_unfixed);
@@ -112,6 +142,10 @@ static void judge(struct app *app, const struct scan_args *args, const struct sc
 	if (failing.len) {
 		report(app->reporter, REPORT_WARNING, "rejected by --fail-on %s: %s", args->fail_on,
 		       findings_summary(&app->arena, &failing));
+		app->status = FAULT_REJECTED;
+	} else if (is_blind) {
+		report(app->reporter, REPORT_WARNING,
+		       "rejected by --fail-on %s: no package was matched", args->fail_on);
 		app->status = FAULT_REJECTED;
 	} else if (unrated && threshold != SEVERITY_UNKNOWN) {
 		report(app->reporter, REPORT_WARNING,
@@ -142,10 +176,12 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 	if (app->json)
 		app_print_json(app, scan_result_to_json(&result));
+	else if (streq(args->format, "sarif"))
+		show_sarif(app, snapshots.items, &result);
 	else
 		show(app, snapshots.items, &result);
 	if (args->fail_on)
-		judge(app, args, &result, threshold);
+		judge(app, args, &result, threshold, matched_nothing(&snapshots, results));
 	return true;
 }
 
@@ -158,6 +194,7 @@ static const struct flag flags[] = {
 	  "exit with 1 from here up: critical, high, medium, low or unknown" },
 	{ "ignore-unfixed", FLAG_SWITCH, ARG(ignore_unfixed), NULL,
 	  "let --fail-on pass findings that have no fix" },
+	{ "format", FLAG_TEXT, ARG(format), "FORMAT", "text, json or sarif" },
 	{ "vex", FLAG_LIST, ARG(vex), "FILE", "OpenVEX statements that suppress findings" },
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign the result and attach it: " KEY_FLAG_FORMS },
 	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM",
@@ -171,8 +208,8 @@ const struct command scan_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Find known vulnerabilities in an image, SBOM or lock",
-	.details =
-		"The database must have records for every ecosystem in use, unless that is waived.",
+	.details = "A package that may have advisories but cannot be matched is an error, unless "
+		   "waived.",
 	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct scan_args),
