@@ -3,6 +3,9 @@
 
 #define ANNOTATION_SIGNED_TYPE "dev.sigstore.bundle.predicateType"
 #define ANNOTATION_BARE_TYPE "in-toto.io/predicate-type"
+#define ANNOTATION_ADDED                                                        \
+	"imgbuild.added" /* after the build, though of a type that builds write \
+			  */
 
 static bool store_layer(const struct store *store, const cJSON *statement, const struct key *key,
 			struct descriptor *out, struct error *err)
@@ -32,9 +35,23 @@ const char *evidence_claimed_type(const struct descriptor *manifest)
 		       ?: pairs_get(&manifest->annotations, ANNOTATION_BARE_TYPE);
 }
 
-bool evidence_attach(struct repository *repository, const struct store *store,
-		     const struct descriptor *subject, const cJSON *statement,
-		     const struct key *key, struct error *err)
+static bool builds_write(const char *predicate_type)
+{
+	return strings_contain(&STRINGS(PREDICATE_SIGNATURE, PREDICATE_PROVENANCE,
+					PREDICATE_SOURCES, PREDICATE_SPDX, PREDICATE_CYCLONEDX,
+					PREDICATE_ORIGINS),
+			       predicate_type);
+}
+
+bool evidence_is_from_build(const struct descriptor *manifest)
+{
+	return builds_write(evidence_claimed_type(manifest)) &&
+	       !pairs_get(&manifest->annotations, ANNOTATION_ADDED);
+}
+
+static bool attach(struct repository *repository, const struct store *store,
+		   const struct descriptor *subject, const cJSON *statement, const struct key *key,
+		   bool is_added, struct error *err)
 {
 	const struct descriptor bare_subject = { subject->media_type, subject->blob };
 	AUTO_JSON nothing = cJSON_CreateObject();
@@ -42,6 +59,8 @@ bool evidence_attach(struct repository *repository, const struct store *store,
 	struct strings annotations = annotate(&scratch, json_text(statement, "predicateType"), key);
 	struct descriptor config, layer, manifest;
 
+	if (is_added && builds_write(json_text(statement, "predicateType")))
+		strings_push(&scratch, &annotations, ANNOTATION_ADDED "=true");
 	if (!descriptor_of_json(store, nothing, MEDIA_EMPTY, &config, err) ||
 	    !store_layer(store, statement, key, &layer, err))
 		return false;
@@ -62,6 +81,20 @@ bool evidence_attach(struct repository *repository, const struct store *store,
 	       repository_attach(repository, store,
 				 &(struct descriptors){ .items = &manifest, .len = 1 },
 				 &subject->blob.digest, err);
+}
+
+bool evidence_attach(struct repository *repository, const struct store *store,
+		     const struct descriptor *subject, const cJSON *statement,
+		     const struct key *key, struct error *err)
+{
+	return attach(repository, store, subject, statement, key, false, err);
+}
+
+bool evidence_add(struct repository *repository, const struct store *store,
+		  const struct descriptor *subject, const cJSON *statement, const struct key *key,
+		  struct error *err)
+{
+	return attach(repository, store, subject, statement, key, true, err);
 }
 
 bool evidence_attest(struct repository *repository, const struct store *store,

@@ -13,7 +13,12 @@ MUST_CHECK bool evidence_attach(struct repository *repository, const struct stor
 				const struct descriptor *subject, const cJSON *statement,
 				const struct key *key, struct error *err);
 
-/* The same for a statement of @predicate about @subject alone, which it calls @name. */
+/* The same for a statement of any type that no build made, and that a rebuild must keep. */
+MUST_CHECK bool evidence_add(struct repository *repository, const struct store *store,
+			     const struct descriptor *subject, const cJSON *statement,
+			     const struct key *key, struct error *err);
+
+/* evidence_attach() for a statement of @predicate about @subject alone, which it calls @name. */
 MUST_CHECK bool evidence_attest(struct repository *repository, const struct store *store,
 				const struct descriptor *subject, const char *name,
 				const char *predicate_type, const cJSON *predicate,
@@ -21,6 +26,8 @@ MUST_CHECK bool evidence_attest(struct repository *repository, const struct stor
 
 /* The predicate type that a referrer's annotations state, or NULL. No signature covers it. */
 const char *evidence_claimed_type(const struct descriptor *manifest);
+/* True if a build wrote it. By its annotations, so that a build need not read the last one's. */
+bool evidence_is_from_build(const struct descriptor *manifest);
 
 /* One piece of evidence as it was found. Nothing about it has been verified. */
 struct record {

@@ -20,15 +20,6 @@ struct keeping {
 	size_t count;
 };
 
-/* By its annotation, so that a build need not read the last one's SBOMs. */
-static bool is_written_by_builds(const struct descriptor *manifest)
-{
-	return strings_contain(&STRINGS(PREDICATE_SIGNATURE, PREDICATE_PROVENANCE,
-					PREDICATE_SOURCES, PREDICATE_SPDX, PREDICATE_CYCLONEDX,
-					PREDICATE_ORIGINS),
-			       evidence_claimed_type(manifest));
-}
-
 static bool gather_record(struct keeping *keeping, const struct descriptor *record,
 			  struct error *err)
 {
@@ -53,7 +44,7 @@ static bool gather_about(struct keeping *keeping, const struct digest *subject, 
 	if (!keeping->old->ops->referrers(keeping->arena, keeping->old, subject, &found, err))
 		return false;
 	vec_each (manifest, &found)
-		if (!is_written_by_builds(manifest))
+		if (!evidence_is_from_build(manifest))
 			vec_push(keeping->arena, &kept.manifests, *manifest);
 	vec_each (manifest, &kept.manifests)
 		if (!gather_record(keeping, manifest, err))

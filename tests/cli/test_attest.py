@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support.gate import EVALUATION, FAILING, KEYS, PASSING, PROVENANCE, Gate, files_recipe
+from support.gate import EVALUATION, FAILING, KEYS, PASSING, PROVENANCE, SPDX, Gate, files_recipe
 from support.machine import sh
 
 CONTRACT = '[contract]\nmemory = "512MiB"\ntimeout = "5m"\n'
@@ -239,6 +239,14 @@ def test_what_was_attested_outlives_a_build_of_the_same_digest(gate, platforms):
 
     gate.build(files_recipe("patched", image=image))
     assert not evidence.records(EVALUATION) + evidence.records(kind)
+
+
+def test_an_attested_record_of_a_type_that_builds_write_is_kept_too(gate):
+    words = ["--predicate", gate.project.write("p.json", "{}"), "--type", SPDX]
+    gate.project.run("attest", "out", "--key", "eval.key", *words)
+    for _ in range(2):
+        assert "kept 1 earlier record" in gate.build(files_recipe(rest=CONTRACT)).result.stderr
+    assert len(gate.evidence().records(SPDX)) == 2
 
 
 def test_what_was_attested_outlives_a_pull_of_the_same_digest(gate, registry):

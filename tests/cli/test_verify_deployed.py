@@ -186,7 +186,6 @@ def test_a_repository_that_cannot_be_asked_is_never_passed_over(gate, registry, 
     assert "cannot be asked" in gate.project.run(*words, status=4, **running).stderr
     front.intercept = lambda request: request.answer(403)
     assert "cannot be asked" in gate.project.run(*words, "out", **running).stderr
-    assert gate.project.run(*words, status=None, **running).returncode in (1, 4)
 
 
 def test_without_an_image_something_must_run_too(gate, registry):

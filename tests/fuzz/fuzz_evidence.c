@@ -1,6 +1,7 @@
 /* Envelopes, statements and the predicates that the gate reads. */
 #include "gate/channels/channel.h"
 #include "gate/channels/packs.h"
+#include "gate/checks/source.h"
 #include "provenance/evaluation.h"
 #include "provenance/slsa.h"
 #include "sbom/advisories/scan_result.h"
@@ -22,6 +23,17 @@ static void check_release_record(struct arena *arena, const cJSON *json, struct 
 	       again.time == record.time);
 }
 
+static void check_source(struct arena *arena, const struct record *record)
+{
+	const struct build_claims claims = slsa_read(arena, record);
+	const struct provenance_rules rules = { .source = claims.repository, .ref = "refs/*" };
+	struct strings problems = { 0 };
+
+	source_find_problems(arena, &rules, &claims, &problems);
+	vec_each (problem, &problems)
+		assert(!starts_with(*problem, "its source is"));
+}
+
 void fuzz(struct arena *arena, struct str input, struct error *err)
 {
 	struct record record = { .statement = { str_dup(arena, input), input.len } };
@@ -39,7 +51,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 		return;
 	const cJSON *predicate = json_get(statement, "predicate");
 
-	slsa_read(arena, &record);
+	check_source(arena, &record);
 	accepted(evaluation_parse(arena, predicate, &evaluation, err), err);
 	accepted(scan_result_parse(arena, predicate, &scan, err), err);
 	check_release_record(arena, predicate, err);

@@ -137,9 +137,12 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (!streq(attestation.result, "failed") &&
 	    !repository_require_room(image.repository, digest, err))
 		return false;
+	struct subject named = { .name = name, .digest = *digest };
+	AUTO_JSON statement = statement_document(&(struct subjects){ .items = &named, .len = 1 },
+						 attestation.type, attestation.predicate);
+
 	if (!app_open_store(app, err) ||
-	    !evidence_attest(image.repository, &app->store, attestation.subject, name,
-			     attestation.type, attestation.predicate, &key, err))
+	    !evidence_add(image.repository, &app->store, attestation.subject, statement, &key, err))
 		return false;
 	if (app->json)
 		app_print_json(app, JSON_OBJECT({ "digest", json_digest(digest) },

@@ -1,0 +1,1 @@
+<testsuites name="pytest tests" tests="9"><testsuite tests="4" skip="1" errors="x"><testcase name="a" status="run" result="suppressed"/><testcase name="b" status="odd"/><testcase/><testsuite failures="1"/></testsuite></testsuites>
