@@ -110,8 +110,7 @@ bool comparison_add_advisories(struct arena *arena, struct comparison *compariso
 		return false;
 	comparison->has_advisories = true;
 	comparison->after = results[1];
-	comparison->fixed =
-		findings_missing_from(arena, &results[0].findings, &results[1].findings);
+	comparison->fixed = findings_fixed(arena, &results[0], &results[1]);
 	comparison->introduced =
 		findings_missing_from(arena, &results[1].findings, &results[0].findings);
 	return true;
@@ -192,6 +191,7 @@ cJSON *comparison_to_json(const struct comparison *comparison)
 				       database_facts_to_json(&comparison->after.database) },
 				     { "fixed", findings_to_json(&comparison->fixed) },
 				     { "introduced", findings_to_json(&comparison->introduced) },
-				     { "open", json_int(comparison->after.findings.len) }));
+				     { "open", json_int(comparison->after.findings.len) },
+				     { "gaps", gaps_to_json(&comparison->after.gaps) }));
 	return json;
 }

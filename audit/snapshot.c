@@ -70,6 +70,7 @@ static bool read_lock(struct arena *arena, const char *path, struct str text,
 		return fail(err, FAULT_INPUT, "%s does not lock %s", path, platform->name);
 	out->inventory = lock_inventory(arena, &lock, platform);
 	out->is_lock = true;
+	out->locked_platforms = lock.platforms;
 	return true;
 }
 

@@ -10,6 +10,7 @@ struct snapshot {
 	const char *label; /* as the user named it */
 	struct inventory inventory;
 	bool is_lock;
+	struct platforms locked_platforms; /* all of a lock's; the inventory is of one */
 
 	/* The rest is for an image. */
 	const struct manifest *manifest;

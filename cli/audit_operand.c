@@ -49,6 +49,19 @@ bool audit_operand_read(struct app *app, const char *operand, const char *platfo
 	       snapshot_of_file(&app->arena, operand, platform, out, err);
 }
 
+static bool read_each_locked_platform(struct app *app, const char *path, struct snapshots *out,
+				      struct error *err)
+{
+	const struct platforms platforms = out->items->locked_platforms;
+
+	*out = (struct snapshots){ .items = arena_array(&app->arena, struct snapshot,
+							platforms.len) };
+	vec_each (platform, &platforms)
+		if (!snapshot_of_file(&app->arena, path, *platform, &out->items[out->len++], err))
+			return false;
+	return true;
+}
+
 bool audit_operand_read_all(struct app *app, const char *operand, const char *platform_flag,
 			    struct snapshots *out, struct error *err)
 {
@@ -56,7 +69,10 @@ bool audit_operand_read_all(struct app *app, const char *operand, const char *pl
 
 	if (platform_flag || audit_operand_is_file(operand)) {
 		*out = (struct snapshots){ arena_new(&app->arena, struct snapshot), 1 };
-		return audit_operand_read(app, operand, platform_flag, out->items, err);
+		if (!audit_operand_read(app, operand, platform_flag, out->items, err))
+			return false;
+		return platform_flag || out->items->locked_platforms.len < 2 ||
+		       read_each_locked_platform(app, operand, out, err);
 	}
 	if (!image_operand_read(app, operand, &image, err))
 		return false;

@@ -24,7 +24,7 @@ struct snapshots {
 	VEC_OF(struct snapshot);
 };
 
-/* The same, but without @platform_flag it reads every platform of an image. */
+/* The same, but without @platform_flag it reads every platform of an image or lock. */
 MUST_CHECK bool audit_operand_read_all(struct app *app, const char *operand,
 				       const char *platform_flag, struct snapshots *out,
 				       struct error *err);

@@ -100,9 +100,10 @@ static void add_advisories(struct arena *arena, struct page *page,
 	strings_pushf(arena, &page->notes, "Open in %s: %s, by %s.", comparison->to->label,
 		      findings_summary(arena, &after->findings),
 		      database_text(arena, &after->database));
-	if (after->unscanned.len)
-		strings_pushf(arena, &page->notes, "Not scanned: %s.",
-			      count_of(arena, after->unscanned.len, "package"));
+	const struct strings gaps = gaps_summary(arena, &after->gaps);
+
+	vec_each (gap, &gaps)
+		strings_pushf(arena, &page->notes, "Not scanned: %s.", *gap);
 }
 
 static void add_settings(struct arena *arena, struct page *page, const char *title,

@@ -102,29 +102,38 @@ static bool knew_less(const struct scan_result *scan, const struct scan_result *
 	return false;
 }
 
-static bool lists_finding(const struct findings *findings, const struct finding *wanted)
+static bool suppresses(const struct scan_result *scan, const struct finding *wanted)
 {
-	vec_each (finding, findings)
+	vec_each (finding, &scan->suppressed)
 		if (streq(finding->purl, wanted->purl) && finding_has_name(finding, wanted->id))
 			return true;
 	return false;
 }
 
-/* Only a scan that looked at the same package again, and knew at least as much, has a later word.
- */
+static bool is_only_in_another_sbom(const struct scan_result *newest, const char *purl)
+{
+	vec_each (gap, &newest->gaps)
+		if (gap->kind == GAP_OTHER_SBOM && streq(gap->subject, purl))
+			return true;
+	return false;
+}
+
+/* Only a scan that looked at the package again, and knew at least as much, has a later word. */
 static bool is_superseded(const struct finding *finding, const struct scan *found_by,
 			  const struct scans *scans)
 {
+	const struct scan_result *newest = &scans->items[scans->len - 1].result;
+
+	if (is_only_in_another_sbom(newest, finding->purl))
+		return false;
 	for (const struct scan *later = found_by + 1; later < scans->items + scans->len; later++) {
 		const struct scan_result *scan = &later->result;
-		bool is_of_same_sbom =
-			digest_eq(&scan->inventory, &scans->items[scans->len - 1].result.inventory);
 
-		if (!is_of_same_sbom || strings_contain(&scan->unscanned, finding->purl))
+		if (!digest_eq(&scan->inventory, &newest->inventory) ||
+		    strings_contain(&scan->unscanned, finding->purl))
 			continue;
 		if (!knew_less(scan, &found_by->result, finding->ecosystem) ||
-		    lists_finding(&scan->findings, finding) ||
-		    lists_finding(&scan->suppressed, finding))
+		    suppresses(scan, finding))
 			return true;
 	}
 	return false;
@@ -142,8 +151,8 @@ static void list_findings(struct arena *arena, const struct vulnerability_rules 
 			i + 1 == scans->len
 				? ""
 				: arena_printf(arena,
-					       " by the scan of %s, which no later one repeats "
-					       "with records as new",
+					       " by the scan of %s, and no later one checked it "
+					       "against records as new",
 					       time_format(scan->result.scanned_at).text);
 
 		vec_each (finding, &findings) {

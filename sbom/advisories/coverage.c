@@ -10,12 +10,12 @@ static const struct {
 	const char *word; /* in JSON */
 	const char *reason;
 } kinds[GAP_KINDS] = {
-	[GAP_NO_PURL] = { "no-purl", "no purl" },
+	[GAP_NO_PURL] = { "no-purl", "no purl that identifies it" },
 	[GAP_NO_VERSION] = { "no-version", "no exact version" },
 	[GAP_NO_RELEASE] = { "no-release", "no release of its distribution is named" },
 	[GAP_UNSUPPORTED] = { "unsupported", "imgbuild does not match its ecosystem" },
 	[GAP_NO_RECORDS] = { "no-records", "the database has no record for its ecosystem" },
-	[GAP_DOWNLOAD] = { "download", "a download or git tree" },
+	[GAP_DOWNLOAD] = { "download", "a download, git tree or loose file" },
 	[GAP_IMAGE] = { "image", "an image whose packages are not listed" },
 	[GAP_NO_ADVISORIES] = { "no-advisories", "OSV does not cover its type" },
 	[GAP_UNRELEASED] = { "unreleased", "built from source, without a version" },
@@ -62,6 +62,9 @@ enum gap_kind component_gap(const struct inventory *inventory, const struct comp
 								   : GAP_UNSUPPORTED;
 	if (!subject_ecosystem(&scratch, inventory, component))
 		return subject_osv_name(inventory, component) ? GAP_NO_RELEASE : GAP_UNSUPPORTED;
+	if (streq(type, "maven") &&
+	    !strpbrk(component->name, "/:")) /* every record names the group */
+		return GAP_NO_PURL;
 	/* Go records a version for every module but one that it compiled from a folder. */
 	if (streq(type, "golang") && !component_stated_version(component) &&
 	    !streq(component->name, "stdlib"))

@@ -419,3 +419,24 @@ struct findings findings_missing_from(struct arena *arena, const struct findings
 	}
 	return missing;
 }
+
+struct findings findings_fixed(struct arena *arena, const struct scan_result *before,
+			       const struct scan_result *after)
+{
+	AUTO(arena) scratch = { 0 };
+	const struct findings gone =
+		findings_missing_from(&scratch, &before->findings, &after->findings);
+	struct findings fixed = { 0 };
+	struct map unscanned = { 0 };
+
+	vec_each (gap, &after->gaps)
+		if (gap->component)
+			map_add(&scratch, &unscanned,
+				package_key(&scratch, gap->component->ecosystem,
+					    gap->component->name));
+	vec_each (finding, &gone)
+		if (!map_get(&unscanned,
+			     package_key(&scratch, finding->ecosystem, finding->package)))
+			vec_push(arena, &fixed, *finding);
+	return fixed;
+}

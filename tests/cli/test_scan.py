@@ -499,10 +499,14 @@ def test_every_platform_of_an_image_is_scanned(project, archive):
     base = Deb(
         "base-files", files={"/etc/os-release": "ID=debian\nVERSION_ID=12\n"}, architecture="all"
     )
-    archive.publish(*builds, base, essential=False, architectures=("amd64", "arm64"))
+    archive.publish(
+        *builds, base, suite="bookworm", essential=False, architectures=("amd64", "arm64")
+    )
     platforms = 'platforms = ["linux/amd64", "linux/arm64"]'
     project.build(
-        recipe("tool", "base-files", image=platforms, apt="scripts = false\nessential = false")
+        recipe(
+            "tool", "base-files", image=platforms, apt="scripts = false\nessential = false"
+        ).replace('suite = "test"', 'suite = "bookworm"')
     )
     project.run("keygen", "team")
     database(
@@ -512,6 +516,8 @@ def test_every_platform_of_an_image_is_scanned(project, archive):
     )
     assert ids(project.json("scan", "out", "--db", "db", "--key", "team.key")) == ["ARM", "BOTH"]
     assert ids(project.json("scan", "out", "--db", "db", "--platform", "amd64")) == ["BOTH"]
+    assert ids(project.json("scan", "recipe.lock", "--db", "db")) == ["ARM", "BOTH"]
+    assert ids(project.json("scan", "recipe.lock", "--db", "db", "--platform", "amd64")) == ["BOTH"]
     for platform, count in ("amd64", 1), ("arm64", 2):
         assert (
             f"signed    {count} unknown"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.audit import advisory, cyclonedx, database, ids, named, package, save, scan, spdx
+from support.audit import advisory, cyclonedx, database, diff, ids, named, package, save, scan, spdx
 from support.gate import files_recipe
 from support.layouts import write_layout
 
@@ -28,6 +28,7 @@ def records(project):
     [
         ("", "1.26.5", "unknown", "no purl"),
         ("urllib3", "1.26.5", "unknown", "no purl"),
+        ("pkg:maven/urllib3@1.0", "1.0", "maven", "no purl"),
         ("pkg:pypi/urllib3", "", "pypi", "no exact version"),
         ("pkg:pypi/urllib3", ">=1.26,<1.26.6", "pypi", "no exact version"),
         ("pkg:pypi/urllib3", "NOASSERTION", "pypi", "no exact version"),
@@ -52,6 +53,20 @@ def test_a_package_that_cannot_be_matched_needs_a_waiver(
         report = project.json(*command, "--waive", waiver)
         assert (report["packages"], report["waived"], report["findings"]) == (1, [waiver], [])
         assert [gap["waived"] for gap in report["coverage"]["gaps"]] == [True]
+
+
+def test_diff_says_what_it_did_not_scan(project):
+    sbom = save(project, "s.json", cyclonedx(SIX, named("pkg:conda/zlib@1.3")))
+    shown = project.run("diff", sbom, sbom, "--db", "db").stdout
+    assert "Not scanned: zlib 1.3: OSV does not cover its type" in shown
+
+
+def test_diff_calls_nothing_fixed_that_it_did_not_scan(project):
+    old, loose = [package("pypi", "urllib3", "0.9")], [named("pkg:pypi/urllib3")]
+    flags = "--db", "db", "--waive", "pypi"
+    assert ids(diff(project, old, [SIX], *flags)["advisories"], "fixed") == ["OLD"]
+    advisories = diff(project, old, loose, *flags)["advisories"]
+    assert (advisories["fixed"], advisories["gaps"][0]["reason"]) == ([], "no-version")
 
 
 def test_a_waiver_hides_no_finding(project):

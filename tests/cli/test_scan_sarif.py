@@ -71,7 +71,10 @@ def test_the_log_has_what_code_scanning_needs(log):
     notes = [
         note["message"]["text"] for note in run["invocations"][0]["toolExecutionNotifications"]
     ]
-    assert notes == ["Scanned 4 of 5 packages.", "Not scanned: tool: a download or git tree."]
+    assert notes == [
+        "Scanned 4 of 5 packages.",
+        "Not scanned: tool: a download, git tree or loose file.",
+    ]
 
 
 def test_an_alert_outlives_an_update_that_does_not_mend_it(project, log):

@@ -116,6 +116,22 @@ def older_records_after_a_finding(gate, evidence):
     sign_scan(gate, harmless("PyPI", days=2), harmless("Debian:12", days=0))
 
 
+@rejected_with("torch 2.1.0+cpu has CVE-1 (high, fixed in 9) by the scan of")
+def shorter_sbom_after_a_finding(gate, evidence):
+    sign_scan(gate, flaw(), *CLEAN, hours_ago=2)
+    fuller = evidence.bundle(CYCLONEDX)
+    list_packages(gate, LIBC)
+    sign_scan(gate, flaw(), *CLEAN)
+    evidence.attach(CYCLONEDX, fuller)
+
+
+@rejected_with("torch 2.1.0+cpu has CVE-1 (high, fixed in 9) by the scan of")
+def older_and_milder_rating_after_a_finding(gate, evidence):
+    sign_scan(gate, flaw(), *CLEAN, hours_ago=2)
+    milder = flaw(database_specific={"severity": "LOW"}) | {"modified": days_ago(2)}
+    sign_scan(gate, milder, harmless("Debian:12"))
+
+
 @rejected_with("for PyPI, the scan's database has expired")
 def expired_records_beside_fresh_ones_of_another_ecosystem(gate, evidence):
     sign_scan(gate, harmless("PyPI", days=8), harmless("Debian:12"), harmless("npm"))
@@ -171,7 +187,7 @@ def vex_for_another_release_and_distribution(gate, evidence):
     sign_scan(gate, record, *CLEAN, flags=["--vex", vex])
 
 
-@rejected_with("the scan left out tool: a download or git tree")
+@rejected_with("the scan left out tool: a download, git tree or loose file")
 def download_where_the_scan_must_be_complete(gate, evidence):
     relisted(gate, LIBC, named("pkg:generic/tool@1"))
     gate.accepts("out")

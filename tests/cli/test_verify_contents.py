@@ -46,7 +46,7 @@ def test_an_image_of_only_the_recipes_files_has_nothing_to_miss(gate):
         ),
         (named("pkg:pypi/loose"), ["--waive", "pypi:loose"], "loose: no exact version (waived)"),
         (named("pkg:conda/zlib@1.3"), [], "zlib 1.3: OSV does not cover its type"),
-        (named("pkg:github/team/tree@v1"), [], "team/tree: a download or git tree"),
+        (named("pkg:github/team/tree@v1"), [], "team/tree: a download, git tree or loose file"),
         (named("pkg:oci/base@1"), [], "base: an image whose packages are not listed"),
     ],
 )

@@ -5,9 +5,10 @@ import shutil
 import time
 
 from support.audit import advisory, cyclonedx, database
-from support.gate import CYCLONEDX, KEYS, SPDX
+from support.gate import CYCLONEDX, SPDX
 from support.machine import tool
 
+KEYS = '[keys]\nbuilder = ["build.pub"]\n'
 SCAN = "urn:imgbuild:scan:v1"
 SCANNED = KEYS + 'scanner = ["eval.pub"]\n[vulnerabilities]\nfail_on = "high"\n'
 PACKAGES = KEYS + "[packages]\n"
