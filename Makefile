@@ -43,7 +43,7 @@ PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .PHONY: all help setup setup-interop demo test test-unit test-sanitized test-corpus test-cli \
 	test-cli-sanitized fuzz test-slow test-real test-interop \
-	bench docs install uninstall deb lint format clean
+	bench docs install uninstall deb lint lint-circles format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -144,8 +144,11 @@ uninstall: ## Remove what `make install` installed
 deb: $(BUILD)/imgbuild ## Make a Debian package in build/
 	scripts/deb $(BUILD)
 
-lint: ## Formatting, static analysis and the folder order; FILES=… limits it
+lint: $(if $(FILES),,lint-circles) ## Formatting, static analysis and layering; FILES=… limits it
 	TOOLS=$(TOOLS) scripts/lint "$(PREPROCESS)" $(FILES)
+
+lint-circles: $(LIBRARY_OBJECTS) $(CLI_OBJECTS)
+	@scripts/check-circles $^
 
 format: ## Reformat; FILES=… limits it
 	TOOLS=$(TOOLS) scripts/format $(FILES)

@@ -89,9 +89,14 @@ def load_recipe(project, text):
         text = text.replace("[image]", '[image]\nname = "example"', 1)
     if "[[apt.source]]" in text and "[apt]" not in text:
         text = text.replace("[[apt.source]]", '[apt]\nsuite = "bookworm"\n[[apt.source]]', 1)
+    if re.search(r"^\[python\]", text, re.MULTILINE) and not re.search(r"\[(apt|base)\]", text):
+        text += '\n[apt]\nsuite = "bookworm"\n'
+    for key, name in re.findall(r'^(extends|recipe|source|lockfile) = "([^/].*?)"', text, re.M):
+        if not (project.path / name).exists():
+            project.write(name, '[image]\nname = "other"' if key in ("extends", "recipe") else "")
     project.write("recipe.toml", text)
     said = project.run("lock", "recipe.toml", "--check", status=3).stderr
-    assert "recipe.lock is stale: it does not exist" in said, text
+    assert ".lock is stale: it does not exist" in said, text
 
 
 def load_lock(project, text):
