@@ -14,7 +14,7 @@ const char *registry_authorization(struct arena *arena, struct registry *registr
 MUST_CHECK bool registry_ask_for_push(struct registry *registry, struct error *err);
 
 enum login_outcome {
-	LOGIN_UNCHANGED, /* there is nothing new to offer */
+	LOGIN_UNCHANGED, /* the same login, for the same scopes */
 	LOGIN_RENEWED,
 	LOGIN_BY_OTHER_THREAD,
 };

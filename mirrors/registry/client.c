@@ -36,9 +36,11 @@ static bool send_logged_in(struct arena *arena, struct registry *registry,
 			return true;
 		if (!registry_log_in(registry, out, version, &outcome, err))
 			return false;
-		if (outcome == LOGIN_UNCHANGED)
+		/* Asking may have renewed the rights behind the same token, so that is tried once.
+		 */
+		if (outcome == LOGIN_UNCHANGED && logins)
 			return true;
-		logins += outcome == LOGIN_RENEWED;
+		logins += outcome != LOGIN_BY_OTHER_THREAD;
 	}
 	return fail(err, FAULT_REJECTED, "the registry redirects more than %d times",
 		    MAX_REDIRECTS);

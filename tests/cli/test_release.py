@@ -401,3 +401,45 @@ def test_a_wrong_command_is_explained(fleet):
     ]:
         assert said in fleet.release(*words, status=status).stderr
     assert fleet.story() == ["promote a*"]
+
+
+def test_promoting_the_current_image_under_a_new_key_lets_the_old_one_go(fleet):
+    fleet.project.run("keygen", "next")
+    for name in "ab":
+        fleet.promote(name)
+    fleet.reach_through(fleet.registry, ["release.pub", "next.pub"])
+    for _ in range(2):
+        assert "by record 3" in fleet.promote("b", key="next.key").stdout
+    fleet.reach_through(fleet.registry, ["next.pub"])
+    assert fleet.failures(fleet.channel) == {}
+    assert fleet.story() == ["promote a", "promote b", "promote b*"]
+    fleet.roll_back(key="next.key")
+    assert fleet.tagged == "a"
+
+
+def test_a_deprecation_finds_channels_that_are_listed_without_their_names(fleet):
+    fleet.promote("a")
+    index_tag = fleet.registry.digest("app", "imgbuild.channels").replace(":", "-")
+    index = fleet.registry.manifest("app", index_tag)
+    del index["manifests"][0]["annotations"]
+    fleet.registry.put_manifest("app", index_tag, index)
+    assert json.loads(fleet.deprecate("a", "--json").stdout)["channels"] == [fleet.channel]
+
+
+def test_a_deprecation_names_the_channels_that_it_cannot_tell(fleet, start_front):
+    fleet.promote("a")
+    channel = fleet.channel
+    fleet.reach_through(fleet.registry, ["eval.pub"])
+    said = fleet.release("deprecate", fleet.pinned("a"), "--reason=x", key="eval.key").stderr
+    assert f"{channel} may have held it, but is not told" in said
+    fleet.reach_through(start_front())
+    assert f"{channel} is a channel under another name" in fleet.deprecate("a").stderr
+
+
+def test_a_verdict_says_how_many_records_it_passed_over(fleet):
+    fleet.promote("a")
+    fleet.reach_through(fleet.registry, ["release.pub", "eval.pub"])
+    fleet.release("deprecate", fleet.pinned("a"), "--reason", "spite", key="eval.key")
+    fleet.reach_through(fleet.registry)
+    said = fleet.project.run("verify", "a", "--policy", "current.toml").stdout
+    assert "passing over 1 record by no release key" in said

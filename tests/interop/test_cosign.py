@@ -128,3 +128,15 @@ def test_cosigns_older_provenance_on_an_index_covers_its_platforms(project):
         assert "its source is" in gate.rejects(
             reference, policy=FOREIGN_POLICY.replace("team", "x")
         )
+
+
+def test_a_push_mends_what_cosign_copy_leaves(project, enclave):
+    gate = Gate(project)
+    source, copy = (f"{enclave.registry.host}/{name}:1" for name in ("app", "copy"))
+    gate.build(None, "--push", source)
+    enclave.run("cosign", "copy", source, copy)
+    said = project.run("verify", copy, "--key", "build.pub", status=None).stderr
+    assert "`imgbuild push` mends that" in said
+    project.run("push", source, copy)
+    gate.accepts(copy, "--key", "build.pub")
+    enclave.run("cosign", *cosign_verifications(copy, "build.pub")[0])

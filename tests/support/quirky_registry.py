@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import ssl
 import threading
 import uuid
 from urllib.parse import parse_qs, urlsplit
@@ -12,6 +13,7 @@ import pytest
 from support.registry import BASIC, INDEX
 from support.registry_front import Handler as FrontHandler
 from support.server import Server
+from support.tls import make_certificate
 
 ROUTE = re.compile(r"/v2/(.+?)/(blobs/uploads|blobs|manifests|referrers|tags)/(.*)")
 WRITES = ("POST", "PUT", "PATCH")
@@ -31,6 +33,14 @@ class Handler(FrontHandler):
             self.answer(*self.decide())
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = serve
+
+    def do_CONNECT(self):
+        """As a proxy that tunnels only to itself, so that it can stand in for any host."""
+        self.server.tunnels.add(self.path)
+        self.answer(200)
+        self.connection = self.server.tls.wrap_socket(self.connection, server_side=True)
+        self.rfile, self.wfile = self.connection.makefile("rb"), self.connection.makefile("wb", 0)
+        self.close_connection = False
 
     def decide(self):
         """Does what is asked, and returns the status, body and headers to answer with."""
@@ -67,7 +77,7 @@ class Handler(FrontHandler):
             return error(403, "denied")
         actions = "pull,push" if writes and registry.tokens != "challenge names pull" else "pull"
         scope = f"repository:{self.name}:{actions}"
-        challenge = f'Bearer realm="{registry.url}/token",service="quirky",scope="{scope}"'
+        challenge = f'Bearer realm="{registry.realm}",service="quirky",scope="{scope}"'
         return *error(401, "not authorized"), {"WWW-Authenticate": challenge}
 
     def blobs(self):
@@ -154,8 +164,18 @@ class QuirkyRegistry(Server):
         self.immutable, self.body_limit, self.smallest_chunk = immutable, body_limit, smallest_chunk
         self.host = self.url.removeprefix("http://")
         self.blobs, self.manifests, self.tags, self.listed, self.uploads = {}, {}, {}, {}, {}
-        self.writable = set()
+        self.realm = f"{self.url}/token"
+        self.writable, self.tunnels = set(), set()
         self.mutex = threading.Lock()
+
+    def stand_in(self, project, *hosts):
+        """Becomes the HTTPS proxy of `project`, and answers for `hosts` itself."""
+        names = ",".join(f"DNS:{host}" for host in hosts)
+        certificate, key = make_certificate(project.path.parent, "stand-in", names)
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(certificate, key)
+        project.env |= {"HTTPS_PROXY": self.url, "NO_PROXY": "", "no_proxy": ""}
+        project.env["SSL_CERT_FILE"] = str(certificate)
 
     def put(self, name, reference, content):
         """Stores a manifest, given as bytes or a dict, and returns its digest."""
@@ -172,6 +192,13 @@ class QuirkyRegistry(Server):
 
     def manifest(self, name, reference):
         return json.loads(self.manifests[name, self.tags.get((name, reference), reference)])
+
+    def index_tag(self, name, subject):
+        """The key in `tags` of the fallback index."""
+        return name, subject.replace(":", "-")
+
+    def record_tag(self, name, subject, record):
+        return name, f"{subject.replace(':', '-')}.record-{record[7:39]}"
 
     def count(self, action):
         """The number of requests that calling `action` makes."""

@@ -7,13 +7,13 @@ from support.machine import sh, tool
 from support.server import Server
 
 
-def make_certificate(folder, name):
-    """A self-signed certificate for 127.0.0.1, which is its own CA; and its key."""
+def make_certificate(folder, name, hosts="IP:127.0.0.1"):
+    """A self-signed certificate for `hosts`, which is its own CA; and its key."""
     certificate, key = Path(folder) / f"{name}.pem", Path(folder) / f"{name}.key"
     sh(
         *(tool("openssl"), "req", "-x509", "-nodes", "-days", "2", "-subj", f"/CN={name}"),
         *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-        *("-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key),
+        *("-addext", f"subjectAltName={hosts}", "-out", certificate, "-keyout", key),
     )
     return certificate, key
 
