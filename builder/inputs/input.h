@@ -9,6 +9,8 @@
 struct table_scope {
 	struct arena *arena;
 	struct stage *stage;
+	struct stage *late; /* gathers the operations that follow the stage's users and files */
+	const char **needs_format_2;	       /* the plan's */
 	const struct toml *tables;	       /* all of that stage's */
 	const struct image_settings *settings; /* its [image] */
 
@@ -33,4 +35,23 @@ static inline void scope_add(const struct table_scope *scope, const struct opera
 {
 	stage_add_operation(scope->arena, scope->stage, type, config,
 			    (struct location){ .file = node->file, .line = node->line });
+}
+
+/* The same for one that must see what [[user]], [[file]], [[download]] and [[git]] make. */
+static inline void scope_add_late(const struct table_scope *scope,
+				  const struct operation_type *type, const void *config,
+				  const struct toml *node)
+{
+	stage_add_operation(scope->arena, scope->late, type, config,
+			    (struct location){ .file = node->file, .line = node->line });
+}
+
+/* Notes that the recipe needs format 2 if @table has one of @keys. */
+static inline void scope_note_new_keys(const struct table_scope *scope, const struct toml *table,
+				       struct strings keys)
+{
+	vec_each (key, &keys)
+		if (toml_get(table, *key))
+			*scope->needs_format_2 =
+				arena_printf(scope->arena, "[%s] sets \"%s\"", table->key, *key);
 }

@@ -12,6 +12,14 @@
 
 #define MAX_STAGE_NAME_LEN 64
 
+static bool add_late_operations(const struct table_scope *scope, const struct toml *node UNUSED,
+				struct error *err UNUSED)
+{
+	vec_each (operation, &scope->late->operations)
+		vec_push(scope->arena, &scope->stage->operations, *operation);
+	return true;
+}
+
 /* What happens to every stage, in order. A row without a parser is done by the [image] table. */
 static const struct row {
 	const char *key;
@@ -28,6 +36,7 @@ static const struct row {
 	{ "file", toml_read_tables, files_parse },
 	{ "download", toml_read_tables, downloads_parse },
 	{ "git", toml_read_tables, git_parse },
+	{ .parse = add_late_operations },
 	{ "run", toml_read_tables, runs_parse },
 	{ .type = &image_finishing_operation },
 	{ "contract", toml_read_table, contract_table_parse },
@@ -233,6 +242,8 @@ static bool parse_stage(struct lowering *lowering, const struct toml *tables, st
 	const struct stage_scope own = {
 		.scope = { .arena = arena,
 			   .stage = &draft->stage,
+			   .late = arena_new(arena, struct stage),
+			   .needs_format_2 = &lowering->plan->needs_format_2,
 			   .tables = tables,
 			   .settings = settings,
 			   .local_root = local_root,
@@ -249,7 +260,7 @@ static bool parse_stage(struct lowering *lowering, const struct toml *tables, st
 		if (rows[i].type)
 			scope_add(&own.scope, rows[i].type, settings,
 				  toml_get(tables, "image") ?: tables);
-		else if (found[i] && !rows[i].parse(&own.scope, found[i], err))
+		else if ((found[i] || !rows[i].key) && !rows[i].parse(&own.scope, found[i], err))
 			return false;
 	}
 	return true;
@@ -327,7 +338,7 @@ static bool load_plan(struct loader *loader, const struct source_file *file,
 	if (!recipe_read_document(arena, loader->reader, &plan->sources, &lowering.document, err) ||
 	    !parse_stages(&lowering, err))
 		return false;
-	plan->needs_format_2 = new_key_in(&lowering.document);
+	plan->needs_format_2 = new_key_in(&lowering.document) ?: plan->needs_format_2;
 	loader->open_identities.len--;
 	loader->open_paths.len--;
 	map_put(arena, &loader->plans, file->identity, plan);
