@@ -1,6 +1,7 @@
 #include "audit/lock_inventory.h"
 
 #include "base/text/path.h"
+#include "builder/inputs/apt/pin.h"
 #include "builder/inputs/python/resolve/resolve.h"
 #include "sbom/packages/table.h"
 
@@ -55,6 +56,7 @@ struct inventory lock_inventory(struct arena *arena, const struct lock *lock,
 				       .os.version = suite,
 				       .format = "lock" };
 
+	deb_pins_distribution(arena, &lock->pins, suite, &inventory.os);
 	vec_each (pin, &lock->pins)
 		if (is_package(pin) && platforms_contain(&pin->platforms, platform))
 			vec_push(arena, &inventory.components, component_of_pin(arena, pin));

@@ -4,7 +4,7 @@
 #include "base/text/text.h"
 #include "sbom/formats/reader.h"
 #include "sbom/origins.h"
-#include "sbom/packages/table.h"
+#include "sbom/packages/search/find.h"
 
 /* A signed SBOM comes before an unsigned one, which anyone with write access could have added. */
 static const struct record *find_sbom(const struct snapshot *snapshot)
@@ -107,16 +107,11 @@ bool snapshot_survey(struct arena *arena, struct snapshot *snapshot, const struc
 
 	if (!snapshot_read_files(arena, snapshot, store, jobs, err))
 		return false;
-	struct package_search search = { .arena = arena, .store = store, .tree = snapshot->tree };
 	struct entries entries = tree_list(arena, snapshot->tree);
 
-	if (!packages_find(&search, NULL, err))
+	if (!packages_find_cached(arena, store, snapshot->tree, false, inventory, err))
 		return false;
-	vec_each (component, &search.found)
-		vec_push(arena, &inventory->components, *component);
-	inventory->os = search.os;
 	inventory->tool = "imgbuild";
-	inventory_settle(arena, inventory);
 	inventory_measure(inventory, &entries);
 	return true;
 }

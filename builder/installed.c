@@ -1,63 +1,266 @@
 #include "builder/installed.h"
 
-#include "sbom/metadata/deb_package.h"
+#include "base/text/path.h"
+#include "sbom/packages/search/find.h"
 #include "sbom/packages/table.h"
 
-#include <sys/stat.h>
+#define MOST_GAP_WARNINGS 5
 
-/* The origins that still have a file, apart from the settings that `dpkg --remove` leaves. */
-static struct map origins_with_files(struct arena *arena, const struct tree *tree)
+/* One search's results, beside what was known before it. */
+struct merge {
+	struct image_state *state;
+	struct arena scratch;
+	struct inventory found;
+	struct map by_name; /* of struct namesakes */
+	struct map files;   /* of struct entries, by origin; made when first needed */
+};
+
+struct namesakes {
+	VEC_OF(struct component *);
+};
+
+static void merge_release(struct merge *merge)
 {
-	struct entries entries = tree_list(arena, tree);
-	struct map origins = { 0 };
+	arena_release(&merge->scratch);
+}
 
-	vec_each (entry, &entries)
-		if (S_ISREG((*entry)->mode) && !starts_with((*entry)->path, "/etc/"))
-			map_add(arena, &origins, (*entry)->origin->text);
-	return origins;
+static bool is_distributions(const struct component *component)
+{
+	return package_type_is_distributions(package_type_named(component->ecosystem));
+}
+
+static struct namesakes *namesakes_of(struct merge *merge, const struct component *component)
+{
+	const char *key = package_key(&merge->scratch, component->ecosystem, component->name);
+	struct namesakes *namesakes = map_get(&merge->by_name, key);
+
+	if (!namesakes) {
+		namesakes = arena_new(&merge->scratch, struct namesakes);
+		map_put(&merge->scratch, &merge->by_name, key, namesakes);
+	}
+	return namesakes;
+}
+
+/* A found package's origin is that of the file that tells of it. */
+static void index_found(struct merge *merge)
+{
+	vec_each (found, &merge->found.components) {
+		const struct tree_entry *record =
+			found->found_at ? tree_find(merge->state->tree, found->found_at) : NULL;
+
+		if (record)
+			found->origin = record->origin;
+		vec_push(&merge->scratch, namesakes_of(merge, found), found);
+	}
+}
+
+static void index_files(struct merge *merge)
+{
+	struct entries entries = tree_list(&merge->scratch, merge->state->tree);
+
+	vec_each (item, &entries) {
+		const struct tree_entry *entry = *item;
+
+		/* Not the settings that `dpkg --remove` leaves. */
+		if (!S_ISREG(entry->mode) ||
+		    (origin_is_package(entry->origin, "deb") && starts_with(entry->path, "/etc/")))
+			continue;
+		struct entries *files = map_get(&merge->files, entry->origin->text);
+
+		if (!files) {
+			files = arena_new(&merge->scratch, struct entries);
+			map_put(&merge->scratch, &merge->files, entry->origin->text, files);
+		}
+		vec_push(&merge->scratch, files, entry);
+	}
+}
+
+/* NULL if the tree has none of them left. */
+static const struct entries *files_of(struct merge *merge, const struct origin *origin)
+{
+	if (!merge->files.used)
+		index_files(merge);
+	return map_get(&merge->files, origin->text);
+}
+
+static bool has_type(const struct inventory *inventory, const char *type)
+{
+	vec_each (component, &inventory->components)
+		if (streq(component->ecosystem, type))
+			return true;
+	return false;
 }
 
 static void carry_over(const struct component *known, struct component *found)
 {
-	found->requested = known->requested;
+	found->requested |= known->requested;
 	if (!streq(found->version, known->version))
 		return;
 	found->artifact = known->artifact;
 	found->license = found->license ?: known->license;
+	/* A step that rewrites the database did not bring it. */
+	if (found->found_at && known->found_at)
+		found->origin = known->origin;
+}
+
+/* For a distribution's package that its database does not list. */
+static bool outlives_its_record(struct merge *merge, const struct component *known)
+{
+	if (origin_kind(known->origin) == ORIGIN_PACKAGE)
+		return files_of(merge, known->origin) != NULL;
+	/* Its files are not known, so only a database can say that it is gone. */
+	return !has_type(&merge->found, known->ecosystem);
+}
+
+/* Where the inventory has nothing but a base image yet, all that is found came with that. */
+static void link_base(struct merge *merge)
+{
+	struct image_state *state = merge->state;
+	struct component *base = state->inventory.components.items;
+
+	if (state->inventory.components.len != 1 || origin_kind(base->origin) != ORIGIN_BASE)
+		return;
+	vec_each (found, &merge->found.components)
+		strings_push(state->arena, &base->depends_on, found->purl);
+}
+
+static bool has_gap_at(const struct gaps *gaps, const char *path)
+{
+	vec_each (gap, gaps)
+		if (streq(gap->path, path))
+			return true;
+	return false;
+}
+
+/* A database that could not be read stays a gap, until one of its type can be. */
+static void recall_unread_databases(struct merge *merge)
+{
+	vec_each (gap, &merge->state->unread_databases)
+		if (!has_type(&merge->found, gap->ecosystem) &&
+		    !has_gap_at(&merge->found.gaps, gap->path))
+			vec_push(merge->state->arena, &merge->found.gaps, *gap);
 }
 
 bool installed_update(struct image_state *state, struct error *err)
 {
 	struct inventory *inventory = &state->inventory;
-	struct package_search search = { .arena = state->arena,
-					 .store = state->ctx->store,
-					 .tree = state->tree,
-					 .os = inventory->os };
-	struct map by_origin = { 0 }, with_files = { 0 };
-	AUTO(arena) scratch = { 0 };
+	AUTO(merge) merge = { .state = state, .found.os = inventory->os };
 	size_t kept = 0;
 
-	if (!packages_find(&search, package_type_named(DEB_ECOSYSTEM), err))
+	if (!packages_find(state->arena, state->ctx->store, state->tree, SEARCH_DISTRIBUTION,
+			   &merge.found, err))
 		return false;
-	vec_each (found, &search.found)
-		map_put(&scratch, &by_origin, found->origin->text, found);
+	index_found(&merge);
+	link_base(&merge);
 	vec_each (known, &inventory->components) {
-		bool is_searched = streq(known->ecosystem, DEB_ECOSYSTEM);
-		struct component *found =
-			is_searched ? map_get(&by_origin, known->origin->text) : NULL;
+		const struct namesakes *namesakes = namesakes_of(&merge, known);
 
-		if (found) {
-			carry_over(known, found);
-			continue;
-		}
-		if (is_searched && !with_files.used)
-			with_files = origins_with_files(&scratch, state->tree);
-		if (!is_searched || map_get(&with_files, known->origin->text))
+		vec_each (found, namesakes)
+			carry_over(known, *found);
+		if (!is_distributions(known) ||
+		    (!namesakes->len && outlives_its_record(&merge, known)))
 			inventory->components.items[kept++] = *known;
 	}
 	inventory->components.len = kept;
-	inventory->os = search.os;
-	vec_each (found, &search.found)
+	inventory->os = merge.found.os;
+	vec_each (found, &merge.found.components)
 		vec_push(state->arena, &inventory->components, *found);
+	recall_unread_databases(&merge);
+	state->unread_databases = merge.found.gaps;
+	return true;
+}
+
+static bool is_same_version(const struct component *a, const struct component *b)
+{
+	const struct package_type *type = package_type_named(a->ecosystem);
+
+	if (a->version && b->version && type->versions_are_values)
+		return type->compare_versions(a->version, b->version) == 0;
+	return streq(a->version, b->version);
+}
+
+/* Whether @found's record lies in the folder, such as site-packages, that holds @files. */
+static bool is_installed_over(struct merge *merge, const struct component *found,
+			      const struct entries *files)
+{
+	const char *folder =
+		path_parent(&merge->scratch, path_parent(&merge->scratch, found->found_at));
+
+	vec_each (file, files)
+		if (path_is_within((*file)->path, folder))
+			return true;
+	return false;
+}
+
+/* For a language's package that an operation installed, and of which no record was found. */
+static bool is_still_there(struct merge *merge, const struct component *known)
+{
+	if (origin_kind(known->origin) != ORIGIN_PACKAGE)
+		return true;
+	const struct entries *files = files_of(merge, known->origin);
+	const struct namesakes *namesakes = namesakes_of(merge, known);
+
+	if (!files)
+		return false;
+	/* Files that two versions share keep their origin when one replaces the other. */
+	vec_each (found, namesakes)
+		if (origin_kind((*found)->origin) != ORIGIN_PACKAGE &&
+		    is_installed_over(merge, *found, files))
+			return false;
+	return true;
+}
+
+/* Marks each found package that @known stands for, by taking its purl away. */
+static bool claim_found(struct merge *merge, const struct component *known)
+{
+	const struct namesakes *namesakes = namesakes_of(merge, known);
+	bool is_found = false;
+
+	vec_each (found, namesakes) {
+		if (!is_same_version(known, *found))
+			continue;
+		(*found)->purl = NULL;
+		is_found = true;
+	}
+	return is_found;
+}
+
+static void add_gaps(const struct merge *merge)
+{
+	struct image_state *state = merge->state;
+	struct gaps *gaps = &state->inventory.gaps;
+
+	vec_each (gap, &merge->found.gaps) {
+		vec_push(state->arena, gaps, *gap);
+		report(state->ctx->reporter,
+		       gaps->len <= MOST_GAP_WARNINGS ? REPORT_WARNING : REPORT_DETAIL,
+		       "the SBOM may lack packages of %s: %s", gap->path, gap->reason);
+	}
+	if (gaps->len > MOST_GAP_WARNINGS)
+		report(state->ctx->reporter, REPORT_WARNING, "the SBOM states %zu more such gaps",
+		       gaps->len - MOST_GAP_WARNINGS);
+}
+
+bool installed_complete(struct image_state *state, struct error *err)
+{
+	struct inventory *inventory = &state->inventory;
+	AUTO(merge) merge = { .state = state, .found.os = inventory->os };
+	size_t kept = 0;
+
+	if (!packages_find_cached(state->arena, state->ctx->store, state->tree,
+				  state->ctx->ignore_cache, &merge.found, err))
+		return false;
+	index_found(&merge);
+	vec_each (known, &inventory->components)
+		if (claim_found(&merge, known) || is_distributions(known) ||
+		    is_still_there(&merge, known))
+			inventory->components.items[kept++] = *known;
+	inventory->components.len = kept;
+	inventory->os = merge.found.os;
+	vec_each (found, &merge.found.components)
+		if (found->purl)
+			vec_push(state->arena, &inventory->components, *found);
+	recall_unread_databases(&merge);
+	add_gaps(&merge);
 	return true;
 }

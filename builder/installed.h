@@ -4,8 +4,14 @@
 #include "builder/state.h"
 
 /*
- * Call it after work whose packages no operation names: a base image, package scripts, a step.
- * What is known already of a package that is still there is kept. One that only left its
- * installer's records stays listed while it has files.
+ * Brings the distribution's packages up to date. Call it after work whose packages no operation
+ * names: a base image, package scripts, a step. What is known already of a package that is still
+ * there is kept. One that only left its installer's records stays listed while it has files.
  */
 MUST_CHECK bool installed_update(struct image_state *state, struct error *err);
+
+/*
+ * Adds the languages' packages and the gaps, and drops pinned packages that are gone. Call it once,
+ * on the tree that is shipped: nothing that it finds can then change the image.
+ */
+MUST_CHECK bool installed_complete(struct image_state *state, struct error *err);

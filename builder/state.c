@@ -1,8 +1,16 @@
 #include "builder/state.h"
 
 #include "base/memory/map.h"
+#include "sbom/packages/table.h"
 
 #include <sys/stat.h>
+
+/* What installed_complete() added to a parent recipe's image may be gone from its child's. */
+static bool is_found_again(const struct component *component)
+{
+	return component->found_at &&
+	       !package_type_is_distributions(package_type_named(component->ecosystem));
+}
 
 void image_state_inherit(struct image_state *state, const struct image_state *other)
 {
@@ -13,7 +21,10 @@ void image_state_inherit(struct image_state *state, const struct image_state *ot
 	state->base = other->base;
 	state->inventory.os = other->inventory.os;
 	vec_each (component, &other->inventory.components)
-		image_state_add_component(state, component);
+		if (!is_found_again(component))
+			image_state_add_component(state, component);
+	vec_each (gap, &other->unread_databases)
+		vec_push(arena, &state->unread_databases, *gap);
 	vec_each (hint, &other->layer_hints)
 		vec_push(arena, &state->layer_hints, *hint);
 	strings_extend(arena, &state->allowed_secrets, &other->allowed_secrets);

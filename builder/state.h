@@ -49,6 +49,7 @@ struct image_state {
 	struct tree *tree;
 	struct image_config config;
 	struct inventory inventory;
+	struct gaps unread_databases; /* of the distribution; deleting one removes no package */
 	struct base_image base;
 	VEC(struct layer_hint) layer_hints;
 	struct strings allowed_secrets; /* patterns */

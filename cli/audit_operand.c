@@ -30,8 +30,7 @@ static bool find_packages(struct app *app, struct snapshot *snapshot, struct err
 	if (snapshot->has_sbom)
 		return true;
 	report(app->reporter, REPORT_WARNING,
-	       "%s has no SBOM, so only the packages that dpkg, Python and npm recorded in it are "
-	       "known",
+	       "%s has no SBOM, so only the packages that are recorded in its files are known",
 	       snapshot->label);
 	return app_open_store(app, err) &&
 	       snapshot_survey(&app->arena, snapshot, &app->store, app->jobs, err);

@@ -12,3 +12,6 @@ struct linux_distribution {
 MUST_CHECK bool distribution_of_tree(struct arena *arena, const struct tree *tree,
 				     const struct store *store, struct linux_distribution *out,
 				     struct error *err);
+
+/* "debian" and "12" for "bookworm" or "bookworm-updates". False if it is no release's code name. */
+bool distribution_of_code_name(struct str word, struct linux_distribution *out);

@@ -13,8 +13,13 @@ static int compare_components(const void *left, const void *right)
 	const struct component *a = left, *b = right;
 
 	/* Of twins, the one with a pinned file comes first, and so is the one kept. */
-	return compare_purls(a, b) ?: memcmp(&b->artifact.digest, &a->artifact.digest, sizeof(struct digest))
-					      ?: origin_compare(a->origin, b->origin);
+	int order =
+		compare_purls(a, b)
+			?: memcmp(&b->artifact.digest, &a->artifact.digest, sizeof(struct digest));
+
+	if (order)
+		return order;
+	return strcmp(a->found_at ?: "", b->found_at ?: "") ?: origin_compare(a->origin, b->origin);
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -65,7 +70,7 @@ struct map inventory_owners(struct arena *arena, const struct inventory *invento
 	struct map owners = { 0 }, seen = { 0 };
 
 	vec_each (component, &inventory->components)
-		if (component->origin)
+		if (component->origin && !component->found_at)
 			map_put(arena, &owners, component->origin->text,
 				map_add(arena, &seen, component->origin->text) ? component : NULL);
 	/* What a package bundles shares its origin, but has no pinned file of its own. */

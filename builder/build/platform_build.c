@@ -1,6 +1,7 @@
 #include "builder/build/platform_build.h"
 
 #include "base/text/pairs.h"
+#include "builder/installed.h"
 #include "builder/layers/stack.h"
 #include "oci/image/compose.h"
 
@@ -47,7 +48,7 @@ bool build_platform(struct arena *arena, const struct build_context *ctx, const 
 	    !execution_finish(&out->execution, err))
 		return false;
 	out->state = &out->execution.states[plan_last_stage(plan)->index];
-	if (!write_image(arena, out, image, err))
+	if (!write_image(arena, out, image, err) || !installed_complete(out->state, err))
 		return false;
 	struct inventory *inventory = &out->state->inventory;
 

@@ -42,7 +42,7 @@ static const struct component *find_provider(const struct inventory *inventory,
 	size_t candidates = 0;
 
 	vec_each (component, &inventory->components) {
-		if (component->origin != origin)
+		if (component->origin != origin || component->found_at)
 			continue;
 		if (fnmatch(package, component->name, 0) == 0)
 			return component;

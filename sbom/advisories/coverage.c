@@ -39,6 +39,8 @@ bool inventory_lists_base(const struct inventory *inventory, const struct compon
 {
 	if (!is_image(image) || origin_kind(image->origin) != ORIGIN_BASE)
 		return false;
+	if (image->depends_on.len) /* Debian's packages are their files' origin themselves */
+		return true;
 	vec_each (component, &inventory->components)
 		if (component->origin == image->origin && !is_image(component))
 			return true;

@@ -51,20 +51,6 @@ static const struct distribution {
 	  .other_product = "Linux Enterprise Micro " },
 };
 
-static const struct {
-	const char *word, *name, *release;
-} code_names[] = {
-	{ "jessie", "Debian", "8" },	   { "stretch", "Debian", "9" },
-	{ "buster", "Debian", "10" },	   { "bullseye", "Debian", "11" },
-	{ "bookworm", "Debian", "12" },	   { "trixie", "Debian", "13" },
-	{ "forky", "Debian", "14" },	   { "duke", "Debian", "15" },
-	{ "trusty", "Ubuntu", "14.04" },   { "xenial", "Ubuntu", "16.04" },
-	{ "bionic", "Ubuntu", "18.04" },   { "focal", "Ubuntu", "20.04" },
-	{ "jammy", "Ubuntu", "22.04" },	   { "noble", "Ubuntu", "24.04" },
-	{ "oracular", "Ubuntu", "24.10" }, { "plucky", "Ubuntu", "25.04" },
-	{ "questing", "Ubuntu", "25.10" }, { "resolute", "Ubuntu", "26.04" },
-};
-
 static const struct distribution *const end = distributions + ARRAY_LEN(distributions);
 
 static const struct distribution *distribution_with_id(const char *id, const char *type)
@@ -122,11 +108,14 @@ const char *osv_ecosystem_of(struct arena *arena, const struct linux_distributio
 	if (!row)
 		return package_type_named(type)->osv_name;
 	/* A lock has only its suite, and calls every one Debian's, so the code name decides. */
-	for (size_t i = 0; i < ARRAY_LEN(code_names); i++)
-		if (str_is(word, code_names[i].word) &&
-		    (streq(row->name, "Debian") || streq(row->name, code_names[i].name)))
-			return arena_printf(arena, "%s:%s", code_names[i].name,
-					    code_names[i].release);
+	struct linux_distribution named;
+
+	if (distribution_of_code_name(word, &named)) {
+		const struct distribution *own = distribution_with_id(named.name, "deb");
+
+		if (streq(row->name, "Debian") || row == own)
+			return arena_printf(arena, "%s:%s", own->name, named.version);
+	}
 	str_eat_prefix(&version, row->product ?: "");
 	return spell(arena, row, &version);
 }

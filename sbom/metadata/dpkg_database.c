@@ -5,64 +5,81 @@
 
 #include <sys/stat.h>
 
-/* One that was never configured has its files in the image all the same. */
-static void add_installed(struct arena *arena, struct str text, struct strings *out)
+struct strings dpkg_status_files(struct arena *arena, const struct tree *tree)
 {
-	for (struct str stanza; deb822_next_stanza(&text, &stanza);) {
-		struct str status = deb822_get(stanza, "Status");
+	AUTO(arena) scratch = { 0 };
+	const struct tree_entry *folder = tree_follow(tree, DPKG_FOLDER "/status.d");
+	struct strings files = { 0 };
+
+	strings_push(arena, &files, DPKG_FOLDER "/status");
+	if (!folder)
+		return files;
+	struct entries entries = tree_list(&scratch, tree);
+
+	vec_each (entry, &entries)
+		if (!S_ISDIR((*entry)->mode) && path_is_within((*entry)->path, folder->path) &&
+		    !ends_with((*entry)->path, ".md5sums"))
+			strings_push(arena, &files, arena_strdup(arena, (*entry)->path));
+	return files;
+}
+
+/* One that was never configured has its files in the image all the same. */
+bool dpkg_next_installed(struct str *rest, struct str *stanza)
+{
+	while (deb822_next_stanza(rest, stanza)) {
+		struct str status = deb822_get(*stanza, "Status");
 
 		if (!str_eat_suffix(&status, " not-installed") &&
 		    !str_eat_suffix(&status, " config-files"))
-			strings_push(arena, out, str_dup(arena, stanza));
+			return true;
 	}
-}
-
-bool dpkg_read_stanzas(struct arena *arena, const struct tree *tree, const struct store *store,
-		       struct strings *out, struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	struct strings files = { 0 };
-	struct str text;
-
-	strings_push(&scratch, &files, DPKG_FOLDER "/status");
-	if (tree_find(tree, DPKG_FOLDER "/status.d")) {
-		struct entries entries = tree_list(&scratch, tree);
-
-		vec_each (entry, &entries)
-			if (starts_with((*entry)->path, DPKG_FOLDER "/status.d/") &&
-			    !ends_with((*entry)->path, ".md5sums"))
-				strings_push(&scratch, &files, (*entry)->path);
-	}
-	vec_each (path, &files) {
-		if (!tree_read_file(&scratch, tree, store, *path, &text, err))
-			return false;
-		add_installed(arena, text, out);
-	}
-	return true;
-}
-
-bool dpkg_parse_installed(struct arena *arena, const struct strings *stanzas, struct catalog *out,
-			  struct error *err)
-{
-	vec_each (stanza, stanzas) {
-		struct deb_package *package = arena_new(arena, struct deb_package);
-
-		if (!deb_package_parse(arena, str_from(*stanza), package, err))
-			return fail_within(err, DPKG_FOLDER "/status");
-		package->is_installed = true;
-		catalog_add(arena, out, package);
-	}
-	return true;
+	return false;
 }
 
 bool dpkg_read_installed(struct arena *arena, const struct tree *tree, const struct store *store,
 			 struct catalog *out, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct strings stanzas = { 0 };
+	struct strings files = dpkg_status_files(&scratch, tree);
+	struct str text;
 
-	return dpkg_read_stanzas(&scratch, tree, store, &stanzas, err) &&
-	       dpkg_parse_installed(arena, &stanzas, out, err);
+	vec_each (path, &files) {
+		if (!tree_read_file(&scratch, tree, store, *path, &text, err))
+			return false;
+		for (struct str stanza; dpkg_next_installed(&text, &stanza);) {
+			struct deb_package *package = arena_new(arena, struct deb_package);
+
+			if (!deb_package_parse(arena, stanza, package, err))
+				return fail_within(err, "%s", *path);
+			package->is_installed = true;
+			catalog_add(arena, out, package);
+		}
+	}
+	return true;
+}
+
+bool dpkg_read_paths(struct arena *arena, const struct tree *tree, const struct store *store,
+		     const struct deb_package *package, struct strings *out, struct error *err)
+{
+	const char *const lists[] = {
+		arena_printf(arena, DPKG_FOLDER "/info/%s.list", package->name),
+		arena_printf(arena, DPKG_FOLDER "/info/%s:%s.list", package->name,
+			     package->architecture),
+		arena_printf(arena, DPKG_FOLDER "/status.d/%s.md5sums", package->name),
+	};
+	struct str text, sum;
+
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		if (!tree_read_file(arena, tree, store, lists[i], &text, err))
+			return false;
+		for (struct str line; out->len < TREE_MAX_ENTRIES && str_next_line(&text, &line);) {
+			if (ends_with(lists[i], ".md5sums"))
+				str_next_word(&line, &sum);
+			str_take(&line, " /");
+			strings_pushf(arena, out, "/%.*s", STR_ARG(line));
+		}
+	}
+	return true;
 }
 
 static bool give_listed_files(struct tree *tree, const struct store *store,

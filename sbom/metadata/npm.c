@@ -1,6 +1,7 @@
 #include "sbom/metadata/npm.h"
 
 #include "base/memory/map.h"
+#include "sbom/licenses/license.h"
 
 struct npm_target npm_target_of(const struct platform *platform, bool is_musl)
 {
@@ -97,4 +98,50 @@ bool npm_manifest_runs_on(const cJSON *manifest, const struct npm_target *target
 	return admits(json_get(manifest, "os"), "linux") &&
 	       admits(json_get(manifest, "cpu"), target->cpu) &&
 	       admits(json_get(manifest, "libc"), target->libc);
+}
+
+/* Many fields are either a string or an object that has it under @key. */
+static const char *text_or_member(const cJSON *value, const char *key)
+{
+	return value && cJSON_IsString(value) ? value->valuestring : json_text(value, key);
+}
+
+/* The old "licenses" list offers a choice. */
+static const char *license_of(struct arena *arena, const cJSON *manifest)
+{
+	const cJSON *stated = json_get(manifest, "license") ?: json_get(manifest, "licenses");
+	struct strings choices = { 0 };
+
+	if (!cJSON_IsArray(stated))
+		return license_expression(arena, str_from(text_or_member(stated, "type")));
+	json_each (item, stated) {
+		const char *choice =
+			license_expression(arena, str_from(text_or_member(item, "type")));
+
+		if (choice)
+			strings_push(arena, &choices, choice);
+	}
+	return choices.len ? strings_join(arena, &choices, " OR ") : NULL;
+}
+
+/* A person is "Name <address> (url)", or an object of those. */
+static const char *supplier_of(struct arena *arena, const cJSON *manifest)
+{
+	const cJSON *person =
+		json_get(manifest, "author") ?: json_first(json_get(manifest, "maintainers"));
+	struct str text = str_from(text_or_member(person, "name"));
+	struct str name = str_trim(str_take_until(&text, "(\n"));
+	const char *address = json_text(person, "email");
+
+	if (address)
+		return arena_printf(arena, "%.*s <%s>", STR_ARG(name), address);
+	return name.len ? str_dup(arena, name) : NULL;
+}
+
+void npm_manifest_describe(struct arena *arena, const cJSON *manifest, struct component *component)
+{
+	component->supplier = supplier_of(arena, manifest);
+	component->homepage = arena_strdup(arena, json_text(manifest, "homepage"));
+	component->summary = arena_strdup(arena, json_text(manifest, "description"));
+	component->license = license_of(arena, manifest);
 }

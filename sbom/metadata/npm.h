@@ -3,6 +3,7 @@
 
 #include "base/json/json.h"
 #include "oci/image/platform.h"
+#include "sbom/inventory.h"
 
 struct npm_dependency {
 	const char *name;
@@ -29,3 +30,6 @@ struct npm_dependencies npm_manifest_dependencies(struct arena *arena, const cJS
 
 /* Whether its "os", "cpu" and "libc" admit @target. */
 bool npm_manifest_runs_on(const cJSON *manifest, const struct npm_target *target);
+
+/* Fills in the supplier, home page, summary and licence. */
+void npm_manifest_describe(struct arena *arena, const cJSON *manifest, struct component *component);

@@ -1,8 +1,14 @@
 /* Rust's crates. */
+#include "base/json/json.h"
 #include "base/text/path.h"
+#include "sbom/metadata/program.h"
 #include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
 #include "sbom/versions/semver.h"
+
+#include <zlib.h>
+
+#define MAX_RECORD_SIZE (8 * MIB)
 
 /* A registry holds only one of the names that differ in case, "-" or "_". */
 static const char *normalize_name(struct arena *arena, struct str name)
@@ -37,10 +43,63 @@ static bool recognize(struct arena *arena UNUSED, const char *path, struct artif
 	return true;
 }
 
+static bool inflate_record(struct arena *arena, struct str packed, struct str *out,
+			   struct error *err)
+{
+	char *room = heap_resize(NULL, MAX_RECORD_SIZE);
+	uLongf size = MAX_RECORD_SIZE;
+	int status = uncompress((Bytef *)room, &size, (const Bytef *)packed.ptr, packed.len);
+
+	*out = (struct str){ arena_copy(arena, room, size), size };
+	free(room);
+	if (status == Z_MEM_ERROR)
+		out_of_memory();
+	if (status == Z_BUF_ERROR)
+		return archive_fail_expansion(MAX_RECORD_SIZE, err);
+	return status == Z_OK || fail(err, FAULT_INPUT, "it is not compressed with zlib");
+}
+
+/* cargo-auditable leaves the crates of a program in a section of it. */
+static bool read_program(const struct package_file *file, struct error *err)
+{
+	struct arena *arena = file->search->arena;
+	AUTO(program) program = { 0 };
+	AUTO_JSON json = NULL;
+	const cJSON *crates;
+	struct str text;
+
+	if (!program_open(&program, file->search->store, file->entry, err))
+		return false;
+	struct str packed = program_section(&program, ".dep-v0");
+
+	if (!packed.len)
+		return true;
+	if (!inflate_record(file->scratch, packed, &text, err) || !json_parse(text, &json, err) ||
+	    !json_need_array(json, "packages", &crates, err))
+		return fail_within(err, "its list of crates");
+	json_each (crate, crates)
+		if (!streq(json_text(crate, "kind"), "build")) /* none of its code is in there */
+			search_add(file,
+				   (struct component){
+					   .name = arena_strdup(arena, json_text(crate, "name")),
+					   .version = arena_strdup(arena,
+								   json_text(crate, "version")) });
+	return true;
+}
+
+static bool find(struct package_search *search, struct error *err)
+{
+	vec_each (entry, &search->entries)
+		if (!search_read(search, "cargo", *entry, read_program, err))
+			return false;
+	return true;
+}
+
 const struct package_type cargo_type = {
 	.name = "cargo",
 	.normalize_name = normalize_name,
 	.compare_versions = semver_compare,
 	.osv_name = "crates.io",
 	.recognize = recognize,
+	.find = find,
 };

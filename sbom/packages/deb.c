@@ -1,5 +1,6 @@
 /* Debian's packages, and those of the distributions that use dpkg. */
 #include "sbom/versions/deb.h"
+#include "base/text/path.h"
 #include "sbom/metadata/deb822.h"
 #include "sbom/metadata/deb_copyright.h"
 #include "sbom/metadata/dpkg_database.h"
@@ -8,22 +9,27 @@
 
 #include <sys/stat.h>
 
+#define MAX_COPYRIGHT_SIZE (256 * MIB)
+
 struct description {
 	struct arena *scratch;
 	struct package_search *search;
 	struct catalog installed;
+	struct strings stanzas, paths; /* of each of those */
 	struct map licenses; /* by the copyright file's digest, which a source's packages share */
 };
 
 /* grype finds advisories by "upstream" and "distro". */
-static const char *package_purl(struct arena *arena, const struct linux_distribution *os,
+static const char *package_purl(const struct package_search *search,
 				const struct deb_package *package)
 {
-	struct purl purl = { DEB_ECOSYSTEM, os->name ?: "debian", package->name, package->version };
+	struct arena *arena = search->arena;
+	struct purl purl = { .type = DEB_ECOSYSTEM,
+			     .namespace = search->found->os.name ?: "debian",
+			     .name = package->name,
+			     .version = package->version,
+			     .qualifiers = search_qualifiers(search, package->architecture) };
 
-	strings_pushf(arena, &purl.qualifiers, "arch=%s", package->architecture);
-	if (os->name && os->version)
-		strings_pushf(arena, &purl.qualifiers, "distro=%s-%s", os->name, os->version);
 	if (!streq(package->source_version, package->version))
 		strings_pushf(arena, &purl.qualifiers, "upstream=%s@%s", package->source,
 			      package->source_version);
@@ -41,7 +47,7 @@ static bool find_license(struct description *job, const char *name, const char *
 	AUTO(arena) scratch = { 0 };
 	struct str text;
 
-	if (!file || !S_ISREG(file->mode))
+	if (!file || !S_ISREG(file->mode) || file->content.size > MAX_COPYRIGHT_SIZE)
 		return true;
 	struct str key = { (const char *)&file->content.digest, sizeof(struct digest) };
 
@@ -64,7 +70,6 @@ static const char *homepage_of(struct arena *arena, struct str stanza)
 static bool describe_package(struct description *job, const struct deb_package *package,
 			     struct str stanza, struct component *out, struct error *err)
 {
-	const struct linux_distribution *os = &job->search->os;
 	struct relations needs = deb_package_needs(job->scratch, package);
 	struct arena *arena = job->search->arena;
 
@@ -72,7 +77,7 @@ static bool describe_package(struct description *job, const struct deb_package *
 		.ecosystem = DEB_ECOSYSTEM,
 		.name = package->name,
 		.version = package->version,
-		.purl = package_purl(arena, os, package),
+		.purl = package_purl(job->search, package),
 		.source_name = package->source,
 		.source_version = package->source_version,
 		.supplier = deb822_unfold(arena, deb822_get(stanza, "Maintainer")),
@@ -86,28 +91,90 @@ static bool describe_package(struct description *job, const struct deb_package *
 			catalog_first_satisfying(job->scratch, &job->installed, need);
 
 		if (provider)
-			strings_push(arena, &out->depends_on,
-				     arena_strdup(arena, package_purl(job->scratch, os, provider)));
+			strings_push(arena, &out->depends_on, package_purl(job->search, provider));
 	}
 	return find_license(job, package->name, &out->license, err);
+}
+
+static bool read_status(struct description *job, const char *path, struct error *err)
+{
+	struct package_search *search = job->search;
+	struct str text;
+
+	if (!tree_read_file(job->scratch, search->tree, search->store, path, &text, err))
+		return search_excuse(search, DEB_ECOSYSTEM, path, err);
+	for (struct str stanza; dpkg_next_installed(&text, &stanza);) {
+		struct deb_package package = { 0 };
+
+		if (!deb_package_parse(search->arena, stanza, &package, err)) {
+			if (!search_excuse(search, DEB_ECOSYSTEM, path, err))
+				return false;
+			continue;
+		}
+		catalog_add(job->scratch, &job->installed,
+			    arena_copy(job->scratch, &package, sizeof(package)));
+		strings_push(job->scratch, &job->stanzas, str_dup(job->scratch, stanza));
+		strings_push(job->scratch, &job->paths, path);
+	}
+	return true;
+}
+
+/* Debian's policy keeps these for libraries that are packaged one by one. */
+static bool is_in_library_folder(const char *path)
+{
+	return path_is_within(path, "/usr/lib/python3/dist-packages") ||
+	       path_is_within(path, "/usr/share/nodejs") || path_is_within(path, "/usr/share/java");
+}
+
+/*
+ * dpkg does not record where a package came from, and no advisory of the distribution is about a
+ * third party's. In doubt its files are searched, which can only list too much.
+ */
+static bool is_distributions_own(const struct component *component)
+{
+	const char *maintainer = component->supplier ?: "";
+
+	return strcasestr(maintainer, "debian") || strcasestr(maintainer, "ubuntu");
+}
+
+static bool note_files(struct package_search *search, const struct deb_package *package,
+		       bool is_own, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct strings paths = { 0 };
+
+	if (!dpkg_read_paths(&scratch, search->tree, search->store, package, &paths, err))
+		return search_excuse(search, DEB_ECOSYSTEM, DPKG_FOLDER "/info", err);
+	vec_each (path, &paths)
+		if (is_own || is_in_library_folder(*path))
+			search_note_owned(search, *path);
+	return true;
 }
 
 static bool find(struct package_search *search, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct description job = { .scratch = &scratch, .search = search };
-	struct strings stanzas = { 0 };
+	struct strings files = dpkg_status_files(&scratch, search->tree);
 
-	if (!dpkg_read_stanzas(&scratch, search->tree, search->store, &stanzas, err) ||
-	    !dpkg_parse_installed(search->arena, &stanzas, &job.installed, err))
-		return false;
-	for (size_t i = 0; i < stanzas.len; i++) {
+	vec_each (path, &files)
+		if (!read_status(&job, *path, err))
+			return false;
+	for (size_t i = 0; i < job.stanzas.len; i++) {
+		const struct deb_package *package = job.installed.all.items[i];
+		const struct package_file file = { .search = search,
+						   .type = DEB_ECOSYSTEM,
+						   .entry = tree_follow(search->tree,
+									job.paths.items[i]) };
 		struct component component;
 
-		if (!describe_package(&job, job.installed.all.items[i], str_from(stanzas.items[i]),
-				      &component, err))
+		if (!describe_package(&job, package, str_from(job.stanzas.items[i]), &component,
+				      err))
 			return false;
-		vec_push(search->arena, &search->found, component);
+		search_add(&file, component);
+		if (search->wants_owners &&
+		    !note_files(search, package, is_distributions_own(&component), err))
+			return false;
 	}
 	return true;
 }

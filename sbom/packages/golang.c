@@ -1,5 +1,6 @@
 /* Go's modules, and its standard library under the name "stdlib". */
 #include "base/memory/buf.h"
+#include "sbom/metadata/go_build_info.h"
 #include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
 #include "sbom/versions/semver.h"
@@ -35,10 +36,55 @@ static bool recognize(struct arena *arena, const char *path, struct artifact_nam
 	return true;
 }
 
+/* "1.22.1" of "go1.22.1 X:boringcrypto". NULL for a toolchain that was never released. */
+static const char *library_version(struct arena *arena, struct str toolchain)
+{
+	if (!str_eat_prefix(&toolchain, "go"))
+		return NULL;
+	return str_dup(arena, str_take(&toolchain, DIGITS LOWERCASE "."));
+}
+
+static bool read_program(const struct package_file *file, struct error *err)
+{
+	struct arena *arena = file->search->arena;
+	AUTO(program) program = { 0 };
+	struct go_build_info info;
+
+	if (!program_open(&program, file->search->store, file->entry, err) ||
+	    !go_build_info_read(file->scratch, &program, &info, err))
+		return false;
+	if (!info.toolchain.len)
+		return true;
+	search_add(file, (struct component){ .name = "stdlib",
+					     .version = library_version(arena, info.toolchain),
+					     .license = "BSD-3-Clause" });
+	vec_each (module, &info.modules) {
+		const char *name = str_dup(arena, module->path);
+
+		if (module->version.len)
+			search_add(file, (struct component){
+						 .name = name,
+						 .version = str_dup(arena, module->version) });
+		else
+			search_add_as_is(
+				file, (struct component){ .ecosystem = file->type, .name = name });
+	}
+	return true;
+}
+
+static bool find(struct package_search *search, struct error *err)
+{
+	vec_each (entry, &search->entries)
+		if (!search_read(search, "golang", *entry, read_program, err))
+			return false;
+	return true;
+}
+
 const struct package_type golang_type = {
 	.name = "golang",
 	.normalize_name = name_in_lower_case, /* as many tools write it in a purl */
 	.compare_versions = semver_compare,
 	.osv_name = "Go",
 	.recognize = recognize,
+	.find = find,
 };

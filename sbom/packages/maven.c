@@ -1,8 +1,12 @@
 /* Java's libraries, named "GROUP/ARTIFACT". */
 #include "sbom/versions/maven.h"
 #include "base/memory/vec.h"
+#include "base/text/path.h"
+#include "sbom/metadata/jar.h"
 #include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
+
+#define LOCAL_REPOSITORY "/.m2/repository"
 
 /* Maven and OSV write "GROUP:ARTIFACT". */
 static const char *normalize_name(struct arena *arena, struct str name)
@@ -50,10 +54,100 @@ static bool recognize(struct arena *arena, const char *path, struct artifact_nam
 	return true;
 }
 
+/* The version begins at the first hyphen before a digit, and is empty if there is none. */
+static struct artifact_name split_file_name(const char *path)
+{
+	struct str stem = str_from(path_name(path));
+
+	take_last_field(&stem, '.');
+	for (size_t at = 1; at + 1 < stem.len; at++)
+		if (stem.ptr[at] == '-' && strchr(DIGITS, stem.ptr[at + 1]))
+			return (struct artifact_name){ .name = { stem.ptr, at },
+						       .version = str_skip(stem, at + 1) };
+	return (struct artifact_name){ .name = stem };
+}
+
+/* The libraries that it names may be only those that were merged into it. */
+static bool names_itself(const struct jar *jar, const struct artifact_name *stated)
+{
+	vec_each (library, &jar->libraries)
+		if (!stated->version.len ||
+		    (library->artifact && strstr(path_name(jar->path), library->artifact)))
+			return true;
+	return false;
+}
+
+/* Gradle and Ant write no coordinates. A guessed group would match no advisory, and look clean. */
+static void add_unnamed(const struct package_file *file, const struct jar *jar,
+			const struct artifact_name *stated)
+{
+	struct arena *arena = file->search->arena;
+	const char *in_repository = strstr(jar->path, LOCAL_REPOSITORY "/");
+	struct artifact_name placed;
+
+	if (in_repository &&
+	    recognize(file->scratch, in_repository + strlen(LOCAL_REPOSITORY), &placed)) {
+		search_add(file, (struct component){ .name = str_dup(arena, placed.name),
+						     .version = str_dup(arena, placed.version) });
+		return;
+	}
+	search_add_as_is(file,
+			 (struct component){ .ecosystem = "generic",
+					     .name = str_dup(arena, stated->name),
+					     .version = stated->version.len
+								? str_dup(arena, stated->version)
+								: NULL });
+	search_add_gap(file->search, file->type, jar->path,
+		       "it does not state its Maven coordinates");
+}
+
+static void add_library(const struct package_file *file, const struct jar_library *library)
+{
+	struct arena *arena = file->search->arena;
+
+	search_add(file, (struct component){ .name = library->group && library->artifact
+							     ? arena_printf(arena, "%s/%s",
+									    library->group,
+									    library->artifact)
+							     : NULL,
+					     .version = arena_strdup(arena, library->version),
+					     .license = arena_strdup(arena, library->license) });
+}
+
+static bool read_archive(const struct package_file *file, struct error *err)
+{
+	struct jars jars = { 0 };
+
+	if (!jars_read(file->scratch, file->search->store, file->entry, &jars, err))
+		return false;
+	vec_each (item, &jars) {
+		const struct jar *jar = *item;
+		const struct artifact_name stated = split_file_name(jar->path);
+
+		vec_each (library, &jar->libraries)
+			add_library(file, library);
+		if (jar->problem)
+			search_add_gap(file->search, file->type, jar->path, "%s", jar->problem);
+		else if (jar->has_classes && !names_itself(jar, &stated))
+			add_unnamed(file, jar, &stated);
+	}
+	return true;
+}
+
+static bool find(struct package_search *search, struct error *err)
+{
+	vec_each (entry, &search->entries)
+		if (is_jar_name((*entry)->path) &&
+		    !search_read(search, "maven", *entry, read_archive, err))
+			return false;
+	return true;
+}
+
 const struct package_type maven_type = {
 	.name = "maven",
 	.normalize_name = normalize_name,
 	.compare_versions = maven_version_compare,
 	.osv_name = "Maven",
 	.recognize = recognize,
+	.find = find,
 };

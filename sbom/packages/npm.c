@@ -1,47 +1,96 @@
 /* Node's packages. */
 #include "sbom/metadata/npm.h"
 #include "base/text/path.h"
-#include "oci/tree/content.h"
 #include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
 #include "sbom/versions/semver.h"
 
 #include <sys/stat.h>
 
-static bool is_record(const struct tree_entry *file)
-{
-	const char *path = file->path;
+#define MODULES "/node_modules/"
 
-	return S_ISREG(file->mode) && ends_with(path, "/package.json") &&
-	       !path_is_within(path, "/usr/share/nodejs") &&
-	       (path_matches("/**/node_modules/*/package.json", path) ||
-		path_matches("/**/node_modules/@*/*/package.json", path));
+/* Takes "NAME" or "@SCOPE/NAME". Folders that begin with a dot are tools' own. */
+static bool take_package_name(struct str *rest)
+{
+	if (str_eat_prefix(rest, "@")) {
+		str_take_until(rest, "/");
+		str_eat_prefix(rest, "/");
+	}
+	struct str name = str_take_until(rest, "/");
+
+	return name.len && *name.ptr != '.';
+}
+
+enum place {
+	NO_PACKAGE,
+	INSTALLED,
+	AMONG_FILES, /* in a node_modules deep inside another package: a program's, or test data */
+};
+
+static enum place place_of(const char *path)
+{
+	enum place place = INSTALLED;
+
+	for (const char *at = strstr(path, MODULES), *next; at; at = next) {
+		struct str rest = str_from(at + strlen(MODULES));
+		bool is_package = take_package_name(&rest);
+
+		if (!rest.len)
+			return is_package ? place : NO_PACKAGE;
+		next = strstr(rest.ptr, MODULES);
+		if (is_package && next != rest.ptr)
+			place = AMONG_FILES;
+	}
+	return NO_PACKAGE;
+}
+
+static void add_package(const struct package_file *file, const cJSON *manifest)
+{
+	struct arena *arena = file->search->arena;
+	struct component component = {
+		.name = arena_strdup(arena, json_text(manifest, "name")),
+		.version = arena_strdup(arena, json_text(manifest, "version")),
+	};
+
+	npm_manifest_describe(arena, manifest, &component);
+	search_add(file, component);
+}
+
+static bool read_manifest(const struct package_file *file, struct error *err)
+{
+	AUTO_JSON manifest = NULL;
+
+	if (!npm_manifest_parse(file->text, &manifest, err))
+		return false;
+	add_package(file, manifest);
+	return true;
+}
+
+/* Packages ship broken and nameless package.json files as test data, so those are no gap. */
+static bool read_manifest_if_whole(const struct package_file *file, struct error *err UNUSED)
+{
+	AUTO(error) ignored = { 0 };
+	AUTO_JSON manifest = NULL;
+
+	if (npm_manifest_parse(file->text, &manifest, &ignored) && json_text(manifest, "name") &&
+	    json_text(manifest, "version"))
+		add_package(file, manifest);
+	return true;
 }
 
 static bool find(struct package_search *search, struct error *err)
 {
-	vec_each (file, &search->entries) {
-		AUTO(error) ignored = { 0 };
-		AUTO(arena) scratch = { 0 };
-		AUTO_JSON json = NULL;
-		struct str text;
+	vec_each (entry, &search->entries) {
+		enum place place = S_ISREG((*entry)->mode) ? NO_PACKAGE : place_of((*entry)->path);
 
-		if (!is_record(*file))
+		if (place == NO_PACKAGE)
 			continue;
-		if (!content_read(&scratch, search->store, *file, &text, err))
-			return fail_within(err, "%s", (*file)->path);
-		/* Packages ship broken package.json files as test data, so one of those is no
-		 * error. */
-		if (!npm_manifest_parse(text, &json, &ignored))
-			continue;
-		const struct component component = {
-			.ecosystem = "npm",
-			.name = arena_strdup(search->arena, json_text(json, "name")),
-			.version = arena_strdup(search->arena, json_text(json, "version"))
-		};
+		const char *path = path_join(&search->scratch, (*entry)->path, "package.json");
 
-		if (component.name && *component.name && component.version)
-			vec_push(search->arena, &search->found, component);
+		if (!search_read_text(search, "npm", tree_follow(search->tree, path),
+				      place == INSTALLED ? read_manifest : read_manifest_if_whole,
+				      err))
+			return false;
 	}
 	return true;
 }

@@ -1,6 +1,6 @@
 /* Python's distributions. */
 #include "base/text/path.h"
-#include "oci/tree/content.h"
+#include "base/text/text.h"
 #include "sbom/metadata/python.h"
 #include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
@@ -17,31 +17,67 @@ static const char *purl_name(struct arena *arena, const char *name)
 	return copy;
 }
 
-static bool is_record(const struct tree_entry *file)
+/* A copy inside another package is not one that an installer knows or Python would import. */
+static bool is_vendored(const char *path)
 {
-	/* What lies there came in a Debian package, which is listed already. */
-	return S_ISREG(file->mode) && ends_with(file->path, ".dist-info/METADATA") &&
-	       !path_is_within(file->path, "/usr/lib/python3/dist-packages");
+	static const char *const sites[] = { "/site-packages/", "/dist-packages/" };
+	const char *beneath = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(sites); i++)
+		for (const char *at = path; (at = strstr(at, sites[i])); at++)
+			if (!beneath || at + strlen(sites[i]) > beneath)
+				beneath = at + strlen(sites[i]);
+	return beneath ? strchr(beneath, '/') != NULL : strstr(path, "/_vendor/") != NULL;
+}
+
+static bool read_metadata(const struct package_file *file, struct error *err UNUSED)
+{
+	struct arena *arena = file->search->arena;
+	AUTO(error) not_unicode = { 0 };
+	struct str text;
+
+	if (!text_decode(file->scratch, file->text, &text, &not_unicode))
+		text = file->text; /* old packages have Latin-1 */
+	struct component component = {
+		.name = python_name(arena, str_from(metadata_value(file->scratch, text, "Name"))),
+		.version = metadata_value(arena, text, "Version"),
+	};
+
+	metadata_describe(arena, text, &component);
+	search_add(file, component);
+	return true;
+}
+
+/* @path is a .dist-info or .egg-info folder, an unpacked egg, or a lone .egg-info file. */
+static bool read_distribution(struct package_search *search, const char *path, struct error *err)
+{
+	const struct strings names = STRINGS("METADATA", "PKG-INFO", "EGG-INFO/PKG-INFO");
+	const struct tree_entry *record = tree_follow(search->tree, path);
+	AUTO(arena) scratch = { 0 };
+
+	vec_each (name, &names)
+		if (!record || !S_ISREG(record->mode))
+			record = tree_follow(search->tree, path_join(&scratch, path, *name));
+	if (record && S_ISREG(record->mode))
+		return search_read_text(search, "pypi", record, read_metadata, err);
+	search_add_gap(search, "pypi", path, "it has no METADATA or PKG-INFO");
+	return true;
+}
+
+static bool is_distribution(const struct tree_entry *entry)
+{
+	if (ends_with(entry->path, ".egg"))
+		return S_ISDIR(entry->mode);
+	return ends_with(entry->path, ".dist-info") || ends_with(entry->path, ".egg-info");
 }
 
 static bool find(struct package_search *search, struct error *err)
 {
-	vec_each (file, &search->entries) {
-		AUTO(arena) scratch = { 0 };
-		struct str text;
-
-		if (!is_record(*file))
+	vec_each (entry, &search->entries) {
+		if (!is_distribution(*entry) || is_vendored((*entry)->path))
 			continue;
-		if (!content_read(&scratch, search->store, *file, &text, err))
-			return fail_within(err, "%s", (*file)->path);
-		const struct component component = {
-			.ecosystem = "pypi",
-			.name = metadata_value(search->arena, text, "Name"),
-			.version = metadata_value(search->arena, text, "Version")
-		};
-
-		if (component.name && component.version)
-			vec_push(search->arena, &search->found, component);
+		if (!read_distribution(search, (*entry)->path, err))
+			return false;
 	}
 	return true;
 }

@@ -15,8 +15,8 @@
 extern const struct package_type apk_type, cargo_type, conda_type, deb_type, golang_type,
 	maven_type, npm_type, pypi_type, rpm_type;
 
-static const struct package_type *const types[] = {
-	/* Distributions' packages. */
+const struct package_type *const package_types[] = {
+	/* Distributions' packages come first, since later searches leave their files out. */
 	&deb_type,
 	&apk_type,
 	&rpm_type,
@@ -51,15 +51,16 @@ static const struct package_type *const types[] = {
 	TYPE("github", .is_lower_case = true, .has_no_advisories = true),
 	TYPE("gitlab", .has_no_advisories = true),
 	TYPE("oci", .is_lower_case = true, .has_no_advisories = true),
+	NULL,
 };
 
 const struct package_type *package_type_named(const char *name)
 {
 	static const struct package_type unknown = { .name = "unknown" };
 
-	for (size_t i = 0; i < ARRAY_LEN(types); i++)
-		if (streq(types[i]->name, name))
-			return types[i];
+	for (size_t i = 0; package_types[i]; i++)
+		if (streq(package_types[i]->name, name))
+			return package_types[i];
 	return &unknown;
 }
 
@@ -67,10 +68,15 @@ const struct package_type *package_type_of_osv(const char *ecosystem)
 {
 	struct str rest = str_from(ecosystem), name = str_take_until(&rest, ":");
 
-	for (size_t i = 0; i < ARRAY_LEN(types); i++)
-		if (types[i]->osv_name && str_is(name, types[i]->osv_name))
-			return types[i];
+	for (size_t i = 0; package_types[i]; i++)
+		if (package_types[i]->osv_name && str_is(name, package_types[i]->osv_name))
+			return package_types[i];
 	return NULL;
+}
+
+bool package_type_is_distributions(const struct package_type *type)
+{
+	return type->namespace == NAMESPACE_IS_VENDOR;
 }
 
 const char *package_key(struct arena *arena, const char *type, const char *name)
@@ -160,34 +166,18 @@ bool package_recognize(struct arena *arena, const char *url_path, struct compone
 		return false;
 	const char *path = arena_printf(&scratch, "/%s", decoded);
 
-	for (size_t i = 0; i < ARRAY_LEN(types); i++) {
+	for (size_t i = 0; package_types[i]; i++) {
 		struct artifact_name found = { 0 };
 
-		if (!types[i]->recognize || !types[i]->recognize(&scratch, path, &found) ||
-		    !found.name.len || !found.version.len)
+		if (!package_types[i]->recognize ||
+		    !package_types[i]->recognize(&scratch, path, &found) || !found.name.len ||
+		    !found.version.len)
 			continue;
-		*out = (struct component){ .ecosystem = types[i]->name,
+		*out = (struct component){ .ecosystem = package_types[i]->name,
 					   .name = str_dup(arena, found.name),
 					   .version = str_dup(arena, found.version) };
 		out->purl = plain_purl(arena, out);
 		return true;
 	}
 	return false;
-}
-
-bool packages_find(struct package_search *search, const struct package_type *only,
-		   struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-
-	if (!distribution_of_tree(search->arena, search->tree, search->store, &search->os, err))
-		return false;
-	search->entries = tree_list(&scratch, search->tree);
-	for (size_t i = 0; i < ARRAY_LEN(types); i++)
-		if (types[i]->find && (!only || only == types[i]) && !types[i]->find(search, err))
-			return false;
-	search->entries = (struct entries){ 0 };
-	vec_each (component, &search->found)
-		component->purl = component->purl ?: plain_purl(search->arena, component);
-	return true;
 }

@@ -3,10 +3,13 @@
 
 #include "sbom/packages/type.h"
 
+extern const struct package_type *const package_types[]; /* ends in NULL */
+
 /* One with every default if there is no such row. */
 const struct package_type *package_type_named(const char *name) NEVER_NULL;
 /* By an ecosystem of OSV's, such as "PyPI". NULL if there is none. */
 const struct package_type *package_type_of_osv(const char *ecosystem);
+bool package_type_is_distributions(const struct package_type *type);
 
 /* "TYPE/NAME", equal for two spellings of one package. */
 const char *package_key(struct arena *arena, const char *type, const char *name);
@@ -32,7 +35,3 @@ const char *plain_purl(struct arena *arena, const struct component *component);
  * no other mark of where it begins.
  */
 bool package_recognize(struct arena *arena, const char *url_path, struct component *out);
-
-/* Sets the rest of @search from its arena, store and tree, then asks @only or else every type. */
-MUST_CHECK bool packages_find(struct package_search *search, const struct package_type *only,
-			      struct error *err);

@@ -4,20 +4,10 @@
  */
 #pragma once
 
-#include "sbom/inventory.h"
+#include "sbom/packages/search/search.h"
 #include "sbom/purl.h"
 
 typedef int version_order(const char *a, const char *b);
-
-/* A look through one tree for the packages that are installed in it. */
-struct package_search {
-	struct arena *arena;
-	const struct store *store;
-	const struct tree *tree;
-	struct entries entries; /* its tree_list() */
-	struct linux_distribution os;
-	VEC(struct component) found;
-};
 
 struct artifact_name {
 	struct str name, version;

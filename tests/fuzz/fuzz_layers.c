@@ -6,7 +6,7 @@
 #include "oci/tree/accounts.h"
 #include "oci/tree/listing.h"
 #include "oci/tree/unpack.h"
-#include "sbom/packages/table.h"
+#include "sbom/packages/search/find.h"
 #include "tests/fuzz/harness.h"
 
 static bool apply(struct arena *arena, struct tree *tree, struct parts parts, struct error *err)
@@ -65,9 +65,5 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	accepted(accounts_resolve(arena, tree, store, "app", &identity, err), err);
 	accepted(accounts_resolve(arena, tree, store, "1000:staff", &identity, err), err);
 	accepted(database_read_special_paths(arena, tree, store, &(struct map){ 0 }, err), err);
-	accepted(packages_find(&(struct package_search){ .arena = arena,
-							 .store = scratch_store(),
-							 .tree = tree },
-			       NULL, err),
-		 err);
+	require(packages_find_cached(arena, store, tree, true, &(struct inventory){ 0 }, err), err);
 }

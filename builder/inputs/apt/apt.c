@@ -83,7 +83,11 @@ static bool describe(struct image_state *state, const struct apt_config *config,
 	AUTO(arena) scratch = { 0 };
 	struct catalog installed = { 0 };
 	struct strings requested = { 0 };
+	struct pins locked = image_state_pins(state, DEB_ECOSYSTEM);
 
+	if (!state->inventory.os.name) /* an os-release in the image overrules this */
+		deb_pins_distribution(state->arena, &locked, config->sources.items[0].suite,
+				      &state->inventory.os);
 	if (!installed_update(state, err) ||
 	    !dpkg_read_installed(&scratch, state->tree, state->ctx->store, &installed, err))
 		return false;

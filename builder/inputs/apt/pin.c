@@ -46,3 +46,18 @@ struct pin deb_package_to_pin(struct arena *arena, const struct deb_package *pac
 			*deb_package_relations(package, i));
 	return pin;
 }
+
+void deb_pins_distribution(struct arena *arena, const struct pins *pins, const char *suite,
+			   struct linux_distribution *out)
+{
+	struct str name, version;
+
+	vec_each (pin, pins) {
+		if (!str_cut(str_from(pin_get(pin, PIN_DISTRIBUTION)), '-', &name, &version))
+			continue;
+		*out = (struct linux_distribution){ .name = str_dup(arena, name),
+						    .version = str_dup(arena, version) };
+		return;
+	}
+	distribution_of_code_name(str_from(suite), out);
+}

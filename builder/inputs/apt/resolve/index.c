@@ -224,8 +224,10 @@ bool apt_index_load(struct arena *arena, const struct fetcher *fetcher,
 
 		if (!fetch_suite(&suite, err))
 			return false;
-		if (source == config->sources.items)
+		if (source == config->sources.items) {
 			out->date = suite.release.date;
+			out->distribution = release_distribution(arena, &suite.release);
+		}
 		reader.template = (struct deb_package){
 			.mirror = source->mirror,
 			.suite = source->suite,

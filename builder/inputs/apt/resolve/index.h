@@ -9,6 +9,7 @@
 struct apt_index {
 	struct deb_packages packages; /* in the order of the sources */
 	int64_t date;		      /* of the base suite */
+	const char *distribution;     /* likewise, from release_distribution() */
 };
 
 MUST_CHECK bool apt_index_load(struct arena *arena, const struct fetcher *fetcher,

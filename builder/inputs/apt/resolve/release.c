@@ -173,6 +173,23 @@ bool release_fetch(struct arena *arena, const struct fetcher *fetcher,
 	       fail_within(err, "mirror \"%s\": %s", source->mirror, file.path);
 }
 
+const char *release_distribution(struct arena *arena, const struct release *release)
+{
+	struct str origin = deb822_get(release->text, "Origin");
+	struct str version = deb822_get(release->text, "Version");
+	bool is_debian = str_is(origin, "Debian");
+
+	if (!is_debian && !str_is(origin, "Ubuntu"))
+		return NULL;
+	if (!version.len) /* testing has no number yet */
+		version = deb822_get(release->text, "Codename");
+	/* Debian's second number is the point release. */
+	version = str_take(&version, is_debian ? LOWERCASE DIGITS : LOWERCASE DIGITS ".");
+	return version.len
+		       ? arena_printf(arena, "%s-%.*s", lowercase(arena, origin), STR_ARG(version))
+		       : NULL;
+}
+
 static bool find_listed(struct str list, const char *wanted, struct str *hash, uint64_t *size)
 {
 	for (struct str digits, name; str_next_word(&list, hash) && str_next_word(&list, &digits) &&

@@ -22,6 +22,9 @@ MUST_CHECK bool release_fetch(struct arena *arena, const struct fetcher *fetcher
 			      const struct apt_source *source, size_t first_url,
 			      struct release *out, struct error *err);
 
+/* "debian-12", or NULL for the archive of any but Debian and Ubuntu. */
+const char *release_distribution(struct arena *arena, const struct release *release);
+
 /* Fills in the paths and the hash by which to fetch a file of it. False if it lists none. */
 bool release_find(struct arena *arena, const struct release *release, const char *name,
 		  struct fetch *out);

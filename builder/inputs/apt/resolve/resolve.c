@@ -13,8 +13,9 @@ struct resolver {
 	const struct apt_config *config;
 	const struct resolution *resolution;
 	struct catalog archive, installed;
-	struct map held;    /* by name: the one version that it should have */
-	bool asked_to_move; /* some pin; others may then follow it if they must */
+	struct map held;	  /* by name: the one version that it should have */
+	bool asked_to_move;	  /* some pin; others may then follow it if they must */
+	const char *distribution; /* as the signed Release file names it, or NULL */
 };
 
 static const struct relation *exact_requirement(const struct apt_config *config, const char *name)
@@ -233,8 +234,17 @@ static bool load(struct resolver *resolver, int64_t *date, struct error *err)
 	vec_each (package, &index.packages)
 		catalog_add(resolver->arena, &resolver->archive, *package);
 	*date = index.date;
+	resolver->distribution = index.distribution;
 	return dpkg_read_installed(resolver->arena, resolution->beneath, resolution->ctx->store,
 				   &resolver->installed, err);
+}
+
+static bool has_os_release(const struct resolver *resolver, const struct deb_packages *solution)
+{
+	vec_each (package, solution)
+		if (streq((*package)->name, "base-files"))
+			return true;
+	return catalog_named(&resolver->installed, "base-files").len > 0;
 }
 
 bool apt_resolve(const void *config, struct resolution *resolution, struct error *err)
@@ -253,13 +263,18 @@ bool apt_resolve(const void *config, struct resolution *resolution, struct error
 			return fail_pins_in_the_way(&resolver, &solution, err);
 		error_release(err);
 	}
+	const char *distribution =
+		has_os_release(&resolver, &solution) ? NULL : resolver.distribution;
+
 	vec_each (package, &solution) {
 		struct deb_package chosen = **package;
 
 		if (!apt_index_complete(resolution->fetcher, &chosen, err))
 			return false;
-		vec_push(resolution->arena, &resolution->pins,
-			 deb_package_to_pin(resolution->arena, &chosen));
+		struct pin pin = deb_package_to_pin(resolution->arena, &chosen);
+
+		pin_set(resolution->arena, &pin, PIN_DISTRIBUTION, distribution);
+		vec_push(resolution->arena, &resolution->pins, pin);
 	}
 	return true;
 }

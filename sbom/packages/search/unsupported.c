@@ -1,0 +1,56 @@
+#include "sbom/packages/search/unsupported.h"
+
+#include "base/text/path.h"
+
+static const struct sign {
+	const char *type;
+	const char *folder; /* a pattern */
+	const char *ending; /* of the file's path */
+	const char *what;
+} signs[] = {
+	{ "alpm", "/var/lib/pacman/local/**", "/desc", "pacman's database" },
+	{ "apk", "/*/**/lib/apk/db/*", "/installed", "the apk database of another root" },
+	{ "composer", "/**", "/composer/installed.json", "Composer's records" },
+	{ "cran", "/**", "/Meta/package.rds", "R's packages" },
+	{ "deb", "/*/**/var/lib/dpkg/*", "/status", "the dpkg database of another root" },
+	{ "deb", "/var/lib/chisel/*", "/manifest.wall", "chisel's manifest" },
+	{ "ebuild", "/var/db/pkg/**", "/CONTENTS", "Portage's database" },
+	{ "gem", "/**/specifications/**", ".gemspec", "Ruby's gems" },
+	{ "nix", "/nix/store/**", "", "the Nix store" },
+	{ "nuget", "/**", ".deps.json", ".NET's dependency files" },
+	{ "opkg", "/**", "/lib/opkg/status", "opkg's database" },
+	{ "pypi", "/**/*-packages/*", ".egg", "zipped eggs" },
+	{ "rpm", "/*/**/rpm/*", "/rpmdb.sqlite", "the RPM database of another root" },
+	{ "rpm", "/var/lib/rpmmanifest/*", "", "Azure Linux's container manifest" },
+	{ "xbps", "/var/db/xbps/*", ".plist", "XBPS's database" },
+};
+
+static void note_sign(struct package_search *search, const struct sign *sign)
+{
+	const char *first = NULL;
+	size_t others = 0;
+
+	vec_each (item, &search->entries) {
+		const struct tree_entry *entry = *item;
+
+		if (!S_ISREG(entry->mode) || !ends_with(entry->path, sign->ending) ||
+		    !path_matches(sign->folder, entry->path))
+			continue;
+		if (search_is_owned(search, entry) || search_is_database(search, entry))
+			continue;
+		others += first != NULL;
+		first = first ?: entry->path;
+	}
+	if (others)
+		search_add_gap(search, sign->type, first,
+			       "imgbuild does not read %s, here and in %zu more", sign->what,
+			       others);
+	else if (first)
+		search_add_gap(search, sign->type, first, "imgbuild does not read %s", sign->what);
+}
+
+void search_note_unsupported(struct package_search *search)
+{
+	for (size_t i = 0; i < ARRAY_LEN(signs); i++)
+		note_sign(search, &signs[i]);
+}
