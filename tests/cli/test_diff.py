@@ -160,8 +160,8 @@ class Tags(HTMLParser):
 def hostile(project):
     """Runs a command on SBOMs and advisories in which every text is markup and escapes."""
     save(project, "a.json", cyclonedx(package("npm", HOSTILE, "1.0.0", sha256="a" * 64, size=1)))
-    new = package("npm", HOSTILE, "1.0.0", sha256="b" * 64, size=9), package("npm", "b", HOSTILE)
-    save(project, "b.json", cyclonedx(*new))
+    new = package("npm", HOSTILE, "1.0.0", sha256="b" * 64, size=9), package("npm", "b", "1.0.0")
+    save(project, "b.json", cyclonedx(*new, package("generic", "c", HOSTILE)))
     save(project, "db/x.json", advisory(HOSTILE, "npm", "b", summary=HOSTILE))
     return lambda *words: project.run(*words).stdout
 
