@@ -175,7 +175,7 @@ def hostile(project):
         ),
         ("scan", "b.json", "--db", "db"),
         ("scan", "b.json", "--db", "db", "--json"),
-        ("why", "b.json", "b"),
+        ("why", "b.json", "c"),
     ],
 )
 def test_terminal_escapes_stay_text(hostile, words):
