@@ -3,6 +3,8 @@
 #include "base/text/encoding.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
+#include "mirrors/lookup.h"
+#include "mirrors/request.h"
 #include "mirrors/retrieval.h"
 
 struct download {
@@ -82,13 +84,17 @@ static const char *encode_path(struct arena *arena, const char *path)
 }
 
 static void add_sources(struct arena *arena, struct retrieval *retrieval,
-			const struct fetch *wanted)
+			const struct fetch *wanted, const char *matched_path)
 {
 	const char *by_hash = NULL;
 
 	if (digest_is_set(&wanted->expected.digest)) {
 		by_hash = path_join(arena, VENDOR_FILES, digest_hex(&wanted->expected.digest).text);
 		retrieval_add_vendors(arena, retrieval, by_hash);
+	}
+	if (wanted->url) {
+		retrieval_add_match(arena, retrieval, matched_path, wanted->url);
+		return;
 	}
 	if (wanted->link)
 		vec_push(arena, &retrieval->sources, { wanted->link });
@@ -98,7 +104,7 @@ static void add_sources(struct arena *arena, struct retrieval *retrieval,
 
 static const char *describe(struct arena *arena, const struct fetch *wanted)
 {
-	struct str link = str_from(wanted->link);
+	struct str link = str_from(wanted->link ?: wanted->url);
 
 	if (wanted->path)
 		return wanted->second_path ?: wanted->path;
@@ -107,9 +113,10 @@ static const char *describe(struct arena *arena, const struct fetch *wanted)
 }
 
 static bool download(struct arena *arena, const struct fetcher *fetcher,
-		     const struct mirror *mirror, const struct fetch *wanted, struct fetched *out,
-		     struct error *err)
+		     const struct mirror_match *match, const struct fetch *wanted,
+		     struct fetched *out, struct error *err)
 {
+	const struct mirror *mirror = match->mirror;
 	bool is_pinned = digest_is_set(&wanted->expected.digest) || wanted->sha512;
 	AUTO(download) download = { wanted, { fetcher->store }, { HASH_SHA512 } };
 	uint64_t size = wanted->expected.size ?: wanted->max_size ?: mirror->max_size;
@@ -134,7 +141,7 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 	}
 	if (wanted->accept)
 		strings_pushf(arena, &retrieval.request.headers, "Accept: %s", wanted->accept);
-	add_sources(arena, &retrieval, wanted);
+	add_sources(arena, &retrieval, wanted, match->path);
 	if (!retrieval_run(arena, &retrieval, &result, err))
 		return false;
 	if (result.response.status / 100 == 2) {
@@ -148,25 +155,44 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 	return false;
 }
 
+static bool choose_mirror(struct arena *arena, const struct fetcher *fetcher,
+			  const struct fetch *wanted, struct mirror_match *out, struct error *err)
+{
+	bool is_pinned = digest_is_set(&wanted->expected.digest);
+	struct url url;
+
+	if (!wanted->url)
+		return (is_pinned ? mirrors_find_pinned : mirrors_find)(
+			fetcher->mirrors, wanted->mirror, &out->mirror, err);
+	if (!url_parse(arena, wanted->url, &url, err))
+		return false;
+	if (mirrors_match_url(arena, fetcher->mirrors, &url, out))
+		return true;
+	if (is_pinned && mirrors_vendors(fetcher->mirrors)->len)
+		return mirrors_find_pinned(fetcher->mirrors, "(vendor)", &out->mirror, err);
+	mirrors_fail_unmatched(&url, err);
+	return request_log_refusal(fetcher, NULL, "GET", &url, err);
+}
+
 bool fetch(struct arena *arena, const struct fetcher *fetcher, const struct fetch *wanted,
 	   struct fetched *out, struct error *err)
 {
-	bool is_pinned = digest_is_set(&wanted->expected.digest);
-	const struct mirror *mirror;
+	struct mirror_match match = { 0 };
 
 	*out = (struct fetched){ 0 };
 	if (is_in_store(fetcher->store, wanted, &out->blob))
 		return true;
 	out->blob = (struct blob){ 0 };
-	if (!(is_pinned ? mirrors_find_pinned : mirrors_find)(fetcher->mirrors, wanted->mirror,
-							      &mirror, err))
+	if (!choose_mirror(arena, fetcher, wanted, &match, err))
 		return false;
-	if (download(arena, fetcher, mirror, wanted, out, err))
+	const struct mirror *mirror = match.mirror;
+
+	if (download(arena, fetcher, &match, wanted, out, err))
 		return true;
 
 	/* A guess by hash alone means nothing to most servers, whatever they make of it. */
-	if (wanted->optional && !wanted->path && !wanted->link && err->fault != FAULT_SYSTEM &&
-	    mirror->urls.len) {
+	if (wanted->optional && !wanted->path && !wanted->link && !wanted->url &&
+	    err->fault != FAULT_SYSTEM && mirror->urls.len) {
 		error_release(err);
 		return true;
 	}

@@ -23,6 +23,7 @@ struct fetch {
 	const char *mirror;
 	const char *path;   /* beneath each of the mirror's URLs in turn; not yet percent-encoded */
 	const char *link;   /* or a whole URL that the mirror's own index gave */
+	const char *url;    /* or, without a mirror, one that mirrors_match_url() finds one for */
 	const char *accept; /* the Accept header, or NULL */
 	/* If its digest is set, only this content is taken, and the store is asked first. */
 	struct blob expected;

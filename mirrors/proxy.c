@@ -4,6 +4,7 @@
 #include "base/text/encoding.h"
 #include "base/text/pairs.h"
 #include "mirrors/http/loopback.h"
+#include "mirrors/request.h"
 #include "mirrors/retrieval.h"
 #include "mirrors/url_rewrite.h"
 
@@ -149,15 +150,7 @@ static bool refuse_method(const struct proxy_state *state, const char *method,
 {
 	fail(err, FAULT_REJECTED, "%s %s is not approved: a resolver may only read the mirror",
 	     method, url->shown);
-	const struct fetch_record record = { state->mirror->name,
-					     method,
-					     url,
-					     .was_refused = true,
-					     .response = &(struct http_response){ 0 },
-					     .error = err->message };
-
-	(void)!fetch_log_write(state->fetcher->log, &record, err);
-	return false;
+	return request_log_refusal(state->fetcher, state->mirror, method, url, err);
 }
 
 static bool serve_request(struct arena *arena, const struct proxy_state *state,

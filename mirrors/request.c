@@ -170,6 +170,7 @@ bool request_send(struct arena *arena, const struct fetcher *fetcher, const stru
 {
 	struct url trail[MAX_REDIRECTS + 1];
 	const char *next = request->url;
+	struct strings earlier = { 0 };
 
 	*out = (struct http_response){ 0 };
 	for (size_t i = 0; i < ARRAY_LEN(trail); i++) {
@@ -185,8 +186,10 @@ bool request_send(struct arena *arena, const struct fetcher *fetcher, const stru
 		*final_url = trail[i].text;
 		if (!send_hop(&hop, out, err))
 			return false;
+		out->redirect_headers = earlier;
 		if (!out->redirect)
 			return true;
+		strings_extend(arena, &earlier, &out->headers);
 		next = out->redirect;
 	}
 	return fail(err, FAULT_UNAVAILABLE, "more than %d redirects", MAX_REDIRECTS);
@@ -209,4 +212,18 @@ bool request_admit_folder(const struct fetcher *fetcher, const struct mirror *mi
 	else
 		response.status = file_exists(url_file_path(&scratch, &parsed)) ? 200 : 404;
 	return fetch_log_write(fetcher->log, &record, err) && !record.was_refused;
+}
+
+bool request_log_refusal(const struct fetcher *fetcher, const struct mirror *mirror,
+			 const char *method, const struct url *url, struct error *err)
+{
+	const struct fetch_record record = { .mirror = mirror ? mirror->name : NULL,
+					     .method = method,
+					     .url = url,
+					     .was_refused = true,
+					     .response = &(struct http_response){ 0 },
+					     .error = err->message };
+
+	(void)!fetch_log_write(fetcher->log, &record, err);
+	return false;
 }

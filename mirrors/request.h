@@ -17,3 +17,7 @@ MUST_CHECK bool request_send(struct arena *arena, const struct fetcher *fetcher,
 /* Approves and logs the reading of a file: folder by other code, such as libgit2. */
 MUST_CHECK bool request_admit_folder(const struct fetcher *fetcher, const struct mirror *mirror,
 				     const char *url, struct error *err);
+
+/* Logs that a request was refused for the reason in @err, and yields false. @mirror may be NULL. */
+bool request_log_refusal(const struct fetcher *fetcher, const struct mirror *mirror,
+			 const char *method, const struct url *url, struct error *err);

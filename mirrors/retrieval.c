@@ -110,6 +110,8 @@ static bool deliver(void *context, const void *bytes, size_t len, struct error *
 	if (run->expects_first_byte && run->delivered && !join_parts(run, err))
 		return false;
 	run->expects_first_byte = false;
+	if (!run->delivered && run->retrieval->begin)
+		run->retrieval->begin(request->sink.context, &run->response);
 	if (run->delivered + len > max_size)
 		return fail(err, FAULT_REJECTED, "the server sent more than %s",
 			    size_format(max_size).text);
@@ -372,5 +374,22 @@ void retrieval_add_urls(struct arena *arena, struct retrieval *retrieval, const 
 			 { path ? arena_printf(arena, "%s%s", folder, path) : NULL,
 			   fallback ? arena_printf(arena, "%s%s", folder, fallback) : NULL,
 			   failing_bit(retrieval->mirror->vendors.len + number) });
+	}
+}
+
+void retrieval_add_match(struct arena *arena, struct retrieval *retrieval, const char *path,
+			 const char *url)
+{
+	const struct mirror *mirror = retrieval->mirror;
+
+	if (!path) {
+		if (mirror->urls.len || mirror->is_public_only)
+			vec_push(arena, &retrieval->sources, { .url = url });
+	} else if ((*path && *path != '?') || ends_with(url, "/")) {
+		retrieval_add_urls(arena, retrieval, path, NULL);
+	} else { /* the prefix itself, which may be a file */
+		vec_each (base, &mirror->urls)
+			vec_push(arena, &retrieval->sources,
+				 { .url = arena_printf(arena, "%s%s", base->text, path) });
 	}
 }

@@ -19,6 +19,8 @@ struct retrieval {
 	VEC(struct source) sources;
 	size_t first_url;	     /* of the mirror's, for retrieval_add_urls() */
 	struct http_request request; /* but for its URL */
+	/* Optional, and given the sink's context: hears of the answer before its first byte. */
+	void (*begin)(void *context, const struct http_response *response);
 	/* Both get the sink's context. Without rewind(), a sink that was written to is final. */
 	void (*rewind)(void *context);
 	bool (*finish)(void *context, struct error *err); /* optional: judges the whole body */
@@ -36,6 +38,9 @@ void retrieval_add_vendors(struct arena *arena, struct retrieval *retrieval, con
 /* Adds @path and @fallback, each percent-encoded or NULL, beneath each of the mirror's URLs. */
 void retrieval_add_urls(struct arena *arena, struct retrieval *retrieval, const char *path,
 			const char *fallback);
+/* Adds where mirrors_match_url() said to look for @url, given the path of that match. */
+void retrieval_add_match(struct arena *arena, struct retrieval *retrieval, const char *path,
+			 const char *url);
 
 /*
  * Gives the first 2xx answer that finish() accepts. Failing that, it gives the most telling of

@@ -111,6 +111,14 @@ static void raise_loopback(void)
 	close(control);
 }
 
+static void require_of_mount(bool succeeded, const struct jail_mount *mount)
+{
+	char action[sizeof(((struct jail_report *)NULL)->action) - 1] = JAIL_MOUNTING;
+
+	strncat(action, mount->wanted->target, sizeof(action) - sizeof(JAIL_MOUNTING));
+	require(succeeded, action);
+}
+
 static void set_up_namespaces(const struct jail_plan *plan)
 {
 	require(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
@@ -120,11 +128,21 @@ static void set_up_namespaces(const struct jail_plan *plan)
 	require(!plan->emulator || emulator_register(plan->emulator) >= 0, "register the emulator");
 	mount_dev();
 	mount_proc();
+	require(!plan->has_terminals || jail_mount_terminals(), "mount /dev/pts");
+	for (size_t i = 0; i < plan->mount_count; i++)
+		require_of_mount(jail_detach_mount(&plan->mounts[i]), &plan->mounts[i]);
 	require(syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0,
 		"leave the host's root");
+	/* Only now can no symlink in a target lead to the host. */
+	for (size_t i = 0; i < plan->mount_count; i++)
+		require_of_mount(jail_attach_mount(&plan->mounts[i]), &plan->mounts[i]);
+	for (size_t i = 0; i < plan->mount_count; i++)
+		require_of_mount(jail_seal_mount(&plan->mounts[i]), &plan->mounts[i]);
 	require(sethostname(HOSTNAME, strlen(HOSTNAME)) == 0 && setdomainname("", 0) == 0,
 		"set the host name");
 	raise_loopback();
+	require(!plan->endpoints.len || jail_send_sockets(&plan->endpoints, CHANNEL_FD),
+		"open the recorder's ports");
 }
 
 static void drop_privileges(const struct identity *user)

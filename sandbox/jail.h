@@ -9,6 +9,7 @@
 #include "base/text/str.h"
 #include "oci/tree/accounts.h"
 #include "sandbox/isolation.h"
+#include "sandbox/jail_extras.h"
 
 #define JAIL_NAMESPACES \
 	(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
@@ -32,13 +33,20 @@ struct jail_plan {
 	bool on_one_cpu;
 	const char *emulator; /* from emulator_prepare() */
 	uint64_t open_files;  /* zero leaves the limit as it is */
+	bool has_terminals;
+	struct jail_mount *mounts;
+	size_t mount_count;
+	struct endpoints endpoints; /* their sockets go to the parent, over the channel */
 	int input, output;
 	int channel; /* brings one byte when the parent is ready, and takes a jail_report */
 };
 
+/* How the action of a report begins when a mount failed; its target follows. */
+#define JAIL_MOUNTING "mount at "
+
 /* Sent if setting up fails. */
 struct jail_report {
-	char action[48];
+	char action[128];
 	int error_number;
 };
 

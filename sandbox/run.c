@@ -8,6 +8,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "oci/image/config.h"
+#include "oci/tree/content.h"
 #include "sandbox/jail.h"
 #include "sandbox/meter.h"
 #include "sandbox/seccomp.h"
@@ -27,6 +28,7 @@
 
 #define KEPT_OUTPUT (16 * KIB)
 #define SHOWN_LINES 20
+#define HOSTS "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 #define SUPERVISORS 1 /* jail_main() shares the cgroup with its command */
 
 struct running {
@@ -35,6 +37,7 @@ struct running {
 	int output, channel;
 	struct meter meter;
 	struct shared_quota *quota; /* once it is joined */
+	struct prepared_mounts mounts;
 	struct buf recent;
 	size_t reported; /* how much of it the reporter has seen */
 };
@@ -52,6 +55,7 @@ static void running_release(struct running *running)
 {
 	if (running->pid > 0)
 		stop(running);
+	prepared_mounts_release(&running->mounts);
 	fd_release(&running->output);
 	fd_release(&running->channel);
 	buf_release(&running->recent);
@@ -78,6 +82,8 @@ static struct strings environment(struct arena *arena, const struct sandbox_sett
 	strings_pushf(arena, &env, "SOURCE_DATE_EPOCH=%" PRId64, settings->epoch);
 	vec_each (pair, &command->env)
 		pairs_set(arena, &env, *pair);
+	if (command->recorder)
+		tools_set_variables(arena, SANDBOX_PRIVATE, &env);
 	return env;
 }
 
@@ -121,10 +127,80 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.user = user,
 		.on_one_cpu = command->on_one_cpu,
 		.emulator = sandbox->emulator,
+		.has_terminals = command->is_like_container,
 	};
+	if (command->recorder)
+		plan->endpoints = command->recorder->endpoints;
 	return find_program(arena, sandbox, plan->argv[0], pairs_get(&env, "PATH"), &plan->program,
 			    err) &&
 	       seccomp_compile(arena, settings->isolation, &plan->seccomp, err);
+}
+
+static void add_file(struct arena *arena, struct sandbox_mounts *mounts, const char *path,
+		     struct str content)
+{
+	vec_push(arena, mounts,
+		 { .kind = MOUNT_FILE, .target = path, .mode = 0644, .content = content });
+}
+
+/* An image that names localhost itself keeps its own file, and a step may then edit it. */
+static bool add_hosts(struct arena *arena, const struct sandbox *sandbox,
+		      struct sandbox_mounts *mounts, struct error *err)
+{
+	struct str own;
+
+	if (!tree_read_file(arena, sandbox->tree, sandbox->settings->store, "/etc/hosts", &own,
+			    err))
+		return false;
+	if (!str_contains(own, "localhost"))
+		add_file(arena, mounts, "/etc/hosts",
+			 str_from(arena_printf(arena, HOSTS "%.*s", STR_ARG(own))));
+	return true;
+}
+
+static bool plan_mounts(struct arena *arena, struct running *running, const struct sandbox *sandbox,
+			const struct sandbox_command *command, struct jail_plan *plan,
+			struct error *err)
+{
+	const struct mount_site site = { .root = sandbox->root,
+					 .scratch = sandbox->dir.path,
+					 .store = sandbox->settings->store,
+					 .jobs = sandbox->settings->jobs };
+	struct sandbox_mounts *mounts = arena_new(arena, struct sandbox_mounts);
+
+	if (plan->isolation != ISOLATION_NAMESPACES) {
+		if (!command->mounts.len && !command->recorder)
+			return true;
+		fail(err, FAULT_SYSTEM, "a step with %s cannot run in a chroot",
+		     command->mounts.len ? "mounts" : "a network");
+		return fail_hint(err, "give this container the right to make namespaces");
+	}
+	vec_each (mount, &command->mounts)
+		vec_push(arena, mounts, *mount);
+	if (command->is_like_container && !add_hosts(arena, sandbox, mounts, err))
+		return false;
+	if (command->recorder) {
+		const struct tool_files files =
+			tools_files(arena, SANDBOX_PRIVATE, &command->recorder->tools);
+
+		vec_each (file, &files)
+			add_file(arena, mounts, file->path, file->content);
+	}
+	if (!mounts_prepare(&running->mounts, &site, mounts, err))
+		return false;
+	plan->mounts = running->mounts.items.items;
+	plan->mount_count = running->mounts.items.len;
+	return true;
+}
+
+/* If the jail sent no sockets it has failed, and judge() will say why. */
+static bool start_recorder(const struct running *running, const struct jail_plan *plan,
+			   struct recorder *recorder, struct error *err)
+{
+	int sockets[MAX_ENDPOINTS];
+
+	return !recorder || !jail_receive_sockets(running->channel, sockets, plan->endpoints.len) ||
+	       recorder_serve(recorder, sockets, err);
 }
 
 /* A build runs many commands, and the machine stays the same. */
@@ -260,6 +336,11 @@ static bool judge(struct running *running, const struct jail_plan *plan, struct 
 					      : NULL;
 
 		errno = setup.error_number;
+		if (starts_with(setup.action, JAIL_MOUNTING) &&
+		    (errno == ENOTDIR || errno == EINVAL || errno == ENOENT))
+			return fail(err, FAULT_INPUT,
+				    "cannot %s: a file and a folder cannot take each other's place",
+				    setup.action);
 		if (!subject)
 			return fail_errno(err, "the sandbox cannot %s", setup.action);
 		fail(err, FAULT_STEP, "cannot %s %s: %s", setup.action, subject, strerror(errno));
@@ -274,12 +355,16 @@ static bool judge(struct running *running, const struct jail_plan *plan, struct 
 bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *command,
 		 struct error *err)
 {
-	AUTO(running) running = { sandbox->settings, .output = -1, .channel = -1 };
 	AUTO(arena) scratch = { 0 };
+	AUTO(running) running = { sandbox->settings, .output = -1, .channel = -1 };
 	struct jail_plan plan;
 
 	if (!make_plan(&scratch, sandbox, command, &plan, err) ||
-	    !impose_limits(&running, sandbox, err) || !start(&running, &plan, command->input, err))
+	    !plan_mounts(&scratch, &running, sandbox, command, &plan, err) ||
+	    !impose_limits(&running, sandbox, err))
+		return false;
+	if (!start(&running, &plan, command->input, err) ||
+	    !start_recorder(&running, &plan, command->recorder, err))
 		return false;
 	if (watch(&running, command->output, err) && judge(&running, &plan, err))
 		return true;

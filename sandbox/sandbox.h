@@ -10,9 +10,11 @@
 #pragma once
 
 #include "base/report.h"
+#include "mirrors/recorder/recorder.h"
 #include "oci/image/platform.h"
 #include "oci/tree/folder.h"
 #include "sandbox/isolation.h"
+#include "sandbox/mounts.h"
 #include "sandbox/quota.h"
 
 /* For a command's own inputs, such as .deb files. It is never captured. */
@@ -71,6 +73,12 @@ struct sandbox_command {
 	struct str input;
 	struct sink output; /* if set, gets all that it prints, on either stream */
 	bool on_one_cpu;    /* faster for a chain of short programs, which then wake no other */
+
+	/* These need ISOLATION_NAMESPACES. */
+	struct sandbox_mounts mounts;
+	struct recorder *recorder; /* is all the network that the command has; or NULL */
+	/* Pseudo-terminals, and a name for localhost. Without namespaces it is passed over. */
+	bool is_like_container;
 };
 
 /*

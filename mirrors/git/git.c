@@ -4,7 +4,6 @@
 #include "mirrors/request.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 
 struct remote_ref {
 	const char *name; /* an annotated tag's commit follows it as "NAME^{}" */
@@ -193,36 +192,11 @@ static bool snapshot_at(struct git_route route, const char *ref, const char *wit
 			   &out->archive, err);
 }
 
-/* libgit2's settings are global, and last until it is shut down. */
-struct isolated_library {
-	pthread_mutex_t *mutex;
-};
-
-static struct isolated_library isolate_library(void)
-{
-	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-
-	pthread_mutex_lock(&mutex);
-	git_libgit2_init();
-	for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++)
-		git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
-	/* A file: mirror is approved whoever owns it, and nothing in it is run. */
-	git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
-	return (struct isolated_library){ &mutex };
-}
-
-static void isolated_library_release(struct isolated_library *library)
-{
-	git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 1);
-	git_libgit2_shutdown();
-	pthread_mutex_unlock(library->mutex);
-}
-
 bool git_snapshot_within(struct arena *arena, const struct fetcher *fetcher,
 			 const struct git_wanted *wanted, const char *commit,
 			 struct git_snapshot *out, struct error *err)
 {
-	AUTO(isolated_library) library = isolate_library();
+	AUTO(isolated_library) library = git_isolate_library();
 	struct git_route route = { arena, fetcher };
 	AUTO(error) first = { 0 };
 	bool answered = false;

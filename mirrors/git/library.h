@@ -2,8 +2,10 @@
 #pragma once
 
 #include "mirrors/git/git.h"
+#include "mirrors/git/pack.h"
 
 #include <git2.h>
+#include <pthread.h>
 
 /* Declares a libgit2 handle, such as AUTO_GIT(tree), that is freed when it leaves scope. */
 #define AUTO_GIT(type) __attribute__((cleanup(git_##type##_release))) git_##type *
@@ -16,7 +18,17 @@
 GIT_RELEASER(blob)
 GIT_RELEASER(commit)
 GIT_RELEASER(object)
+GIT_RELEASER(odb_object)
 GIT_RELEASER(tree)
+
+/* libgit2's settings are global, and last until it is shut down. */
+struct isolated_library {
+	pthread_mutex_t *mutex;
+};
+
+/* Shuts out the machine's git settings, and other threads, until it is released. */
+struct isolated_library git_isolate_library(void);
+void isolated_library_release(struct isolated_library *library);
 
 /* True for a libgit2 status that is no error. Otherwise fails with the library's message. */
 static inline bool git_succeeded(int status, enum fault fault, struct error *err)
@@ -42,3 +54,8 @@ int git_route_transport(git_transport **out, git_remote *owner, void *route);
 MUST_CHECK bool git_archive(const struct store *store, git_repository *repository,
 			    const git_oid *id, uint64_t max_size, struct blob *out,
 			    struct error *err);
+
+/* Writes the pack that pack.h describes, from a repository that has the objects. */
+MUST_CHECK bool git_pack_write(struct arena *arena, const struct store *store,
+			       git_repository *repository, const struct git_pack_wanted *wanted,
+			       uint64_t max_size, struct git_pack *out, struct error *err);

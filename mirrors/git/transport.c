@@ -8,9 +8,6 @@
 #include <git2/sys/transport.h>
 #include <unistd.h>
 
-#define REFS_PATH "/info/refs?service=git-upload-pack"
-#define REFS_TYPE "application/x-git-upload-pack-advertisement"
-
 struct subtransport {
 	git_smart_subtransport base;
 	struct git_route *route;
@@ -45,11 +42,11 @@ static bool accept_refs(struct git_route *route, const struct http_response *res
 {
 	struct str base = str_from(final_url);
 
-	if (!starts_with(http_header(response, "content-type") ?: "", REFS_TYPE)) {
+	if (!starts_with(http_header(response, "content-type") ?: "", GIT_REFS_TYPE)) {
 		fail(err, FAULT_UNAVAILABLE, "the server does not speak git's smart protocol");
 		return fail_hint(err, "serve it with git-http-backend, or as a file: mirror");
 	}
-	if (str_eat_suffix(&base, REFS_PATH))
+	if (str_eat_suffix(&base, GIT_REFS_PATH))
 		route->url = str_dup(route->arena, base);
 	return true;
 }
@@ -59,7 +56,7 @@ static bool send_request(struct stream *stream, struct error *err)
 	struct git_route *route = stream->route;
 	struct http_request request = {
 		.url = arena_printf(route->arena, "%s%s", route->url,
-				    stream->lists_refs ? REFS_PATH : "/git-upload-pack"),
+				    stream->lists_refs ? GIT_REFS_PATH : GIT_FETCH_PATH),
 		.sink = fd_sink(&stream->answer),
 		.max_size = route->mirror->max_size,
 	};
@@ -69,9 +66,9 @@ static bool send_request(struct stream *stream, struct error *err)
 	if (!stream->lists_refs) {
 		request.method = "POST";
 		request.body = buf_str(&stream->request);
-		strings_extend(route->arena, &request.headers,
-			       &STRINGS("Content-Type: application/x-git-upload-pack-request",
-					"Accept: application/x-git-upload-pack-result"));
+		strings_extend(
+			route->arena, &request.headers,
+			&STRINGS("Content-Type: " GIT_REQUEST_TYPE, "Accept: " GIT_RESULT_TYPE));
 	}
 	if (!open_answer(stream, err) || !fetch_send(route->arena, route->fetcher, route->mirror,
 						     &request, &response, &final_url, err))

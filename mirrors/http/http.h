@@ -33,10 +33,11 @@ struct http_request {
 
 struct http_response {
 	long status;
-	struct strings headers; /* "name=value", names in lower case */
-	const char *redirect;	/* the absolute URL of a 3xx answer, or NULL */
-	struct str body;	/* unless the sink had it; an error's is cut at 64 KiB */
-	uint64_t size;		/* of the body that came, even if it broke off */
+	struct strings headers;		 /* "name=value", names in lower case */
+	const char *redirect;		 /* the absolute URL of a 3xx answer, or NULL */
+	struct str body;		 /* unless the sink had it; an error's is cut at 64 KiB */
+	uint64_t size;			 /* of the body that came, even if it broke off */
+	struct strings redirect_headers; /* of the answers before it, if a caller followed any */
 };
 
 /* The `reason` of a failure in which the server's certificate was not trusted. */

@@ -1,0 +1,21 @@
+#include "mirrors/git/library.h"
+
+struct isolated_library git_isolate_library(void)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&mutex);
+	git_libgit2_init();
+	for (int level = GIT_CONFIG_LEVEL_PROGRAMDATA; level <= GIT_CONFIG_LEVEL_GLOBAL; level++)
+		git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, "");
+	/* A file: mirror is approved whoever owns it, and nothing in it is run. */
+	git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
+	return (struct isolated_library){ &mutex };
+}
+
+void isolated_library_release(struct isolated_library *library)
+{
+	git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 1);
+	git_libgit2_shutdown();
+	pthread_mutex_unlock(library->mutex);
+}
