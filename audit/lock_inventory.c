@@ -8,7 +8,7 @@
 /* A base image's blobs and the tools that build an sdist are pinned, but are not packages. */
 static bool is_package(const struct pin *pin)
 {
-	return !pin_get(pin, PIN_BUILD_FOR) &&
+	return !pin_get(pin, PIN_BUILD_FOR) && !streq(pin->ecosystem, RECORDING) &&
 	       !(streq(pin->ecosystem, "base") && strchr(pin->name, '#'));
 }
 

@@ -11,6 +11,7 @@ struct build_context;
 struct image_state;
 struct manifest;
 struct plan;
+struct recording_session;
 
 /* Pinned files, by their digests: all that an operation can reach of the outside. */
 struct artifacts {
@@ -41,6 +42,7 @@ struct build_context {
 	const struct store *store;
 	const struct artifacts *artifacts;
 	struct parent_images *parents;
+	struct recording_session *recording; /* only while steps are being locked */
 	struct reporter *reporter;
 	unsigned jobs;
 	enum isolation isolation;

@@ -9,6 +9,8 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.keeps_base_layers = true,
 		.inherits_healthcheck = true,
 		.splits_every_package_type = true,
+		.steps_are_like_containers = true,
+		.cleans_up_after_steps = true,
 		.default_layers = 32,
 	},
 };

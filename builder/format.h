@@ -14,8 +14,10 @@ struct format_rules {
 	bool keeps_base_layers;		/* rather than flatten every base image */
 	bool inherits_healthcheck;	/* and the shell, from a base image */
 	bool splits_every_package_type; /* wheels and npm packages into layers, as Debian's are */
-	bool trusts_promises;	 /* an interpreter's path and version come from pins, even once
-				    installed */
+	bool trusts_promises; /* an interpreter's path and version come from pins, even once
+				 installed */
+	bool steps_are_like_containers; /* they have pseudo-terminals and a name for localhost */
+	bool cleans_up_after_steps;
 	uint64_t default_layers; /* above a base's own */
 };
 

@@ -62,6 +62,9 @@ struct operation_type {
 	/* Edits the tree and the config, and adds its components to the inventory. */
 	bool (*apply)(const void *config, struct image_state *state, struct error *err);
 
+	/* Its text as written, if apply() may run a recorded step or step_download(); else NULL. */
+	const char *(*recorded_as)(const void *config);
+
 	/* The rest is for operations with pins. A stage has at most one for each ecosystem. */
 	const char *ecosystem;
 	enum resolves_on resolves_on;
@@ -81,3 +84,9 @@ struct operation_type {
 	/* Sets what @pins will provide to later operations. */
 	void (*promise)(struct arena *arena, const struct pins *pins, struct promises *promises);
 };
+
+static inline const char *operation_recorded_as(const struct operation *operation)
+{
+	return operation->type->recorded_as ? operation->type->recorded_as(operation->config)
+					    : NULL;
+}

@@ -82,7 +82,7 @@ bool plan_locks_in_sandbox(const struct plan *plan)
 		vec_each (operation, &(*stage)->operations) {
 			enum resolves_on needed = operation->type->resolves_on;
 
-			if (needed == RESOLVES_ON_ALL_BEFORE ||
+			if (needed == RESOLVES_ON_ALL_BEFORE || operation_recorded_as(operation) ||
 			    (needed == RESOLVES_ON_BASE && (*stage)->base))
 				return plan_needs_sandbox(plan);
 		}

@@ -55,6 +55,7 @@ struct image_state {
 	struct strings allowed_secrets; /* patterns */
 	struct strings step_names;	/* in origins, which must tell one step from another */
 
+	struct strings recorded_ids;	    /* of this stage's steps so far */
 	VEC(struct local_file) local_files; /* pins are recorded without asking */
 };
 

@@ -1,7 +1,7 @@
 #include "cli/lock_session.h"
 
 #include "base/io/file.h"
-#include "base/io/user_file.h"
+#include "builder/lock/recording.h"
 
 static bool add_platform(struct app *app, struct lock_session *session,
 			 const struct platform *platform, struct error *err)
@@ -129,8 +129,8 @@ bool lock_session_settle(struct app *app, struct lock_session *session, struct e
 	if (session->policy == LOCK_REQUIRE_FRESH ||
 	    (session->policy == LOCK_ONLY_CREATE && session->existed))
 		return require_fresh(app, session, err);
-	if (!session->staleness.len && !options->upgrade && !options->update_all &&
-	    !options->security_only && !options->updating.len)
+	if (!session->staleness.len && !options->upgrade && !options->runs_steps &&
+	    !options->update_all && !options->security_only && !options->updating.len)
 		return true;
 	if (!read_source_date_epoch(&options->source_date_epoch, err) ||
 	    !locking_resolve(&locking, &session->lock, &lock, err))
@@ -141,11 +141,12 @@ bool lock_session_settle(struct app *app, struct lock_session *session, struct e
 	/* What is built is what was written, as the next run will read it. */
 	if (!lock_parse(arena, path, text, &lock, err))
 		return false;
-	if (!str_eq(text, session->text)) {
-		if (!file_replace(path, text, err))
-			return false;
+	bool is_new = !str_eq(text, session->text);
+
+	if (!lock_save(session->ctx->store, &lock, path, is_new ? text : str_from(""), err))
+		return false;
+	if (is_new)
 		report(app->reporter, REPORT_NOTE, "wrote %s, with %zu pins", path, lock.pins.len);
-	}
 	if (session->existed && lock.format != session->lock.format)
 		report(app->reporter, REPORT_NOTE,
 		       "%s now has format %u, so its image has a new digest", path, lock.format);

@@ -169,7 +169,7 @@ static bool choose_mirror(struct arena *arena, const struct fetcher *fetcher,
 	if (mirrors_match_url(arena, fetcher->mirrors, &url, out))
 		return true;
 	if (is_pinned && mirrors_vendors(fetcher->mirrors)->len)
-		return mirrors_find_pinned(fetcher->mirrors, "(vendor)", &out->mirror, err);
+		return mirrors_find_pinned(fetcher->mirrors, VENDOR_MIRROR, &out->mirror, err);
 	mirrors_fail_unmatched(&url, err);
 	return request_log_refusal(fetcher, NULL, "GET", &url, err);
 }

@@ -8,6 +8,9 @@
 /* Where a vendor folder keeps each file, under the hex of its digest. */
 #define VENDOR_FILES "by-hash/sha256"
 
+/* For mirrors_find_pinned(), where only vendor folders are to be asked. */
+#define VENDOR_MIRROR "(vendor)"
+
 #define MIRROR_NAME_CHARACTERS LETTERS DIGITS "-_"
 
 struct urls {

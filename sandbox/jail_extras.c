@@ -14,13 +14,14 @@
 
 static bool write_file(const char *path, const struct sandbox_mount *wanted)
 {
+	const struct timespec times[] = { { .tv_sec = TREE_MTIME }, { .tv_sec = TREE_MTIME } };
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	return fd >= 0 &&
 	       write(fd, wanted->content.ptr, wanted->content.len) ==
 		       (ssize_t)wanted->content.len &&
 	       fchown(fd, wanted->uid, wanted->gid) == 0 && fchmod(fd, wanted->mode) == 0 &&
-	       close(fd) == 0;
+	       futimens(fd, times) == 0 && close(fd) == 0;
 }
 
 bool jail_detach_mount(struct jail_mount *mount)

@@ -20,6 +20,7 @@ struct sandbox_mount {
 	const struct tree *tree;
 	const char *source; /* the path in that tree */
 	struct str content;
+	bool holds_no_secret;
 };
 
 struct sandbox_mounts {

@@ -1,9 +1,11 @@
 #include "builder/build/build.h"
 
 #include "base/text/path.h"
+#include "builder/lock/recording.h"
 #include "oci/image/compose.h"
 #include "provenance/source.h"
 #include "sbom/files.h"
+#include "sbom/packages/table.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -68,22 +70,57 @@ static void add_stages(struct gathering *job, const struct execution *execution,
 	}
 }
 
+static bool is_used(const struct gathering *job, const struct pin *pin)
+{
+	vec_each (platform, &job->build->platforms)
+		if (platforms_contain(&pin->platforms, *platform))
+			return true;
+	return false;
+}
+
 static void add_pins(struct gathering *job, const struct lock *lock, const struct map *purls)
 {
 	vec_each (pin, &lock->pins) {
-		bool is_used = false;
+		const struct component package = { .ecosystem = pin->ecosystem,
+						   .name = pin->name,
+						   .version = pin->version };
+		bool has_mirror = *pin->mirror;
 
-		vec_each (platform, &job->build->platforms)
-			is_used |= platforms_contain(&pin->platforms, *platform);
-		if (is_used)
+		if (is_used(job, pin))
 			vec_push(job->arena, &job->build->facts.materials,
-				 { .name = pin_is_fetched(pin) ? pin->path : pin->name,
-				   .uri = map_get_str(purls, bytes_of(&pin->file.digest)),
+				 { .name = pin->url
+						   ?: has_mirror ? pin->path
+								 : pin->name,
+				   .uri = pin->url && !pin_get(pin, "commit")
+						  ? plain_purl(job->arena, &package)
+						  : map_get_str(purls, bytes_of(&pin->file.digest)),
 				   .digest = pin->file.digest,
-				   .mirror = pin_is_fetched(pin) ? pin->mirror : NULL,
+				   .mirror = has_mirror ? pin->mirror : NULL,
 				   .commit = pin_get(pin, "commit"),
 				   .stage = pin->stage });
 	}
+}
+
+/* The answers that steps were given from the folders of the locks. */
+static bool add_kept_files(struct gathering *job, const struct store *store, struct error *err)
+{
+	struct build *build = job->build;
+	const struct plans ancestors = plan_ancestors(job->arena, build->plan);
+
+	if (!recordings_list_kept(job->arena, store, build->lock, &build->kept, err))
+		return false;
+	vec_each (ancestor, &ancestors)
+		if (!recordings_list_kept(job->arena, store,
+					  &family_find(build->family, *ancestor)->lock,
+					  &build->kept, err))
+			return false;
+	vec_each (file, &build->kept)
+		if (file->url && !file->is_pinned && is_used(job, file->recording))
+			vec_push(job->arena, &build->facts.materials,
+				 { .name = file->url,
+				   .digest = file->blob.digest,
+				   .stage = file->recording->stage });
+	return true;
 }
 
 /* One plan's share. @built may hold platforms that this build is not for. */
@@ -125,7 +162,8 @@ static void gather_materials(struct gathering *job)
 	}
 }
 
-static void gather_facts(struct arena *arena, const struct build_context *ctx, struct build *build)
+static bool gather_facts(struct arena *arena, const struct build_context *ctx, struct build *build,
+			 struct error *err)
 {
 	const struct plan *plan = build->plan;
 	const struct source_file *recipe = plan->sources.items;
@@ -152,6 +190,7 @@ static void gather_facts(struct arena *arena, const struct build_context *ctx, s
 	facts->adopted_mirrors = job.uses_mirrors && ctx->artifacts->are_from_adopted_mirrors;
 	facts->source = source_describe(arena, plan->path, &job.host_paths);
 	facts->finished = time(NULL);
+	return add_kept_files(&job, ctx->store, err);
 }
 
 static bool add_platform(struct arena *arena, const struct build_context *ctx, struct build *build,
@@ -177,6 +216,5 @@ bool build_run(struct arena *arena, const struct build_context *ctx, struct buil
 			       fail_within(err, "%s", (*platform)->name);
 	if (!compose_root(arena, ctx->store, &build->image, err))
 		return false;
-	gather_facts(arena, ctx, build);
-	return true;
+	return gather_facts(arena, ctx, build, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "builder/build/family.h"
+#include "builder/lock/recording.h"
 #include "provenance/slsa.h"
 
 struct build {
@@ -14,6 +15,7 @@ struct build {
 	/* The results. */
 	struct image image;		    /* in the store */
 	VEC(struct built_platform *) built; /* one for each of its manifests */
+	struct kept_files kept;		    /* from the folders of its locks */
 	struct build_facts facts;
 	struct source_files
 		other_sources; /* files that it extends, and its ancestors' recipes and locks */

@@ -102,6 +102,8 @@ static bool describe_build(const struct output *output, struct error *err)
 	AUTO_JSON provenance = statement_document(&subjects, PREDICATE_PROVENANCE, predicate);
 	AUTO_JSON sources = sources_document(build);
 
+	if (!kept_files_to_evidence(output->store, &build->kept, sources, err))
+		return false;
 	vec_each (descriptor, &described)
 		if (!evidence_attach(output->evidence, output->store, descriptor, provenance,
 				     output->key, err) ||

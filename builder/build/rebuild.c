@@ -210,10 +210,29 @@ static bool rebuild_platform(const struct rebuild *rebuild, const struct build_c
 	return list_differences(rebuild, &results, wanted, made, &build, err);
 }
 
+/* The lock names each by its hash, so it does not matter which record has it. */
+static bool load_kept_files(const struct rebuild *rebuild, const struct store *store,
+			    struct error *err)
+{
+	const struct attestations trusted =
+		attestations_trusted(rebuild->verification->arena, rebuild->verification->root,
+				     PREDICATE_SOURCES, ROLE_BUILDER);
+
+	vec_each (attestation, &trusted) {
+		AUTO_JSON sources = record_predicate(attestation->record);
+
+		if (!kept_files_from_evidence(store, sources, err))
+			return false;
+	}
+	return true;
+}
+
 bool rebuild_run(struct rebuild *rebuild, const struct build_context *ctx, struct error *err)
 {
 	struct build_context uncached = *ctx;
 
+	if (!load_kept_files(rebuild, ctx->store, err))
+		return false;
 	uncached.ignore_cache = true;
 	uncached.parents = &rebuild->family.images;
 	vec_each (manifest, &rebuild->verification->image->manifests)

@@ -3,6 +3,7 @@
 #include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "builder/inputs/secrets.h"
+#include "builder/inputs/step/cleanup.h"
 #include "builder/installed.h"
 #include "oci/tree/accounts.h"
 
@@ -98,7 +99,7 @@ static bool settle_startup(const struct image_settings *settings, struct image_s
 
 static bool apply_finishing(const void *settings, struct image_state *state, struct error *err)
 {
-	if (!installed_update(state, err))
+	if (!steps_clean_up(state, err) || !installed_update(state, err))
 		return false;
 	apply_removals(settings, state);
 	/* An earlier stage is not shipped, and what is taken from it is searched in the last. */

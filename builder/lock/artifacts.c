@@ -4,6 +4,7 @@
 #include "builder/inputs/git/git.h"
 #include "builder/inputs/npm/resolve/registry.h"
 #include "builder/inputs/python/resolve/index.h"
+#include "builder/lock/recorded_file.h"
 
 #include <inttypes.h>
 
@@ -61,6 +62,8 @@ static bool get(const struct artifacts *self, const struct pin *pin, struct erro
 	for (size_t i = 0; i < ARRAY_LEN(fetchers); i++)
 		if (streq(fetchers[i].ecosystem, pin->ecosystem))
 			fetch_pin = fetchers[i].fetch;
+	if (pin->url)
+		fetch_pin = recorded_file_fetch;
 	if (!store_has(fetcher->store, &pin->file.digest) && !fetch_pin(fetcher, pin, err))
 		return fail_for_pin(pin, err);
 	return check_size(fetcher->store, pin, err) || fail_for_pin(pin, err);
@@ -71,7 +74,7 @@ static bool check(const struct artifacts *self, const struct pin *pin, struct er
 	const struct fetcher *fetcher = ((const struct mirrored_artifacts *)self)->fetcher;
 	const struct mirror *mirror;
 
-	return store_has(fetcher->store, &pin->file.digest) ||
+	return pin->url || store_has(fetcher->store, &pin->file.digest) ||
 	       mirrors_find_pinned(fetcher->mirrors, pin->mirror, &mirror, err) ||
 	       fail_for_pin(pin, err);
 }

@@ -19,7 +19,8 @@ static struct pins only_in(struct arena *arena, const struct lock *lock, const s
 			arena_printf(arena, "%s %s", package_key(arena, pin),
 				     digest_hex(&pin->file.digest).text));
 	vec_each (pin, &lock->pins)
-		if (!map_get(&seen, arena_printf(arena, "%s %s", package_key(arena, pin),
+		if (!streq(pin->ecosystem, RECORDING) &&
+		    !map_get(&seen, arena_printf(arena, "%s %s", package_key(arena, pin),
 						 digest_hex(&pin->file.digest).text)) &&
 		    map_add(arena, &seen,
 			    arena_printf(arena, "%s@%s", package_key(arena, pin), pin->version)))

@@ -11,15 +11,17 @@
 static bool parse_pin(struct arena *arena, const struct toml *table, struct pin *pin,
 		      struct error *err)
 {
-	const bool is_built = toml_get(table, "recipe");
+	const bool has_mirror = !toml_get(table, "recipe") && !toml_get(table, "url") &&
+				!streq(toml_text(table, "ecosystem"), RECORDING);
 	const struct toml_field fields[] = {
 		{ "ecosystem", TOML_TEXT(&pin->ecosystem), .required = true },
 		{ "name", TOML_TEXT(&pin->name), .required = true },
 		{ "version", TOML_TEXT(&pin->version), .required = true },
 		{ "platforms", TOML_PLATFORMS(&pin->platforms), .required = true },
 		{ "stage", TOML_TEXT(&pin->stage) },
-		{ "mirror", TOML_TEXT(&pin->mirror), .required = !is_built },
-		{ "path", TOML_TEXT(&pin->path), .required = !is_built },
+		{ "mirror", TOML_TEXT(&pin->mirror), .required = has_mirror },
+		{ "path", TOML_TEXT(&pin->path), .required = has_mirror },
+		{ "url", TOML_TEXT(&pin->url) },
 		{ "sha256", TOML_SHA256(&pin->file.digest), .required = true },
 		{ "size", TOML_UINT(&pin->file.size), .required = true },
 		{ 0 },
@@ -128,7 +130,7 @@ bool lock_parse(struct arena *arena, const char *file, struct str text, struct l
 {
 	struct toml document;
 
-	*out = (struct lock){ 0 };
+	*out = (struct lock){ .folder = arena_printf(arena, "%s" LOCK_FOLDER_SUFFIX, file) };
 	if (toml_parse(arena, file, text, &document, err) &&
 	    parse_document(arena, &document, out, err))
 		return true;
@@ -171,7 +173,9 @@ static void write_pin(struct arena *arena, struct buf *out, const struct pin *pi
 	if (pin->stage)
 		write_text(out, "stage", pin->stage);
 	write_platforms(out, &pin->platforms);
-	if (pin_is_fetched(pin)) {
+	if (pin->url) {
+		write_text(out, "url", pin->url);
+	} else if (pin_is_fetched(pin)) {
 		write_text(out, "mirror", pin->mirror);
 		write_text(out, "path", pin->path);
 	}

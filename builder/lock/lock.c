@@ -15,7 +15,12 @@ void pin_set(struct arena *arena, struct pin *pin, const char *key, const char *
 
 bool pin_is_fetched(const struct pin *pin)
 {
-	return *pin->mirror;
+	return *pin->mirror || pin->url;
+}
+
+bool pin_is_recorded(const struct pin *pin)
+{
+	return pin->url || streq(pin->ecosystem, RECORDING);
 }
 
 const struct lock *lock_of_stage(struct arena *arena, const struct lock *lock, const char *stage)
@@ -24,7 +29,8 @@ const struct lock *lock_of_stage(struct arena *arena, const struct lock *lock, c
 
 	*own = (struct lock){ .format = lock->format,
 			      .epoch = lock->epoch,
-			      .platforms = lock->platforms };
+			      .platforms = lock->platforms,
+			      .folder = lock->folder };
 	vec_each (request, &lock->requests)
 		if (streq(request->stage, stage))
 			vec_push(arena, &own->requests, *request);
@@ -40,7 +46,7 @@ struct pins lock_select(struct arena *arena, const struct lock *lock, const char
 	struct pins selected = { 0 };
 
 	vec_each (pin, &lock->pins)
-		if (streq(pin->ecosystem, ecosystem) &&
+		if (streq(pin->ecosystem, ecosystem) && !pin->url &&
 		    (!platform || platforms_contain(&pin->platforms, platform)))
 			vec_push(arena, &selected, *pin);
 	return selected;
@@ -78,6 +84,7 @@ static int compare_pins(const void *left, const void *right)
 					 { a->name, b->name },
 					 { a->version, b->version },
 					 { a->path, b->path },
+					 { a->url ?: "", b->url ?: "" },
 					 { a->mirror, b->mirror } };
 
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++)

@@ -5,6 +5,10 @@
 #include "builder/format.h"
 #include "oci/image/platform.h"
 
+/* The ecosystem of the pin that names a step's answers. builder/lock/recording.h has the rest. */
+#define RECORDING "recording"
+#define LOCK_FOLDER_SUFFIX ".d"
+
 struct pin {
 	const char *ecosystem, *name, *version;
 	struct platforms platforms;
@@ -13,6 +17,8 @@ struct pin {
 	struct blob file;
 	struct strings attributes; /* "key=value": what else its ecosystem needs */
 	const char *stage;	   /* NULL for the last */
+	const char *url; /* in place of the mirror and path, for what a recorded step asked for;
+			    else NULL */
 };
 
 struct pins {
@@ -32,6 +38,7 @@ struct lock {
 	struct platforms platforms;
 	VEC(struct request) requests;
 	struct pins pins;
+	const char *folder; /* beside its file, for what recordings keep */
 };
 
 /* NULL if absent. Setting NULL or "" leaves the attribute out. */
@@ -39,10 +46,12 @@ const char *pin_get(const struct pin *pin, const char *key);
 void pin_set(struct arena *arena, struct pin *pin, const char *key, const char *value);
 
 bool pin_is_fetched(const struct pin *pin);
+/* True for a file that a step took, and for the list of a step's answers. */
+bool pin_is_recorded(const struct pin *pin);
 
 /* The same lock with only the requests and pins of one stage. */
 const struct lock *lock_of_stage(struct arena *arena, const struct lock *lock, const char *stage);
-/* The pins of one ecosystem, for @platform or, if that is NULL, for any. */
+/* The pins of one ecosystem, for @platform or, if that is NULL, for any; none with a URL. */
 struct pins lock_select(struct arena *arena, const struct lock *lock, const char *ecosystem,
 			const struct platform *platform);
 /* The first pin with that name, or NULL. */

@@ -4,7 +4,9 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "builder/execute.h"
-#include "builder/lock/request.h"
+#include "builder/lock/record.h"
+#include "builder/lock/recorded_file.h"
+#include "builder/lock/recording.h"
 
 #include <time.h>
 
@@ -145,11 +147,35 @@ static bool explain_operation(const struct locking *locking, const struct pinned
 	return true;
 }
 
-static void explain_leftovers(struct arena *arena, const struct all_pinned *all,
-			      const struct lock *lock, struct strings *reasons)
+static void explain_recordings(const struct locking *locking, const struct lock *lock,
+			       struct strings *reasons)
+{
+	vec_each (stage, &locking->plan->stages) {
+		const struct request wanted = record_request(locking->arena, *stage);
+		const struct request *locked = lock_request(
+			lock_of_stage(locking->arena, lock, (*stage)->name), wanted.key);
+
+		if (wanted.lines.len || locked)
+			request_explain(locking->arena, &wanted, locked, reasons);
+	}
+	recordings_check_folder(locking->arena, lock, reasons);
+}
+
+static bool has_stage(const struct plan *plan, const char *name)
+{
+	vec_each (stage, &plan->stages)
+		if (streq((*stage)->name, name))
+			return true;
+	return false;
+}
+
+static void explain_leftovers(const struct plan *plan, struct arena *arena,
+			      const struct all_pinned *all, const struct lock *lock,
+			      struct strings *reasons)
 {
 	vec_each (request, &lock->requests) {
-		bool is_asked = false;
+		bool is_asked =
+			streq(request->key, RECORD_REQUEST) && has_stage(plan, request->stage);
 
 		vec_each (pinned, all)
 			is_asked |=
@@ -159,7 +185,7 @@ static void explain_leftovers(struct arena *arena, const struct all_pinned *all,
 				      request_title(arena, request->stage, request->key));
 	}
 	vec_each (pin, &lock->pins) {
-		bool is_asked = false;
+		bool is_asked = pin_is_recorded(pin) && has_stage(plan, pin->stage);
 
 		vec_each (pinned, all)
 			is_asked |= streq(pin->stage, pinned->stage->name) &&
@@ -197,7 +223,8 @@ bool locking_staleness(const struct locking *locking, const struct lock *lock,
 		if (!explain_operation(locking, pinned, lock, reasons, err))
 			return false;
 	}
-	explain_leftovers(arena, &all, lock, reasons);
+	explain_recordings(locking, lock, reasons);
+	explain_leftovers(locking->plan, arena, &all, lock, reasons);
 	return true;
 }
 
@@ -206,6 +233,7 @@ struct relocking {
 	const struct lock *old;
 	struct lock *new;
 	struct execution *executions;
+	size_t recorded_stages;	 /* so many have their recordings */
 	bool takes_release_date; /* as the epoch, from the first operation that has one */
 };
 
@@ -266,12 +294,38 @@ static bool relock_platform(struct relocking *job, const struct pinned *pinned,
 	return true;
 }
 
+static bool record_stages_before(struct relocking *job, size_t end, struct error *err)
+{
+	const struct locking *locking = job->locking;
+	const struct stage_range stages = { .first = job->recorded_stages, .end = end };
+	const struct recording_job recording = { .arena = locking->arena,
+						 .ctx = locking->ctx,
+						 .fetcher = locking->fetcher,
+						 .plan = locking->plan,
+						 .old = job->old,
+						 .update_all = locking->options->update_all,
+						 .updating = locking->options->updating };
+
+	for (; job->recorded_stages < end; job->recorded_stages++) {
+		const struct request request = record_request(
+			locking->arena, locking->plan->stages.items[job->recorded_stages]);
+
+		if (request.lines.len)
+			vec_push(locking->arena, &job->new->requests, request);
+	}
+	return record_steps(&recording, stages, job->new, err);
+}
+
 static bool relock_operation(struct relocking *job, const struct pinned *pinned, struct error *err)
 {
 	const struct request *locked = request_locked(job->old, pinned->stage, pinned->operation);
 	struct arena *arena = job->locking->arena;
 	struct request request;
 
+	/* Steps are recorded together and last, unless an operation must see what they made. */
+	if (pinned->operation->type->resolves_on != RESOLVES_ON_NOTHING &&
+	    pinned->stage->needs.len && !record_stages_before(job, pinned->stage->index, err))
+		return false;
 	if (!request_make(arena, pinned->stage, pinned->operation, job->new, &request, err))
 		return false;
 	bool is_stale = !locked || !strings_equal(&locked->lines, &request.lines);
@@ -325,6 +379,7 @@ bool locking_resolve(const struct locking *locking, const struct lock *old, stru
 	AUTO(phase) phase = phase_begin(locking->ctx->reporter, "locking");
 
 	*out = (struct lock){ .format = old->format,
+			      .folder = old->folder,
 			      .epoch = old->epoch,
 			      .platforms = locking_platforms(locking, old) };
 	if (!old->format || options->upgrade || locking->plan->needs_format_2)
@@ -344,7 +399,7 @@ bool locking_resolve(const struct locking *locking, const struct lock *old, stru
 	vec_each (pinned, &all)
 		if (!relock_operation(&job, pinned, err))
 			return false;
-	return true;
+	return record_stages_before(&job, locking->plan->stages.len, err);
 }
 
 bool locking_verify(const struct locking *locking, const struct lock *lock,
@@ -367,6 +422,8 @@ bool locking_verify(const struct locking *locking, const struct lock *lock,
 				return false;
 		}
 	}
+	if (!recorded_files_verify(locking->arena, locking->fetcher, lock, problems, err))
+		return false;
 	strings_sort_unique(problems);
 	return true;
 }

@@ -7,9 +7,11 @@
 struct lock_options {
 	struct platforms platforms; /* wanted as well, if the plan names none */
 	bool update_all;
-	struct strings updating;   /* names whose pins may move */
-	bool security_only;	   /* take what a security suite offers */
-	bool upgrade;		   /* to the newest format */
+	struct strings updating; /* names whose pins may move */
+	bool security_only;	 /* take what a security suite offers */
+	bool runs_steps; /* even if the lock is not stale: a copied file may have changed their
+			    needs */
+	bool upgrade;	 /* to the newest format */
 	int64_t source_date_epoch; /* negative if unset */
 };
 

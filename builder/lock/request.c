@@ -14,7 +14,7 @@ static struct digest digest_of_base(const struct stage *stage, const struct lock
 
 		for (const struct stage *base = stage->base; base; base = base->base)
 			is_beneath |= streq(pin->stage, base->name);
-		if (is_beneath)
+		if (is_beneath && !pin_is_recorded(pin))
 			hasher_add_digest(&hasher, &pin->file.digest);
 	}
 	return hasher_finish(&hasher);

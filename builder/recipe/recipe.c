@@ -279,6 +279,15 @@ static void add_to_plan(struct arena *arena, struct plan *plan, struct draft *dr
 	plan_add_stage(arena, plan, &draft->stage);
 }
 
+static bool records_a_step(const struct toml *runs)
+{
+	for (size_t i = 0; runs && i < runs->len; i++)
+		if (toml_get(&runs->items[i], "network") &&
+		    toml_get(&runs->items[i], "network")->truth)
+			return true;
+	return false;
+}
+
 static const char *new_key_in(const struct toml *document)
 {
 	const struct toml *base = toml_get(document, "base");
@@ -287,6 +296,8 @@ static const char *new_key_in(const struct toml *document)
 		return "the recipe uses \"extends\"";
 	if (toml_get(document, "stage"))
 		return "the recipe has stages";
+	if (records_a_step(toml_get(document, "run")))
+		return "a step has a network";
 	if (toml_get(base, "recipe"))
 		return "the recipe is built on another";
 	return toml_get(base, "flatten") ? "the recipe sets \"flatten\"" : NULL;

@@ -73,7 +73,8 @@ static bool locate(struct arena *arena, const struct fetcher *fetcher, const cha
 		return false;
 	if (!mirrors_match_url(arena, fetcher->mirrors, &url, &match)) {
 		mirrors_fail_unmatched(&url, err);
-		return request_log_refusal(fetcher, NULL, "GET", &url, err);
+		request_log_refusal(fetcher, NULL, "GET", &url, err);
+		return false;
 	}
 	struct retrieval retrieval = {
 		.fetcher = fetcher,
@@ -85,8 +86,10 @@ static bool locate(struct arena *arena, const struct fetcher *fetcher, const cha
 	retrieval_add_match(arena, &retrieval, match.path, url.text);
 	if (!retrieval_run(arena, &retrieval, &result, err))
 		return false;
-	if (result.response.status != 200)
-		return fail_status(match.mirror, &result.response, err);
+	if (result.response.status != 200) {
+		fail_status(match.mirror, &result.response, err);
+		return false;
+	}
 	*out = str_from(result.url);
 	return str_eat_suffix(out, GIT_REFS_PATH) ||
 	       fail(err, FAULT_UNAVAILABLE, "it redirects to what is not a git repository");

@@ -10,8 +10,8 @@ const char *answer_key(struct arena *arena, const struct answer *answer)
 struct answer answer_copy(struct arena *arena, const struct answer *answer)
 {
 	struct answer copy = *answer;
-	const char **texts[] = { &copy.method, &copy.url,	  &copy.variant,
-				 &copy.via,    &copy.git_objects, &copy.git_shallow };
+	const char **texts[] = { &copy.method,	    &copy.url,	      &copy.variant,	&copy.via,
+				 &copy.git_objects, &copy.git_commit, &copy.git_shallow };
 
 	for (size_t i = 0; i < ARRAY_LEN(texts); i++)
 		*texts[i] = arena_strdup(arena, *texts[i]);
@@ -47,6 +47,7 @@ static cJSON *answer_json(const struct answer *answer)
 		{ "headers", pairs_to_json(&answer->headers) }, { "via", json_string(answer->via) },
 		{ "body", has_body ? json_digest(&answer->body.digest) : NULL },
 		{ "size", json_int((int64_t)answer->body.size) },
+		{ "commit", json_string(answer->git_commit) },
 		{ "objects", json_string(answer->git_objects) },
 		{ "depth", answer->git_depth ? json_int((int64_t)answer->git_depth) : NULL },
 		{ "shallow", json_string(answer->git_shallow) },
@@ -76,6 +77,7 @@ static bool parse_answer(struct arena *arena, const cJSON *item, struct answer *
 {
 	struct answer answer = { .variant = json_text(item, "variant"),
 				 .via = json_text(item, "via"),
+				 .git_commit = json_text(item, "commit"),
 				 .git_objects = json_text(item, "objects"),
 				 .git_shallow = json_text(item, "shallow"),
 				 .is_pinned = cJSON_IsTrue(json_get(item, "pinned")),

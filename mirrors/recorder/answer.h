@@ -21,6 +21,7 @@ struct answer {
 
 	/* For a git fetch, whose body is the pack of git_pack_fetch(). */
 	const char *git_objects; /* their ids, with a space between two */
+	const char *git_commit;	 /* the one among them to show: HEAD's, or else the first */
 	uint64_t git_depth;
 	const char *git_shallow; /* the lines that move the client's shallow boundary */
 

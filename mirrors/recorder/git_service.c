@@ -85,6 +85,18 @@ static const char *shallow_lines(struct arena *arena, const struct git_request *
 	return buf_keep(arena, &lines).ptr;
 }
 
+/* HEAD is listed first, and a tag's commit after the tag. */
+static const char *main_commit(const struct git_request *request, const struct git_refs *refs)
+{
+	for (size_t i = 0; i < refs->len; i++) {
+		bool is_tag = i + 1 < refs->len && ends_with(refs->items[i + 1].name, "^{}");
+
+		if (strings_contain(&request->wants, refs->items[i].id))
+			return refs->items[i + is_tag].id;
+	}
+	return request->wants.items[0];
+}
+
 static bool record(struct arena *arena, const struct git_service *service,
 		   const struct git_request *request, struct answer *answer, struct error *err)
 {
@@ -98,16 +110,20 @@ static bool record(struct arena *arena, const struct git_service *service,
 		.method = "GET", .url = arena_printf(arena, "%s" GIT_REFS_PATH, wanted.url)
 	};
 	const struct answer *listed = ledger_find(service->ledger, &listing);
+	struct git_refs refs = { 0 };
 	struct git_pack pack;
 
-	if (request->wants_tags && listed && git_service_lists_refs(listed) &&
-	    !read_refs(arena, service->store, listed, &wanted.tags, err))
+	if (listed && git_service_lists_refs(listed) &&
+	    !read_refs(arena, service->store, listed, &refs, err))
 		return false;
+	if (request->wants_tags)
+		wanted.tags = refs;
 	if (!git_pack_fetch(arena, service->fetcher, &wanted, &pack, err))
 		return false;
 	answer->status = 200;
 	answer->body = pack.blob;
 	answer->git_objects = strings_join(arena, &pack.objects, " ");
+	answer->git_commit = main_commit(request, &refs);
 	answer->git_depth = request->depth;
 	answer->git_shallow = request->depth ? shallow_lines(arena, request, &pack) : NULL;
 	return true;

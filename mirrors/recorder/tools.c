@@ -47,8 +47,9 @@ struct tool_files tools_files(struct arena *arena, const char *folder,
 			      const struct tool_settings *settings)
 {
 	const char *pem = path_join(arena, folder, AUTHORITY_FILE);
-	const char *apt = arena_printf(arena, "Acquire::https::CAInfo \"%s\";\nAcquire::PDiffs \"false\";\n%s", pem,
-				       settings->is_replay ? APT_REPLAY : "");
+	const char *apt = arena_printf(
+		arena, "Acquire::https::CAInfo \"%s\";\nAcquire::PDiffs \"false\";\n%s", pem,
+		settings->is_replay ? APT_REPLAY : "");
 	const char *wget = arena_printf(arena, "ca_certificate = %s\n", pem);
 	const struct tool_file all[] = {
 		{ "/etc/resolv.conf", str_from("nameserver 127.0.0.1\n") },

@@ -42,6 +42,8 @@ static bool transfer_write(void *context, const void *bytes, size_t len, struct 
 
 	if (!store_write(&transfer->writer, bytes, len, err))
 		return false;
+	if (!watcher)
+		return true;
 	if (starting)
 		watcher->begin(watcher->context, transfer->writer.name,
 			       http_header(starting, "content-type"),

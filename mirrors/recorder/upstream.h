@@ -16,6 +16,7 @@ struct upstream_watcher {
 /*
  * Fills in @answer, whose request is a GET or HEAD. Redirects are followed, since their URLs may
  * expire. A status that a later try might change is FAULT_UNAVAILABLE, and no answer.
+ * @accept and @watcher may be NULL.
  */
 MUST_CHECK bool upstream_ask(struct arena *arena, const struct fetcher *fetcher, const char *accept,
 			     const struct upstream_watcher *watcher, struct answer *answer,

@@ -2,6 +2,7 @@
 #include "audit/vulnerable_pins.h"
 #include "base/io/file.h"
 #include "base/text/suggest.h"
+#include "builder/lock/record.h"
 #include "cli/audit_operand.h"
 #include "cli/command.h"
 #include "cli/lock_session.h"
@@ -151,6 +152,7 @@ static bool update(const struct lock_run *run, struct lock_session *session, cJS
 	session->options.update_all = args->update && !args->security_only && !run->names.len;
 	session->options.security_only = args->security_only;
 	session->options.upgrade = args->upgrade;
+	session->options.runs_steps = lock_request(&old, RECORD_REQUEST);
 	/* Resolving would do this, but a lock that is up to date says nothing of local files. */
 	if (!session->staleness.len && !plan_prepare(session->ctx, session->plan, err))
 		return false;

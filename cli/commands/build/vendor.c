@@ -1,5 +1,6 @@
 #include "builder/lock/vendor.h"
 #include "base/text/units.h"
+#include "builder/lock/recording.h"
 #include "cli/command.h"
 #include "cli/lock_session.h"
 #include "cli/plans.h"
@@ -19,6 +20,10 @@ static bool gather_pins(struct app *app, const struct vendor_args *args,
 	const struct plans ancestors = plan_ancestors(&app->arena, plan);
 
 	if (!lock_session_open(app, &session, err) || !lock_session_settle(app, &session, err))
+		return false;
+	/* A small file may have changed under its URL, and be left only beside the lock. */
+	if (!recordings_list_kept(&app->arena, ctx->store, &session.lock, &(struct kept_files){ 0 },
+				  err))
 		return false;
 	vec_each (pin, &session.lock.pins)
 		vec_push(&app->arena, pins, *pin);

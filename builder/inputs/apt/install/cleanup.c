@@ -5,7 +5,6 @@
 #include "builder/inputs/apt/install/keystore.h"
 #include "oci/tree/content.h"
 
-#define JAVA_CERTIFICATES "/etc/ssl/certs/java/cacerts"
 #define SNAKEOIL_CERTIFICATE "ssl-cert-snakeoil.pem"
 
 static const char *const removed[] = {
@@ -24,8 +23,6 @@ static const char *const removed[] = {
 	/* Backups, and what a running system starts without. */
 	"/var/cache/debconf/*-old",
 	"/var/lib/dpkg/*-old",
-	"/tmp/**",
-	"/var/tmp/**",
 };
 
 /* Only what the scripts made is touched: a package's or a base image's own file stays. */
@@ -34,7 +31,7 @@ static bool is_generated(const struct tree_entry *entry)
 	return entry && entry->origin == SCRIPTS_ORIGIN;
 }
 
-static bool is_leftover(const struct tree_entry *entry)
+bool is_script_leftover(const struct tree_entry *entry)
 {
 	/* The link's name is a hash of the host's name. */
 	if (entry->link && streq(path_name(entry->link), SNAKEOIL_CERTIFICATE))
@@ -76,7 +73,8 @@ bool cleanup_after_scripts(struct image_state *state, struct error *err)
 
 		if (!is_generated(&entry))
 			continue;
-		if (is_leftover(&entry)) {
+		if (is_script_leftover(&entry) || path_matches("/tmp/**", entry.path) ||
+		    path_matches("/var/tmp/**", entry.path)) {
 			tree_remove(state->tree, entry.path);
 		} else if (path_is_within(entry.path, DPKG_FOLDER)) {
 			entry.origin = DPKG_ORIGIN;

@@ -1,0 +1,165 @@
+/* docs/recording.md lists the rows of the table. */
+#include "builder/inputs/step/cleanup.h"
+
+#include "base/text/path.h"
+#include "builder/inputs/apt/install/cleanup.h"
+#include "builder/inputs/apt/install/keystore.h"
+#include "builder/inputs/step/git_index.h"
+#include "oci/tree/content.h"
+
+#include <endian.h>
+
+#define PYC_FLAGS 4 /* zero if the source's time follows, as in PEP 552 */
+#define PYC_TIME 8
+
+enum action {
+	REMOVE_AT_END, /* a later step may still use it */
+	EMPTY,
+	REMOVE_IF_DATED,
+	RESET_GIT_INDEX,
+	RESET_KEYSTORE_DATES,
+};
+
+static const struct rule {
+	const char *pattern;
+	enum action action;
+} rules[] = {
+	{ "/var/lib/apt/lists/*_*", REMOVE_AT_END },
+	{ "/var/cache/apt/*.bin", REMOVE_AT_END },
+	{ "/var/log/apt/*", REMOVE_AT_END },
+	{ "/**/.cache/pip", REMOVE_AT_END },
+	{ "/**/.cache/uv", REMOVE_AT_END },
+	{ "/**/.cache/go-build", REMOVE_AT_END },
+	{ "/**/.cache/conda", REMOVE_AT_END },
+	{ "/**/.cache/mamba", REMOVE_AT_END },
+	{ "/**/.cache/node-gyp", REMOVE_AT_END },
+	{ "/**/.config/go/telemetry", REMOVE_AT_END },
+	{ "/**/.npm/_cacache", REMOVE_AT_END },
+	{ "/**/.npm/_logs", REMOVE_AT_END },
+	{ "/**/.npm/_update-notifier-last-checked", REMOVE_AT_END },
+	{ "/**/*cargo/.global-cache", REMOVE_AT_END },
+	{ "/**/target/.rustc_info.json", REMOVE_AT_END },
+	{ "/**/pkgs/cache", REMOVE_AT_END },
+	{ "/**/pkgs/urls*", REMOVE_AT_END },
+	{ "/**/.m2/**/_remote.repositories", REMOVE_AT_END },
+	{ "/**/.m2/**/resolver-status.properties", REMOVE_AT_END },
+	{ "/**/.m2/**/*.lastUpdated", REMOVE_AT_END },
+	{ "/**/.wget-hsts", REMOVE_AT_END },
+	{ "/tmp/hsperfdata_*", REMOVE_AT_END },
+	{ "/tmp/node-compile-cache", REMOVE_AT_END },
+	{ "/tmp/uv-*.lock", REMOVE_AT_END },
+	{ "/etc/machine-id", EMPTY },
+	{ "/**/conda-meta/history", EMPTY },
+	{ "/**/.git/**/logs/HEAD", EMPTY },
+	{ "/**/.git/**/logs/refs/**", EMPTY },
+	{ "/**/.git/index", RESET_GIT_INDEX },
+	{ "/**/.git/modules/**/index", RESET_GIT_INDEX },
+	{ "/**/__pycache__/*.pyc", REMOVE_IF_DATED },
+	{ JAVA_CERTIFICATES, RESET_KEYSTORE_DATES },
+};
+
+/* Most paths are turned down by the longest part of the pattern that has no wildcard. */
+static struct str longest_literal(const char *pattern)
+{
+	struct str longest = { 0 };
+
+	for (struct str rest = str_from(pattern), part; str_next(&rest, '*', &part);) {
+		str_eat_suffix(&part, "/");
+		longest = part.len > longest.len ? part : longest;
+	}
+	return longest;
+}
+
+struct matcher {
+	struct str literals[ARRAY_LEN(rules)];
+};
+
+static struct matcher matcher_new(void)
+{
+	struct matcher matcher;
+
+	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
+		matcher.literals[i] = longest_literal(rules[i].pattern);
+	return matcher;
+}
+
+static const struct rule *rule_for(const struct matcher *matcher, const char *path)
+{
+	size_t len = strlen(path);
+
+	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
+		if (memmem(path, len, matcher->literals[i].ptr, matcher->literals[i].len) &&
+		    path_matches(rules[i].pattern, path))
+			return &rules[i];
+	return NULL;
+}
+
+/* Every file of an image has one time, so Python would never use bytecode that names another. */
+static bool is_dated_bytecode(struct str content)
+{
+	const uint32_t no_flags = 0, usual_time = htole32(TREE_MTIME);
+
+	return content.len >= PYC_TIME + sizeof(usual_time) &&
+	       memcmp(content.ptr + PYC_FLAGS, &no_flags, sizeof(no_flags)) == 0 &&
+	       memcmp(content.ptr + PYC_TIME, &usual_time, sizeof(usual_time)) != 0;
+}
+
+static bool tidy_file(struct image_state *state, const struct tree_entry *file, enum action action,
+		      struct error *err)
+{
+	const struct store *store = state->ctx->store;
+	struct str content = str_from("");
+	AUTO(arena) scratch = { 0 };
+
+	if (action != EMPTY && !content_read(&scratch, store, file, &content, err))
+		return false;
+	if (action == REMOVE_IF_DATED) {
+		if (is_dated_bytecode(content))
+			tree_remove(state->tree, file->path);
+		return true;
+	}
+	if ((action == RESET_GIT_INDEX && !git_index_reset(&scratch, content, &content)) ||
+	    (action == RESET_KEYSTORE_DATES &&
+	     !keystore_set_dates(&scratch, content, state->lock->epoch, &content)))
+		return true;
+	return tree_write_file(state->tree, store, file->path, 0644, file->origin, content, err);
+}
+
+bool step_tidy(struct image_state *state, const struct origin *origin, struct error *err)
+{
+	if (!state->format->cleans_up_after_steps)
+		return true;
+	AUTO(arena) scratch = { 0 };
+	const struct entries entries = tree_list(&scratch, state->tree);
+	const struct matcher matcher = matcher_new();
+
+	vec_each (entry, &entries) {
+		if ((*entry)->origin != origin || !S_ISREG((*entry)->mode))
+			continue;
+		const struct rule *rule = rule_for(&matcher, (*entry)->path);
+
+		if (rule && rule->action != REMOVE_AT_END &&
+		    !tidy_file(state, *entry, rule->action, err))
+			return false;
+	}
+	return true;
+}
+
+bool steps_clean_up(struct image_state *state, struct error *err UNUSED)
+{
+	if (!state->format->cleans_up_after_steps || state->stage != plan_last_stage(state->plan))
+		return true;
+	AUTO(arena) scratch = { 0 };
+	const struct entries entries = tree_list(&scratch, state->tree);
+	const struct matcher matcher = matcher_new();
+
+	vec_each (entry, &entries) {
+		if (origin_kind((*entry)->origin) != ORIGIN_RUN)
+			continue;
+		const struct rule *rule = rule_for(&matcher, (*entry)->path);
+
+		if ((rule && rule->action == REMOVE_AT_END) || is_script_leftover(*entry))
+			tree_remove(state->tree, (*entry)->path);
+	}
+	return true;
+}

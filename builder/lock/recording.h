@@ -1,0 +1,69 @@
+/*
+ * A step's recording as a lock holds it. Each file that the step took is a pin with a URL. One more
+ * pin names the list of all its answers, which lies in the lock's folder with the small ones. Its
+ * version is the step's id.
+ */
+#pragma once
+
+#include "base/json/json.h"
+#include "builder/state.h"
+#include "mirrors/recorder/answer.h"
+
+#define MAX_KEPT_SIZE (32 * MIB)
+
+struct recording {
+	struct digest digest; /* of the list; unset for a step that asked for nothing */
+	struct answers answers;
+	struct pins pins; /* of its files */
+};
+
+/* The id of the stage's next step, which stays the same wherever that command is moved. */
+const char *recording_claim_id(struct image_state *state, const char *text);
+/* The start of @text, on one line. */
+const char *recording_title(struct arena *arena, const char *text);
+
+/* Without its stage and platforms. */
+struct pin recording_pin_of(struct arena *arena, const struct answer *answer);
+
+/* Both put the kept answers in the store. @lock is one stage's, or a whole one for the second. */
+MUST_CHECK bool recording_find(struct arena *arena, const struct store *store,
+			       const struct lock *lock, const struct platform *platform,
+			       const char *id, struct recording *out, struct error *err);
+MUST_CHECK bool recording_load(struct arena *arena, const struct store *store,
+			       const struct lock *lock, const struct pin *pin,
+			       struct recording *out, struct error *err);
+/* Puts the other answers there. */
+MUST_CHECK bool recording_fetch(const struct build_context *ctx, const struct recording *recording,
+				struct error *err);
+
+/* A file of the lock's folder. */
+struct kept_file {
+	struct blob blob;
+	const char *url;	     /* NULL for a list of answers */
+	const struct pin *recording; /* that needs it */
+	bool is_pinned;
+};
+
+struct kept_files {
+	VEC_OF(struct kept_file);
+};
+
+/* All that @lock needs, which are then in the store. One that two steps need is listed twice. */
+MUST_CHECK bool recordings_list_kept(struct arena *arena, const struct store *store,
+				     const struct lock *lock, struct kept_files *out,
+				     struct error *err);
+/* To and from the predicate that holds an image's recipe and lock. The second fills the store. */
+MUST_CHECK bool kept_files_to_evidence(const struct store *store, const struct kept_files *files,
+				       cJSON *sources, struct error *err);
+MUST_CHECK bool kept_files_from_evidence(const struct store *store, const cJSON *sources,
+					 struct error *err);
+
+/* Adds a sentence if the folder lacks one of them. */
+void recordings_check_folder(struct arena *arena, const struct lock *lock, struct strings *reasons);
+
+/*
+ * Writes the folder of @lock, and @text to @path unless it is empty, in such an order that the lock
+ * on disk never lacks a file.
+ */
+MUST_CHECK bool lock_save(const struct store *store, const struct lock *lock, const char *path,
+			  struct str text, struct error *err);
