@@ -185,7 +185,9 @@ def test_each_edit_reruns_only_what_it_must(project, archive):
         return project.build(text).result.stderr.count("installing ")
 
     assert batches_run(recipe("a")) == 2
-    assert batches_run(recipe("a", image="layers = 3", rest='[[file]]\npath = "/x"\ntext = "x"')) == 0
+    assert (
+        batches_run(recipe("a", image="layers = 3", rest='[[file]]\npath = "/x"\ntext = "x"')) == 0
+    )
     added = project.build(recipe("a", "b"), "--verbose").result.stderr
     assert "Setting up b" in added and "Setting up a" not in added
     warm = project.build()

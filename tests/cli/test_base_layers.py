@@ -186,7 +186,11 @@ def test_flattening_agrees_with_umoci_on_random_layers(project, publish, tmp_pat
 
 @needs_root
 def test_what_a_step_does_to_a_base_unpacks_as_the_flattened_image_does(project, archive, tmp_path):
-    prepare = "mkdir -p /d/sub /to-file /emptied; echo x | tee /d/sub/f /to-file/f /to-dir /emptied/f /one /mode; ln /one /two; ln -s d /link"
+    prepare = (
+        "mkdir -p /d/sub /to-file /emptied;"
+        " echo x | tee /d/sub/f /to-file/f /to-dir /emptied/f /one /mode;"
+        " ln /one /two; ln -s d /link"
+    )
     change = (
         "rm -r /d /to-file /to-dir /link /emptied/f; echo >/to-file; mkdir /to-dir /link;"
         "ln /one /three; chmod 600 /mode; chmod 700 /root"

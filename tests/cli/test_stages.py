@@ -93,7 +93,8 @@ def test_an_unused_stage_is_neither_locked_nor_run(compiling):
 @needs_root
 def test_a_stage_starts_from_another_and_takes_its_packages_as_installed(compiling):
     text = (
-        f'[image]\nname = "app"\n[base]\nstage = "tools"\n[apt]\n{APT}\npackages = ["extra", "compiler"]\n'
+        f'[image]\nname = "app"\n[base]\nstage = "tools"\n'
+        f'[apt]\n{APT}\npackages = ["extra", "compiler"]\n'
         '[[run]]\nname = "work"\ncommand = "echo $FROM_STAGE >/second"\n'
         f'[stage.tools.apt]\n{APT}\npackages = ["compiler"]\n'
         '[stage.tools.image]\nenv = { FROM_STAGE = "yes" }\n' + stage_run("tools", "echo 1 >/first")
@@ -120,7 +121,8 @@ def test_a_copied_package_is_in_the_sbom_and_keeps_its_metadata(project, archive
     release = Deb("base-files", files={"/etc/os-release": 'ID=debian\nVERSION_ID="12"\n'})
     archive.publish(Deb("kit", files=files), release, essential=False)
     text = (
-        f'[image]\nname = "app"\n[stage.debs.apt]\n{APT}\npackages = ["kit", "base-files"]\n{UNPACK_ONLY}\n'
+        f'[image]\nname = "app"\n'
+        f'[stage.debs.apt]\n{APT}\npackages = ["kit", "base-files"]\n{UNPACK_ONLY}\n'
         + copy("debs", "/opt/kit", "/kit", 'exclude = ["doc"]')
         + copy("debs", "/opt/kit/latest", "/followed", 'mode = "0755"\nowner = 5')
     )

@@ -43,14 +43,21 @@ def test_one_command_moves_a_wheel_in_five_images(real_project):
     project.write("sandbox.toml", PARENT.format(""))
     project.run(*recipes, "-o", "before")
 
-    assert "~ requests 2.31.0 -> " in project.run("lock", "sandbox.toml", *recipes, "--update", "requests").stdout
+    assert (
+        "~ requests 2.31.0 -> "
+        in project.run("lock", "sandbox.toml", *recipes, "--update", "requests").stdout
+    )
     project.run(*recipes, "--locked", "-o", "after")
     for name in OWN:
         before, after = (Image(project.path / when / name) for when in ("before", "after"))
-        old, new = ([c["version"] for c in i.components if c["name"] == "requests"] for i in (before, after))
+        old, new = (
+            [c["version"] for c in i.components if c["name"] == "requests"] for i in (before, after)
+        )
         assert old == ["2.31.0"] and len(new) == 1 and new != old
         known = {layer["digest"] for layer in before.layers}
         sizes = [(layer["size"], layer["digest"] in known) for layer in after.layers]
-        share = sum(size for size, is_known in sizes if not is_known) / sum(size for size, _ in sizes)
+        share = sum(size for size, is_known in sizes if not is_known) / sum(
+            size for size, _ in sizes
+        )
         print(f"{name}: {share:.1%} of the bytes are new")
         assert 0 < share < 0.1
