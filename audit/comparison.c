@@ -128,6 +128,16 @@ int64_t file_change_growth(const struct file_change *change)
 			 (change->from ? change->from->content.size : 0));
 }
 
+static cJSON *unread_to_json(const struct gaps *gaps)
+{
+	cJSON *list = cJSON_CreateArray();
+
+	vec_each (gap, gaps)
+		json_append(list, JSON_OBJECT({ "path", json_string(gap->path) },
+					      { "reason", json_string(gap->reason) }));
+	return json_unless_empty(list);
+}
+
 static cJSON *side_to_json(const struct snapshot *side)
 {
 	const struct inventory *inventory = &side->inventory;
@@ -139,6 +149,7 @@ static cJSON *side_to_json(const struct snapshot *side)
 					       ? json_digest(&inventory->digest)
 					       : NULL },
 			   { "packages", json_int(inventory->components.len) },
+			   { "gaps", unread_to_json(&inventory->gaps) },
 			   { "size", inventory->size ? json_int(inventory->size) : NULL },
 			   { "compressed_size",
 			     side->manifest ? json_int(snapshot_packed_size(side)) : NULL });

@@ -1,11 +1,17 @@
 #include "sbom/diff.h"
 
+#include "base/text/pairs.h"
 #include "sbom/licenses/license.h"
 #include "sbom/packages/table.h"
+#include "sbom/versions/deb.h"
+
+#include <ctype.h>
 
 /* One component, while its counterpart is looked for. */
 struct candidate {
 	const char *key, *version;
+	const char *variant; /* which of a version's files it is */
+	struct strings qualifiers;
 	version_order *order;
 	const struct component *component;
 	bool taken;
@@ -21,8 +27,12 @@ struct differ {
 	struct package_changes changes;
 };
 
+/* Ranges and missing versions have no order, and come first. */
 static int compare_versions(const struct candidate *a, const struct candidate *b)
 {
+	if (!a->component->version || !b->component->version)
+		return COMPARE(!!a->component->version, !!b->component->version)
+			       ?: strcmp(a->version, b->version);
 	return streq(a->version, b->version) ? 0 : a->order(a->version, b->version);
 }
 
@@ -31,22 +41,72 @@ static int compare_candidates(const void *left, const void *right)
 	const struct candidate *a = left, *b = right;
 	int order = strcmp(a->key, b->key) ?: compare_versions(a, b);
 
-	return order ?: strcmp(a->version, b->version) ?: strcmp(a->component->purl, b->component->purl);
+	order = order ?: strcmp(a->version, b->version) ?: strcmp(a->variant, b->variant);
+	return order ?: strcmp(a->component->purl, b->component->purl);
 }
 
-static struct str architecture(const struct component *component)
+/* Where a type has no order of its own, "2.0-rc1" comes before "2.0", and "2.0-1" after it. */
+static const char *with_tilde(struct arena *arena, const char *version)
 {
-	const char *purl = component->purl ?: "";
-	struct str rest = str_skip(str_from(strstr(purl, "?arch=") ?: strstr(purl, "&arch=")), 1);
+	char *copy = arena_strdup(arena, version), *dash = strchr(copy, '-');
 
-	return str_take_until(&rest, "&#");
+	if (dash && isalpha((unsigned char)dash[1]))
+		*dash = '~';
+	return copy;
+}
+
+static int compare_common_versions(const char *a, const char *b)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return deb_version_compare(with_tilde(&scratch, a), with_tilde(&scratch, b));
+}
+
+/* Every qualifier counts but those that say where a package was found or came from. */
+static const char *variant_of(struct arena *arena, const struct purl *purl)
+{
+	const struct strings incidental =
+		STRINGS("checksum", "distro", "download_url", "epoch", "file_name", "file_path",
+			"package-id", "repository_id", "repository_url", "upstream", "vcs_url");
+	struct strings kept = { 0 };
+
+	vec_each (qualifier, &purl->qualifiers)
+		if (!strings_contain(&incidental,
+				     arena_copy(arena, *qualifier, strcspn(*qualifier, "="))))
+			strings_push(arena, &kept, *qualifier);
+	strings_sort_unique(&kept);
+	return arena_printf(arena, "%s#%s", strings_join(arena, &kept, "&"), purl->subpath ?: "");
+}
+
+static struct candidate candidate_of(struct arena *arena, const struct component *component)
+{
+	AUTO(error) ignored = { 0 };
+	struct purl purl = { 0 };
+
+	if (component->purl && !purl_decode(arena, component->purl, &purl, &ignored))
+		purl = (struct purl){ 0 };
+	/* Julia's packages of one name differ in their UUID, and Maven's in their classifier. */
+	const char *key = arena_printf(arena, "%s %s %s",
+				       package_key(arena, component->ecosystem, component->name),
+				       pairs_get(&purl.qualifiers, "uuid") ?: "",
+				       pairs_get(&purl.qualifiers, "classifier") ?: "");
+
+	return (struct candidate){
+		.key = key,
+		.version = component_stated_version(component) ?: "",
+		.variant = variant_of(arena, &purl),
+		.qualifiers = purl.qualifiers,
+		.order = package_type_named(component->ecosystem)->compare_versions
+				 ?: compare_common_versions,
+		.component = component,
+	};
 }
 
 /* Some tools list a package once for each place where they found it. */
 static bool is_repeat(const struct candidate *a, const struct candidate *b)
 {
 	return streq(a->key, b->key) && streq(a->version, b->version) &&
-	       str_eq(architecture(a->component), architecture(b->component)) &&
+	       streq(a->variant, b->variant) &&
 	       digest_eq(&a->component->artifact.digest, &b->component->artifact.digest);
 }
 
@@ -56,11 +116,7 @@ static struct candidates list_candidates(struct arena *arena, const struct inven
 					       inventory->components.len) };
 
 	vec_each (component, &inventory->components)
-		list.items[list.len++] =
-			(struct candidate){ package_key(arena, component->ecosystem,
-							component->name),
-					    component_stated_version(component) ?: "",
-					    ecosystem_order(component->ecosystem), component };
+		list.items[list.len++] = candidate_of(arena, component);
 	vec_sort(&list, compare_candidates);
 	for (size_t i = 1; i < list.len; i++)
 		list.items[i].taken = is_repeat(&list.items[i - 1], &list.items[i]);
@@ -72,15 +128,23 @@ static bool differ_where_known(const char *a, const char *b)
 	return a && b && !streq(a, b);
 }
 
-static bool hashes_differ(const struct differ *differ, const struct component *a,
-			  const struct component *b)
+static bool qualifiers_differ(const struct candidate *a, const struct candidate *b,
+			      const char *name)
 {
-	struct str a_machine = architecture(a), b_machine = architecture(b);
+	return differ_where_known(pairs_get(&a->qualifiers, name), pairs_get(&b->qualifiers, name));
+}
 
-	/* One version is built anew for each architecture. */
-	if (differ_where_known(differ->from->architecture, differ->to->architecture) ||
-	    (a_machine.len && b_machine.len && !str_eq(a_machine, b_machine)))
-		return false;
+/* One version is built anew for each architecture, which each type has its own word for. */
+static bool machines_differ(const struct differ *differ, const struct candidate *a,
+			    const struct candidate *b)
+{
+	return differ_where_known(differ->from->architecture, differ->to->architecture) ||
+	       qualifiers_differ(a, b, "arch") || qualifiers_differ(a, b, "platform") ||
+	       qualifiers_differ(a, b, "subdir");
+}
+
+static bool hashes_differ(const struct component *a, const struct component *b)
+{
 	if (digest_is_set(&a->artifact.digest) && digest_is_set(&b->artifact.digest))
 		return !digest_eq(&a->artifact.digest, &b->artifact.digest);
 	return differ_where_known(a->other_hash, b->other_hash) &&
@@ -92,7 +156,7 @@ static const char *listed_licenses(struct arena *arena, const char *expression)
 	struct strings terms = license_terms(arena, expression), listed = { 0 };
 
 	vec_each (term, &terms)
-		if (!starts_with(*term, "LicenseRef-"))
+		if (!starts_with(*term, LICENSE_REF))
 			strings_push(arena, &listed, *term);
 	return listed.len ? strings_join(arena, &listed, " ") : NULL;
 }
@@ -112,6 +176,14 @@ static bool licenses_differ(const struct differ *differ, const char *a, const ch
 	    *from->format == *to->format)
 		return true;
 	return differ_where_known(listed_licenses(&scratch, a), listed_licenses(&scratch, b));
+}
+
+/* Its licence is then the same, however it was read. But a download's is what a recipe says. */
+static bool is_same_file(const struct component *a, const struct component *b)
+{
+	return digest_is_set(&a->artifact.digest) &&
+	       digest_eq(&a->artifact.digest, &b->artifact.digest) &&
+	       !package_type_named(a->ecosystem)->has_no_advisories;
 }
 
 static int64_t growth(const struct component *from, const struct component *to)
@@ -145,9 +217,11 @@ static bool is_same_version(const struct candidate *a, const struct candidate *b
 static void pair(struct differ *differ, struct candidate *a, struct candidate *b)
 {
 	struct package_change change = { .from = a->component, .to = b->component };
+	bool is_same_machine = !machines_differ(differ, a, b);
 
 	a->taken = b->taken = true;
-	change.license_changed = licenses_differ(differ, change.from->license, change.to->license);
+	change.license_changed = !is_same_file(change.from, change.to) &&
+				 licenses_differ(differ, change.from->license, change.to->license);
 	if (!is_same_version(a, b)) {
 		bool ordered = version_has_order(change.to->ecosystem, change.from->version) &&
 			       version_has_order(change.to->ecosystem, change.to->version);
@@ -156,7 +230,9 @@ static void pair(struct differ *differ, struct candidate *a, struct candidate *b
 		change.kind = order < 0	  ? CHANGE_UPGRADED
 			      : order > 0 ? CHANGE_DOWNGRADED
 					  : CHANGE_REPLACED;
-	} else if (hashes_differ(differ, change.from, change.to)) {
+	} else if (is_same_machine && qualifiers_differ(a, b, "build")) {
+		change.kind = CHANGE_REPLACED;
+	} else if (is_same_machine && hashes_differ(change.from, change.to)) {
 		change.kind = CHANGE_REHASHED;
 	} else if (change.license_changed) {
 		change.kind = CHANGE_RELICENSED;
@@ -179,6 +255,7 @@ static struct str series(const char *version, int parts)
 
 /* Each round pairs what the closer ones before it left over. */
 enum closeness {
+	SAME_VARIANT,
 	SAME_VERSION,
 	SAME_MINOR,
 	SAME_MAJOR,
@@ -189,6 +266,8 @@ static bool is_close(const struct candidate *a, const struct candidate *b, enum 
 {
 	int parts = closeness == SAME_MINOR ? 2 : 1;
 
+	if (closeness == SAME_VARIANT)
+		return streq(a->version, b->version) && streq(a->variant, b->variant);
 	if (closeness == SAME_VERSION)
 		return is_same_version(a, b);
 	return closeness == SAME_NAME ||
@@ -232,7 +311,7 @@ struct package_changes inventory_diff(struct arena *arena, const struct inventor
 			  after = list_candidates(&scratch, to);
 	struct differ differ = { arena, from, to };
 
-	for (enum closeness closeness = SAME_VERSION; closeness <= SAME_NAME; closeness++)
+	for (enum closeness closeness = SAME_VARIANT; closeness <= SAME_NAME; closeness++)
 		pair_round(&differ, &before, &after, closeness);
 	vec_each (candidate, &before)
 		if (!candidate->taken)

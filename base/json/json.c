@@ -232,6 +232,13 @@ void json_add(cJSON *object, const char *key, cJSON *value)
 		cJSON_AddItemToObject(object, utf8_repair(&scratch, str_from(key)), value);
 }
 
+cJSON *json_array_member(cJSON *object, const char *key)
+{
+	if (!json_get(object, key))
+		json_add(object, key, cJSON_CreateArray());
+	return json_get(object, key);
+}
+
 cJSON *json_get(const cJSON *object, const char *key)
 {
 	return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;

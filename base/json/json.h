@@ -52,6 +52,8 @@ cJSON *json_unless_empty(cJSON *container);
 void json_append(cJSON *array, cJSON *value);
 /* Copies @key, which must be new. */
 void json_add(cJSON *object, const char *key, cJSON *value);
+/* The array under @key, which is added if it is not there. */
+cJSON *json_array_member(cJSON *object, const char *key);
 
 /* Looking. Each takes NULL, and yields NULL for a missing member or one of another type. */
 cJSON *json_get(const cJSON *object, const char *key);

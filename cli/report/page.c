@@ -168,6 +168,14 @@ static int compare_bars(const void *left, const void *right)
 	return COMPARE(llabs(b->growth), llabs(a->growth)) ?: strcmp(a->label, b->label) ?: COMPARE(a->growth, b->growth);
 }
 
+static void note_gaps(struct arena *arena, struct page *page, const struct snapshot *side)
+{
+	vec_each (gap, &side->inventory.gaps)
+		strings_pushf(arena, &page->notes,
+			      "%s may have more packages than were compared: %s (%s).", side->label,
+			      gap->path, gap->reason);
+}
+
 struct page page_of_comparison(struct arena *arena, const struct comparison *comparison)
 {
 	struct page page = { arena_printf(arena, "Changes from %s to %s", comparison->from->label,
@@ -195,6 +203,8 @@ struct page page_of_comparison(struct arena *arena, const struct comparison *com
 			      "Left out, as a lock does not list what a base image or another "
 			      "package brings: %s.",
 			      count_of(arena, comparison->unlockable, "package"));
+	note_gaps(arena, &page, comparison->from);
+	note_gaps(arena, &page, comparison->to);
 	vec_sort(&page.bars, compare_bars);
 	page.bars.len = page.bars.len < MOST_BARS ? page.bars.len : MOST_BARS;
 	return page;

@@ -144,6 +144,7 @@ cJSON *cyclonedx_document(const struct inventory *inventory)
 		json_append(components,
 			    JSON_OBJECT({ "type", json_string("operating-system") },
 					{ "bom-ref", json_string("os") },
+					{ "supplier", named(inventory->os.name) },
 					{ "name", json_string(inventory->os.name) },
 					{ "version", json_string(inventory->os.version) }));
 	vec_each (component, &inventory->components) {

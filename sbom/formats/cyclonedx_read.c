@@ -32,8 +32,9 @@ static const char *license(struct arena *arena, const cJSON *component)
 	json_each (choice, json_get(component, "licenses")) {
 		const cJSON *one = json_get(choice, "license");
 		const char *text = json_text(choice, "expression") ?: json_text(one, "id");
-		const char *valid =
-			license_expression(arena, str_from(text ?: json_text(one, "name")));
+		const char *valid = text ? license_expression(arena, str_from(text))
+					 : license_of_name_or_url(arena, json_text(one, "name"),
+								  json_text(one, "url"));
 
 		if (valid)
 			strings_push(arena, &parts, valid);
@@ -81,22 +82,41 @@ static struct component describe(struct reading *reading, const cJSON *json)
 	return component;
 }
 
-static void add_component(struct reading *reading, const cJSON *json)
+/* trivy lists each lock file that it read as an application, which is no package. */
+static bool is_file(const cJSON *json)
 {
 	const char *type = json_text(json, "type");
-	/* trivy lists each lock file that it read as an application, which is no package. */
-	bool is_file =
-		streq(type, "file") || (streq(type, "application") && !json_text(json, "version"));
 
-	if (streq(type, "operating-system")) {
-		reading->inventory->os.name = arena_strdup(reading->arena, json_text(json, "name"));
-		reading->inventory->os.version =
-			arena_strdup(reading->arena, json_text(json, "version"));
-	} else if (!is_file || json_text(json, "purl")) {
-		struct component component = describe(reading, json);
+	return streq(type, "file") || (streq(type, "application") && !json_text(json, "version") &&
+				       property(json, TRIVY "Type"));
+}
 
-		reading_add(reading, json_text(json, "bom-ref"), &component);
-	}
+/* No package manager installs these, so they are not missing a purl. */
+static bool is_unpackaged(const cJSON *json)
+{
+	return strings_contain(&STRINGS("container", "cryptographic-asset", "data", "device",
+					"machine-learning-model"),
+			       json_text(json, "type") ?: "");
+}
+
+static void add_component(struct reading *reading, const cJSON *json)
+{
+	const char *id = json_text(json, "bom-ref");
+	bool is_os = streq(json_text(json, "type"), "operating-system");
+
+	reading_define(reading, id);
+	if (is_file(json) && !json_text(json, "purl"))
+		return;
+	struct component component = describe(reading, json);
+
+	component.ecosystem = is_unpackaged(json) ? "generic" : NULL;
+	if (is_os && !reading_is_package_purl(component.purl))
+		reading_set_os(reading, &component);
+	else
+		reading_add(reading, id, &component);
+	json_each (reference, json_get(json, "externalReferences"))
+		if (streq(json_text(reference, "type"), "bom"))
+			reading_expect(reading, json_text(reference, "url"));
 }
 
 /* Components nest. */
@@ -118,6 +138,32 @@ static bool add_components(struct reading *reading, const cJSON *parent, struct 
 	return true;
 }
 
+static void define_services(struct reading *reading, const cJSON *parent)
+{
+	json_each (service, json_get(parent, "services")) {
+		reading_define(reading, json_text(service, "bom-ref"));
+		define_services(reading, service);
+	}
+}
+
+static void add_dependencies(struct reading *reading, const cJSON *document)
+{
+	json_each (dependency, json_get(document, "dependencies"))
+		json_each (needed, json_get(dependency, "dependsOn")) {
+			reading_link(reading, json_text(dependency, "ref"),
+				     cJSON_GetStringValue(needed));
+			reading_expect(reading, cJSON_GetStringValue(needed));
+		}
+}
+
+static bool admits_to_being_incomplete(const cJSON *document)
+{
+	json_each (composition, json_get(document, "compositions"))
+		if (starts_with(json_text(composition, "aggregate") ?: "", "incomplete"))
+			return true;
+	return false;
+}
+
 bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error *err)
 {
 	const cJSON *metadata = json_get(document, "metadata");
@@ -133,9 +179,14 @@ bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error
 		reading_set_tool(reading, json_text(tool, "name"));
 	if (!add_components(reading, root, err) || !add_components(reading, document, err))
 		return false;
-	json_each (dependency, json_get(document, "dependencies"))
-		json_each (needed, json_get(dependency, "dependsOn"))
-			reading_link(reading, json_text(dependency, "ref"),
-				     cJSON_GetStringValue(needed));
+	/* What is described may be a released package, which can have advisories of its own. */
+	if (whole.name && whole.version && reading_is_package_purl(whole.purl))
+		reading_add(reading, reading->root, &whole);
+	reading_define(reading, reading->root);
+	define_services(reading, document);
+	add_dependencies(reading, document);
+	if (admits_to_being_incomplete(document))
+		reading_note_partial(reading, "it says that it is incomplete");
+	reading_finish(reading, json_get(document, "components"));
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text/encoding.h"
 #include "sbom/formats/reading.h"
+#include "sbom/formats/translate.h"
 
 /* A bundle holds an envelope, which holds a statement, which holds the SBOM. */
 #define MOST_WRAPPINGS 6
@@ -9,27 +10,36 @@
 static bool refuse(const char *format, struct error *err)
 {
 	fail(err, FAULT_INPUT, "this is %s, which imgbuild does not read", format);
-	return fail_hint(err, "give SPDX 2.2 or 2.3, or CycloneDX 1.2 to 1.7, as JSON");
+	return fail_hint(err, "give SPDX 2.2 or 2.3 as JSON or tag-value, SPDX 3.0 as JSON-LD, or "
+			      "CycloneDX up to 1.7 as JSON or XML");
 }
 
-static const char *other_text_format(struct str text)
+/* Parses whichever syntax @text is in. */
+static bool parse_text(struct str text, cJSON **out, struct error *err)
 {
-	if (text.len && *text.ptr == '<')
-		return str_contains(text, "cyclonedx.org/schema") ? "CycloneDX XML"
-		       : str_contains(text, "SoftwareIdentity")	  ? "a SWID tag"
-		       : str_contains(text, "spdx")		  ? "SPDX as XML or RDF"
-								  : "XML";
-	if (text.len && strchr("{[", *text.ptr))
-		return NULL;
-	return str_contains(text, "SPDXVersion:")   ? "SPDX tag-value"
-	       : str_contains(text, "spdxVersion:") ? "SPDX YAML"
-						    : NULL;
+	struct str start = str_trim(text);
+
+	if (str_eat_prefix(&start, "<")) {
+		if (str_contains(text, CYCLONEDX_NAMESPACE))
+			return cyclonedx_from_xml(str_trim(text), out, err);
+		return refuse(str_contains(text, "SoftwareIdentity") ? "a SWID tag"
+			      : str_contains(text, "spdx")	     ? "SPDX as XML or RDF"
+								     : "XML",
+			      err);
+	}
+	bool is_json = str_eat_prefix(&start, "{") || str_eat_prefix(&start, "[");
+
+	if (!is_json && str_contains(text, "SPDXVersion:"))
+		return spdx_from_tag_value(text, out, err);
+	if (!is_json && str_contains(text, "spdxVersion:"))
+		return refuse("SPDX YAML", err);
+	return json_parse(text, out, err);
 }
 
 static const char *other_json_format(struct arena *arena, const cJSON *document)
 {
 	if (json_get(document, "@graph"))
-		return "SPDX 3 JSON-LD";
+		return "JSON-LD without SPDX 3's \"@context\"";
 	if (json_get(document, "artifacts") && json_get(document, "descriptor"))
 		return "syft's own JSON";
 	if (json_get(document, "SchemaVersion") && json_get(document, "ArtifactName"))
@@ -42,32 +52,70 @@ static const char *other_json_format(struct arena *arena, const cJSON *document)
 	return "JSON with neither \"spdxVersion\" nor \"bomFormat\"";
 }
 
+enum family {
+	FAMILY_NONE,
+	FAMILY_SPDX_2,
+	FAMILY_SPDX_3,
+	FAMILY_CYCLONEDX,
+	FAMILY_SEVERAL,
+};
+
+static enum family family_of(const cJSON *document)
+{
+	AUTO(arena) scratch = { 0 };
+	bool is_spdx_2 = json_text(document, "spdxVersion"),
+	     is_spdx_3 = spdx3_version(&scratch, document);
+	bool is_cyclonedx = streq(json_text(document, "bomFormat"), "CycloneDX");
+
+	if (is_spdx_2 + is_spdx_3 + is_cyclonedx > 1)
+		return FAMILY_SEVERAL;
+	if (is_spdx_2 || is_spdx_3)
+		return is_spdx_2 ? FAMILY_SPDX_2 : FAMILY_SPDX_3;
+	return is_cyclonedx ? FAMILY_CYCLONEDX : FAMILY_NONE;
+}
+
+static const char *format_name(struct arena *arena, const cJSON *document, enum family family)
+{
+	struct str version =
+		str_from(json_text(document, "spdxVersion") ?: spdx3_version(arena, document));
+
+	if (family == FAMILY_CYCLONEDX)
+		return arena_printf(arena, "CycloneDX %s",
+				    json_text(document, "specVersion") ?: "without a version");
+	str_eat_prefix(&version, "SPDX-");
+	return arena_printf(arena, "SPDX %.*s", STR_ARG(version));
+}
+
+static bool is_known(const char *format, enum family family)
+{
+	if (family == FAMILY_SPDX_3)
+		return strings_contain(&STRINGS("SPDX 3.0", "SPDX 3.0.0", "SPDX 3.0.1"), format);
+	return strings_contain(&STRINGS("SPDX 2.2", "SPDX 2.3", "CycloneDX 1.0", "CycloneDX 1.1",
+					"CycloneDX 1.2", "CycloneDX 1.3", "CycloneDX 1.4",
+					"CycloneDX 1.5", "CycloneDX 1.6", "CycloneDX 1.7"),
+			       format);
+}
+
 static bool read_format(struct arena *arena, const cJSON *document, struct inventory *out,
 			struct error *err)
 {
-	AUTO(reading) reading = { arena, out };
-	const char *spdx = json_text(document, "spdxVersion");
-	const char *version = json_text(document, "specVersion") ?: "without a version";
-	const struct strings known =
-		STRINGS("SPDX 2.2", "SPDX 2.3", "CycloneDX 1.2", "CycloneDX 1.3", "CycloneDX 1.4",
-			"CycloneDX 1.5", "CycloneDX 1.6", "CycloneDX 1.7");
+	AUTO(reading) reading = { .arena = arena, .inventory = out };
+	enum family family = family_of(document);
+	AUTO_JSON translated = NULL;
 
-	*out = (struct inventory){ 0 };
-	out->format = spdx ? arena_printf(arena, "SPDX %s",
-					  spdx + (starts_with(spdx, "SPDX-") ? strlen("SPDX-") : 0))
-			   : arena_printf(arena, "CycloneDX %s", version);
-	if (!strings_contain(&known, out->format))
+	/* Either choice would leave the other's packages unread. */
+	if (family == FAMILY_SEVERAL)
+		return refuse("JSON that claims to be in two SBOM formats at once", err);
+	*out = (struct inventory){ .format = format_name(arena, document, family) };
+	if (!is_known(out->format, family))
 		return refuse(out->format, err);
-	if (!(spdx ? spdx_read : cyclonedx_read)(&reading, document, err))
+	if (family == FAMILY_SPDX_3 && !spdx_from_spdx3(document, &translated, err))
+		return fail_within(err, "%s", out->format);
+	if (!(family == FAMILY_CYCLONEDX ? cyclonedx_read : spdx_read)(&reading,
+								       translated ?: document, err))
 		return fail_within(err, "%s", out->format);
 	inventory_settle(arena, out);
 	return true;
-}
-
-static bool is_sbom(const cJSON *document)
-{
-	return json_text(document, "spdxVersion") ||
-	       streq(json_text(document, "bomFormat"), "CycloneDX");
 }
 
 static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct inventory *out,
@@ -76,12 +124,9 @@ static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct
 static bool unwrap_text(struct arena *arena, struct str text, int depth, struct inventory *out,
 			struct error *err)
 {
-	const char *other = other_text_format(str_trim(text));
 	AUTO_JSON document = NULL;
 
-	if (other)
-		return refuse(other, err);
-	return json_parse(text, &document, err) && unwrap(arena, document, depth, out, err);
+	return parse_text(text, &document, err) && unwrap(arena, document, depth, out, err);
 }
 
 static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct inventory *out,
@@ -96,8 +141,10 @@ static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct
 	if (depth > MOST_WRAPPINGS)
 		return fail(err, FAULT_INPUT, "the document is wrapped more than %d times",
 			    MOST_WRAPPINGS);
-	if (is_sbom(document))
+	if (family_of(document))
 		return read_format(arena, document, out, err);
+	if (family_of(json_get(document, "sbom"))) /* as GitHub's API answers */
+		return read_format(arena, json_get(document, "sbom"), out, err);
 	if (envelope)
 		return unwrap(arena, envelope, depth + 1, out, err);
 	if (payload && !base64_decode(&scratch, str_from(payload), &decoded))
@@ -108,7 +155,7 @@ static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct
 	predicate = json_get(predicate, "Data") ?: predicate;
 	if (predicate && cJSON_IsString(predicate))
 		return unwrap_text(arena, str_from(predicate->valuestring), depth + 1, out, err);
-	if (is_sbom(predicate))
+	if (family_of(predicate))
 		return read_format(arena, predicate, out, err);
 	return refuse(other_json_format(&scratch, document), err);
 }

@@ -1,13 +1,16 @@
 #include "sbom/formats/reading.h"
 
 #include "base/text/pairs.h"
+#include "base/text/units.h"
 #include "sbom/formats/stated_version.h"
 #include "sbom/licenses/license.h"
+#include "sbom/packages/file_name.h"
 #include "sbom/packages/table.h"
 #include "sbom/purl.h"
 
 /* Keeps sums of sizes far from overflow. */
 #define LARGEST_SIZE (1024 * GIB)
+#define MAX_SHOWN_ID_LEN 200
 
 void reading_release(struct reading *reading)
 {
@@ -31,6 +34,15 @@ static const char *full_version(struct arena *arena, const struct purl *purl)
 	return arena_strdup(arena, purl->version);
 }
 
+/* "NAME-VERSION-RELEASE.src.rpm". It lacks the epoch, so the package's own version is better. */
+static const char *source_rpm_name(struct arena *arena, const char *file)
+{
+	struct str name, version;
+
+	return split_name_version_release(str_from(file), &name, &version) ? str_dup(arena, name)
+									   : NULL;
+}
+
 static void set_source(struct arena *arena, struct component *component, const struct purl *purl,
 		       const struct component *stated)
 {
@@ -40,6 +52,8 @@ static void set_source(struct arena *arena, struct component *component, const s
 	if (stated->source_name) {
 		component->source_name = arena_strdup(arena, stated->source_name);
 		component->source_version = arena_strdup(arena, stated->source_version);
+	} else if (upstream && ends_with(upstream, ".src.rpm")) {
+		component->source_name = source_rpm_name(arena, upstream);
 	} else if (upstream) {
 		if (str_cut(str_from(upstream), '@', &name, &version))
 			component->source_version = str_dup(arena, version);
@@ -147,6 +161,27 @@ void reading_add_gap(struct reading *reading, struct str text)
 	vec_push(reading->arena, &reading->inventory->gaps, gap_parse(reading->arena, text));
 }
 
+void reading_note_partial(struct reading *reading, const char *reason)
+{
+	vec_push(reading->arena, &reading->inventory->gaps,
+		 { .ecosystem = UNKNOWN_ECOSYSTEM,
+		   .path = "the SBOM",
+		   .reason = arena_strdup(reading->arena, reason) });
+}
+
+void reading_set_os(struct reading *reading, const struct component *stated)
+{
+	struct linux_distribution *os = &reading->inventory->os;
+
+	/* Packages whose purls name no release would be matched against the wrong one. */
+	if (reading->has_os &&
+	    (!streq(os->name, stated->name) || !streq(os->version, stated->version)))
+		reading->has_other_os = true;
+	reading->has_os = true;
+	os->name = arena_strdup(reading->arena, stated->name);
+	os->version = arena_strdup(reading->arena, stated->version);
+}
+
 void reading_set_tool(struct reading *reading, const char *name)
 {
 	struct str rest = str_trim(str_from(name));
@@ -168,8 +203,49 @@ void reading_link(struct reading *reading, const char *from, const char *to)
 
 	if (needed && needer)
 		strings_push(reading->arena, &needer->depends_on, needed->purl);
-	else if (needed && from && streq(from, reading->root))
+	if (needed && from && streq(from, reading->root))
 		needed->requested = true;
+}
+
+void reading_define(struct reading *reading, const char *id)
+{
+	if (id)
+		map_add(&reading->scratch, &reading->defined, id);
+}
+
+void reading_expect(struct reading *reading, const char *id)
+{
+	if (id && !map_get(&reading->defined, id))
+		strings_push(&reading->scratch, &reading->missing, id);
+}
+
+void reading_finish(struct reading *reading, const cJSON *list)
+{
+	const struct inventory *inventory = reading->inventory;
+	struct arena *scratch = &reading->scratch;
+	bool says_none =
+		streq(inventory->tool, "imgbuild") || (cJSON_IsArray(list) && !json_first(list));
+
+	strings_sort_unique(&reading->missing);
+	if (reading->missing.len)
+		reading_note_partial(
+			reading,
+			arena_printf(scratch, "it refers to %s that it does not hold, such as %.*s",
+				     count_of(scratch, reading->missing.len, "element"),
+				     MAX_SHOWN_ID_LEN, reading->missing.items[0]));
+	if (reading->has_other_os)
+		reading_note_partial(reading, "it names several operating systems");
+	if (!inventory->components.len && !says_none)
+		reading_note_partial(reading, "it has no list of packages");
+}
+
+bool reading_is_package_purl(const char *text)
+{
+	AUTO(arena) scratch = { 0 };
+	struct purl purl;
+
+	return parse_purl(&scratch, text, &purl) &&
+	       !package_type_named(purl.type)->has_no_advisories;
 }
 
 void reading_note_hash(struct reading *reading, struct component *component, const char *algorithm,

@@ -158,13 +158,13 @@ static cJSON *image_package(struct arena *arena, const struct inventory *invento
 
 static cJSON *os_package(const struct inventory *inventory, const char *id)
 {
-	return JSON_OBJECT({ "SPDXID", json_string(id) },
-			   { "name", json_string(inventory->os.name) },
-			   { "versionInfo", json_string(inventory->os.version) },
-			   { "supplier", json_string(NO_ASSERTION) },
-			   { "downloadLocation", json_string(NO_ASSERTION) },
-			   { "filesAnalyzed", json_bool(false) },
-			   { "primaryPackagePurpose", json_string("OPERATING_SYSTEM") });
+	return JSON_OBJECT(
+		{ "SPDXID", json_string(id) }, { "name", json_string(inventory->os.name) },
+		{ "versionInfo", json_string(inventory->os.version) },
+		{ "supplier", organization(inventory->os.name) }, /* a distribution is its own */
+		{ "downloadLocation", json_string(NO_ASSERTION) },
+		{ "filesAnalyzed", json_bool(false) },
+		{ "primaryPackagePurpose", json_string("OPERATING_SYSTEM") });
 }
 
 static void relate(cJSON *relationships, const char *from, const char *type, const char *to)

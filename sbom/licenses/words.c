@@ -88,16 +88,15 @@ static const struct rewrite rewrites[] = {
 	REWRITE("share alike", "sa"),
 };
 
-static bool ends_in(const struct buf *words, struct str end)
+static bool ends_in(struct str words, struct str end)
 {
-	return words->len >= end.len &&
-	       !memcmp(words->data + words->len - end.len, end.ptr, end.len);
+	return words.len >= end.len && str_eq(str_skip(words, words.len - end.len), end);
 }
 
 static const struct rewrite *find_rewrite(const struct buf *words)
 {
 	for (size_t i = 0; i < ARRAY_LEN(rewrites); i++)
-		if (ends_in(words, rewrites[i].from))
+		if (ends_in(buf_str(words), rewrites[i].from))
 			return &rewrites[i];
 	return NULL;
 }
@@ -109,9 +108,9 @@ static void drop_repeated_name(struct buf *words)
 
 	if (!last || !isalpha((unsigned char)last[1]))
 		return;
-	struct buf before = { .data = words->data, .len = last - words->data };
+	struct str before = { words->data, last - words->data };
 
-	if (ends_in(&before, str_from(last)))
+	if (ends_in(before, str_from(last)))
 		buf_truncate(words, before.len);
 }
 
@@ -136,7 +135,7 @@ static struct str take_number(struct str *rest, const struct buf *words)
 	while (str_eat_suffix(&number, "."))
 		;
 	/* "2.0" is "2". But "BSD 2.0" is an old name of the licence with three clauses. */
-	if (!ends_in(words, str_from(" bsd")))
+	if (!ends_in(buf_str(words), str_from(" bsd")))
 		while (str_eat_suffix(&number, ".0"))
 			;
 	return number;

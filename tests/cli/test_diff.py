@@ -36,6 +36,18 @@ UNPACK_ONLY = "scripts = false"
         ("npm", "1.0.0-rc.1", "1.0.0", "upgraded"),
         ("npm", "1.0.0+a", "1.0.0+b", "replaced"),
         ("golang", "v1.9.0", "v1.10.0", "upgraded"),
+        ("maven", "2.0-rc1", "2.0", "upgraded"),
+        ("maven", "1.0-SNAPSHOT", "1.0", "upgraded"),
+        ("maven", "1.0-sp1", "1.0", "downgraded"),
+        ("apk", "1.2_rc1-r0", "1.2-r0", "upgraded"),
+        ("apk", "1.2_p1-r0", "1.2-r0", "downgraded"),
+        ("rpm", "1.0^git1-1", "1.0.1-1", "upgraded"),
+        ("conda", "1.1a1", "1.1", "upgraded"),
+        ("gem", "1.0.pre", "1.0", "upgraded"),
+        ("nuget", "1.0.0.1-beta", "1.0.0.1", "upgraded"),
+        ("julia", "2.0.0-rc1", "2.0.0", "upgraded"),
+        ("generic", "2.0-1", "2.0", "downgraded"),
+        ("npm", "^1.0.0", "^2.0.0", "replaced"),
         ("generic", "ffa1b2c3d4e5f6a7", "00a1b2c3d4e5f6a7", "replaced"),
     ],
 )
@@ -72,6 +84,46 @@ def test_one_name_in_two_ecosystems_is_two_packages_and_two_spellings_are_one(pr
         "pkg:pypi/six@1.0.0",
         "pkg:npm/six@1.0.0",
     ]
+
+
+def qualified(kind, qualifiers, **facts):
+    return {**package(kind, "b", "1.9.0", **facts), "purl": f"pkg:{kind}/b@1.9.0?{qualifiers}"}
+
+
+@pytest.mark.parametrize("gone", "az")
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("julia", "uuid"), ("maven", "classifier"), ("gem", "platform"), ("deb", "arch")],
+)
+def test_packages_that_differ_only_in_a_qualifier_are_two(project, kind, name, gone):
+    kept, removed = (qualified(kind, f"{name}={value}") for value in ("m", gone))
+    report = diff(project, [kept, removed], [kept])
+    assert [change["purl"] for change in package_changes(report)] == [removed["purl"]]
+    assert len(report["removed"]) == report["unchanged"] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "expected"),
+    [
+        ("julia", "uuid", ["added", "removed"]),
+        ("conda", "build", ["replaced"]),
+        ("conda", "subdir", []),
+        ("npm", "package-id", ["rehashed"]),
+    ],
+)
+def test_another_qualifier_explains_another_hash_only_if_it_names_another_file(
+    project, kind, name, expected
+):
+    old, new = ([qualified(kind, f"{name}={c}", sha256=c * 64)] for c in "ab")
+    report = diff(project, old, new)
+    kinds = [side for side in ("added", "removed") if report[side]]
+    assert kinds + [change["kind"] for change in report["changed"]] == expected
+
+
+@pytest.mark.parametrize(("kind", "changes"), [("pypi", 0), ("generic", 1)])
+def test_the_same_file_keeps_its_licence_unless_a_recipe_states_it(project, kind, changes):
+    old, new = ([package(kind, "a", "1", sha256="a" * 64, license=x)] for x in ("LGPL", "MIT"))
+    assert len(diff(project, old, new)["changed"]) == changes
 
 
 def test_licence_and_size_changes_are_shown(project):

@@ -63,10 +63,9 @@ def test_a_document_saved_on_windows_loads(project, encoding):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("SPDXVersion: SPDX-2.3\n", "this is SPDX tag-value"),
         ("spdxVersion: SPDX-2.3\n", "this is SPDX YAML"),
-        ('<bom xmlns="http://cyclonedx.org/schema/bom/1.5"/>', "this is CycloneDX XML"),
-        ({"@context": "", "@graph": []}, "this is SPDX 3 JSON-LD"),
+        ('<rdf:RDF xmlns:spdx="urn:x"/>', "this is SPDX as XML or RDF"),
+        ({"@context": "", "@graph": []}, "this is JSON-LD without SPDX 3"),
         (spdx(version="2.1"), "this is SPDX 2.1"),
         (cyclonedx(version="2.0"), "this is CycloneDX 2.0"),
         ({"artifacts": [], "descriptor": {}}, "this is syft's own JSON"),
@@ -158,8 +157,8 @@ def test_the_ntia_minimum_elements_are_there(project, archive, files):
     related = {r["relatedSpdxElement"] for r in document["relationships"]}
     for item in document["packages"]:
         assert item["name"] and item["versionInfo"] and item["SPDXID"] in related
-        if item["primaryPackagePurpose"] != "OPERATING_SYSTEM":
-            assert item["supplier"].startswith("Organization: ") and item["externalRefs"]
+        assert item["supplier"].startswith("Organization: ")
+        assert item["primaryPackagePurpose"] == "OPERATING_SYSTEM" or item["externalRefs"]
     assert bom["metadata"]["authors"] == [{"name": "Example"}]
     edges = {d["ref"]: d["dependsOn"] for d in bom["dependencies"]}
     for item in [bom["metadata"]["component"], *image.components]:

@@ -1,5 +1,6 @@
 """Other tools accept our SBOMs, and theirs of the same image show no change."""
 
+import itertools
 import shutil
 
 import pytest
@@ -36,6 +37,20 @@ def test_the_sboms_of_each_shipped_recipe_are_valid_and_agree_with_the_lock(real
         assert package_changes(report) == [] and report["unchanged"]
 
 
+def test_the_python_recipes_sbom_has_the_ntia_elements_and_nearly_every_licence(real_project):
+    from ntia_conformance_checker import SbomChecker
+
+    vendor = '[image]\nlabels = { "org.opencontainers.image.vendor" = "Example Corp" }'
+    image = real_project.build(
+        (ROOT / "recipes/python.toml").read_text().replace("[image]", vendor)
+    )
+    verdict = SbomChecker(str(image.path / "sbom.spdx.json"))
+    assert verdict.compliant, verdict.output_json()
+    unlicensed = [item["name"] for item in image.components if "licenses" not in item]
+    assert len(unlicensed) <= 0.05 * len(image.components), unlicensed
+    assert len(image.components) > 50
+
+
 def test_file_level_sboms_are_valid(project, archive):
     archive.publish(BSDUTILS)
     validate(project.build(recipe("bsdutils", image="sbom_files = true", apt="scripts = false")))
@@ -45,16 +60,18 @@ def test_syfts_sboms_of_a_real_image_show_no_change(real_project, tmp_path):
     image = real_project.build((ROOT / "recipes/python.toml").read_text())
     outputs = {
         "spdx-json": tmp_path / "syft.spdx.json",
+        "spdx-tag-value": tmp_path / "syft.spdx",
         "cyclonedx-json": tmp_path / "syft.cdx.json",
+        "cyclonedx-xml": tmp_path / "syft.cdx.xml",
     }
     flags = (f"--output={kind}={path}" for kind, path in outputs.items())
     offline(tmp_path, "syft", f"oci-dir:{image.layout}", *flags, SYFT_CHECK_FOR_APP_UPDATE="false")
-    for pair in [("out", path) for path in outputs.values()] + [outputs.values()]:
+    for pair in itertools.combinations(["out", *outputs.values()], 2):
         report = real_project.json("diff", *pair)
         assert (package_changes(report), report["unchanged"]) == ([], len(image.components))
 
 
-@pytest.mark.parametrize("output", ["spdx-json", "cyclonedx"])
+@pytest.mark.parametrize("output", ["spdx-json", "spdx", "cyclonedx"])
 def test_trivys_sboms_show_no_change(project, archive, tmp_path, output):
     archive.publish(BSDUTILS)
     image = project.build(recipe("bsdutils", apt="scripts = false"))

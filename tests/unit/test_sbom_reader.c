@@ -181,6 +181,66 @@ TEST(test_any_value_of_the_wrong_type_is_passed_over_or_refused)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(test_either_format_reads_back_all_that_both_are_written_from),
+static struct component read_one(struct arena *arena, const char *purl, const char *version)
+{
+	AUTO_JSON document = JSON_OBJECT(
+		{ "bomFormat", json_string("CycloneDX") }, { "specVersion", json_string("1.6") },
+		{ "components", JSON_ARRAY(JSON_OBJECT({ "name", json_string("a") },
+						       { "purl", json_string(purl) },
+						       { "version", json_string(version) })) });
+	AUTO(error) err = { 0 };
+	struct inventory read;
+
+	assert_succeeds(sbom_read(arena, document, &read, &err), &err);
+	assert_int_equal(read.components.len, 1);
+	return read.components.items[0];
+}
+
+TEST(test_a_range_or_a_placeholder_is_not_taken_for_a_version)
+{
+	static const struct {
+		const char *purl, *stated, *version, *range;
+	} cases[] = {
+		{ "pkg:pypi/a" },
+		{ "pkg:pypi/a", "UNKNOWN" },
+		{ "pkg:golang/a@(devel)" },
+		{ "pkg:pypi/a", ">=1.26,<1.26.6", .range = ">=1.26,<1.26.6" },
+		{ "pkg:pypi/a", "~=1.2", .range = "~=1.2" },
+		{ "pkg:pypi/a", "==1.*", .range = "==1.*" },
+		{ "pkg:npm/a@%5E1.2.0", "1.2.0", .range = "^1.2.0" },
+		{ "pkg:npm/a@1.x", .range = "1.x" },
+		{ "pkg:npm/a@latest", .range = "latest" },
+		{ "pkg:maven/g/a", "[1.0,2.0)", .range = "[1.0,2.0)" },
+		{ "pkg:maven/g/a", "1.+", .range = "1.+" },
+		{ "pkg:pypi/a", "== 1.2", .version = "1.2" },
+		{ "pkg:pypi/a", "1!2.0+local", .version = "1!2.0+local" },
+		{ "pkg:npm/a", "1.0.0-rc.x", .version = "1.0.0-rc.x" },
+		{ "pkg:rpm/fedora/a@1.0~rc1%5Egit2-1?epoch=3", .version = "3:1.0~rc1^git2-1" },
+		{ "pkg:generic/a", "latest", .version = "latest" },
+	};
+	AUTO(arena) arena = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct component read = read_one(&arena, cases[i].purl, cases[i].stated);
+
+		assert_string_equal(read.version ?: "none", cases[i].version ?: "none");
+		assert_string_equal(read.version_range ?: "none", cases[i].range ?: "none");
+	}
+}
+
+TEST(test_an_rpms_source_is_named_without_the_rest_of_its_file_name)
+{
+	AUTO(arena) arena = { 0 };
+	struct component read = read_one(
+		&arena, "pkg:rpm/rocky/libs@3.0-1.el9?epoch=1&upstream=open-ssl-3.0-1.el9.src.rpm",
+		NULL);
+
+	assert_string_equal(read.source_name, "open-ssl");
+	assert_string_equal(read.source_version, "1:3.0-1.el9");
+}
+
+RUN_TESTS(cmocka_unit_test(test_a_range_or_a_placeholder_is_not_taken_for_a_version),
+	  cmocka_unit_test(test_an_rpms_source_is_named_without_the_rest_of_its_file_name),
+	  cmocka_unit_test(test_either_format_reads_back_all_that_both_are_written_from),
 	  cmocka_unit_test(test_random_inventories_survive_both_formats),
 	  cmocka_unit_test(test_any_value_of_the_wrong_type_is_passed_over_or_refused))
