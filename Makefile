@@ -12,7 +12,7 @@ MAKEFLAGS += --jobs=$(shell nproc)
 endif
 
 LIBRARIES := libarchive libcrypto libgit2 libcjson libcurl libzstd zlib libsolv libseccomp expat \
-	sqlite3 tomlplusplus libmicrohttpd gnutls
+	sqlite3 tomlplusplus yaml-0.1 libmicrohttpd gnutls
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wundef -Wno-missing-field-initializers
 HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
 # ASan does not see into fortified functions, and the vptr check dies when tests fail a write().

@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/io/process.h"
+#include "base/json/json.h"
 
 struct adoption {
 	struct arena *arena;
@@ -170,6 +171,52 @@ static void adopt_from_npm(const struct adoption *adoption)
 	mirror->route.no_proxy = setting(arena, proxies, "noproxy");
 }
 
+static cJSON *ask_for_json(struct arena *arena, struct strings argv)
+{
+	AUTO(error) ignored = { 0 };
+	cJSON *answer = NULL;
+
+	return json_parse(ask(arena, argv), &answer, &ignored) ? answer : NULL;
+}
+
+/* From the URL of one platform's folder. A channel may have a token in its path, as "/t/TOKEN/". */
+static const char *conda_channel(struct arena *arena, const char *folder)
+{
+	const char *end = strrchr(folder, '/'), *token = strstr(folder, "/t/");
+	const char *after = token ? strchr(token + strlen("/t/"), '/') : NULL;
+
+	if (!end)
+		return NULL;
+	if (after && after < end)
+		return arena_printf(arena, "%.*s%.*s", (int)(token - folder), folder,
+				    (int)(end - after), after);
+	return arena_copy(arena, folder, end - folder);
+}
+
+/* The first channel only: a mirror's further URLs must serve the same files. */
+static void adopt_from_conda(const struct adoption *adoption)
+{
+	struct arena *arena = adoption->arena;
+	struct mirror *mirror = adoption->mirror;
+	const bool is_micromamba = process_find(arena, "micromamba");
+	const char *tool = mirror->source = is_micromamba ? "micromamba" : "conda";
+	AUTO_JSON info = ask_for_json(arena, STRINGS(tool, "info", "--json"));
+	const char *first = cJSON_GetStringValue(json_first(json_get(info, "channels")));
+
+	if (!first)
+		return;
+	AUTO_JSON settings =
+		ask_for_json(arena, STRINGS(tool, "config", is_micromamba ? "list" : "--show",
+					    "--json", "ssl_verify", "proxy_servers"));
+	const cJSON *proxies = json_get(settings, "proxy_servers");
+	const char *ca_file = json_text(settings, "ssl_verify");
+
+	add_url(adoption, conda_channel(arena, first));
+	mirror->http_proxy = arena_strdup(arena, json_text(proxies, "http"));
+	mirror->route.proxy = arena_strdup(arena, json_text(proxies, "https"));
+	mirror->route.ca_file = ca_file && *ca_file == '/' ? arena_strdup(arena, ca_file) : NULL;
+}
+
 void adopt_route(variable_lookup *lookup, struct mirror *mirror)
 {
 	const struct adoption *adoption = &(struct adoption){ .variable = lookup };
@@ -191,10 +238,9 @@ static const struct {
 	const char *name, *tool;
 	void (*adopt)(const struct adoption *adoption);
 } adoptable[] = {
-	{ "debian", "apt", adopt_from_apt },
-	{ "debian-security", "apt", adopt_from_apt },
-	{ "pypi", "pip", adopt_from_pip },
-	{ "npm", "npm", adopt_from_npm },
+	{ "debian", "apt", adopt_from_apt },	{ "debian-security", "apt", adopt_from_apt },
+	{ "pypi", "pip", adopt_from_pip },	{ "npm", "npm", adopt_from_npm },
+	{ "conda", "conda", adopt_from_conda },
 };
 
 const char *adoptable_name(size_t index)

@@ -1,4 +1,5 @@
-/* Finding the mirrors that this machine's own apt, pip and npm use, and how they reach them. */
+/* Finding the mirrors that this machine's own apt, pip, npm and conda use, and how they reach them.
+ */
 #pragma once
 
 #include "mirrors/mirrors.h"

@@ -27,7 +27,7 @@ struct table_scope {
 typedef bool table_parser(const struct table_scope *scope, const struct toml *node,
 			  struct error *err);
 
-table_parser base_parse, apt_parse, python_parse, npm_parse, users_parse, files_parse,
+table_parser base_parse, apt_parse, conda_parse, python_parse, npm_parse, users_parse, files_parse,
 	downloads_parse, git_parse, runs_parse, contract_table_parse, checks_parse;
 
 static inline void scope_add(const struct table_scope *scope, const struct operation_type *type,

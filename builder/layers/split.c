@@ -15,6 +15,7 @@ enum group {
 	ESSENTIAL,
 	PACKAGES,
 	GENERATED,
+	CONDA,
 	PYTHON,
 	NPM,
 	DOWNLOADS,
@@ -27,6 +28,7 @@ static const char *const group_names[GROUP_COUNT] = {
 	[BASE] = "base",	   [ESSENTIAL] = "essential", [PACKAGES] = "packages",
 	[GENERATED] = "generated", [PYTHON] = "python",	      [NPM] = "npm",
 	[DOWNLOADS] = "downloads", [STEPS] = "steps",	      [RECIPE] = "recipe",
+	[CONDA] = "conda",
 };
 
 struct source {
@@ -54,6 +56,8 @@ static enum group group_of_kind(const struct origin *origin)
 {
 	switch (origin->kind) {
 	case ORIGIN_PACKAGE: /* a Debian package without a hint is the base image's */
+		if (origin_is_package(origin, "conda"))
+			return CONDA;
 		return origin_is_package(origin, "pypi")  ? PYTHON
 		       : origin_is_package(origin, "npm") ? NPM
 							  : BASE;
@@ -62,6 +66,8 @@ static enum group group_of_kind(const struct origin *origin)
 	case ORIGIN_DPKG:
 	case ORIGIN_SCRIPTS:
 		return GENERATED;
+	case ORIGIN_CONDA:
+		return CONDA;
 	case ORIGIN_PYTHON:
 		return PYTHON;
 	case ORIGIN_NODE:

@@ -16,6 +16,8 @@ static const struct {
 	{ "apt", "packages", ADDS_PACKAGES },
 	{ "apt", "exclude", ADDS_UP },
 	{ "apt", "debconf", ADDS_UP },
+	{ "conda", "packages", ADDS_PACKAGES },
+	{ "conda", "scripts", ADDS_UP },
 	{ "python", "packages", ADDS_PACKAGES },
 	{ "python", "build_packages", ADDS_PACKAGES },
 	{ "npm", "packages", ADDS_PACKAGES },

@@ -30,6 +30,7 @@ static const struct row {
 	{ "base", toml_read_table, base_parse },
 	{ .type = &image_settings_operation },
 	{ "apt", toml_read_table, apt_parse },
+	{ "conda", toml_read_table, conda_parse },
 	{ "python", toml_read_table, python_parse },
 	{ "npm", toml_read_table, npm_parse },
 	{ "user", toml_read_tables, users_parse },
@@ -298,6 +299,8 @@ static const char *new_key_in(const struct toml *document)
 		return "the recipe has stages";
 	if (records_a_step(toml_get(document, "run")))
 		return "a step has a network";
+	if (toml_get(document, "conda"))
+		return "the recipe has [conda]";
 	if (toml_get(base, "recipe"))
 		return "the recipe is built on another";
 	return toml_get(base, "flatten") ? "the recipe sets \"flatten\"" : NULL;

@@ -5,11 +5,11 @@
 #include <pthread.h>
 
 static const char *const prefixes[] = {
-	[ORIGIN_BASE] = "base",	    [ORIGIN_DPKG] = "dpkg",   [ORIGIN_SCRIPTS] = "scripts",
-	[ORIGIN_PYTHON] = "python", [ORIGIN_NODE] = "node",   [ORIGIN_DOWNLOAD] = "download",
-	[ORIGIN_GIT] = "git",	    [ORIGIN_RUN] = "run",     [ORIGIN_FILE] = "file",
-	[ORIGIN_USER] = "user",	    [ORIGIN_IMAGE] = "image", [ORIGIN_CONTRACT] = "contract",
-	[ORIGIN_LAYER] = "layer",
+	[ORIGIN_BASE] = "base",	    [ORIGIN_DPKG] = "dpkg",	  [ORIGIN_SCRIPTS] = "scripts",
+	[ORIGIN_PYTHON] = "python", [ORIGIN_NODE] = "node",	  [ORIGIN_DOWNLOAD] = "download",
+	[ORIGIN_GIT] = "git",	    [ORIGIN_RUN] = "run",	  [ORIGIN_FILE] = "file",
+	[ORIGIN_USER] = "user",	    [ORIGIN_IMAGE] = "image",	  [ORIGIN_CONTRACT] = "contract",
+	[ORIGIN_LAYER] = "layer",   [ORIGIN_CONDA] = "conda-env",
 };
 
 static struct {

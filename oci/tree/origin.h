@@ -14,6 +14,7 @@ enum origin_kind {
 	ORIGIN_BASE,
 	ORIGIN_DPKG,
 	ORIGIN_SCRIPTS,
+	ORIGIN_CONDA,  /* a conda environment's own files, and what its scripts wrote */
 	ORIGIN_PYTHON, /* a virtual environment's own files */
 	ORIGIN_NODE,   /* the project around node_modules, and what install scripts wrote */
 	ORIGIN_DOWNLOAD,
