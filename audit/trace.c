@@ -41,6 +41,8 @@ static enum anchor anchor_of(const struct tracer *tracer, const struct component
 
 	if (component->requested)
 		return ANCHOR_REQUESTED;
+	if (origin_kind(component->origin) == ORIGIN_RUN)
+		return ANCHOR_UNKNOWN;
 	if (pin && pin_get(pin, "essential"))
 		return ANCHOR_ESSENTIAL;
 	return is_deb && !pin && sources_have_base_image(tracer->sources) ? ANCHOR_BASE

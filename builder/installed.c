@@ -1,6 +1,7 @@
 #include "builder/installed.h"
 
 #include "base/text/path.h"
+#include "sbom/metadata/dpkg_database.h"
 #include "sbom/packages/search/find.h"
 #include "sbom/packages/table.h"
 
@@ -41,6 +42,24 @@ static struct namesakes *namesakes_of(struct merge *merge, const struct componen
 	return namesakes;
 }
 
+/* dpkg writes such a file anew for each version that it installs. NULL unless a step did that. */
+static const struct tree_entry *record_from_step(struct merge *merge, const struct component *deb)
+{
+	const char *architecture = merge->state->platform->architecture;
+	const struct strings endings = STRINGS(
+		".md5sums", arena_printf(&merge->scratch, ":%s.md5sums", architecture), ".list");
+
+	vec_each (ending, &endings) {
+		const struct tree_entry *record = tree_find(
+			merge->state->tree, arena_printf(&merge->scratch, DPKG_FOLDER "/info/%s%s",
+							 deb->name, *ending));
+
+		if (record)
+			return origin_kind(record->origin) == ORIGIN_RUN ? record : NULL;
+	}
+	return NULL;
+}
+
 /* A found package's origin is that of the file that tells of it. */
 static void index_found(struct merge *merge)
 {
@@ -48,6 +67,9 @@ static void index_found(struct merge *merge)
 		const struct tree_entry *record =
 			found->found_at ? tree_find(merge->state->tree, found->found_at) : NULL;
 
+		if (!record && streq(found->ecosystem, "deb") &&
+		    (record = record_from_step(merge, found)))
+			found->found_at = arena_strdup(merge->state->arena, record->path);
 		if (record)
 			found->origin = record->origin;
 		vec_push(&merge->scratch, namesakes_of(merge, found), found);
@@ -225,6 +247,42 @@ static bool claim_found(struct merge *merge, const struct component *known)
 	return is_found;
 }
 
+/* Archives leave a Debian version's epoch out of a file's name. */
+static const char *download_key(struct arena *arena, const char *type, const char *name,
+				const char *version)
+{
+	const char *colon = streq(type, "deb") ? strchr(version, ':') : NULL;
+
+	return arena_printf(arena, "%s@%s", package_key(arena, type, name),
+			    colon ? colon + 1 : version);
+}
+
+/* Gives what a step installed the file of that name and version, if the steps took just one. */
+static void link_downloads(struct merge *merge)
+{
+	struct image_state *state = merge->state;
+	struct arena *scratch = &merge->scratch;
+	struct map downloads = { 0 }, seen = { 0 };
+
+	vec_each (pin, &state->lock->pins) {
+		if (!pin->url || !platforms_contain(&pin->platforms, state->platform))
+			continue;
+		const char *key = download_key(scratch, pin->ecosystem, pin->name, pin->version);
+
+		map_put(scratch, &downloads, key, map_add(scratch, &seen, key) ? pin : NULL);
+	}
+	vec_each (component, &state->inventory.components) {
+		if (origin_kind(component->origin) != ORIGIN_RUN || !component->version)
+			continue;
+		const struct pin *pin =
+			map_get(&downloads, download_key(scratch, component->ecosystem,
+							 component->name, component->version));
+
+		if (pin)
+			component->artifact = pin->file;
+	}
+}
+
 static void add_gaps(const struct merge *merge)
 {
 	struct image_state *state = merge->state;
@@ -261,6 +319,7 @@ bool installed_complete(struct image_state *state, struct error *err)
 		if (found->purl)
 			vec_push(state->arena, &inventory->components, *found);
 	recall_unread_databases(&merge);
+	link_downloads(&merge);
 	add_gaps(&merge);
 	return true;
 }

@@ -75,7 +75,8 @@ struct map inventory_owners(struct arena *arena, const struct inventory *invento
 				map_add(arena, &seen, component->origin->text) ? component : NULL);
 	/* What a package bundles shares its origin, but has no pinned file of its own. */
 	vec_each (component, &inventory->components)
-		if (component->origin && digest_is_set(&component->artifact.digest))
+		if (component->origin && component->origin->kind != ORIGIN_RUN &&
+		    digest_is_set(&component->artifact.digest))
 			map_put(arena, &owners, component->origin->text, component);
 	return owners;
 }

@@ -1,6 +1,7 @@
 #include "builder/layers/split.h"
 
 #include "base/text/path.h"
+#include "builder/layers/claims.h"
 
 #include <sys/param.h>
 
@@ -46,7 +47,9 @@ struct placement {
 
 struct split {
 	struct arena *arena;
-	struct map by_origin;
+	const struct map *claims;
+	struct map by_origin, by_claim;
+	struct map by_source;
 	VEC(struct source *) sources;
 	size_t buckets[GROUP_COUNT]; /* zero for a group that is not used */
 	size_t first_bucket[GROUP_COUNT];
@@ -82,19 +85,19 @@ static enum group group_of_kind(const struct origin *origin)
 	}
 }
 
-static struct source *source_of(struct split *split, struct map *known,
-				const struct layer_hint *hint, enum group group)
+static struct source *source_of(struct split *split, const struct layer_hint *hint,
+				enum group group)
 {
 	/* A sliver such as python3.11-venv would keep siblings from sharing a layer. */
 	const char *key = arena_printf(split->arena, "%d %s%s", group, hint->source,
 				       hint->size < SLIVER_SIZE ? " sliver" : "");
-	struct source *source = map_get(known, key);
+	struct source *source = map_get(&split->by_source, key);
 
 	if (source)
 		return source;
 	source = arena_new(split->arena, struct source);
 	*source = (struct source){ .name = hint->source, .group = group };
-	map_put(split->arena, known, key, source);
+	map_put(split->arena, &split->by_source, key, source);
 	vec_push(split->arena, &split->sources, source);
 	return source;
 }
@@ -103,8 +106,6 @@ static struct source *source_of(struct split *split, struct map *known,
 static void place_packages(struct split *split, const struct image_state *state,
 			   const struct map *present)
 {
-	struct map sources = { 0 };
-
 	for (size_t i = state->layer_hints.len; i-- > 0;) {
 		const struct layer_hint *hint = &state->layer_hints.items[i];
 		enum group group = group_of_kind(hint->origin);
@@ -120,15 +121,33 @@ static void place_packages(struct split *split, const struct image_state *state,
 		map_put(split->arena, &split->by_origin, hint->origin->text, placement);
 		if (!hint->source)
 			continue;
-		placement->source = source_of(split, &sources, hint, placement->group);
+		placement->source = source_of(split, hint, placement->group);
 		placement->source->size += hint->size;
 	}
 }
 
+static struct placement place_claimed(struct split *split, const struct layer_hint *hint)
+{
+	struct placement *placement = map_get(&split->by_claim, hint->origin->text);
+	enum group group = group_of_kind(hint->origin);
+
+	if (placement)
+		return *placement;
+	placement = arena_new(split->arena, struct placement);
+	placement->group = group == BASE ? PACKAGES : group;
+	placement->source = source_of(split, hint, placement->group);
+	placement->source->size += hint->size;
+	map_put(split->arena, &split->by_claim, hint->origin->text, placement);
+	return *placement;
+}
+
 static struct placement place(struct split *split, const struct tree_entry *entry)
 {
+	const struct layer_hint *claim = claim_of(split->claims, entry);
 	struct placement *placement = map_get(&split->by_origin, entry->origin->text);
 
+	if (claim)
+		return place_claimed(split, claim);
 	if (!placement) {
 		placement = arena_new(split->arena, struct placement);
 		placement->group = group_of_kind(entry->origin);
@@ -215,10 +234,11 @@ static void add_group_layers(struct arena *arena, struct split *split, enum grou
 }
 
 struct layers split_into_layers(struct arena *arena, const struct image_state *state,
-				const struct entries *entries, size_t budget)
+				const struct entries *entries, const struct map *claims,
+				size_t budget)
 {
 	AUTO(arena) scratch = { 0 };
-	struct split split = { .arena = &scratch };
+	struct split split = { .arena = &scratch, .claims = claims };
 	struct entries leaves = leaves_of(&scratch, entries);
 	struct layers layers = { 0 }, filled = { 0 };
 	struct map present = { 0 };

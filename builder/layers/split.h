@@ -3,7 +3,10 @@
 
 #include "builder/state.h"
 
-/* @entries are sorted, and may hold whiteouts. There are at most @budget layers, and none is empty.
+/*
+ * @entries are sorted, and may hold whiteouts; @claims is what claims_find() made of them. There
+ * are at most @budget layers, and none is empty.
  */
 struct layers split_into_layers(struct arena *arena, const struct image_state *state,
-				const struct entries *entries, size_t budget);
+				const struct entries *entries, const struct map *claims,
+				size_t budget);

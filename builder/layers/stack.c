@@ -3,6 +3,7 @@
 #include "base/memory/map.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
+#include "builder/layers/claims.h"
 #include "builder/layers/split.h"
 #include "builder/prefetch.h"
 #include "oci/image/compose.h"
@@ -128,13 +129,18 @@ bool layer_stack_write(struct arena *arena, struct image_state *state,
 {
 	uint64_t most = state->plan->max_layers;
 	struct entries above = { 0 };
+	struct map claims;
 
 	*out = (struct layer_stack){ 0 };
 	if (state->base.manifest && state->format->keeps_base_layers && !state->base.is_flattened)
 		above = keep_base(arena, state, out);
 	size_t kept = out->base ? out->base->layers.len : 0;
 
-	out->own = split_into_layers(arena, state, out->base ? &above : entries,
+	if (out->base)
+		entries = &above;
+	if (!claims_find(arena, state, entries, &claims, err))
+		return false;
+	out->own = split_into_layers(arena, state, entries, &claims,
 				     most ? most - kept
 					  : MIN(state->format->default_layers, MOST_LAYERS - kept));
 	if (!kept && !out->own.len) /* an image needs one */
