@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/text/path.h"
+#include "base/text/units.h"
 #include "runtime/run/mounts.h"
 #include "runtime/run/root_cache.h"
 #include "runtime/run/watch.h"
@@ -38,6 +39,7 @@ static bool read_tree(struct arena *arena, const struct container *container, st
 	AUTO(phase) phase = phase_begin(container->reporter, "reading layers");
 	struct tree *tree;
 
+	report(container->reporter, REPORT_PROGRESS, "reading the layers");
 	if (!image_read_tree(arena, container->image->repository, container->manifest,
 			     container->store, container->jobs, NULL, &tree, err))
 		return false;
@@ -50,9 +52,13 @@ static bool open_root(struct arena *arena, const struct container *container, st
 {
 	AUTO(phase) phase = phase_begin(container->reporter, "unpacking");
 
+	report(container->reporter, REPORT_PROGRESS, "unpacking %s, unless it is in the cache",
+	       size_format(tree_size(bundle->tree)).text);
 	if (!cached_root_open(arena, container->store, &container->manifest->descriptor.blob.digest,
 			      bundle->tree, container->jobs, root, err))
 		return false;
+	report(container->reporter, REPORT_PROGRESS, "%s",
+	       ""); /* the line is the container's now */
 	report(container->reporter, REPORT_DETAIL, "the root %s %s",
 	       root->was_cached ? "is cached in" : "was unpacked to", root->path);
 	bundle->root = root->path;
