@@ -11,6 +11,7 @@ enum report_kind {
 	REPORT_NOTE,   /* one line that stays */
 	REPORT_WARNING,
 	REPORT_PROGRESS, /* passing; the next line replaces it */
+	REPORT_OUTPUT,	 /* a line of a step's, which stays only with --verbose */
 	REPORT_TIMING,	 /* a finished phase and its seconds */
 };
 

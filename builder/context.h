@@ -8,6 +8,7 @@
 #include "sandbox/isolation.h"
 
 struct build_context;
+struct failed_step;
 struct image_state;
 struct manifest;
 struct plan;
@@ -38,11 +39,18 @@ struct parent_images {
 		    struct parent_image *out, struct error *err);
 };
 
+/* Is shown a step that ends the build. builder/inputs/step/examine.h has what it can do. */
+struct step_examiner {
+	void (*examine)(struct step_examiner *self, const struct failed_step *step,
+			const struct error *failure);
+};
+
 struct build_context {
 	const struct store *store;
 	const struct artifacts *artifacts;
 	struct parent_images *parents;
 	struct recording_session *recording; /* only while steps are being locked */
+	struct step_examiner *examiner;	     /* or NULL */
 	struct reporter *reporter;
 	unsigned jobs;
 	enum isolation isolation;

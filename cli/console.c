@@ -21,11 +21,19 @@ bool console_wants_color(int fd)
 	return is_capable_terminal(fd) && !str_from(getenv("NO_COLOR")).len;
 }
 
+static void erase_passing_lines(struct console *console)
+{
+	if (console->shown_count)
+		fputs("\r\033[K", stderr);
+	for (; console->shown_count > 1; console->shown_count--)
+		fputs("\033[A\033[K", stderr);
+	console->shown_count = 0;
+}
+
 void console_clear_progress(struct console *console)
 {
-	if (console->shows_progress)
-		fputs("\r\033[K", stderr);
-	console->shows_progress = false;
+	erase_passing_lines(console);
+	console->output_count = 0;
 }
 
 static void show_line(struct console *console, const char *color, const char *label,
@@ -39,14 +47,41 @@ static void show_line(struct console *console, const char *color, const char *la
 		text_printable(&scratch, text));
 }
 
+/* No line may wrap, or it could not be erased. */
 static void show_progress(struct console *console, const char *text)
 {
 	AUTO(arena) scratch = { 0 };
 	struct winsize window = { 0 };
 
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-	fprintf(stderr, "\r\033[K%.*s", (window.ws_col ?: 80) - 1, text_printable(&scratch, text));
-	console->shows_progress = true;
+	int width = (window.ws_col ?: 80) - 1;
+
+	erase_passing_lines(console);
+	for (size_t i = 0; i < console->output_count; i++)
+		fprintf(stderr, "%s%.*s%s\n", console->uses_color ? DIM : "", width,
+			console->output[i], console->uses_color ? PLAIN : "");
+	fprintf(stderr, "\r\033[K%.*s", width, text_printable(&scratch, text));
+	console->shown_count = console->output_count + 1;
+}
+
+/* Of a line that a tool has drawn over and over, a terminal would show the last. */
+static void show_output(struct console *console, const char *text)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str line = str_from(text), overdrawn, rest;
+
+	str_eat_suffix(&line, "\r");
+	while (str_cut(line, '\r', &overdrawn, &rest))
+		line = rest;
+	if (console->output_count == CONSOLE_OUTPUT_LINES)
+		memmove(console->output, console->output + 1,
+			--console->output_count * CONSOLE_WIDTH);
+	char *kept = console->output[console->output_count++];
+
+	snprintf(kept, CONSOLE_WIDTH, "%s", text_printable(&scratch, str_dup(&scratch, line)));
+	for (char *tab = kept; (tab = strpbrk(tab, "\t\n"));)
+		*tab = ' ';
+	show_progress(console, "");
 }
 
 static void add_timing(struct console *console, const char *phase, double seconds)
@@ -71,10 +106,12 @@ static void emit(struct reporter *reporter, enum report_kind kind, const char *t
 	else if (kind == REPORT_WARNING)
 		show_line(console, YELLOW, "warning: ", text);
 	else if ((kind == REPORT_NOTE && !console->quiet) ||
-		 (kind == REPORT_DETAIL && console->verbose))
+		 ((kind == REPORT_DETAIL || kind == REPORT_OUTPUT) && console->verbose))
 		show_line(console, "", "", text);
 	else if (kind == REPORT_PROGRESS && console->is_terminal && !console->quiet)
 		show_progress(console, text);
+	else if (kind == REPORT_OUTPUT && console->is_terminal && !console->quiet)
+		show_output(console, text);
 	pthread_mutex_unlock(&console->mutex);
 }
 

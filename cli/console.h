@@ -7,6 +7,9 @@
 
 #include <pthread.h>
 
+#define CONSOLE_OUTPUT_LINES 8
+#define CONSOLE_WIDTH 256
+
 struct timing {
 	const char *phase;
 	double seconds;
@@ -16,7 +19,10 @@ struct console {
 	struct reporter reporter;
 	bool quiet, verbose;
 	bool is_terminal, uses_color;
-	bool shows_progress; /* the cursor is on a line that the next one replaces */
+	/* Passing lines: the end of a step's output, then the progress. The cursor is on the last.
+	 */
+	char output[CONSOLE_OUTPUT_LINES][CONSOLE_WIDTH];
+	size_t output_count, shown_count;
 	pthread_mutex_t mutex;
 	struct arena arena;
 	VEC(struct timing) timings;

@@ -185,6 +185,9 @@ static void start_command(const struct jail_plan *plan)
 
 	if (plan->isolation == ISOLATION_CHROOT)
 		require(chroot(plan->root) == 0, "change root");
+	require(!plan->is_interactive || (setsid() >= 0 && ioctl(0, TIOCSCTTY, 0) == 0 &&
+					  dup2(0, 1) == 1 && dup2(0, 2) == 2),
+		"take the terminal");
 	if (plan->on_one_cpu)
 		stay_on_this_cpu();
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });

@@ -34,6 +34,7 @@ struct jail_plan {
 	const char *emulator; /* from emulator_prepare() */
 	uint64_t open_files;  /* zero leaves the limit as it is */
 	bool has_terminals;
+	bool is_interactive; /* its input is a terminal, which it also writes to and controls */
 	struct jail_mount *mounts;
 	size_t mount_count;
 	struct endpoints endpoints; /* their sockets go to the parent, over the channel */

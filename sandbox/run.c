@@ -39,6 +39,7 @@ struct running {
 	struct shared_quota *quota; /* once it is joined */
 	struct prepared_mounts mounts;
 	struct buf recent;
+	enum report_kind shown_as;
 	size_t reported; /* how much of it the reporter has seen */
 };
 
@@ -126,6 +127,7 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.workdir = command->workdir ?: "/",
 		.user = user,
 		.on_one_cpu = command->on_one_cpu,
+		.is_interactive = command->terminal,
 		.emulator = sandbox->emulator,
 		.has_terminals = command->is_like_container,
 	};
@@ -248,8 +250,8 @@ static bool within_limits(const struct running *running, enum limit hit, struct 
 	return step_failed(limit_name(hit), err);
 }
 
-static bool start(struct running *running, struct jail_plan *plan, struct str input_text,
-		  struct error *err)
+static bool start(struct running *running, struct jail_plan *plan,
+		  const struct sandbox_command *command, struct error *err)
 {
 	bool in_namespaces = plan->isolation == ISOLATION_NAMESPACES;
 	AUTO_FD input = memfd_create("input", MFD_CLOEXEC);
@@ -264,11 +266,11 @@ static bool start(struct running *running, struct jail_plan *plan, struct str in
 	/* Any user inside may open the pipe again, as /dev/stderr. */
 	if (!connected || fchmod(their_output, 0666) != 0)
 		return fail_errno(err, "cannot connect to the sandbox");
-	if (!fd_write_all(input, input_text.ptr, input_text.len, err))
+	if (!fd_write_all(input, command->input.ptr, command->input.len, err))
 		return false;
 	lseek(input, 0, SEEK_SET);
 	plan->open_files = running->meter.limits.open_files;
-	plan->input = input;
+	plan->input = command->terminal ? *command->terminal : input;
 	plan->output = their_output;
 	plan->channel = their_channel;
 	running->pid = (pid_t)syscall(SYS_clone, (in_namespaces ? JAIL_NAMESPACES : 0) | SIGCHLD,
@@ -289,7 +291,7 @@ static void remember(struct running *running, const char *bytes, size_t len)
 
 	buf_append(recent, bytes, len);
 	while (str_cut(str_skip(buf_str(recent), running->reported), '\n', &line, &rest)) {
-		report(running->settings->reporter, REPORT_DETAIL, "  %.*s", STR_ARG(line));
+		report(running->settings->reporter, running->shown_as, "  %.*s", STR_ARG(line));
 		running->reported += line.len + 1;
 	}
 	if (recent->len <= 2 * KEPT_OUTPUT)
@@ -356,14 +358,18 @@ bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *co
 		 struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(running) running = { sandbox->settings, .output = -1, .channel = -1 };
+	AUTO(running) running = { .settings = sandbox->settings,
+				  .output = -1,
+				  .channel = -1,
+				  .shown_as =
+					  command->shows_output ? REPORT_OUTPUT : REPORT_DETAIL };
 	struct jail_plan plan;
 
 	if (!make_plan(&scratch, sandbox, command, &plan, err) ||
 	    !plan_mounts(&scratch, &running, sandbox, command, &plan, err) ||
 	    !impose_limits(&running, sandbox, err))
 		return false;
-	if (!start(&running, &plan, command->input, err) ||
+	if (!start(&running, &plan, command, err) ||
 	    !start_recorder(&running, &plan, command->recorder, err))
 		return false;
 	if (watch(&running, command->output, err) && judge(&running, &plan, err))

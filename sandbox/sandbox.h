@@ -71,8 +71,10 @@ struct sandbox_command {
 	const char *user;    /* as accounts_resolve() takes it, in the materialized tree */
 	const char *workdir; /* NULL is "/" */
 	struct str input;
-	struct sink output; /* if set, gets all that it prints, on either stream */
-	bool on_one_cpu;    /* faster for a chain of short programs, which then wake no other */
+	struct sink output;  /* if set, gets all that it prints, on either stream */
+	bool shows_output;   /* as REPORT_OUTPUT, rather than as detail */
+	const int *terminal; /* if set, takes the place of its input and output */
+	bool on_one_cpu;     /* faster for a chain of short programs, which then wake no other */
 
 	/* These need ISOLATION_NAMESPACES. */
 	struct sandbox_mounts mounts;

@@ -90,12 +90,13 @@ bool replay_observed(struct image_state *state, const struct step *step,
 {
 	struct step_run run = run_of(step, recording);
 	struct image_state draft = *state;
+	AUTO(sandbox) sandbox = { 0 };
 
 	*needed = recording->answers;
 	if (replay_is_known(state, step, recording))
 		return step_run_cached(state, &run, err);
 	run.arena = state->arena;
-	if (!step_run(&draft, &run, err))
+	if (!step_run(&sandbox, &draft, &run, err))
 		return false;
 	if (count_files(&run.used) == count_files(&recording->answers))
 		return replay_remember(state, step, recording, draft.tree, err);

@@ -3,6 +3,7 @@
 #include "base/text/pairs.h"
 #include "builder/inputs/step/advice.h"
 #include "builder/inputs/step/cleanup.h"
+#include "builder/inputs/step/examine.h"
 #include "builder/inputs/step/indexes/index.h"
 #include "mirrors/recorder/tokens.h"
 #include "oci/tree/content.h"
@@ -67,13 +68,13 @@ struct strings step_secrets(struct arena *arena, const struct step *step)
 	return secrets;
 }
 
-static bool run_with_recorder(struct sandbox *sandbox, const struct image_state *state,
+static bool run_with_recorder(const struct sandbox *sandbox, const struct image_state *state,
 			      struct step_run *run, struct sandbox_command *command,
 			      struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	const struct recorder_options options = { .store = state->ctx->store,
-						  .reporter = state->ctx->reporter,
+						  .reporter = sandbox->settings->reporter,
 						  .fetcher = run->fetcher,
 						  .known = run->known,
 						  .secrets = step_secrets(&scratch, run->step),
@@ -105,8 +106,8 @@ static bool run_with_recorder(struct sandbox *sandbox, const struct image_state 
 	return true;
 }
 
-bool step_execute(struct sandbox *sandbox, const struct image_state *state, struct step_run *run,
-		  struct error *err)
+bool step_run_command(const struct sandbox *sandbox, const struct image_state *state,
+		      struct step_run *run, struct error *err)
 {
 	const struct step *step = run->step;
 	struct sandbox_command command = step->command;
@@ -120,12 +121,20 @@ bool step_execute(struct sandbox *sandbox, const struct image_state *state, stru
 	vec_each (pair, &step->secret_env)
 		pairs_set(&scratch, &command.env, *pair);
 	command.is_like_container = state->format->steps_are_like_containers;
-	if (!sandbox_open(sandbox, &state->sandbox, state->tree, err))
-		return false;
+	command.shows_output = true;
 	if (has_recorder ? run_with_recorder(sandbox, state, run, &command, err)
 			 : sandbox_run(sandbox, &command, err))
 		return true;
+	run->has_failed = err->fault != FAULT_SYSTEM;
 	return advise_on_failure(state->tree, step, err);
+}
+
+bool step_execute(struct sandbox *sandbox, const struct image_state *state, struct step_run *run,
+		  struct error *err)
+{
+	run->has_failed = false;
+	return sandbox_open(sandbox, &state->sandbox, state->tree, err) &&
+	       step_run_command(sandbox, state, run, err);
 }
 
 struct secret_search {
@@ -177,17 +186,17 @@ static bool check_no_secret(const struct image_state *state, const struct step *
 	return true;
 }
 
-bool step_run(struct image_state *state, struct step_run *run, struct error *err)
+bool step_run(struct sandbox *sandbox, struct image_state *state, struct step_run *run,
+	      struct error *err)
 {
 	const struct origin *origin = origin_of(ORIGIN_RUN, run->step->name);
-	AUTO(sandbox) sandbox = { 0 };
 
 	if (run->fetch_known && !run->fetch_known(run, state->ctx, err))
 		return false;
 	report(state->ctx->reporter, REPORT_NOTE, "%s: %s", run->fetcher ? "recording" : "run",
 	       run->step->name);
-	if (!step_execute(&sandbox, state, run, err) ||
-	    !sandbox_capture(state->arena, &sandbox, NULL, origin, &state->tree, err))
+	if (!step_execute(sandbox, state, run, err) ||
+	    !sandbox_capture(state->arena, sandbox, NULL, origin, &state->tree, err))
 		return false;
 	return check_no_secret(state, run->step, origin, err) && step_tidy(state, origin, err);
 }
@@ -205,7 +214,9 @@ static bool edit_cached(struct image_state *state, const struct step_run *run, t
 
 static bool edit_by_running(void *run, struct image_state *draft, struct error *err)
 {
-	return step_run(draft, run, err);
+	AUTO(sandbox) sandbox = { 0 };
+
+	return step_run(&sandbox, draft, run, err) || step_examine(&sandbox, draft, run, err);
 }
 
 bool step_run_cached(struct image_state *state, struct step_run *run, struct error *err)

@@ -15,17 +15,22 @@ struct step_run {
 			    struct error *err);
 	const void *context;
 
-	struct arena *arena; /* for what follows; NULL if that is not wanted */
+	struct arena *arena; /* for `used`; NULL if that is not wanted */
 	struct answers used; /* set even if the step fails */
+	bool has_failed;     /* its command has, and what that left is in the sandbox */
 };
 
-/* Leaves the changes on disk, for the caller to capture or drop. */
+/* In a sandbox that is open. */
+MUST_CHECK bool step_run_command(const struct sandbox *sandbox, const struct image_state *state,
+				 struct step_run *run, struct error *err);
+/* Opens @sandbox, and leaves the changes in it for the caller to capture or drop. */
 MUST_CHECK bool step_execute(struct sandbox *sandbox, const struct image_state *state,
 			     struct step_run *run, struct error *err);
 
-/* Replaces the tree of @state with what the step makes of it. */
-MUST_CHECK bool step_run(struct image_state *state, struct step_run *run, struct error *err);
-/* The same, through the cache. */
+/* The same, and then replaces the tree of @state with what the step made of it. */
+MUST_CHECK bool step_run(struct sandbox *sandbox, struct image_state *state, struct step_run *run,
+			 struct error *err);
+/* Through the cache, for a step whose failure ends the build. */
 MUST_CHECK bool step_run_cached(struct image_state *state, struct step_run *run, struct error *err);
 /* Applies @result, and caches it as what @run gives. */
 MUST_CHECK bool step_save(struct image_state *state, const struct step_run *run,

@@ -1,5 +1,6 @@
 #include "builder/inputs/step/session.h"
 
+#include "builder/inputs/step/examine.h"
 #include "builder/inputs/step/replay.h"
 #include "builder/inputs/step/reuse.h"
 #include "mirrors/recorder/tokens.h"
@@ -131,20 +132,24 @@ static bool record(struct turn *turn, struct error *err)
 		return false;
 	for (unsigned failures = 0;; failures++) {
 		struct image_state draft = *state;
+		AUTO(sandbox) sandbox = { 0 };
+		struct answers fewer = run.known;
 
-		if (step_run(&draft, &run, err))
+		if (step_run(&sandbox, &draft, &run, err))
 			return accept_run(turn, &run, draft.tree, err);
-		if (!streq(err->reason, "exit"))
+		bool has_exited = streq(err->reason, "exit");
+
+		if (!has_exited || !reuse_less(&reuse, &run.used, failures, &fewer)) {
+			if (!has_exited || !asks_for_whole_lists(turn, err))
+				step_examine(&sandbox, state, &run, err);
 			return false;
-		if (!reuse_less(&reuse, &run.used, failures, &run.known))
-			break;
+		}
+		run.known = fewer;
 		report(state->ctx->reporter, REPORT_NOTE,
 		       "%s fails with the locked versions, so more of them may move",
 		       turn->step->name);
 		error_release(err);
 	}
-	asks_for_whole_lists(turn, err);
-	return false;
 }
 
 static bool prove(struct turn *turn, struct error *err)

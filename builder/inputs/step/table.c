@@ -1,7 +1,7 @@
 /* [[run]] and [[check]]: the recipe's own commands, in the sandbox. */
 #include "base/text/pairs.h"
 #include "builder/inputs/input.h"
-#include "builder/inputs/step/run.h"
+#include "builder/inputs/step/examine.h"
 
 struct step_table {
 	const struct toml *table;
@@ -99,7 +99,8 @@ static bool run_check(void *context, const struct cache_misses *misses, struct e
 	AUTO(sandbox) sandbox = { 0 };
 
 	report(state->ctx->reporter, REPORT_NOTE, "check: %s", check->step->name);
-	return step_execute(&sandbox, state, check, err);
+	return step_execute(&sandbox, state, check, err) ||
+	       step_examine(&sandbox, state, check, err);
 }
 
 static bool apply_checks(const void *config, struct image_state *state, struct error *err)

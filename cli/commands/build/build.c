@@ -5,12 +5,14 @@
 #include "builder/build/output.h"
 #include "builder/build/reproduce.h"
 #include "cli/command.h"
+#include "cli/failed_step.h"
 #include "cli/image_operand.h"
 #include "cli/key_flag.h"
 #include "cli/lock_session.h"
 #include "cli/plans.h"
 
 struct build_args {
+	struct failed_step_flags on_failure;
 	const char *output, *context, *isolation, *key, *builder_id, *push;
 	struct strings platforms;
 	bool locked, check_reproducible;
@@ -188,12 +190,15 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct build_args *args = arguments;
 	struct job *jobs = arena_array(&app->arena, struct job, app->operands.len);
 	bool needs_sandbox = args->isolation;
+	struct step_examiner *examiner;
 	struct build_context ctx;
 	AUTO(key) key = { 0 };
 	cJSON *result = NULL;
 
 	if (!check_flags(app, args, err) ||
 	    (args->key && !key_flag_load_private(app, args->key, &key, err)))
+		return false;
+	if (!failed_step_examiner(app, &args->on_failure, &examiner, err))
 		return false;
 	for (size_t i = 0; i < app->operands.len; i++) {
 		jobs[i].key = args->key ? &key : NULL;
@@ -209,6 +214,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
 	    !app_open_build_context(app, &ctx, err))
 		return false;
+	ctx.examiner = examiner;
 	ctx.isolation = isolation;
 	ctx.ignore_cache = args->check_reproducible;
 	if (app->operands.len > 1)
@@ -234,6 +240,10 @@ static const struct flag flags[] = {
 	  "build twice without the operation cache, and compare" },
 	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR", CONTEXT_FLAG_HELP },
+	{ "shell-on-failure", FLAG_SWITCH, ARG(on_failure.opens_shell), NULL,
+	  "open a shell in what a failed step left" },
+	{ "keep-failed", FLAG_TEXT, ARG(on_failure.keep_path), "DIR",
+	  "keep what a failed step left, as DIR/rootfs" },
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };
