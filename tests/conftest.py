@@ -12,6 +12,7 @@ from support.server import Server
 
 pytest_plugins = [
     "support.pinned",
+    "support.recording",
     "support.registry",
     "support.registry_front",
     "support.quirky_registry",

@@ -4,6 +4,7 @@
 #include "builder/execute.h"
 #include "builder/inputs/step/session.h"
 #include "builder/lock/recording.h"
+#include "builder/lock/servers.h"
 #include "mirrors/recorder/tokens.h"
 
 /* A script such as an installer changes under its URL, so one this small is kept as well. */
@@ -233,6 +234,31 @@ static bool prove_pins(struct pass *pass, struct error *err)
 	return true;
 }
 
+static void list_unapproved_servers(const struct pass *pass)
+{
+	AUTO(arena) scratch = { 0 };
+	struct answers fetched = { 0 };
+	struct strings origins = { 0 };
+
+	vec_each (step, &pass->session.steps)
+		vec_each (answer, &step->answers)
+			if (step->is_fresh)
+				vec_push(&scratch, &fetched, *answer);
+	const struct asked_servers servers =
+		servers_asked(&scratch, pass->job->fetcher->mirrors, &fetched);
+
+	vec_each (server, &servers) {
+		strings_push(&scratch, &origins, server->origin);
+		strings_extend(&scratch, &origins, &server->leads_to);
+	}
+	strings_sort_unique(&origins);
+	if (origins.len)
+		report(pass->job->ctx->reporter, REPORT_NOTE,
+		       "with no mirrors file, the steps reached %s; `imgbuild mirrors approve %s` "
+		       "approves those and no others",
+		       strings_join(&scratch, &origins, ", "), pass->job->plan->lock_path);
+}
+
 static bool record_platform(struct pass *pass, struct error *err)
 {
 	struct recording_session *session = &pass->session;
@@ -251,6 +277,8 @@ static bool record_platform(struct pass *pass, struct error *err)
 		return false;
 	vec_each (warning, &pass->warnings)
 		report(pass->job->ctx->reporter, REPORT_WARNING, "%s", *warning);
+	if (mirrors_are_adopted(pass->job->fetcher->mirrors))
+		list_unapproved_servers(pass);
 	return true;
 }
 

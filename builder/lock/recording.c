@@ -256,6 +256,25 @@ static bool check_recording(const struct lock *lock, const struct pin *pin, stru
 	return find_pins(&scratch, lock, pin->stage, &recording, err);
 }
 
+bool recordings_read_answers(struct arena *arena, const struct lock *lock, struct answers *out,
+			     struct error *err)
+{
+	*out = (struct answers){ 0 };
+	vec_each (pin, &lock->pins) {
+		struct answers own;
+		struct str text;
+
+		if (!streq(pin->ecosystem, RECORDING))
+			continue;
+		if (!read_kept(arena, lock->folder, &pin->file, &text, err) ||
+		    !answers_parse(arena, text, &own, err))
+			return false;
+		vec_each (answer, &own)
+			vec_push(arena, out, *answer);
+	}
+	return true;
+}
+
 void recordings_check_folder(struct arena *arena, const struct lock *lock, struct strings *reasons)
 {
 	AUTO(error) err = { 0 };

@@ -58,6 +58,9 @@ MUST_CHECK bool kept_files_to_evidence(const struct store *store, const struct k
 MUST_CHECK bool kept_files_from_evidence(const struct store *store, const cJSON *sources,
 					 struct error *err);
 
+/* Those of all the steps, from the folder. */
+MUST_CHECK bool recordings_read_answers(struct arena *arena, const struct lock *lock,
+					struct answers *out, struct error *err);
 /* Adds a sentence if the folder lacks one of them. */
 void recordings_check_folder(struct arena *arena, const struct lock *lock, struct strings *reasons);
 

@@ -1,4 +1,8 @@
 #include "base/io/file.h"
+#include "base/text/text.h"
+#include "base/toml/toml.h"
+#include "builder/lock/recording.h"
+#include "builder/lock/servers.h"
 #include "cli/command.h"
 #include "mirrors/link_hosts.h"
 #include "mirrors/mirrors_edit.h"
@@ -131,6 +135,13 @@ static bool file_to_edit(struct app *app, const char **path, struct error *err)
 	return fail_hint(err, "name one with --mirrors or IMGBUILD_MIRRORS");
 }
 
+static void note_end_of_adoption(struct app *app)
+{
+	report(app->reporter, REPORT_NOTE,
+	       "with a mirrors file, only what it lists is approved: nothing is adopted "
+	       "from apt, pip or npm, unless you run `imgbuild mirrors adopt`");
+}
+
 static bool add(struct app *app, const void *arguments, struct error *err)
 {
 	struct mirror_addition addition = *(const struct mirror_addition *)arguments;
@@ -149,9 +160,7 @@ static bool add(struct app *app, const void *arguments, struct error *err)
 	if (!mirrors_file_add(path, &addition, err))
 		return false;
 	if (!existed)
-		report(app->reporter, REPORT_NOTE,
-		       "with a mirrors file, only what it lists is approved: nothing is adopted "
-		       "from apt, pip or npm, unless you run `imgbuild mirrors adopt`");
+		note_end_of_adoption(app);
 	if (app->json)
 		app_print_json(app, JSON_OBJECT({ "file", json_string(path) },
 						{ "name", json_string(addition.name) }));
@@ -258,4 +267,58 @@ const struct command mirrors_adopt_command = {
 		   "index is read, to approve the hosts that its links lead to.",
 	.uses = USES_CACHE | USES_MIRRORS,
 	.run = adopt,
+};
+
+static bool approve(struct app *app, const void *arguments UNUSED, struct error *err)
+{
+	const char *lock_path = app->operands.items[0], *path;
+	struct arena *arena = &app->arena;
+	struct strings names = { 0 };
+	struct answers answers;
+	struct lock lock;
+	struct str text;
+
+	if (!text_read_file(arena, lock_path, TOML_MAX_SIZE, &text, err) ||
+	    !lock_parse(arena, lock_path, text, &lock, err) ||
+	    !recordings_read_answers(arena, &lock, &answers, err))
+		return false;
+	if (!file_to_edit(app, &path, err))
+		return false;
+	bool existed = file_exists(path);
+	struct mirrors *mirrors;
+
+	if (!mirrors_open(&app->mirrors_arena, existed ? path : NULL, getenv, NULL, &mirrors, err))
+		return false;
+	const struct asked_servers servers = servers_asked(arena, mirrors, &answers);
+
+	vec_each (server, &servers) {
+		const struct mirror_addition addition = { .name = server->name,
+							  .urls = STRINGS(server->origin),
+							  .hosts = server->leads_to,
+							  .may_update = true };
+
+		if (server->is_approved)
+			continue;
+		if (!mirrors_file_add(path, &addition, err))
+			return false;
+		strings_push(arena, &names, server->name);
+	}
+	strings_sort_unique(&names);
+	if (names.len && !existed)
+		note_end_of_adoption(app);
+	print_approved(app, path, &names);
+	return true;
+}
+
+const struct command mirrors_approve_command = {
+	.name = "mirrors approve",
+	.operands = "LOCK",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Approve the servers that a lock's steps used",
+	.details = "Adds those that no mirror answers for to the mirrors file in force, or starts "
+		   "your "
+		   "own. Read the lock first: whoever wrote it chose them.",
+	.uses = USES_MIRRORS,
+	.run = approve,
 };

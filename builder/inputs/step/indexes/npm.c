@@ -63,6 +63,23 @@ static cJSON *kept_tags(const cJSON *tags, const struct strings *versions)
 	return kept;
 }
 
+/* Most of an entry's bytes, and nothing that an installer reads there. */
+static void drop_unread_members(cJSON *entry)
+{
+	const struct strings unread =
+		STRINGS("readme", "maintainers", "contributors", "keywords", "devDependencies",
+			"exports", "_npmUser", "_npmOperationalInternal");
+
+	if (!cJSON_IsObject(entry))
+		return;
+	vec_each (name, &unread)
+		cJSON_DeleteItemFromObjectCaseSensitive(entry, *name);
+	cJSON *dist = cJSON_GetObjectItemCaseSensitive(entry, "dist");
+
+	if (cJSON_IsObject(dist))
+		cJSON_DeleteItemFromObjectCaseSensitive(dist, "npm-signature");
+}
+
 bool cut_npm_document(const struct index *index, struct buf *out)
 {
 	struct strings kept = { 0 };
@@ -89,8 +106,7 @@ bool cut_npm_document(const struct index *index, struct buf *out)
 		{ "time", json_unless_empty(members_named(json_get(document, "time"), &kept)) });
 
 	for (cJSON *entry = entries->child; entry; entry = entry->next)
-		if (cJSON_IsObject(entry))
-			cJSON_DeleteItemFromObjectCaseSensitive(entry, "readme");
+		drop_unread_members(entry);
 	buf_put_str(out, json_print_indented(index->arena, cut));
 	return true;
 }

@@ -1,0 +1,128 @@
+"""Real package managers in recorded steps, against the registries that they use by default.
+
+IMGBUILD_TEST_MIRRORS may name a mirrors file that replaces those.
+"""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from support.machine import needs_root, tool
+from support.recording import build_afresh, build_from_vendor, recorded_pins, run
+
+pytestmark = needs_root
+
+PIP = "pip install --break-system-packages"
+CARGO_PROJECT = """
+mkdir -p /app/src && cd /app
+printf '[package]\\nname="app"\\nversion="0.1.0"\\n[dependencies]\\nitoa="1"\\n' > Cargo.toml
+echo 'pub use itoa::Buffer;' > src/lib.rs
+cargo build --release
+"""
+GO_PROJECT = """
+mkdir /app && cd /app && go mod init app
+echo 'package main; import "github.com/google/uuid"; func main() { println(uuid.Nil.ID()) }' > m.go
+go get github.com/google/uuid@v1.6.0 && go build -o /usr/local/bin/app
+"""
+MAVEN_PROJECT = """
+mkdir /app && cd /app
+echo '<project><modelVersion>4.0.0</modelVersion>
+<groupId>app</groupId><artifactId>app</artifactId><version>1</version>
+<build><extensions><extension>
+<groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+</extension></extensions></build></project>' > pom.xml
+JAVA_HOME=$(echo /usr/lib/jvm/java-17-*) /usr/share/maven/bin/mvn --batch-mode validate
+"""
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@pytest.fixture
+def project(real_project):
+    if "IMGBUILD_TEST_MIRRORS" in os.environ:
+        real_project.env["IMGBUILD_MIRRORS"] = os.environ["IMGBUILD_TEST_MIRRORS"]
+    return real_project
+
+
+def debian(*packages, scripts=False):
+    return (
+        '[image]\nname = "tools"\n[apt]\nsuite = "bookworm"\n'
+        f"packages = {json.dumps(packages)}\nscripts = {json.dumps(scripts)}\n"
+    )
+
+
+def program(project, name):
+    shutil.copy(tool(name), project.path / name)
+    return f'[[file]]\npath = "/usr/local/bin/{name}"\nsource = "{name}"\n'
+
+
+def apt_sources(project):
+    (url,) = (m["urls"][0] for m in project.json("mirrors")["mirrors"] if m["name"] == "debian")
+    return f'[[file]]\npath = "/etc/apt/sources.list"\ntext = "deb {url} bookworm main\\n"\n'
+
+
+def kept_size(project):
+    files = [project.path / "recipe.lock", *(project.path / "recipe.lock.d").iterdir()]
+    return sum(file.stat().st_size for file in files)
+
+
+def prove(project, recipe, *purls):
+    """Locks it; then one digest twice from an empty cache, and again from a vendor folder."""
+    image = project.build(recipe)
+    listed = {c["purl"].split("@")[0] for c in image.components}
+    assert set(purls) <= listed
+    print(f"{len(recorded_pins(project))} recorded pins, {kept_size(project)} bytes to commit")
+    assert "kept whole" not in image.result.stderr and "only pinned" not in image.result.stderr
+    assert kept_size(project) < 1_000_000
+    assert build_afresh(project, "--check-reproducible").digest == image.digest
+    assert build_from_vendor(project).digest == image.digest
+    return image
+
+
+def test_apt(project):
+    steps = run("update", "apt-get update") + run("install", "apt-get install -y jq tree")
+    base = debian("apt", scripts=True) + apt_sources(project)
+    prove(project, base + steps, "pkg:deb/debian/jq", "pkg:deb/debian/libonig5")
+
+
+def test_pip(project):
+    steps = run("wheels", f"{PIP} requests") + run("sdist", f"{PIP} --no-binary six six")
+    prove(project, debian("python3-pip") + steps, "pkg:pypi/requests", "pkg:pypi/six")
+
+
+def test_uv(project):
+    step = run("install", "uv venv /opt/env && uv pip install --python /opt/env httpx")
+    prove(project, debian("python3") + program(project, "uv") + step, "pkg:pypi/httpx")
+
+
+def test_npm(project):
+    step = run("install", "npm install --global esbuild semver")
+    prove(project, debian("npm") + step, "pkg:npm/esbuild")
+
+
+def test_cargo(project):
+    prove(project, debian("cargo-web") + run("build", CARGO_PROJECT))
+    assert recorded_pins(project)["itoa"]["ecosystem"] == "cargo"
+
+
+def test_go(project):
+    step = run("build", GO_PROJECT, 'env = { CGO_ENABLED = "0" }')
+    prove(project, debian("golang-go") + step, "pkg:golang/github.com/google/uuid")
+
+
+def test_maven(project):
+    prove(project, debian("maven", scripts=True) + run("resolve", MAVEN_PROJECT))
+    assert any(pin["version"] == "4.13.2" for pin in recorded_pins(project).values())
+
+
+def test_conda(project):
+    step = run("create", "micromamba create -y -r /opt/mamba -p /opt/env -c conda-forge jq")
+    prove(project, debian() + program(project, "micromamba") + step, "pkg:conda/jq")
+
+
+def test_hugging_face(project):
+    script = f'import huggingface_hub as hub; hub.hf_hub_download("{MODEL}", "tokenizer.json")'
+    steps = run("client", f"{PIP} huggingface_hub") + run("model", f"python3 -c '{script}' ")
+    image = prove(project, debian("python3-pip") + steps)
+    assert any(path.endswith("/tokenizer.json") for path in image.files)
