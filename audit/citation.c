@@ -1,6 +1,7 @@
 #include "audit/citation.h"
 #include "base/text/path.h"
-#include "builder/plan.h"
+#include "builder/dockerfile/dockerfile.h"
+#include "builder/dockerfile/locate.h"
 #include "builder/recipe/extends.h"
 #include "sbom/packages/table.h"
 
@@ -88,39 +89,68 @@ static bool add_recipe(struct arena *arena, struct sources *sources, struct map 
 	return add_stage(listing, &listing->document, NULL, err);
 }
 
+static bool add_dockerfile(struct arena *arena, struct sources *sources, const cJSON *described,
+			   struct error *err)
+{
+	const struct source_file *lock = &sources->files.items[1];
+
+	return lock_parse(arena, lock->name, lock->text, &sources->lock, err) &&
+	       dockerfile_load_attached(
+		       arena, &sources->files, json_print(arena, described).ptr, NULL,
+		       (struct dockerfile_options){ .platforms = sources->lock.platforms },
+		       &sources->dockerfile, err);
+}
+
 bool sources_read(struct arena *arena, const struct snapshot *snapshot, struct sources *out,
 		  struct error *err)
 {
 	AUTO_JSON predicate = snapshot_predicate(snapshot, PREDICATE_SOURCES);
+	AUTO_JSON provenance = snapshot_predicate(snapshot, PREDICATE_PROVENANCE);
+	const cJSON *dockerfile =
+		json_get(json_get(json_get(provenance, "buildDefinition"), "externalParameters"),
+			 "dockerfile");
 
 	*out = (struct sources){ 0 };
 	source_files_from_evidence(arena, predicate, &out->files);
-	return !out->files.len ||
-	       add_recipe(arena, out, &(struct map){ 0 }, out->files.items, err) ||
+	if (!out->files.len)
+		return true;
+	return (dockerfile ? add_dockerfile(arena, out, dockerfile, err)
+			   : add_recipe(arena, out, &(struct map){ 0 }, out->files.items, err)) ||
 	       fail_within(err, "the evidence of %s", snapshot->label);
 }
 
 bool sources_have_base_image(const struct sources *sources)
 {
+	if (sources->dockerfile)
+		return dockerfile_locate_origin(sources->dockerfile, origin_of(ORIGIN_BASE, ""));
 	vec_each (stage, &sources->stages)
 		if (toml_get(toml_get(stage->tables, "base"), "image"))
 			return true;
 	return false;
 }
 
-static struct citation cite(struct arena *arena, const struct sources *sources,
-			    const struct toml *node)
+bool sources_name_package(const struct sources *sources, const struct component *component)
 {
-	if (!node)
-		return (struct citation){ 0 };
-	const struct source_file *file = recipe_file_of(&sources->files, node);
+	return sources->dockerfile && dockerfile_locate_package(sources->dockerfile, component);
+}
+
+static struct citation cite_line(struct arena *arena, const struct source_file *file,
+				 unsigned wanted)
+{
 	struct str rest = file->text, line = { 0 };
 
-	for (unsigned number = 0; number < node->line; number++)
+	for (unsigned number = 0; number < wanted; number++)
 		str_next_line(&rest, &line);
 	return (struct citation){ .file = file->name,
 				  .text = str_dup(arena, str_trim(line)),
-				  .line = node->line };
+				  .line = wanted };
+}
+
+static struct citation cite(struct arena *arena, const struct sources *sources,
+			    const struct toml *node)
+{
+	return node ? cite_line(arena, recipe_file_of(&sources->files, node), node->line)
+		    : (struct citation){ 0 };
 }
 
 /* The table that makes each kind of origin, and the keys that an origin is named after. */
@@ -242,6 +272,9 @@ struct citation cite_origin(struct arena *arena, const struct sources *sources,
 {
 	const struct maker *maker = find_maker(origin);
 
+	if (sources->dockerfile)
+		return cite_line(arena, sources->files.items,
+				 dockerfile_locate_origin(sources->dockerfile, origin));
 	if (!maker)
 		return (struct citation){ 0 };
 	struct str name = str_from(origin->name);
@@ -274,6 +307,10 @@ struct citation cite_component(struct arena *arena, const struct sources *source
 	const struct maker *maker = find_maker(component->origin);
 	const char *key = package_key(arena, component->ecosystem, component->name);
 	const struct toml *virtual = NULL;
+
+	if (sources_name_package(sources, component))
+		return cite_line(arena, sources->files.items,
+				 dockerfile_locate_package(sources->dockerfile, component));
 
 	vec_each (stage, &sources->stages) {
 		const struct toml *packages =

@@ -3,7 +3,7 @@
 
 #include "audit/snapshot.h"
 #include "base/toml/toml.h"
-#include "builder/sources.h"
+#include "builder/plan.h"
 
 /* The tables of one stage, of the image's recipe or of one that it is built on. */
 struct cited_stage {
@@ -18,6 +18,7 @@ struct sources {
 	VEC(struct cited_stage)
 	stages;		  /* the last stage first, and each before those that it needs */
 	struct lock lock; /* with the pins of them all */
+	const struct plan *dockerfile; /* in place of `stages`, if the image was built from one */
 };
 
 MUST_CHECK bool sources_read(struct arena *arena, const struct snapshot *snapshot,
@@ -25,6 +26,8 @@ MUST_CHECK bool sources_read(struct arena *arena, const struct snapshot *snapsho
 
 /* True if a stage starts from an image of a registry. */
 bool sources_have_base_image(const struct sources *sources);
+/* True if the image is from a Dockerfile in which a RUN asks for @component by name. */
+bool sources_name_package(const struct sources *sources, const struct component *component);
 
 /* A line of a recipe. Its number is zero if none was found. */
 struct citation {

@@ -39,7 +39,7 @@ static enum anchor anchor_of(const struct tracer *tracer, const struct component
 	bool is_deb = streq(component->ecosystem, "deb");
 	const struct pin *pin = is_deb ? pins_find(&tracer->debs, component->name) : NULL;
 
-	if (component->requested)
+	if (component->requested || sources_name_package(tracer->sources, component))
 		return ANCHOR_REQUESTED;
 	if (origin_kind(component->origin) == ORIGIN_RUN)
 		return ANCHOR_UNKNOWN;

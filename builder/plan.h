@@ -50,6 +50,8 @@ struct plan {
 	const char *context;   /* the folder that the provenance names local files from */
 
 	const char *name, *version;
+	bool is_untitled;	    /* named after its folder, which must not decide a digest */
+	const char *dockerfile;	    /* its options as JSON, for the provenance; NULL for a recipe */
 	struct platforms platforms; /* empty if it names none */
 	enum codec codec;
 	uint64_t max_layers; /* with a base's own; zero leaves it to the lock's format */

@@ -55,7 +55,8 @@ struct image_state {
 	struct strings allowed_secrets; /* patterns */
 	struct strings step_names;	/* in origins, which must tell one step from another */
 
-	struct strings recorded_ids;	    /* of this stage's steps so far */
+	struct strings recorded_ids; /* of this stage's steps so far */
+	void *front_end; /* what its own operations leave to each other, such as variables */
 	VEC(struct local_file) local_files; /* pins are recorded without asking */
 };
 

@@ -1,33 +1,21 @@
 #include "cli/lock_session.h"
 
 #include "base/io/file.h"
+#include "base/io/user_file.h"
 #include "builder/lock/recording.h"
-
-static bool add_platform(struct app *app, struct lock_session *session,
-			 const struct platform *platform, struct error *err)
-{
-	const struct plan *plan = session->plan;
-
-	if (plan->platforms.len && !platforms_contain(&plan->platforms, platform)) {
-		fail(err, FAULT_INPUT, "%s is not for %s", plan->path, platform->name);
-		return fail_hint(err, "add it to \"platforms\" in [image]");
-	}
-	platforms_add(&app->arena, &session->options.platforms, platform);
-	return true;
-}
+#include "cli/source_flags.h"
 
 static bool read_platform_flags(struct app *app, struct lock_session *session, struct error *err)
 {
-	vec_each (flag, &session->platform_flags) {
-		for (struct str rest = str_from(*flag), name; str_next(&rest, ',', &name);) {
-			const struct platform *platform;
+	const struct plan *plan = session->plan;
 
-			if (!platform_parse(str_dup(&app->arena, name), &platform, err)) {
-				err->fault = FAULT_USAGE;
-				return fail_within(err, "--platform");
-			}
-			if (!add_platform(app, session, platform, err))
-				return false;
+	if (!source_flags_platforms(app, &session->platform_flags, &session->options.platforms,
+				    err))
+		return false;
+	vec_each (platform, &session->options.platforms) {
+		if (plan->platforms.len && !platforms_contain(&plan->platforms, *platform)) {
+			fail(err, FAULT_INPUT, "%s is not for %s", plan->path, (*platform)->name);
+			return fail_hint(err, "add it to \"platforms\" in [image]");
 		}
 	}
 	return true;

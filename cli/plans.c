@@ -1,21 +1,80 @@
 #include "cli/plans.h"
 
+#include "base/io/file.h"
+#include "builder/dockerfile/dockerfile.h"
 #include "builder/recipe/recipe.h"
 
-bool plan_load(struct app *app, const char *path, const char *context, const struct plan **out,
-	       struct error *err)
+static bool load_recipe(struct app *app, const char *path, const struct source_flags *flags,
+			const struct plan **out, struct error *err)
 {
-	return recipe_load(&app->arena, &(struct source_reader){ .context = context }, path, out,
-			   err);
+	if (!source_flags_check_for_recipe(flags, path, err) ||
+	    !recipe_load(&app->arena, &(struct source_reader){ .context = flags->context }, path,
+			 out, err))
+		return false;
+	if (flags->lock) {
+		struct plan *relocked = arena_copy(&app->arena, *out, sizeof(**out));
+
+		relocked->lock_path = flags->lock;
+		*out = relocked;
+	}
+	return true;
 }
 
-bool plans_load(struct app *app, const struct strings *paths, const char *context,
+/* As in Docker, a folder is the context, and holds the Dockerfile unless --file names one. */
+static bool find_dockerfile(struct app *app, const char *folder, const struct source_flags *flags,
+			    const char **out, struct error *err)
+{
+	if (!file_is_folder(folder))
+		return fail(err, FAULT_USAGE,
+			    "with --file the operand is the context, but %s is not a folder",
+			    folder);
+	if (flags->context)
+		return fail(err, FAULT_USAGE,
+			    "%s is the context already, so --context cannot go with it", folder);
+	*out = flags->file ?: dockerfile_find(&app->arena, folder);
+	if (*out)
+		return true;
+	fail(err, FAULT_INPUT, "%s is a folder, and has no Dockerfile", folder);
+	return fail_hint(err, "name a recipe, or a Dockerfile with --file");
+}
+
+bool plan_load(struct app *app, const char *path, const struct source_flags *flags,
+	       const struct plan **out, struct error *err)
+{
+	struct source_reader reader = { .context = flags->context };
+	struct dockerfile_options options;
+
+	if (flags->file || file_is_folder(path)) {
+		reader.context = path;
+		if (!find_dockerfile(app, reader.context, flags, &path, err))
+			return false;
+	} else if (!dockerfile_is_named(path)) {
+		return load_recipe(app, path, flags, out, err);
+	}
+	return source_flags_for_dockerfile(app, flags, &options, err) &&
+	       dockerfile_load(&app->arena, &reader, path, &options, out, err);
+}
+
+bool plans_check_count(size_t count, const struct source_flags *flags, struct error *err)
+{
+	const char *single = flags->lock   ? "lock"
+			     : flags->file ? "file"
+			     : flags->tag  ? "tag"
+					   : NULL;
+
+	return count == 1 || !single ||
+	       fail(err, FAULT_USAGE, "--%s is for one image, so it takes one operand", single);
+}
+
+bool plans_load(struct app *app, const struct strings *paths, const struct source_flags *flags,
 		struct plans *out, struct error *err)
 {
+	if (!plans_check_count(paths->len, flags, err))
+		return false;
 	vec_each (path, paths) {
 		const struct plan *plan;
 
-		if (!plan_load(app, *path, context, &plan, err))
+		if (!plan_load(app, *path, flags, &plan, err))
 			return false;
 		vec_push(&app->arena, out, plan);
 	}

@@ -1,16 +1,19 @@
-/* The recipes that a command line names, as `build`, `lock` and `vendor` all take them. */
+/* The recipes and Dockerfiles that a command line names, as `build`, `lock` and `vendor` all take
+ * them. */
 #pragma once
 
-#include "cli/app.h"
+#include "cli/source_flags.h"
 
-#define CONTEXT_FLAG_HELP "the folder that local files must lie beneath"
 #define ISOLATION_FLAG_HELP "namespaces (the default), or the weaker chroot"
 
-/* @context is the value of --context, or NULL. */
-MUST_CHECK bool plan_load(struct app *app, const char *path, const char *context,
+/* @path is a recipe, a Dockerfile, or the context of one. */
+MUST_CHECK bool plan_load(struct app *app, const char *path, const struct source_flags *flags,
 			  const struct plan **out, struct error *err);
-MUST_CHECK bool plans_load(struct app *app, const struct strings *paths, const char *context,
-			   struct plans *out, struct error *err);
+MUST_CHECK bool plans_load(struct app *app, const struct strings *paths,
+			   const struct source_flags *flags, struct plans *out, struct error *err);
+/* Fails if a flag is given that cannot serve @count images. */
+MUST_CHECK bool plans_check_count(size_t count, const struct source_flags *flags,
+				  struct error *err);
 
 /* Indexes into @plans, with each plan after those that it is built on. A plan may be NULL. */
 const size_t *plans_order(struct arena *arena, const struct plans *plans);

@@ -58,6 +58,8 @@ static cJSON *build_definition(const struct build_facts *facts)
 			      { "platforms", json_strings(&facts->platforms) },
 			      { "recipe", resource(&facts->recipe) },
 			      { "lock", resource(&facts->lock) },
+			      { "dockerfile",
+				facts->dockerfile ? cJSON_Parse(facts->dockerfile) : NULL },
 			      { "source", source(&facts->source) }) },
 		{ "internalParameters",
 		  JSON_OBJECT({ "epoch", json_int(facts->epoch) },
@@ -156,6 +158,8 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 	};
 
 	read_source(arena, external, &claims);
+	if (json_get(external, "dockerfile"))
+		claims.dockerfile = json_print(arena, json_get(external, "dockerfile")).ptr;
 	if (!time_parse(json_text(json_get(run, "metadata"), "finishedOn") ?: "", &claims.finished))
 		claims.finished = 0;
 	json_each (item, json_get(definition, "resolvedDependencies"))

@@ -33,6 +33,7 @@ struct build_facts {
 	const char *image_name, *image_version;
 	struct strings platforms;
 	struct material recipe, lock;
+	const char *dockerfile; /* the options of its build, as JSON; NULL for a recipe */
 	struct source_state source;
 	struct materials materials;
 	int64_t epoch;
@@ -56,6 +57,7 @@ struct build_claims {
 	bool is_clean, used_approved_mirrors;
 	const char *isolation, *compressor;
 	struct digest recipe, lock;
+	const char *dockerfile;
 	struct materials materials;
 };
 

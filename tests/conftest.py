@@ -18,6 +18,7 @@ pytest_plugins = [
     "support.quirky_registry",
     "support.sanitizers",
     "support.unprivileged",
+    "support.dockerfile",  # after those that it imports
 ]
 
 

@@ -135,9 +135,10 @@ static void add_plan(struct gathering *job, const char *parent, const struct loc
 	add_pins(job, lock, &purls);
 	vec_each (pin, &lock->pins)
 		job->uses_mirrors |= pin_is_fetched(pin);
-	for (size_t i = 0; i < built[0]->execution.plan->stages.len; i++)
-		vec_each (file, &built[0]->execution.states[i].local_files)
-			add_local_file(job, file);
+	for (size_t i = 0; i < count; i++)
+		vec_each (stage, &built[i]->execution.plan->stages)
+			vec_each (file, &built[i]->execution.states[(*stage)->index].local_files)
+				add_local_file(job, file);
 }
 
 static void gather_materials(struct gathering *job)
@@ -175,6 +176,7 @@ static bool gather_facts(struct arena *arena, const struct build_context *ctx, s
 	AUTO(phase) phase = phase_begin(ctx->reporter, "provenance");
 
 	facts->image_name = plan->name;
+	facts->dockerfile = plan->dockerfile;
 	facts->image_version = plan->version;
 	facts->platforms = platforms_names(arena, &build->platforms);
 	facts->recipe =

@@ -26,7 +26,8 @@ static bool write_image(struct arena *arena, struct built_platform *built, struc
 	built->entries = tree_list(arena, state->tree);
 	if (!layer_stack_write(arena, state, &built->entries, &stack, err))
 		return false;
-	const struct composition parts = { .name = state->plan->name,
+	const struct composition parts = { .name = state->plan->is_untitled ? NULL
+									    : state->plan->name,
 					   .platform = state->platform,
 					   .created = state->lock->epoch,
 					   .config = &state->config,

@@ -2,6 +2,7 @@
 
 #include "base/text/path.h"
 #include "builder/build/reproduce.h"
+#include "builder/dockerfile/dockerfile.h"
 #include "builder/recipe/recipe.h"
 #include "gate/deployment/drift.h"
 
@@ -79,12 +80,26 @@ static bool add_ancestors(struct rebuild *rebuild, const struct source_files *fi
 	return true;
 }
 
+static bool load_plan(struct rebuild *rebuild, const struct source_files *files, struct error *err)
+{
+	const struct source_reader reader = { .context = rebuild->context, .attached = files };
+	const struct dockerfile_options options = { .platforms = rebuild->lock.platforms,
+						    .secrets = rebuild->secrets };
+	struct arena *arena = rebuild->verification->arena;
+
+	if (rebuild->claims.dockerfile)
+		return dockerfile_load_attached(arena, files, rebuild->claims.dockerfile,
+						rebuild->context ?: rebuild->source, options,
+						&rebuild->plan, err);
+	return recipe_load(arena, &reader, path_join(arena, rebuild->source, files->items[0].name),
+			   &rebuild->plan, err);
+}
+
 bool rebuild_prepare(struct rebuild *rebuild, struct error *err)
 {
 	const struct verification *verification = rebuild->verification;
 	struct arena *arena = verification->arena;
 	struct source_files files;
-	const struct source_reader reader = { .context = rebuild->context, .attached = &files };
 
 	if (verification->provenance)
 		rebuild->claims = slsa_read(arena, verification->provenance);
@@ -96,8 +111,7 @@ bool rebuild_prepare(struct rebuild *rebuild, struct error *err)
 	rebuild->lock_text = files.items[1].text;
 	if (!lock_parse(arena, files.items[1].name, rebuild->lock_text, &rebuild->lock, err))
 		return false;
-	if (!recipe_load(arena, &reader, path_join(arena, rebuild->source, files.items[0].name),
-			 &rebuild->plan, err))
+	if (!load_plan(rebuild, &files, err))
 		return hint_at_source(err);
 	return add_ancestors(rebuild, &files, err);
 }

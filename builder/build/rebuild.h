@@ -2,6 +2,7 @@
 #pragma once
 
 #include "builder/build/build.h"
+#include "builder/dockerfile/options.h"
 #include "gate/verify.h"
 
 struct rebuild {
@@ -9,6 +10,8 @@ struct rebuild {
 		*verification; /* whose verdict accepted the image; it gets the result */
 	const char *source;    /* the folder that the recipe's local paths start from */
 	const char *context;   /* that they must stay beneath, or NULL */
+
+	struct secrets secrets; /* for a Dockerfile's steps */
 
 	/* Filled by rebuild_prepare(). */
 	struct build_claims claims;

@@ -73,9 +73,15 @@ static bool check(const struct artifacts *self, const struct pin *pin, struct er
 {
 	const struct fetcher *fetcher = ((const struct mirrored_artifacts *)self)->fetcher;
 	const struct mirror *mirror;
+	AUTO(arena) scratch = { 0 };
 
-	return pin->url || store_has(fetcher->store, &pin->file.digest) ||
-	       mirrors_find_pinned(fetcher->mirrors, pin->mirror, &mirror, err) ||
+	if (pin->url || store_has(fetcher->store, &pin->file.digest))
+		return true;
+	if (streq(pin->ecosystem, BASE_ECOSYSTEM))
+		return base_find_mirror(&scratch, fetcher, pin, &(struct mirrored_repository){ 0 },
+					err) ||
+		       fail_for_pin(pin, err);
+	return mirrors_find_pinned(fetcher->mirrors, pin->mirror, &mirror, err) ||
 	       fail_for_pin(pin, err);
 }
 

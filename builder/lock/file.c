@@ -217,8 +217,7 @@ struct str lock_format(struct arena *arena, const struct lock *lock)
 	AUTO(arena) scratch = { 0 };
 	AUTO(buf) out = { 0 };
 
-	buf_puts(&out,
-		 "# Written by imgbuild. Commit it; move pins with `imgbuild lock --update`.\n");
+	buf_puts(&out, LOCK_HEADING " Commit it; move pins with `imgbuild lock --update`.\n");
 	buf_printf(&out, "format = %u\nepoch = %" PRId64 "\n", lock->format, lock->epoch);
 	write_platforms(&out, &lock->platforms);
 	vec_each (request, &lock->requests) {

@@ -8,6 +8,7 @@
 /* The ecosystem of the pin that names a step's answers. builder/lock/recording.h has the rest. */
 #define RECORDING "recording"
 #define LOCK_FOLDER_SUFFIX ".d"
+#define LOCK_HEADING "# Written by imgbuild."
 
 struct pin {
 	const char *ecosystem, *name, *version;

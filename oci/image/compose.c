@@ -39,6 +39,7 @@ static cJSON *config_document(const struct composition *parts, const struct mani
 	vec_each (diff_id, &manifest->diff_ids)
 		json_append(diff_ids, json_digest(diff_id));
 	return JSON_OBJECT({ "created", json_string(manifest->created) },
+			   { "author", json_string(parts->config->author) },
 			   { "architecture", json_string(parts->platform->architecture) },
 			   { "os", json_string("linux") },
 			   { "config", image_config_to_json(parts->config) },
@@ -89,7 +90,8 @@ bool compose_manifest(struct arena *arena, const struct store *store,
 
 	strings_pushf(arena, &manifest.annotations, "org.opencontainers.image.created=%s",
 		      manifest.created);
-	strings_pushf(arena, &manifest.annotations, ANNOTATION_TITLE "=%s", parts->name);
+	if (parts->name)
+		strings_pushf(arena, &manifest.annotations, ANNOTATION_TITLE "=%s", parts->name);
 	manifest.history = make_history(arena, parts, manifest.created);
 	if (parts->base)
 		add_base_layers(arena, parts->base, &manifest);

@@ -33,6 +33,7 @@ cJSON *image_config_to_json(const struct image_config *config)
 		{ "Labels", pairs_to_json(&config->labels) },
 		{ "StopSignal", json_string(config->stop_signal) },
 		{ "Healthcheck", config->healthcheck ? cJSON_Parse(config->healthcheck) : NULL },
+		{ "OnBuild", json_unless_empty(json_strings(&config->triggers)) },
 		{ "Shell", json_unless_empty(json_strings(&config->shell)) });
 }
 
@@ -64,8 +65,8 @@ void image_config_parse(struct arena *arena, const cJSON *json, struct image_con
 struct image_config image_config_copy(struct arena *arena, const struct image_config *config)
 {
 	struct image_config copy = *config;
-	struct strings *lists[] = { &copy.entrypoint, &copy.cmd,     &copy.env,	 &copy.labels,
-				    &copy.ports,      &copy.volumes, &copy.shell };
+	struct strings *lists[] = { &copy.entrypoint, &copy.cmd,     &copy.env,	  &copy.labels,
+				    &copy.ports,      &copy.volumes, &copy.shell, &copy.triggers };
 
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
 		const struct strings shared = *lists[i];

@@ -13,6 +13,9 @@ struct image_config {
 	struct strings volumes;
 	const char *healthcheck; /* Docker's, as the JSON of the object; or NULL */
 	struct strings shell;	 /* Docker's, for the RUN lines of a later build */
+	/* Only a Dockerfile sets or inherits these two, so image_config_parse() leaves them out. */
+	struct strings triggers; /* Docker's OnBuild */
+	const char *author;	 /* which stands beside the `config` member */
 };
 
 cJSON *image_config_to_json(const struct image_config *config);

@@ -5,6 +5,15 @@
 static const struct platform amd64 = { "linux/amd64", "amd64", "x86_64" };
 static const struct platform arm64 = { "linux/arm64", "arm64", "aarch64" };
 
+struct platforms platforms_all(struct arena *arena)
+{
+	struct platforms all = { 0 };
+
+	platforms_add(arena, &all, &amd64);
+	platforms_add(arena, &all, &arm64);
+	return all;
+}
+
 bool platform_parse(const char *text, const struct platform **out, struct error *err)
 {
 	static const struct {

@@ -18,6 +18,7 @@ struct platforms {
 /* Takes "linux/amd64", "amd64", "x86_64" and the like. */
 MUST_CHECK bool platform_parse(const char *text, const struct platform **out, struct error *err);
 const struct platform *platform_of_host(void);
+struct platforms platforms_all(struct arena *arena);
 
 /* Keeps the list sorted and free of repeats. */
 void platforms_add(struct arena *arena, struct platforms *list, const struct platform *platform);

@@ -55,7 +55,7 @@ MISTAKES = {
     "a misspelt recipe": Mistake("apq.toml", INPUT, "apq.toml does not exist", '"app.toml"'),
     "a misspelt key": in_recipe(IMAGE + "lyers = 3", 'new.toml:3:1: unknown key "lyers"', "layers"),
     "a misspelt table": in_recipe(IMAGE + "[atp]", 'unknown key "atp"', '"apt"'),
-    "a Dockerfile": in_recipe("FROM debian:12\n", "is a Dockerfile", "from-dockerfile.md"),
+    "a Dockerfile": in_recipe("FROM debian:12\n", "is a Dockerfile", "--file"),
     "YAML": in_recipe("image:\n  name: new\n", 'not ":"', "not YAML"),
     "curly quotes": in_recipe("[image]\nname = “new”", "2:8: this is a curly quote", "plain"),
     "a no-break space": in_recipe('[image]\nname\u00a0= "new"', "no-break space", "plain"),

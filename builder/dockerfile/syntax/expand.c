@@ -185,6 +185,7 @@ static bool choose(struct scanner *scanner, char modifier, const char *name, con
 	if (modifier == '?' && !value) {
 		fail(scanner->err, FAULT_INPUT, "%s: %s", name,
 		     word.len ? word.data : "it needs a value");
+		scanner->err->reason = REASON_UNSET;
 		return fail_hint(scanner->err, "declare it with ARG, and give --build-arg %s=VALUE",
 				 name);
 	}

@@ -10,7 +10,10 @@
 #define EXPAND_MAX_DEPTH 32
 #define EXPAND_MAX_SIZE (64 * MIB)
 
-/* One serves a whole Dockerfile, so that the limit is on all its words together. */
+/* The reason when ${NAME?} or ${NAME:?} fails. */
+#define REASON_UNSET "unset"
+
+/* One serves a whole stage, so that the limit is on all its words together. */
 struct expander {
 	struct arena *arena;
 	char escape;

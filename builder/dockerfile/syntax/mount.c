@@ -33,6 +33,18 @@ static struct str take_field(struct arena *arena, struct str *rest)
 	return buf_keep(arena, &field);
 }
 
+const char *run_mount_field(struct arena *arena, const char *text, const char *key)
+{
+	struct str rest = str_from(text), name, value;
+	const char *found = NULL;
+
+	while (rest.len)
+		if (str_cut(take_field(arena, &rest), '=', &name, &value) &&
+		    str_is_nocase(name, key))
+			found = str_dup(arena, value);
+	return found;
+}
+
 static const char *usual_key(const char *key)
 {
 	const struct strings aliases = STRINGS("src=source", "dst=target", "destination=target",

@@ -21,6 +21,9 @@ struct run_mount {
 	uint64_t size;		 /* of a tmpfs, or zero */
 };
 
+/* The value of @key as it is written, or NULL. */
+const char *run_mount_field(struct arena *arena, const char *text, const char *key);
+
 /* Expands each value, and fills in Docker's defaults. Fails with FAULT_INPUT. */
 MUST_CHECK bool run_mount_parse(struct expander *expander, const char *text, struct run_mount *out,
 				struct error *err);

@@ -10,7 +10,7 @@
 #include "builder/inputs/base/base.h"
 #include "builder/installed.h"
 #include "builder/prefetch.h"
-#include "mirrors/registry/registry.h"
+#include "mirrors/lookup.h"
 #include "oci/tree/content.h"
 #include "sbom/metadata/dpkg_database.h"
 #include "sbom/purl.h"
@@ -20,7 +20,8 @@ static bool request(struct arena *arena, const void *config, const struct promis
 {
 	const struct base_reference *base = config;
 
-	strings_pushf(arena, lines, "mirror %s", base->mirror);
+	if (base->mirror)
+		strings_pushf(arena, lines, "mirror %s", base->mirror);
 	strings_pushf(arena, lines, "image %s", base->image);
 	return true;
 }
@@ -62,16 +63,26 @@ static bool read_from_pins(struct repository *self, const struct descriptor *wha
 	return fail_hint(err, "restore the lock, or run `imgbuild lock RECIPE --update`");
 }
 
-static struct source open_mirror(const struct base_reference *base,
-				 const struct resolution *resolution)
+static bool open_mirror(const struct base_reference *base, const struct resolution *resolution,
+			struct source *out, struct error *err)
 {
 	static const struct repository_ops ops = { .read = read_from_mirror };
+	struct mirror_match match = { .path = base->reference.path };
 
-	return (struct source){ .repository = { .ops = &ops, .name = base->image },
+	if (!base->mirror && !mirrors_match_image(resolution->arena, resolution->fetcher->mirrors,
+						  &base->reference, &match, err))
+		return false;
+	*out = (struct source){ .repository = { .ops = &ops, .name = base->image },
 				.ctx = resolution->ctx,
 				.from = { .fetcher = resolution->fetcher,
-					  .mirror = base->mirror,
-					  .path = base->reference.path } };
+					  .mirror = base->mirror ?: match.mirror->name,
+					  .path = match.path } };
+	return true;
+}
+
+static bool fail_in_base(const struct base_reference *base, struct error *err)
+{
+	return fail_within(err, "%s", base->place ?: "[base]");
 }
 
 static struct source open_pins(const struct base_reference *base, const struct build_context *ctx,
@@ -99,13 +110,14 @@ static struct pin make_pin(struct arena *arena, const struct base_reference *bas
 		.name = part ? arena_printf(arena, "%s#%s", path, part) : path,
 		.version = arena_printf(arena, "%s%s%.*s", tag ?: "", tag ? "@" : "",
 					SHORT_DIGEST_LEN, digest_hex(&what->blob.digest).text),
-		.mirror = base->mirror,
+		.mirror = base->mirror ?: base->reference.host,
 		.path = arena_printf(arena, "%s/%s/%s", path, is_document ? "manifests" : "blobs",
 				     digest_name(&what->blob.digest).text),
 		.file = what->blob,
 	};
 
 	pin_set(arena, &pin, "media_type", is_document ? what->media_type : NULL);
+	pin_set(arena, &pin, "registry", base->reference.host);
 	return pin;
 }
 
@@ -127,7 +139,8 @@ static struct pins make_pins(struct arena *arena, const struct base_reference *b
 
 static bool is_same_pin(const struct pin *a, const struct pin *b)
 {
-	return a && streq(a->version, b->version) && streq(a->path, b->path) &&
+	return a && streq(a->version, b->version) &&
+	       streq(pin_get(a, "registry"), pin_get(b, "registry")) && streq(a->path, b->path) &&
 	       digest_eq(&a->file.digest, &b->file.digest) && a->file.size == b->file.size;
 }
 
@@ -164,11 +177,13 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 {
 	const struct base_reference *base = config;
 	struct arena *arena = resolution->arena;
-	struct source source = open_mirror(base, resolution);
+	struct source source;
 	const struct pin *kept = kept_root(base, resolution);
 	struct manifest manifest;
 	struct descriptor root;
 
+	if (!open_mirror(base, resolution, &source, err))
+		return fail_in_base(base, err);
 	if (kept)
 		root = descriptor_of_pin(kept);
 	if (!(kept ||
@@ -176,7 +191,7 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 				      reference_target(arena, &base->reference), &root, err)) ||
 	    !image_read_platform(arena, &source.repository, &root, resolution->platform, &manifest,
 				 err))
-		return fail_within(err, "[base]");
+		return fail_in_base(base, err);
 	resolution->pins = make_pins(arena, base, &root, &manifest);
 	return true;
 }
@@ -211,10 +226,12 @@ static bool verify(const void *config, struct resolution *resolution, struct str
 {
 	const struct base_reference *base = config;
 	struct arena *arena = resolution->arena;
-	struct source source = open_mirror(base, resolution);
+	struct source source;
 	struct descriptor current;
 	struct manifest manifest;
 
+	if (!open_mirror(base, resolution, &source, err))
+		return fail_in_base(base, err);
 	if (!registry_mirror_resolve(arena, &source.from, reference_target(arena, &base->reference),
 				     &current, err) ||
 	    !read_locked(arena, base, &source, &resolution->old, resolution->platform, &manifest,
@@ -234,17 +251,35 @@ static bool verify(const void *config, struct resolution *resolution, struct str
 	return true;
 }
 
+/* A FROM line names no mirror, so each machine may have its own for that registry. */
+bool base_find_mirror(struct arena *arena, const struct fetcher *fetcher, const struct pin *pin,
+		      struct mirrored_repository *out, struct error *err)
+{
+	struct mirror_match match;
+	struct reference image;
+
+	if (!reference_parse_path(arena, path_parent(arena, path_parent(arena, pin->path)), &image,
+				  err))
+		return false;
+	image.host = pin_get(pin, "registry");
+	match.path = image.path;
+	if (image.host ? !mirrors_match_pinned_image(arena, fetcher->mirrors, &image, &match, err)
+		       : !mirrors_find_pinned(fetcher->mirrors, pin->mirror, &match.mirror, err))
+		return false;
+	*out = (struct mirrored_repository){ .fetcher = fetcher,
+					     .mirror = match.mirror->name,
+					     .path = match.path };
+	return true;
+}
+
 bool base_fetch_blob(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
+	const struct descriptor what = descriptor_of_pin(pin);
+	struct mirrored_repository from;
 	AUTO(arena) scratch = { 0 };
-	const char *path = path_parent(&scratch, path_parent(&scratch, pin->path));
-	struct descriptor what = descriptor_of_pin(pin);
-	struct reference checked;
 
-	return reference_parse_path(&scratch, path, &checked, err) &&
-	       registry_mirror_fetch(
-		       &(struct mirrored_repository){ fetcher, pin->mirror, checked.path }, &what,
-		       err);
+	return base_find_mirror(&scratch, fetcher, pin, &from, err) &&
+	       registry_mirror_fetch(&from, &what, err);
 }
 
 /* No sandbox could be given one such as com.apple.provenance, or an SELinux label. */
@@ -324,7 +359,7 @@ static bool apply(const void *config, struct image_state *state, struct error *e
 		    state,
 		    (struct unpacking){ .source = &source, .manifest = manifest, .origin = origin },
 		    err))
-		return fail_within(err, "[base]");
+		return fail_in_base(base, err);
 	inherit_config(state, base, manifest);
 	state->base = (struct base_image){ .manifest = manifest,
 					   .tree = tree_clone(state->arena, state->tree),
@@ -332,14 +367,14 @@ static bool apply(const void *config, struct image_state *state, struct error *e
 					   .pins = pins };
 	base_describe(state, base->image, base->reference.tag,
 		      &pins_find(&pins, base->reference.path)->file);
-	return installed_update(state, err) || fail_within(err, "[base]");
+	return installed_update(state, err) || fail_in_base(base, err);
 }
 
 static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
 {
 	const struct base_reference *base = config;
 
-	if (!digest_is_set(&base->reference.digest))
+	if (base->mirror && !digest_is_set(&base->reference.digest))
 		strings_push(arena, names, base->mirror);
 }
 

@@ -43,8 +43,13 @@ bool local_is_never_copied(const struct store *store, const char *path)
 	return streq(path_name(path), ".git") || holds_only_outputs(store, path, OUTPUT_LEVELS);
 }
 
-static bool read_file(const struct store *store, const char *host_path, struct tree_entry *entry,
-		      struct error *err)
+bool local_holds_only_outputs(const struct store *store, const char *path)
+{
+	return holds_only_outputs(store, path, OUTPUT_LEVELS);
+}
+
+bool local_read_file(const struct store *store, const char *host_path, struct tree_entry *entry,
+		     struct error *err)
 {
 	AUTO_FD fd = open(host_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	AUTO(store_writer) writer = { .store = store };
@@ -112,7 +117,7 @@ static bool read_entry(const struct reading *reading, const char *host_path, str
 	entry->path = arena_strdup(reading->arena, host_path + strlen(reading->source));
 	vec_push(reading->arena, reading->entries, entry);
 	if (S_ISREG(info.st_mode))
-		return read_file(reading->store, host_path, entry, err);
+		return local_read_file(reading->store, host_path, entry, err);
 	if (S_ISLNK(info.st_mode))
 		return read_link(reading->arena, host_path, entry, err);
 	if (S_ISDIR(info.st_mode)) {

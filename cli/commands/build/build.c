@@ -13,9 +13,9 @@
 
 struct build_args {
 	struct failed_step_flags on_failure;
-	const char *output, *context, *isolation, *key, *builder_id, *push;
-	struct strings platforms;
-	bool locked, check_reproducible;
+	struct source_flags source;
+	const char *output, *isolation, *key, *builder_id, *push;
+	bool locked, check_reproducible, no_cache;
 };
 
 /* One recipe of the command line. */
@@ -34,7 +34,7 @@ static bool get_lock(struct app *app, const struct build_args *args,
 
 	*session = (struct lock_session){ .plan = job->plan,
 					  .ctx = ctx,
-					  .platform_flags = args->platforms };
+					  .platform_flags = args->source.platforms };
 	/* What is signed or published must come from the lock that people reviewed. */
 	if (args->key || args->push)
 		session->policy = LOCK_ONLY_CREATE;
@@ -47,8 +47,8 @@ static bool get_lock(struct app *app, const struct build_args *args,
 		.plan = job->plan,
 		.lock = &session->lock,
 		.lock_text = session->text,
-		.platforms =
-			args->platforms.len ? session->options.platforms : session->lock.platforms,
+		.platforms = args->source.platforms.len ? session->options.platforms
+							: session->lock.platforms,
 		.family = &app->family,
 		.facts.builder_id = args->builder_id,
 	};
@@ -120,7 +120,7 @@ static bool load_job(struct app *app, const struct build_args *args, struct job 
 {
 	struct job *job = &jobs[index];
 
-	if (!plan_load(app, app->operands.items[index], args->context, &job->plan, &job->failure))
+	if (!plan_load(app, app->operands.items[index], &args->source, &job->plan, &job->failure))
 		return false;
 	job->output = args->output && app->operands.len == 1
 			      ? args->output
@@ -196,6 +196,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	cJSON *result = NULL;
 
 	if (!check_flags(app, args, err) ||
+	    !plans_check_count(app->operands.len, &args->source, err) ||
 	    (args->key && !key_flag_load_private(app, args->key, &key, err)))
 		return false;
 	if (!failed_step_examiner(app, &args->on_failure, &examiner, err))
@@ -216,7 +217,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		return false;
 	ctx.examiner = examiner;
 	ctx.isolation = isolation;
-	ctx.ignore_cache = args->check_reproducible;
+	ctx.ignore_cache = args->check_reproducible || args->no_cache;
 	if (app->operands.len > 1)
 		build_several(app, args, &ctx, jobs);
 	else if (!build_one(app, args, &ctx, jobs, &result, err))
@@ -238,8 +239,17 @@ static const struct flag flags[] = {
 	{ "push", FLAG_TEXT, ARG(push), "REF", "then copy it, with its evidence, to a registry" },
 	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
 	  "build twice without the operation cache, and compare" },
-	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "build only this platform" },
-	{ "context", FLAG_TEXT, ARG(context), "DIR", CONTEXT_FLAG_HELP },
+	{ "no-cache", FLAG_SWITCH, ARG(no_cache), NULL, "run every operation again" },
+	{ "platform", FLAG_LIST, ARG(source.platforms), "PLATFORM", "build only this platform" },
+	SOURCE_FLAGS,
+	{ "tag", FLAG_TEXT, ARG(source.tag), "NAME[:TAG]",
+	  "name a Dockerfile's image (default: after its context)", 't' },
+	{ "label", FLAG_LIST, ARG(source.labels), "NAME=VALUE",
+	  "add a label to a Dockerfile's image" },
+	{ "contract", FLAG_TEXT, ARG(source.contract), "FILE",
+	  "give a Dockerfile's image the [contract] in this file" },
+	{ "compression", FLAG_TEXT, ARG(source.compression), "KIND",
+	  "for a Dockerfile's layers: gzip (the default) or zstd" },
 	{ "shell-on-failure", FLAG_SWITCH, ARG(on_failure.opens_shell), NULL,
 	  "open a shell in what a failed step left" },
 	{ "keep-failed", FLAG_TEXT, ARG(on_failure.keep_path), "DIR",
@@ -260,7 +270,7 @@ const struct command build_command = {
 		   "downloads and\n"
 		   "cached operations, and each gets DIR/NAME. Once there is a lock, --key and "
 		   "--push imply\n"
-		   "--locked.",
+		   "--locked. A Dockerfile, or the folder that holds one, may stand for a recipe.",
 	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct build_args),

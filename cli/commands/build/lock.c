@@ -2,6 +2,7 @@
 #include "audit/vulnerable_pins.h"
 #include "base/io/file.h"
 #include "base/text/suggest.h"
+#include "builder/dockerfile/dockerfile.h"
 #include "builder/lock/record.h"
 #include "cli/audit_operand.h"
 #include "cli/command.h"
@@ -10,8 +11,9 @@
 #include "cli/report/page.h"
 
 struct lock_args {
-	const char *context, *format, *isolation;
-	struct strings platforms, databases, waived;
+	struct source_flags source;
+	const char *format, *isolation;
+	struct strings databases, waived;
 	bool update, upgrade, security_only, check, verify;
 };
 
@@ -266,7 +268,7 @@ static bool lock_each(struct lock_run *run, cJSON **results, struct error *err)
 						.ctx = needs_context ? &run->ctx : NULL,
 						.policy = only_checks ? LOCK_REQUIRE_FRESH
 								      : LOCK_REFRESH,
-						.platform_flags = args->platforms };
+						.platform_flags = args->source.platforms };
 
 		if (!lock_session_open(run->app, &session, err) ||
 		    !(only_checks ? check : update)(run, &session, &results[order[turn]], err))
@@ -278,7 +280,10 @@ static bool lock_each(struct lock_run *run, cJSON **results, struct error *err)
 /* A package may be called anything, so with --update a further recipe must also exist. */
 static bool is_recipe(const struct lock_args *args, const char *operand)
 {
-	return ends_with(operand, ".toml") && (!args->update || file_exists(operand));
+	if (!args->update && file_is_folder(operand))
+		return true;
+	return (ends_with(operand, ".toml") || dockerfile_is_named(operand)) &&
+	       (!args->update || file_exists(operand));
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
@@ -291,7 +296,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 			     !paths.len || is_recipe(run.args, *operand) ? &paths : &run.names,
 			     *operand);
 	if (!check_flags(app, run.args, run.names.len, err) ||
-	    !plans_load(app, &paths, run.args->context, &run.plans, err) || !check_names(&run, err))
+	    !plans_load(app, &paths, &run.args->source, &run.plans, err) || !check_names(&run, err))
 		return false;
 	cJSON **results = arena_array(&app->arena, cJSON *, paths.len);
 	bool locked = lock_each(&run, results, err);
@@ -320,8 +325,8 @@ static const struct flag flags[] = {
 	{ "check", FLAG_SWITCH, ARG(check), NULL, "only report whether the lock is stale" },
 	{ "verify", FLAG_SWITCH, ARG(verify), NULL,
 	  "check that each locked package is still in its mirror's index" },
-	{ "platform", FLAG_LIST, ARG(platforms), "PLATFORM", "also lock this platform" },
-	{ "context", FLAG_TEXT, ARG(context), "DIR", CONTEXT_FLAG_HELP },
+	{ "platform", FLAG_LIST, ARG(source.platforms), "PLATFORM", "also lock this platform" },
+	SOURCE_FLAGS,
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };
@@ -332,9 +337,10 @@ const struct command lock_command = {
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.summary = "Pin a recipe's inputs by hash",
-	.details =
-		"Writes NAME.lock beside NAME.toml and prints what changed. Existing pins stay.\n"
-		"Of several recipes, each is locked after those that it is built on.",
+	.details = "Writes NAME.lock beside NAME.toml, or Dockerfile.lock beside a Dockerfile, and "
+		   "prints\n"
+		   "what changed. Existing pins stay.\n"
+		   "Of several recipes, each is locked after those that it is built on.",
 	.uses = USES_CACHE | USES_MIRRORS,
 	.flags = flags,
 	.args_size = sizeof(struct lock_args),

@@ -6,7 +6,8 @@
 #include "cli/plans.h"
 
 struct vendor_args {
-	const char *output, *context, *isolation;
+	struct source_flags source;
+	const char *output, *isolation;
 	bool locked;
 };
 
@@ -45,7 +46,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		fail(err, FAULT_USAGE, "vendor needs a folder to copy into");
 		return fail_hint(err, "name one with -o DIR");
 	}
-	if (!plans_load(app, &app->operands, args->context, &plans, err) ||
+	if (!plans_load(app, &app->operands, &args->source, &plans, err) ||
 	    !plans_open_for_locking(app, &plans, args->isolation, &ctx, err))
 		return false;
 	vec_each (plan, &plans)
@@ -74,7 +75,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 static const struct flag flags[] = {
 	{ "output", FLAG_TEXT, ARG(output), "DIR", "the vendor folder", 'o' },
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
-	{ "context", FLAG_TEXT, ARG(context), "DIR", CONTEXT_FLAG_HELP },
+	SOURCE_FLAGS,
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };

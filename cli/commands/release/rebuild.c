@@ -1,9 +1,11 @@
 #include "builder/build/rebuild.h"
 #include "cli/command.h"
 #include "cli/gate.h"
+#include "cli/source_flags.h"
 
 struct rebuild_args {
 	const char *key, *policy, *platform, *source, *context, *isolation;
+	struct strings secrets;
 };
 
 /* @no_sandbox is why none can be had, which matters only if the recipe needs one. */
@@ -14,6 +16,8 @@ static bool build_again(struct app *app, const struct rebuild_args *args,
 	AUTO(rebuild) rebuild = { verification, args->source ?: ".", args->context };
 	struct build_context ctx;
 
+	if (!source_flags_secrets(app, &args->secrets, &rebuild.secrets, err))
+		return false;
 	if (!rebuild_prepare(&rebuild, err))
 		return check_absorb(
 			&(struct check_results){ &app->arena, verification->verdict, "rebuild" },
@@ -65,9 +69,10 @@ static const struct flag flags[] = {
 	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key in every role" },
 	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the keys to trust and what to demand" },
 	{ "source", FLAG_TEXT, ARG(source), "DIR",
-	  "where the recipe's local files are (default: .)" },
+	  "the recipe's folder, or the Dockerfile's context (default: .)" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
 	  "the folder that local files must lie beneath" },
+	{ "secret", FLAG_LIST, ARG(secrets), "SECRET", SECRET_FLAG_HELP },
 	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "rebuild only this image of an index" },
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
 	  "namespaces (the default), or the weaker chroot" },
