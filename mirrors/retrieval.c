@@ -322,6 +322,18 @@ static struct sources order_sources(struct arena *arena, const struct retrieval 
 	return order;
 }
 
+/* A message that has a URL in it already is not said again. */
+static void describe_attempts(const struct run *run, struct error *err)
+{
+	struct strings lines = { 0 };
+
+	vec_each (line, &run->history)
+		if (!strstr(err->message, "://") || !ends_with(*line, err->message))
+			strings_push(run->arena, &lines, *line);
+	if (lines.len)
+		error_set_detail(err, "%s", strings_join(run->arena, &lines, "\n"));
+}
+
 bool retrieval_run(struct arena *arena, const struct retrieval *retrieval, struct retrieved *out,
 		   struct error *err)
 {
@@ -343,7 +355,7 @@ bool retrieval_run(struct arena *arena, const struct retrieval *retrieval, struc
 	if (run.best.outcome == OUTCOME_DONE || run.best.outcome <= OUTCOME_STATUS)
 		return true;
 	error_move(err, &run.best.error);
-	error_set_detail(err, "%s", out->history);
+	describe_attempts(&run, err);
 	return err->fault == FAULT_UNAVAILABLE && !err->hint && fail_hint(err, HINT_MIRROR_DOWN);
 }
 

@@ -56,11 +56,13 @@ static bool is_signed_parameter(struct str rest)
 	       str_take(&rest, TOKEN_CHARACTERS).len >= SHORTEST_TOKEN && names_credential(name);
 }
 
-/* After the quote that may begin a member's name. */
+/* After the quote that may begin a member's name. A signature there, as npm's, grants nothing. */
 static bool is_token_member(struct str rest)
 {
 	struct str name = str_take(&rest, NAME_CHARACTERS);
 
+	if (str_is(name, "sig") || str_contains(name, "ignature"))
+		return false;
 	return str_eat_prefix(&rest, "\"") && str_contains(str_take(&rest, BLANKS ":"), ":") &&
 	       str_eat_prefix(&rest, "\"") &&
 	       str_take(&rest, TOKEN_CHARACTERS).len >= SHORTEST_TOKEN && names_credential(name);

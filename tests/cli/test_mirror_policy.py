@@ -52,6 +52,7 @@ def test_a_redirect_to_an_unapproved_server_is_not_followed(pinned, own, other):
     assert 'package "hello" 1.0: mirror "debian"' in said
     assert f"the redirect to {other.url}/{HELLO.path} is not approved" in said
     assert f"--update --host {other.url}" in said
+    assert said.count(f"{other.url}/{HELLO.path}") == 1
     refusal = json.loads((pinned.project.path / "log").read_text().splitlines()[1])
     assert (refusal["outcome"], refusal["redirected_from"]) == (
         "refused",

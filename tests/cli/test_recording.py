@@ -9,7 +9,17 @@ import pytest
 from support.debian import recipe
 from support.gate import KEYS
 from support.machine import needs_root
-from support.recording import (LARGE, SECURE_SITE, SITE, build_afresh, build_from_vendor, clients, kept_text, recorded_pins, run)
+from support.recording import (
+    LARGE,
+    SECURE_SITE,
+    SITE,
+    build_afresh,
+    build_from_vendor,
+    clients,
+    kept_text,
+    recorded_pins,
+    run,
+)
 
 pytestmark = needs_root
 
@@ -32,7 +42,9 @@ def test_a_download_is_pinned_and_replayed(project, site):
 def test_curl_into_sh_over_https_needs_no_ca_bundle(project, archive, site):
     archive.publish(clients())
     (site.path / "install.sh").write_text(f"curl -fsS -o /opt-tool {SECURE_SITE}/tool.bin\n")
-    image = project.build(recipe("clients", rest=run("get", f"curl -fsS {SECURE_SITE}/install.sh | sh")))
+    image = project.build(
+        recipe("clients", rest=run("get", f"curl -fsS {SECURE_SITE}/install.sh | sh"))
+    )
     assert image.files["/opt-tool"].content == LARGE
     plain = project.build_named(project.write("plain.toml", recipe("clients")), output="plain")
     assert set(image.files) - set(plain.files) == {"/opt-tool"}
@@ -170,8 +182,9 @@ def test_a_step_that_asks_for_another_url_each_time_is_not_locked(project, site)
 
 def test_the_provenance_has_every_answer_and_a_rebuild_needs_no_checkout(project, site, gate):
     (site.path / "api").write_text('{"latest": "1.0"}')
-    site.intercept = lambda handler: handler.path == "/api" and handler.answer(
-        200, {"Content-Type": "application/json"}, b'{"latest": "1.0"}'
+    site.intercept = lambda handler: (
+        handler.path == "/api"
+        and handler.answer(200, {"Content-Type": "application/json"}, b'{"latest": "1.0"}')
     )
     project.write("recipe.toml", fetching("tool.bin", "api"))
     project.run("lock", "recipe.toml")

@@ -126,3 +126,23 @@ def test_a_clone_is_pinned_by_commit_and_outlives_a_repack(project, archive, sit
     repository.git("repack", "-adf", "--window=50")
     assert build_afresh(project, "--check-reproducible").digest == image.digest
     assert build_from_vendor(project).digest == image.digest
+
+
+def test_other_ways_to_fetch(project, archive, site):
+    archive.publish(clients())
+    repository, url = Repository(site.path / "tool.git"), f"{SITE}/tool.git"
+    repository.git("config", "uploadpack.allowReachableSHA1InWant", "true")
+    first, second, _ = (repository.commit({"README": text}) for text in "123")
+    repository.git("tag", "v2", second)
+    command = f"""set -e
+        git init -q /one && git -C /one fetch -q --depth 1 {url} {first}
+        git clone -q --depth 1 --branch v2 {url} /tag
+        git clone -q --depth 1 {url} /deepened && git -C /deepened fetch -q --unshallow
+        git clone -q --filter=blob:none {url} /filtered && git -C /filtered checkout -q {first}
+        git -C /one show FETCH_HEAD:README > /seen && cat /tag/README /filtered/README >> /seen
+        git -C /deepened rev-list --count HEAD >> /seen
+    """
+    image = project.build(recipe("clients", rest=run("fetch", command)))
+    assert image.files["/seen"].text == "1213\n"
+    repository.commit({"README": "4"})
+    assert build_afresh(project).digest == image.digest

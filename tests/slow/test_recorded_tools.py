@@ -9,7 +9,9 @@ import shutil
 
 import pytest
 
-from support.machine import needs_root, tool
+from support.machine import ARCH, needs_root, tool
+from support.npm import Package, Registry
+from support.python import Index, Wheel
 from support.recording import build_afresh, build_from_vendor, recorded_pins, run
 
 pytestmark = needs_root
@@ -17,7 +19,7 @@ pytestmark = needs_root
 PIP = "pip install --break-system-packages"
 CARGO_PROJECT = """
 mkdir -p /app/src && cd /app
-printf '[package]\\nname="app"\\nversion="0.1.0"\\n[dependencies]\\nitoa="1"\\n' > Cargo.toml
+printf '[package]\\nname="app"\\nedition="2021"\\n[dependencies]\\nitoa="1"\\n' > Cargo.toml
 echo 'pub use itoa::Buffer;' > src/lib.rs
 cargo build --release
 """
@@ -57,9 +59,14 @@ def program(project, name):
     return f'[[file]]\npath = "/usr/local/bin/{name}"\nsource = "{name}"\n'
 
 
-def apt_sources(project):
+def debian_url(project):
     (url,) = (m["urls"][0] for m in project.json("mirrors")["mirrors"] if m["name"] == "debian")
-    return f'[[file]]\npath = "/etc/apt/sources.list"\ntext = "deb {url} bookworm main\\n"\n'
+    return url.rstrip("/")
+
+
+def apt_sources(project):
+    line = f"deb {debian_url(project)} bookworm main"
+    return f'[[file]]\npath = "/etc/apt/sources.list"\ntext = "{line}\\n"\n'
 
 
 def kept_size(project):
@@ -126,3 +133,67 @@ def test_hugging_face(project):
     steps = run("client", f"{PIP} huggingface_hub") + run("model", f"python3 -c '{script}' ")
     image = prove(project, debian("python3-pip") + steps)
     assert any(path.endswith("/tokenizer.json") for path in image.files)
+
+
+@pytest.mark.skipif(ARCH != "amd64", reason="arm64 must be foreign")
+def test_an_emulated_step_with_no_mirrors_file(real_project):
+    tool("qemu-aarch64-static")
+    project, url = real_project, debian_url(real_project)
+    base = debian("busybox").replace("[apt]", 'platforms = ["linux/arm64"]\n[apt]')
+    lock_again(project, base)
+    (path,) = (pin["path"] for pin in project.lock()["package"] if pin["name"] == "busybox")
+    command = f"uname -m > /machine && busybox wget -q -O /fetched {url}/{path}"
+    image = prove(project, base + run("get", command))
+    assert image.files["/machine"].text == "aarch64\n" and "/fetched" in image.files
+    assert "`imgbuild mirrors approve recipe.lock`" in image.result.stderr
+    assert len(project.json("mirrors", "approve", "recipe.lock")["names"]) == 1
+
+
+def lock_again(project, recipe, *flags):
+    project.write("recipe.toml", recipe)
+    return project.run("lock", "recipe.toml", *flags).stdout.splitlines()
+
+
+def approve_loopback(project, url, *flags):
+    project.run("mirrors", "adopt")
+    project.run("mirrors", "add", "loopback", url, *flags)
+
+
+def check_that_few_pins_move(project, installing, publish):
+    """`a` needs `b`. `installing` makes a recipe of requirements, with "@" before a version."""
+    publish("1.0.0")
+    image = project.build(installing("a"))
+    publish("2.0.0")
+    assert build_afresh(project).digest == image.digest
+    assert lock_again(project, installing("a c")) == ["+ c 2.0.0"]
+    assert lock_again(project, installing("a@2.0.0 c")) == ["~ a 1.0.0 -> 2.0.0"]
+    assert lock_again(project, installing("a@2.0.0 c"), "--update", "b") == ["~ b 1.0.0 -> 2.0.0"]
+    assert lock_again(project, installing("c")) == ["- a 2.0.0", "- b 2.0.0"]
+
+
+def test_an_edit_moves_few_of_pips_pins(real_project, serve, tmp_path):
+    index, url = Index(tmp_path / "site/simple"), "https://index.example.com"
+    approve_loopback(real_project, serve(tmp_path / "site").url, "--replaces", url)
+
+    def installing(names):
+        command = f"{PIP} --index-url {url}/simple {names.replace('@', '==')}"
+        return debian("python3-pip") + run("install", command)
+
+    def publish(version):
+        index.publish(Wheel("a", version, requires=["b"]), Wheel("b", version), Wheel("c", version))
+
+    check_that_few_pins_move(real_project, installing, publish)
+
+
+def test_an_edit_moves_few_of_npms_pins(real_project, serve, tmp_path):
+    registry = Registry(serve(tmp_path))
+    approve_loopback(real_project, registry.url)
+
+    def installing(names):
+        return debian("npm") + run("install", f"npm install -g --registry {registry.url} {names}")
+
+    def publish(version):
+        registry.publish(Package("a", version, dependencies={"b": "*"}))
+        registry.publish(Package("b", version), Package("c", version))
+
+    check_that_few_pins_move(real_project, installing, publish)

@@ -91,7 +91,9 @@ def build_afresh(project, *flags, **options):
     """Builds from the committed files and an empty cache."""
     cache = project.path.parent / "empty-cache"
     try:
-        return project.build(None, "--locked", *flags, env={"IMGBUILD_CACHE": str(cache)}, **options)
+        return project.build(
+            None, "--locked", *flags, env={"IMGBUILD_CACHE": str(cache)}, **options
+        )
     finally:
         shutil.rmtree(cache, ignore_errors=True)
 

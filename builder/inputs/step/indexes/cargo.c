@@ -1,5 +1,6 @@
 /* A crate's file in a sparse index: a line of JSON for each version. */
 #include "base/json/json.h"
+#include "base/text/path.h"
 #include "builder/inputs/step/indexes/formats.h"
 #include "sbom/versions/semver.h"
 
@@ -14,6 +15,20 @@ struct release {
 struct releases {
 	VEC_OF(struct release);
 };
+
+bool is_cargo_index_url(struct arena *arena, const char *url)
+{
+	const char *name = path_name(url);
+	size_t len = strlen(name);
+
+	if (!len || !consists_of(name, LETTERS DIGITS "-_"))
+		return false;
+	if (len < 3)
+		return ends_with(url, arena_printf(arena, "/%zu/%s", len, name));
+	if (len == 3)
+		return ends_with(url, arena_printf(arena, "/3/%c/%s", *name, name));
+	return ends_with(url, arena_printf(arena, "/%.2s/%.2s/%s", name, name + 2, name));
+}
 
 /* Cargo resolves for every platform and feature, and downloads only what it builds. */
 static bool is_newest_of_series(const struct releases *all, const struct release *release)

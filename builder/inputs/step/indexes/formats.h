@@ -23,6 +23,9 @@ index_cutter cut_apt_packages, cut_python_page, cut_npm_document, cut_conda_repo
 MUST_CHECK bool cut_apt_release(struct taken *taken, const struct answer *release,
 				const char **folder, struct answers *out, struct error *err);
 
+/* A sparse index keeps each crate in folders that are named after it. */
+bool is_cargo_index_url(struct arena *arena, const char *url);
+
 /* Reads a body, undoing any compression. False if it is damaged or past MAX_INDEX_SIZE. */
 bool index_read(const struct store *store, const struct blob *body, struct buf *out);
 

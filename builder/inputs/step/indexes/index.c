@@ -9,9 +9,10 @@
 
 #define WORD_CHARACTERS LETTERS DIGITS "+-."
 
-/* Each of the three that is set must match. In a pattern, "*" also spans slashes. */
+/* Each condition that is set must match. In a pattern, "*" also spans slashes. */
 struct answer_kind {
 	const char *url_pattern, *variant_prefix, *type_prefix;
+	bool (*is_at)(struct arena *arena, const char *url);
 	enum answer_role role;
 	index_cutter *cut;
 };
@@ -42,9 +43,9 @@ static const struct answer_kind kinds[] = {
 	  .cut = cut_python_page },
 	{ .variant_prefix = "application/vnd.npm.", .role = ROLE_INDEX, .cut = cut_npm_document },
 	INDEX("*/?(current_)repodata.json?(.zst)", cut_conda_repodata),
-	INDEX("*/@(1/?|2/[!/][!/]|3/?/[!/][!/][!/])", cut_cargo_entries),
-	INDEX("*/[!/][!/]/[!/][!/]/+([a-z0-9_-])", cut_cargo_entries),
+	{ .is_at = is_cargo_index_url, .role = ROLE_INDEX, .cut = cut_cargo_entries },
 	INDEX("*/@(@v/list|@latest|maven-metadata.xml*|APKINDEX.tar.gz|repodata/*)", NULL),
+	INDEX("*/@(src/contrib/PACKAGES*|*specs.4.8.gz|channel-rust-*.toml)", NULL),
 	METADATA("*/@v/*.@(info|mod)"),
 	METADATA("*/@(sumdb/*|lookup/*@v*|tile/8/*)"),
 	METADATA("*.@(metadata|pom|module|md5|sha1|sha256|sha512|asc)"),
@@ -58,15 +59,24 @@ static bool begins(const char *text, const char *prefix)
 	return !prefix || starts_with(text ?: "", prefix);
 }
 
+static bool is_of_kind(struct arena *arena, const struct answer *answer, const char *location,
+		       const struct answer_kind *kind)
+{
+	if (!begins(answer->variant, kind->variant_prefix) ||
+	    !begins(pairs_get(&answer->headers, "content-type"), kind->type_prefix))
+		return false;
+	if (kind->is_at)
+		return kind->is_at(arena, location);
+	return !kind->url_pattern || fnmatch(kind->url_pattern, location, FNM_EXTMATCH) == 0;
+}
+
 static const struct answer_kind *kind_of(const struct answer *answer)
 {
 	AUTO(arena) scratch = { 0 };
 	const char *location = answer_location(&scratch, answer);
 	const struct answer_kind *kind = kinds;
 
-	while (!begins(answer->variant, kind->variant_prefix) ||
-	       !begins(pairs_get(&answer->headers, "content-type"), kind->type_prefix) ||
-	       (kind->url_pattern && fnmatch(kind->url_pattern, location, FNM_EXTMATCH) != 0))
+	while (!is_of_kind(&scratch, answer, location, kind))
 		kind++;
 	return kind;
 }
