@@ -3,6 +3,7 @@
 IMGBUILD_TEST_MIRRORS may name a mirrors file that replaces those.
 """
 
+import difflib
 import json
 import os
 import shutil
@@ -69,8 +70,8 @@ def apt_sources(project):
     return f'[[file]]\npath = "/etc/apt/sources.list"\ntext = "{line}\\n"\n'
 
 
-def kept_size(project):
-    files = [project.path / "recipe.lock", *(project.path / "recipe.lock.d").iterdir()]
+def kept_size(project, lock="recipe.lock"):
+    files = [project.path / lock, *(project.path / f"{lock}.d").iterdir()]
     return sum(file.stat().st_size for file in files)
 
 
@@ -197,3 +198,28 @@ def test_an_edit_moves_few_of_npms_pins(real_project, serve, tmp_path):
         registry.publish(Package("b", version), Package("c", version))
 
     check_that_few_pins_move(real_project, installing, publish)
+
+
+def test_a_dockerfiles_lock_is_small_and_its_diff_readable(real_project, registry):
+    project = real_project
+    project.build(debian("apt", scripts=True) + apt_sources(project))
+    project.run("push", "out", f"{registry.host}/library/debian:12", "--plain-http")
+    approve_loopback(project, registry.url, "--replaces", "docker.io")
+    text = f"""
+        FROM debian:12
+        RUN apt-get update && apt-get install -y --no-install-recommends python3-pip npm
+        RUN npm install --global express@4
+        RUN {PIP} requests six==1.16.0
+    """
+    project.write("Dockerfile", text)
+    project.run("lock", "Dockerfile")
+    size, lock = kept_size(project, "Dockerfile.lock"), project.path / "Dockerfile.lock"
+    print(f"{len(project.lock(lock.name)['package'])} pins, {size} bytes to commit")
+
+    before = lock.read_text().splitlines()
+    project.write("Dockerfile", text.replace("1.16.0", "1.17.0"))
+    assert project.run("lock", "Dockerfile").stdout == "~ six 1.16.0 -> 1.17.0\n"
+    diff = list(difflib.unified_diff(before, lock.read_text().splitlines(), n=1, lineterm=""))
+    print(*diff, sep="\n")
+    assert {' name = "six"', '-version = "1.16.0"', '+version = "1.17.0"'} <= set(diff)
+    assert len(diff) < 40 and size < 1_000_000

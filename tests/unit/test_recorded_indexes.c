@@ -79,7 +79,7 @@ TEST(test_an_index_is_cut_to_what_was_taken)
 		taken_add(&taken, "install", &(struct answers){ .items = &file, .len = 1 });
 		assert_true(cases[i].cut(&index, &cut));
 		assert_true(str_contains(buf_str(&cut), cases[i].kept));
-assert_false(str_contains(buf_str(&cut), cases[i].dropped));
+		assert_false(str_contains(buf_str(&cut), cases[i].dropped));
 	}
 }
 
@@ -101,4 +101,6 @@ TEST(test_tokens_are_told_from_signatures_and_cursors)
 		assert_int_equal(holds_token(str_from(cases[i].text)), cases[i].holds_token);
 }
 
-RUN_TESTS(cmocka_unit_test(test_an_answers_role_follows_from_its_url_and_type), cmocka_unit_test(test_an_index_is_cut_to_what_was_taken), cmocka_unit_test(test_tokens_are_told_from_signatures_and_cursors))
+RUN_TESTS(cmocka_unit_test(test_an_answers_role_follows_from_its_url_and_type),
+	  cmocka_unit_test(test_an_index_is_cut_to_what_was_taken),
+	  cmocka_unit_test(test_tokens_are_told_from_signatures_and_cursors))
