@@ -200,6 +200,8 @@ static const struct toml *find_entry(const struct toml *node, const struct maker
 			if (is_named(toml_get(&node->items[place], key), name))
 				return toml_get(&node->items[place], key);
 	}
+	if (node && node->len && streq(maker->table, "python"))
+		return node;
 	return node && node->type != TOML_ARRAY && !streq(maker->table, "base") ? node : NULL;
 }
 

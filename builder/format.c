@@ -11,6 +11,7 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.splits_every_package_type = true,
 		.steps_are_like_containers = true,
 		.cleans_up_after_steps = true,
+		.searches_path = true,
 		.default_layers = 32,
 	},
 };

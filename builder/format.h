@@ -18,6 +18,7 @@ struct format_rules {
 				 installed */
 	bool steps_are_like_containers; /* they have pseudo-terminals and a name for localhost */
 	bool cleans_up_after_steps;
+	bool searches_path;	 /* for an interpreter, rather than two fixed folders */
 	uint64_t default_layers; /* above a base's own */
 };
 

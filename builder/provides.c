@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #define NEWEST_PYTHON_MINOR 40
+#define USUAL_FOLDERS "/usr/local/bin:/usr/bin"
 
 struct question {
 	struct arena *arena;
@@ -91,73 +92,152 @@ static bool ask_for_libc(const struct question *question, struct provided *out, 
 	return true;
 }
 
-/* Returns its minor version, or zero if @folder has no interpreter. */
-static unsigned find_python(const struct question *question, const char *folder, const char **path)
+bool provides_ask(struct arena *arena, const struct tree *tree, const struct store *store,
+		  const struct platform *platform, const struct promises *promises,
+		  struct provided *out, struct error *err)
 {
-	const char *usual = path_join(question->arena, folder, "python3");
-	const struct tree_entry *program = tree_follow(question->tree, usual);
-	unsigned minor = program ? number_after(str_from(path_name(program->path)), "python3.") : 0;
+	struct question question = { .arena = arena,
+				     .tree = tree,
+				     .store = store,
+				     .platform = platform,
+				     .promises = promises };
+	AUTO(arena) scratch = { 0 };
 
-	*path = usual;
-	if (minor)
-		return minor;
-	for (minor = NEWEST_PYTHON_MINOR; minor; minor--) {
-		*path = arena_printf(question->arena, "%s.%u", usual, minor);
-		if (tree_follow(question->tree, *path))
-			return minor;
-	}
-	*path = NULL;
-	return 0;
+	*out = (struct provided){ .promises = *promises };
+	return dpkg_read_installed(&scratch, tree, store, &question.installed, err) &&
+	       distribution_of_tree(arena, tree, store, &out->distribution, err) &&
+	       ask_for_libc(&question, out, err);
 }
 
-/* An interpreter states its release in its headers or in its package's record. */
-static bool read_python_version(const struct question *question, struct provided *out,
-				struct error *err)
+static struct strings folders_of(struct arena *arena, const struct program_search *search)
 {
-	struct arena *arena = question->arena;
-	const char *header = arena_printf(arena, "%s/include/python3.%u/patchlevel.h",
-					  path_parent(arena, path_parent(arena, out->python)),
-					  out->python_minor);
-	struct str defines;
+	struct str rest = str_from(arena_printf(arena, "%s:" USUAL_FOLDERS, search->folders ?: ""));
+	struct strings folders = { 0 };
 
-	if (!tree_read_file(arena, question->tree, question->store, header, &defines, err))
+	for (struct str folder; str_next(&rest, ':', &folder);)
+		if (folder.len && *folder.ptr == '/')
+			strings_push(arena, &folders, path_tidy(arena, str_dup(arena, folder)));
+	return folders;
+}
+
+/* "/usr" of "/usr/bin/python3". */
+static const char *home_of(struct arena *arena, const char *program)
+{
+	return path_parent(arena, path_parent(arena, program));
+}
+
+/* The same for the file that @program leads to. */
+static const char *real_home_of(struct arena *arena, const struct program_search *search,
+				const char *program)
+{
+	return home_of(arena, search->folders ? tree_follow(search->tree, program)->path : program);
+}
+
+static bool read_installed_release(struct arena *arena, const struct program_search *search,
+				   const char *package, const char **out, struct error *err)
+{
+	struct question question = { .arena = arena };
+	AUTO(arena) scratch = { 0 };
+
+	if (!dpkg_read_installed(&scratch, search->tree, search->store, &question.installed, err))
 		return false;
-	out->python_version =
-		release_of(arena, text_after(text_after(defines, "#define PY_VERSION "), "\""))
-			?: installed_release(question, arena_printf(arena, "python3.%u-minimal",
-								    out->python_minor));
-	if (number_after(str_from(out->python_version), "3.") != out->python_minor)
-		out->python_version = arena_printf(arena, "3.%u.0", out->python_minor);
+	*out = installed_release(&question, package);
 	return true;
 }
 
-/* In the order of PATH. */
-static bool ask_for_python(const struct question *question, struct provided *out, struct error *err)
+/* By the name of its file or else, for a plain "python", by the library beside it. */
+static struct provided_program python_at(struct arena *arena, const struct program_search *search,
+					 const char *path)
 {
-	const char *promised = question->promises->python;
+	const struct tree_entry *file = tree_follow(search->tree, path);
 
-	out->python_minor = find_python(question, "/usr/local/bin", &out->python);
-	if (!out->python && number_after(str_from(promised), "3.")) {
-		out->python_minor = number_after(str_from(promised), "3.");
-		out->python =
-			arena_printf(question->arena, "/usr/bin/python3.%u", out->python_minor);
-		out->python_version = promised;
-		return true;
+	if (!file)
+		return (struct provided_program){ 0 };
+	const char *name = path_name(file->path), *home = home_of(arena, file->path);
+	unsigned minor = number_after(str_from(name), "python3.");
+	bool is_plain = search->folders && (streq(name, "python3") || streq(name, "python"));
+
+	for (unsigned tried = NEWEST_PYTHON_MINOR; is_plain && tried && !minor; tried--)
+		if (tree_follow(search->tree,
+				arena_printf(arena, "%s/lib/python3.%u/os.py", home, tried)))
+			minor = tried;
+	if (search->folders &&
+	    tree_follow(search->tree, path_join(arena, home_of(arena, path), "pyvenv.cfg"))) {
+		/* One that holds a copy of its interpreter is no use without the original. */
+		minor = path_is_within(file->path, home_of(arena, path)) ? 0 : minor;
+		path = file->path;
 	}
-	if (!out->python)
-		out->python_minor = find_python(question, "/usr/bin", &out->python);
-	return !out->python || read_python_version(question, out, err);
+	return (struct provided_program){ .path = minor ? path : NULL, .minor = minor };
 }
 
-static bool read_node_header(const struct question *question, const char *prefix, const char **out,
-			     struct error *err)
+static struct provided_program python_in(struct arena *arena, const struct program_search *search,
+					 const char *folder)
+{
+	const char *usual = path_join(arena, folder, "python3"),
+		   *promised = search->promises.python;
+	unsigned minor = number_after(str_from(promised), "3.");
+
+	if (minor && streq(folder, "/usr/bin"))
+		return (struct provided_program){ .path = arena_printf(arena, "%s.%u", usual,
+								       minor),
+						  .version = promised,
+						  .minor = minor };
+	struct provided_program found = python_at(arena, search, usual);
+
+	if (found.path ||
+	    tree_follow(search->tree, path_join(arena, path_parent(arena, folder), "pyvenv.cfg")))
+		return found;
+	for (minor = NEWEST_PYTHON_MINOR; minor; minor--) {
+		const char *path = arena_printf(arena, "%s.%u", usual, minor);
+
+		if (tree_follow(search->tree, path))
+			return (struct provided_program){ .path = path, .minor = minor };
+	}
+	return found;
+}
+
+/* An interpreter states its release in its headers or in its package's record. */
+static bool read_python_version(struct arena *arena, const struct program_search *search,
+				struct provided_program *python, struct error *err)
+{
+	const char *header = arena_printf(arena, "%s/include/python3.%u%s/patchlevel.h",
+					  real_home_of(arena, search, python->path), python->minor,
+					  search->folders && python->minor < 8 ? "m" : "");
+	const char *package = arena_printf(arena, "python3.%u-minimal", python->minor);
+	struct str defines;
+
+	if (!tree_read_file(arena, search->tree, search->store, header, &defines, err))
+		return false;
+	python->version =
+		release_of(arena, text_after(text_after(defines, "#define PY_VERSION "), "\""));
+	if (!python->version &&
+	    !read_installed_release(arena, search, package, &python->version, err))
+		return false;
+	if (number_after(str_from(python->version), "3.") != python->minor)
+		python->version = arena_printf(arena, "3.%u.0", python->minor);
+	return true;
+}
+
+bool provided_python(struct arena *arena, const struct program_search *search, const char *named,
+		     struct provided_program *out, struct error *err)
+{
+	const struct strings folders = folders_of(arena, search);
+
+	*out = named ? python_at(arena, search, named) : (struct provided_program){ 0 };
+	vec_each (folder, &folders)
+		if (!named && !out->path)
+			*out = python_in(arena, search, *folder);
+	return !out->path || out->version || read_python_version(arena, search, out, err);
+}
+
+static bool read_node_header(struct arena *arena, const struct program_search *search,
+			     const char *prefix, const char **out, struct error *err)
 {
 	const struct strings names = STRINGS("MAJOR", "MINOR", "PATCH");
-	struct arena *arena = question->arena;
 	struct strings numbers = { 0 };
 	struct str defines;
 
-	if (!tree_read_file(arena, question->tree, question->store,
+	if (!tree_read_file(arena, search->tree, search->store,
 			    path_join(arena, prefix, "include/node/node_version.h"), &defines, err))
 		return false;
 	vec_each (name, &names) {
@@ -172,29 +252,30 @@ static bool read_node_header(const struct question *question, const char *prefix
 	return true;
 }
 
-static bool ask_for_node(const struct question *question, struct provided *out, struct error *err)
+bool provided_node(struct arena *arena, const struct program_search *search,
+		   struct provided_program *out, struct error *err)
 {
-	if (tree_follow(question->tree, "/usr/local/bin/node"))
-		return read_node_header(question, "/usr/local", &out->node_version, err);
-	out->node_version = question->promises->node ?: installed_release(question, "nodejs");
-	return out->node_version || read_node_header(question, "/usr", &out->node_version, err);
-}
+	const struct strings folders = folders_of(arena, search);
 
-bool provides_ask(struct arena *arena, const struct tree *tree, const struct store *store,
-		  const struct platform *platform, const struct promises *promises,
-		  struct provided *out, struct error *err)
-{
-	struct question question = { .arena = arena,
-				     .tree = tree,
-				     .store = store,
-				     .platform = platform,
-				     .promises = promises };
-	AUTO(arena) scratch = { 0 };
+	*out = (struct provided_program){ 0 };
+	vec_each (folder, &folders) {
+		const char *path = path_join(arena, *folder, "node");
 
-	*out = (struct provided){ 0 };
-	if (!dpkg_read_installed(&scratch, tree, store, &question.installed, err) ||
-	    !distribution_of_tree(arena, tree, store, &out->distribution, err))
-		return false;
-	return ask_for_libc(&question, out, err) && ask_for_python(&question, out, err) &&
-	       ask_for_node(&question, out, err);
+		if (search->promises.node && streq(*folder, "/usr/bin")) {
+			*out = (struct provided_program){ .path = path,
+							  .version = search->promises.node };
+			return true;
+		}
+		if (!tree_follow(search->tree, path))
+			continue;
+		const char *home = real_home_of(arena, search, path);
+
+		out->path = path;
+		if (!read_node_header(arena, search, home, &out->version, err))
+			return false;
+		out->headers = out->version ? home : NULL;
+		return out->version || !streq(home, "/usr") ||
+		       read_installed_release(arena, search, "nodejs", &out->version, err);
+	}
+	return true;
 }

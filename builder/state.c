@@ -1,6 +1,7 @@
 #include "builder/state.h"
 
 #include "base/memory/map.h"
+#include "base/text/pairs.h"
 #include "sbom/packages/table.h"
 
 #include <sys/stat.h>
@@ -78,6 +79,16 @@ bool image_state_provides(const struct image_state *state, struct provided *out,
 		promises = stage_promises(state->arena, state->stage, state->lock, state->platform);
 	return provides_ask(state->arena, state->tree, state->ctx->store, state->platform,
 			    &promises, out, err);
+}
+
+struct program_search image_state_search(const struct image_state *state, const char *path,
+					 const struct promises *promises)
+{
+	path = path ?: pairs_get(&state->config.env, "PATH") ?: DEFAULT_PATH;
+	return (struct program_search){ .tree = state->tree,
+					.store = state->ctx->store,
+					.promises = *promises,
+					.folders = state->format->searches_path ? path : NULL };
 }
 
 void image_state_add_local_file(struct image_state *state, const char *path,

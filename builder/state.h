@@ -77,6 +77,10 @@ struct promises stage_promises(struct arena *arena, const struct stage *stage,
 MUST_CHECK bool image_state_provides(const struct image_state *state, struct provided *out,
 				     struct error *err);
 
+/* For a program on the stage's PATH, or on @path if that is not NULL. */
+struct program_search image_state_search(const struct image_state *state, const char *path,
+					 const struct promises *promises);
+
 /* Records a local file, by its real path, as an input of the build. */
 void image_state_add_local_file(struct image_state *state, const char *path,
 				const struct digest *digest);

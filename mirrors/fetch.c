@@ -150,6 +150,10 @@ static bool download(struct arena *arena, const struct fetcher *fetcher,
 	}
 	if (wanted->optional && status_is_missing(result.response.status))
 		return true;
+	if (wanted->optional && wanted->was_forbidden && result.response.status == 403) {
+		*wanted->was_forbidden = true;
+		return true;
+	}
 	fail_status(mirror, &result.response, err);
 	error_set_detail(err, "%s", result.history);
 	return false;

@@ -30,8 +30,10 @@ struct fetch {
 	bool optional; /* a file that no URL has is no error; its digest is then unset */
 
 	/* Rarely needed. */
-	uint64_t max_size;  /* of content of unknown size, if less than the mirror's will do */
-	const char *sha512; /* in hex: where an index has only this, it stands for the digest */
+	bool *was_forbidden; /* if set, an optional file may also be answered with 403, as this
+				tells */
+	uint64_t max_size;   /* of content of unknown size, if less than the mirror's will do */
+	const char *sha512;  /* in hex: where an index has only this, it stands for the digest */
 	const char *second_path; /* tried at each URL after `path`, in place of by-hash */
 	size_t first_url;	 /* the number of the URL to start with */
 };

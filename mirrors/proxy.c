@@ -15,13 +15,16 @@
 #include <unistd.h>
 
 #define PROXY_USER "imgbuild"
+#define ROUTED_INDEX "http://index.invalid/"
 #define MAX_PAGE_SIZE (512 * MIB)
 /* The program's own timeout must outlast our retries. */
 #define CLIENT_TIMEOUT_SECONDS 3600
 
 struct proxy_state {
 	const struct fetcher *fetcher;
-	const struct mirror *mirror;
+	const struct mirror *mirror; /* or else the router */
+	proxy_router *router;
+	void *router_context;
 	/* The Proxy-Authorization that keeps the machine's other users from our credentials. */
 	const char *token;
 	struct loopback server;
@@ -108,7 +111,7 @@ static void add_sources(struct arena *arena, struct retrieval *retrieval, const 
 		vec_push(arena, &retrieval->sources, { url->text });
 }
 
-static bool relay(struct arena *arena, const struct proxy_state *state,
+static bool relay(struct arena *arena, const struct proxy_state *state, const struct mirror *mirror,
 		  const struct loopback_request *request, const struct url *url, struct error *err)
 {
 	const char *accept = pairs_get(&request->headers, "accept");
@@ -117,9 +120,8 @@ static bool relay(struct arena *arena, const struct proxy_state *state,
 	AUTO_FD spool = -1;
 	struct retrieval retrieval = {
 		state->fetcher,
-		state->mirror,
-		.request = { request->method, .sink = fd_sink(&spool),
-			     .max_size = state->mirror->max_size,
+		mirror,
+		.request = { request->method, .sink = fd_sink(&spool), .max_size = mirror->max_size,
 			     .allows_compression = is_page(accept) && !range && !is_head },
 		.rewind = spool_rewind,
 	};
@@ -135,12 +137,13 @@ static bool relay(struct arena *arena, const struct proxy_state *state,
 		return false;
 	long status = result.response.status;
 
-	if (status == 200 && !is_head && is_page(http_header(&result.response, "content-type")))
+	if (status == 200 && !is_head && !state->router &&
+	    is_page(http_header(&result.response, "content-type")))
 		return relay_page(arena, request, url->text, &result, spool, err);
 
 	/* Resolvers probe with HEAD and ranges, and have another way if they are turned down. */
 	if (status / 100 != 2 && !status_is_missing(status) && !is_head && !range)
-		return fail_status(state->mirror, &result.response, err);
+		return fail_status(mirror, &result.response, err);
 	relay_file(arena, request, &result.response, spool);
 	return true;
 }
@@ -165,9 +168,38 @@ static bool serve_request(struct arena *arena, const struct proxy_state *state,
 		return false;
 	if (!streq(request->method, "GET") && !streq(request->method, "HEAD"))
 		return refuse_method(state, request->method, &url, err);
-	if (relay(arena, state, request, &url, err))
+	if (relay(arena, state, state->mirror, request, &url, err))
 		return true;
 	return err->fault == FAULT_REJECTED ? false : fail_within(err, "%s", url.path);
+}
+
+static bool serve_routed(struct arena *arena, const struct proxy_state *state,
+			 const struct loopback_request *request, struct error *err)
+{
+	struct str path = str_from(request->target);
+	struct proxy_route route = { 0 };
+	struct strings headers = { 0 };
+	const struct mirror *mirror;
+	struct url url;
+
+	if (!str_eat_prefix(&path, ROUTED_INDEX) ||
+	    (!streq(request->method, "GET") && !streq(request->method, "HEAD")))
+		return fail(err, FAULT_REJECTED,
+			    "%s %.*s is not approved: a resolver may only read the index",
+			    request->method, STR_ARG(str_take_until(&path, "?")));
+	if (!state->router(state->router_context, arena, path.ptr, &route, err))
+		return false;
+	if (!route.link) {
+		strings_pushf(arena, &headers, "Content-Type: %s",
+			      route.media_type ?: "text/plain");
+		loopback_answer(request, route.media_type ? 200 : 404, &headers, route.page);
+		return true;
+	}
+	if (!mirrors_find(state->fetcher->mirrors, route.mirror, &mirror, err) ||
+	    !url_parse(arena, route.link, &url, err))
+		return false;
+	return relay(arena, state, mirror, request, &url, err) ||
+	       fail_within(err, "mirror \"%s\": %s", mirror->name, url.path);
 }
 
 static bool holds_token(const struct proxy_state *state, const struct loopback_request *request)
@@ -187,7 +219,7 @@ static void handle(void *context, struct arena *arena, const struct loopback_req
 		loopback_begin(request, 407, &STRINGS("Proxy-Authenticate: Basic"), 0);
 		return;
 	}
-	if (serve_request(arena, state, request, &err))
+	if ((state->router ? serve_routed : serve_request)(arena, state, request, &err))
 		return;
 	const char *message = arena_strdup(arena, err.message);
 
@@ -227,29 +259,55 @@ static void describe_environment(struct arena *arena, const char *address, struc
 			 "GIT_ALLOW_PROTOCOL=none", "GIT_CONFIG_NOSYSTEM=1"));
 }
 
-bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
-		 struct proxy *out, struct error *err)
+static struct proxy_state *new_state(const struct fetcher *fetcher, struct proxy *out)
 {
 	struct proxy_state *state = heap_alloc(sizeof(*state));
-	char noise[16];
 
 	*state = (struct proxy_state){ fetcher, .mutex = PTHREAD_MUTEX_INITIALIZER };
 	*out = (struct proxy){ .state = state };
+	return state;
+}
+
+static bool start(struct arena *arena, struct proxy *proxy, struct error *err)
+{
+	struct proxy_state *state = proxy->state;
+	char noise[16];
+
 	if (getrandom(noise, sizeof(noise), 0) != sizeof(noise))
 		return fail_errno(err, "cannot get random bytes");
 	const char *password = hex_encode(arena, (struct str){ noise, sizeof(noise) });
 
 	state->token = http_basic_login(arena, PROXY_USER, password);
-	if (!mirrors_find(fetcher->mirrors, mirror, &state->mirror, err) ||
-	    !store_scratch_folder(arena, fetcher->store, &out->folder, err) ||
+	if (!store_scratch_folder(arena, state->fetcher->store, &proxy->folder, err) ||
 	    !loopback_start(&state->server, handle, state, err))
 		return false;
-	out->index_url = url_rewrite(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
 	describe_environment(arena,
 			     arena_printf(arena, "http://" PROXY_USER ":%s@127.0.0.1:%u", password,
 					  state->server.port),
-			     out);
+			     proxy);
 	return true;
+}
+
+bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
+		 struct proxy *out, struct error *err)
+{
+	struct proxy_state *state = new_state(fetcher, out);
+
+	if (!mirrors_find(fetcher->mirrors, mirror, &state->mirror, err))
+		return false;
+	out->index_url = url_rewrite(arena, url_join(arena, state->mirror->urls.items[0].text, ""));
+	return start(arena, out, err);
+}
+
+bool proxy_start_routed(struct arena *arena, const struct fetcher *fetcher, proxy_router *router,
+			void *context, struct proxy *out, struct error *err)
+{
+	struct proxy_state *state = new_state(fetcher, out);
+
+	state->router = router;
+	state->router_context = context;
+	out->index_url = ROUTED_INDEX;
+	return start(arena, out, err);
 }
 
 bool proxy_check(const struct proxy *proxy, struct error *err)
@@ -262,7 +320,8 @@ bool proxy_check(const struct proxy *proxy, struct error *err)
 	if (has_failed)
 		error_move(err, &state->failure);
 	pthread_mutex_unlock(&state->mutex);
-	return !has_failed || fail_within(err, "mirror \"%s\"", state->mirror->name);
+	return !has_failed ||
+	       (state->mirror && fail_within(err, "mirror \"%s\"", state->mirror->name));
 }
 
 void proxy_release(struct proxy *proxy)

@@ -25,6 +25,22 @@ struct proxy {
 MUST_CHECK bool proxy_start(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
 			    struct proxy *out, struct error *err);
 
+/* The answer to one request: a file of a mirror's, a page of the router's, or else "not found". */
+struct proxy_route {
+	const char *mirror, *link;
+	const char *media_type;
+	struct str page;
+};
+
+/* Called on any of the proxy's threads, with the path beneath `index_url`. */
+typedef bool proxy_router(void *context, struct arena *arena, const char *path,
+			  struct proxy_route *out, struct error *err);
+
+/* The same for an index that @router makes up. The program can reach nothing else. */
+MUST_CHECK bool proxy_start_routed(struct arena *arena, const struct fetcher *fetcher,
+				   proxy_router *router, void *context, struct proxy *out,
+				   struct error *err);
+
 /*
  * Fails with the first request that was refused or that the mirror could not answer; "not found"
  * is an answer. Ask after the program ends, whatever its status: this is the better explanation

@@ -20,6 +20,26 @@ static struct digest digest_of_base(const struct stage *stage, const struct lock
 	return hasher_finish(&hasher);
 }
 
+/* The pins of the operations before @operation, and of the stages that its own needs. */
+static struct digest digest_of_earlier(const struct stage *stage, const struct operation *operation,
+				       const struct lock *lock)
+{
+	AUTO(hasher) hasher = { 0 };
+
+	vec_each (pin, &lock->pins) {
+		bool is_earlier = false;
+
+		vec_each (other, &stage->operations)
+			is_earlier |= other < operation && streq(pin->stage, stage->name) &&
+				      streq(pin->ecosystem, other->type->ecosystem);
+		vec_each (needed, &stage->needs)
+			is_earlier |= streq(pin->stage, (*needed)->name);
+		if (is_earlier && !pin_is_recorded(pin))
+			hasher_add_digest(&hasher, &pin->file.digest);
+	}
+	return hasher_finish(&hasher);
+}
+
 bool request_make(struct arena *arena, const struct stage *stage, const struct operation *operation,
 		  const struct lock *lock, struct request *out, struct error *err)
 {
@@ -32,6 +52,11 @@ bool request_make(struct arena *arena, const struct stage *stage, const struct o
 		struct digest base = digest_of_base(stage, lock);
 
 		strings_pushf(arena, &out->lines, "on base %.16s", digest_hex(&base).text);
+	}
+	if (lock->format > 1 && operation->type->resolves_on == RESOLVES_ON_ALL_BEFORE) {
+		struct digest earlier = digest_of_earlier(stage, operation, lock);
+
+		strings_pushf(arena, &out->lines, "after pins %.16s", digest_hex(&earlier).text);
 	}
 	return operation->type->request(arena, operation->config, &promises, &out->lines, err);
 }

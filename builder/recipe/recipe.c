@@ -31,7 +31,7 @@ static const struct row {
 	{ .type = &image_settings_operation },
 	{ "apt", toml_read_table, apt_parse },
 	{ "conda", toml_read_table, conda_parse },
-	{ "python", toml_read_table, python_parse },
+	{ "python", toml_read_any, python_parse },
 	{ "npm", toml_read_table, npm_parse },
 	{ "user", toml_read_tables, users_parse },
 	{ "file", toml_read_tables, files_parse },

@@ -1,8 +1,8 @@
-/* A requirements file, a pylock.toml or a uv.lock. */
+/* A requirements file, a pylock.toml, a uv.lock or a poetry.lock. */
 #include "base/text/path.h"
 #include "base/text/text.h"
-#include "builder/inputs/python/requirements_file.h"
-#include "builder/inputs/python/resolve/import.h"
+#include "builder/inputs/python/import/requirements_file.h"
+#include "builder/inputs/python/import/wanted.h"
 #include "tests/fuzz/harness.h"
 #include "tests/fuzz/python_target.h"
 
@@ -17,7 +17,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 					    .document = &document,
 					    .imported.root = { .folder = folder,
 							       .context = folder } };
-	struct python_import import = { arena, &settings, &target };
+	struct python_wanted wanted;
 
 	accepted(requirements_file_read(arena, &name, &settings, err), err);
 	if (!accepted(text_decode(arena, input, &input, err) &&
@@ -26,9 +26,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 		return;
 	if (str_contains(input, "test"))
 		strings_push(arena, &settings.extras, "test");
-	if (accepted((toml_get(&document, "lock-version") ? import_pylock : import_uv_lock)(&import,
-											    err),
-		     err))
-		vec_each (release, &import.releases)
+	if (accepted(python_wanted_read(arena, &settings, &target, &wanted, err), err))
+		vec_each (release, &wanted.locked)
 			assert(python_name_is_valid(str_from(release->name)) && release->files.len);
 }

@@ -87,6 +87,12 @@ static uint64_t rank_platform(struct str tag, const struct python_target *target
 				: age(tag, "manylinux_2_", target->glibc_minor);
 }
 
+/* Until 3.8 it had an "m", for pymalloc. */
+static bool is_own_abi(struct str abi, struct str python, unsigned minor)
+{
+	return (minor >= 8 || str_eat_suffix(&abi, "m")) && str_eq(abi, python);
+}
+
 /* Our own ABI, the stable one, none; the stable one of older versions; then any Python 3. */
 static uint64_t rank_interpreter(struct str python, struct str abi, unsigned minor)
 {
@@ -95,7 +101,7 @@ static uint64_t rank_interpreter(struct str python, struct str abi, unsigned min
 	if (str_is(abi, "abi3"))
 		return cpython ? 2 + cpython : 1;
 	if (!str_is(abi, "none"))
-		return !cpython && str_eq(abi, python) ? 0 : RANK_UNFIT;
+		return !cpython && is_own_abi(abi, python, minor) ? 0 : RANK_UNFIT;
 	if (!cpython)
 		return 2;
 	return RANK_STEP / 2 + (str_is(python, "py3") ? 1 : 2 * generic);

@@ -12,6 +12,7 @@ struct distribution {
 	struct blob file;
 	const char *link, *requires_python;
 	bool is_yanked;
+	bool has_metadata; /* the index serves it apart (PEP 658) */
 };
 
 struct distributions {

@@ -1,16 +1,26 @@
-/* [python]: packages from an index, in a virtual environment. docs/python.md describes it. */
+/* [python]: packages and projects, in one environment or several. docs/python.md describes it. */
 #include "base/text/pairs.h"
-#include "builder/inputs/python/install/bytecode.h"
-#include "builder/inputs/python/install/describe.h"
-#include "builder/inputs/python/install/install.h"
-#include "builder/inputs/python/install/libraries.h"
-#include "builder/inputs/python/install/sdist_build.h"
+#include "base/text/path.h"
+#include "builder/inputs/owner.h"
+#include "builder/inputs/python/environment.h"
+#include "builder/inputs/python/pins.h"
 #include "builder/inputs/python/resolve/index.h"
 #include "builder/inputs/python/resolve/resolve.h"
 
-static bool python_needs_sandbox(const void *config)
+#define MAX_ENVIRONMENTS 64
+
+/* The first is the one on PATH. */
+struct environments {
+	VEC_OF(struct python_settings);
+	bool resolves_on_tree; /* rather than on a base and what pins promise */
+};
+
+static bool needs_sandbox(const void *config)
 {
-	return ((const struct python_settings *)config)->bytecode;
+	vec_each (settings, (const struct environments *)config)
+		if (settings->bytecode || python_settings_have_sources(settings))
+			return true;
+	return false;
 }
 
 static bool request_python(struct arena *arena, const void *config, const struct promises *promises,
@@ -20,13 +30,59 @@ static bool request_python(struct arena *arena, const void *config, const struct
 		strings_pushf(arena, lines, "for python %s", promises->python);
 	if (promises->glibc)
 		strings_pushf(arena, lines, "for glibc %s", promises->glibc);
-	python_settings_request(arena, config, lines);
+	vec_each (settings, (const struct environments *)config)
+		python_settings_request(arena, settings, lines);
 	return true;
+}
+
+static bool fail_in(const struct python_settings *settings, struct error *err)
+{
+	return settings->environment && fail_within(err, "[[python]] %s", settings->environment);
+}
+
+static bool find_target(const struct environments *all, const struct python_settings *settings,
+			const struct resolution *resolution, struct python_target *out,
+			struct error *err)
+{
+	if (all->resolves_on_tree)
+		return python_target_of(resolution->arena, resolution->state, settings->interpreter,
+					out, err);
+	return python_target_foresee(resolution, pairs_get(&settings->image->config.env, "PATH"),
+				     out, err);
+}
+
+/* An environment keeps its pins when a second joins it, and when it is left alone again. */
+static struct pins old_pins(const struct resolution *resolution,
+			    const struct python_settings *settings, bool is_first)
+{
+	struct pins old = python_pins_of(resolution->arena, &resolution->old, settings->prefix);
+
+	return old.len || !is_first ? old
+				    : python_pins_of(resolution->arena, &resolution->old, NULL);
 }
 
 static bool resolve_python(const void *config, struct resolution *resolution, struct error *err)
 {
-	return python_resolve(config, resolution, err);
+	const struct environments *all = config;
+
+	vec_each (settings, all) {
+		const struct pins old = old_pins(resolution, settings, settings == all->items);
+		struct python_target target;
+		const struct wheel_builder builder = { .state = resolution->state,
+						       .tree = resolution->beneath,
+						       .settings = settings,
+						       .target = &target };
+		struct pins pins;
+
+		if (!find_target(all, settings, resolution, &target, err) ||
+		    !python_resolve(&builder, resolution, &old, &pins, err))
+			return fail_in(settings, err);
+		vec_each (pin, &pins) {
+			pin_set(resolution->arena, pin, PIN_ENVIRONMENT, settings->environment);
+			vec_push(resolution->arena, &resolution->pins, *pin);
+		}
+	}
+	return true;
 }
 
 static bool verify_python(const void *config UNUSED, struct resolution *resolution,
@@ -39,139 +95,121 @@ static bool verify_python(const void *config UNUSED, struct resolution *resoluti
 	return true;
 }
 
-static bool find_interpreter(const struct image_state *state, struct python_target *out,
-			     struct error *err)
-{
-	struct provided provided;
-
-	if (!image_state_provides(state, &provided, err) ||
-	    !python_target_of(state->arena, &provided, state->platform, out, err))
-		return false;
-	return tree_follow(state->tree, out->executable) ||
-	       fail(err, FAULT_INPUT, "[python] needs %s, and the image lacks it", out->executable);
-}
-
-/* Before anything is installed, so that no other wheel can change what is built. */
-static bool build_sdists(struct image_state *state, const struct python_target *target,
-			 const struct pins *all, struct wheels *wheels, struct error *err)
-{
-	vec_each (wheel, wheels) {
-		const struct pin *pin = wheel->pin;
-
-		if (python_pin_is_wheel(pin))
-			continue;
-		if (!plan_needs_sandbox(state->plan)) {
-			fail(err, FAULT_INPUT,
-			     "\"%s\" %s has no wheel, and building its sdist needs the sandbox",
-			     pin->name, pin->version);
-			return fail_hint(err, "take `bytecode = false` out of [python]");
-		}
-		struct pins requirements = python_pins_for(state->arena, all, pin->name);
-
-		if (!sdist_build(state, target, pin, &requirements, &wheel->archive, err))
-			return fail_within(err, "building \"%s\" %s", pin->name, pin->version);
-	}
-	return true;
-}
-
-/* A login shell sets PATH anew, so it is told as well. */
-static bool activate(struct image_state *state, const struct python_settings *settings,
-		     const struct venv *venv, struct error *err)
-{
-	struct arena *arena = state->arena;
-
-	if (!venv->existed || !starts_with(pairs_get(&state->config.env, "PATH"),
-					   arena_printf(arena, "%s:", venv->bin)))
-		image_config_prepend_path(arena, &state->config, venv->bin);
-	if (!pairs_get(&settings->image->config.env, "VIRTUAL_ENV"))
-		pairs_set(arena, &state->config.env,
-			  arena_printf(arena, "VIRTUAL_ENV=%s", venv->prefix));
-	return !tree_follow(state->tree, "/etc/profile.d") ||
-	       tree_write_file(state->tree, state->ctx->store, "/etc/profile.d/python-venv.sh",
-			       0644, origin_of(ORIGIN_PYTHON, "venv"),
-			       str_from(arena_printf(arena, ". %s/activate\n", venv->bin)), err);
-}
-
-static void hint_layers(struct image_state *state, const struct pins *pins)
-{
-	vec_each (pin, pins)
-		vec_push(state->arena, &state->layer_hints,
-			 { .origin = origin_of_package("pypi", pin->name),
-			   .source = pin->name,
-			   .size = pin->file.size });
-}
-
-static bool install(struct image_state *state, const struct python_settings *settings,
-		    const struct venv *venv, struct installed_projects *installed,
-		    struct wheels *wheels, struct error *err)
-{
-	if (!wheels_install(state->ctx, venv, wheels, err) ||
-	    !installed_projects_replace(state, installed, wheels, err))
-		return false;
-	if (!wheels_describe(state, settings, venv->target, wheels, installed, err) ||
-	    !wheels_add_files(wheels, &settings->image->remove, state->tree, err))
-		return false;
-	return wheels_check_libraries(state, wheels, err) &&
-	       (!settings->bytecode || bytecode_add(state, venv, wheels, err));
-}
-
 static bool apply_python(const void *config, struct image_state *state, struct error *err)
 {
-	const struct python_settings *settings = config;
-	const struct store *store = state->ctx->store;
-	const struct pins all = image_state_pins(state, "pypi"),
-			  pins = python_pins_for(state->arena, &all, NULL);
-	AUTO(wheels) wheels = wheels_of_pins(state->arena, &pins);
-	struct installed_projects installed;
-	struct python_target target;
-	struct venv venv;
+	const struct environments *all = config;
+	const struct pins locked = image_state_pins(state, "pypi");
+	struct python_target *targets = arena_array(state->arena, struct python_target, all->len);
+	AUTO(arena) scratch = { 0 };
+	/* Wheels are built on this, so that nothing that is installed can change them. */
+	struct wheel_builder builder = { .state = state,
+					 .tree = tree_clone(&scratch, state->tree) };
+	struct pins earlier = { 0 };
 
-	vec_each (file, &settings->imported)
-		image_state_add_local_file(state, file->path, &file->saved);
-	hint_layers(state, &pins);
-	if (!find_interpreter(state, &target, err) ||
-	    !installed_projects_read(state->arena, store, state->tree, &target, settings->prefix,
-				     &installed, err))
-		return false;
-	if (!python_check_pins(state->plan, settings, &target, &pins, &installed, err) ||
-	    !build_sdists(state, &target, &all, &wheels, err))
-		return false;
-	return venv_create(state->arena, store, state->tree, &target, settings->prefix, &venv,
-			   err) &&
-	       install(state, settings, &venv, &installed, &wheels, err) &&
-	       activate(state, settings, &venv, err);
+	for (size_t i = 0; i < all->len; i++)
+		if (!python_target_of(state->arena, state, all->items[i].interpreter, &targets[i],
+				      err))
+			return fail_in(&all->items[i], err);
+	for (size_t i = 0; i < all->len; i++) {
+		builder.settings = &all->items[i];
+		builder.target = &targets[i];
+		const struct pins pins =
+			python_pins_of(state->arena, &locked, builder.settings->environment);
+
+		if (!python_environment_install(&builder, &pins, &earlier, err))
+			return fail_in(builder.settings, err);
+		vec_each (pin, &pins)
+			if (!pin_get(pin, PIN_BUILD_FOR))
+				vec_push(&scratch, &earlier, *pin);
+	}
+	builder.settings = all->items;
+	builder.target = targets;
+	return python_environment_activate(&builder, err);
 }
 
 static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
 {
-	const struct python_settings *settings = config;
-
-	if (settings->requirements.len)
-		strings_push(arena, names, settings->mirror);
+	vec_each (settings, (const struct environments *)config)
+		if (settings->packages.len || settings->requirements.len)
+			strings_push(arena, names, settings->mirrors.items[0]);
 }
 
-static const struct operation_type python_operation = {
-	.name = "python",
-	.needs_sandbox = python_needs_sandbox,
-	.apply = apply_python,
-	.ecosystem = "pypi",
-	.resolves_on = RESOLVES_ON_BASE,
-	.list_mirrors = list_mirrors,
-	.request = request_python,
-	.resolve = resolve_python,
-	.verify = verify_python,
-};
+#define PYTHON_OPERATION(needed)                                                               \
+	{                                                                                      \
+		.name = "python", .needs_sandbox = needs_sandbox, .apply = apply_python,       \
+		.ecosystem = "pypi", .resolves_on = (needed), .list_mirrors = list_mirrors,    \
+		.request = request_python, .resolve = resolve_python, .verify = verify_python, \
+	}
 
-bool python_parse(const struct table_scope *scope, const struct toml *table, struct error *err)
+static const struct operation_type on_base = PYTHON_OPERATION(RESOLVES_ON_BASE),
+				   on_tree = PYTHON_OPERATION(RESOLVES_ON_ALL_BEFORE);
+
+static bool add_environment(const struct table_scope *scope, const struct toml *table,
+			    struct environments *all, struct error *err)
 {
-	struct python_settings *settings = arena_new(scope->arena, struct python_settings);
-	const struct local_root root =
-		scope->local_root(scope, toml_get(table, "lockfile") ?: table);
+	struct python_settings settings;
 
-	scope_add(scope, &python_operation, settings, table);
-	if (!python_settings_parse(scope->arena, root, table, settings, err))
+	if (all->len == MAX_ENVIRONMENTS)
+		return toml_fail(table, err, "a stage can have at most %d [[python]] tables",
+				 MAX_ENVIRONMENTS);
+	if (!python_settings_parse(scope, table, &settings, err))
 		return false;
-	settings->image = scope->settings;
-	return toml_get(scope->tables, "apt") || toml_get(scope->tables, "base") ||
-	       python_fail_without_interpreter(err);
+	vec_each (other, all) {
+		if (!path_is_within(settings.prefix, other->prefix) &&
+		    !path_is_within(other->prefix, settings.prefix))
+			continue;
+		toml_fail(table, err, "another [[python]] already has %s", other->prefix);
+		return fail_hint(err, "give each a \"prefix\" of its own");
+	}
+	vec_push(scope->arena, all, settings);
+	return true;
+}
+
+static bool has_any(const struct toml *tables, struct strings keys)
+{
+	vec_each (key, &keys)
+		if (toml_get(tables, *key))
+			return true;
+	return false;
+}
+
+static bool add_operation(const struct table_scope *scope, const struct toml *node,
+			  struct environments *all, struct error *err)
+{
+	/* With none of these, only a file or a download can bring the interpreter. */
+	bool is_late = !has_any(scope->tables, STRINGS("apt", "base", "conda"));
+
+	if (is_late && !has_any(scope->tables, STRINGS("file", "download")))
+		return python_fail_without_interpreter(err);
+	all->resolves_on_tree = toml_get(scope->tables, "conda");
+	vec_each (settings, all) {
+		is_late |= settings->interpreter || settings->projects.len;
+		all->resolves_on_tree |= is_late || python_settings_have_sources(settings);
+		settings->environment = all->len > 1 ? settings->prefix : NULL;
+	}
+	(is_late ? scope_add_late : scope_add)(scope, all->resolves_on_tree ? &on_tree : &on_base,
+					       all, node);
+	return true;
+}
+
+bool python_parse(const struct table_scope *scope, const struct toml *node, struct error *err)
+{
+	struct environments *all = arena_new(scope->arena, struct environments);
+	const bool is_list = node->type == TOML_ARRAY;
+	const size_t count = is_list ? node->len : 1;
+	const struct toml *checked, *tables = is_list ? node->items : node;
+
+	if (!(is_list ? toml_read_tables : toml_read_table)(scope->arena, node, &checked, err))
+		return false;
+	if (is_list)
+		*scope->needs_format_2 = "the recipe has [[python]]";
+	for (size_t i = 0; i < count; i++)
+		if (!add_environment(scope, &tables[i], all, err))
+			return false;
+	if (count && !add_operation(scope, node, all, err))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		scope_add_owner(scope, &tables[i],
+				&(struct owned_paths){ .trees = STRINGS(all->items[i].prefix) });
+	return true;
 }

@@ -3,8 +3,24 @@
 #include "base/text/path.h"
 #include "base/text/text.h"
 #include "base/toml/toml.h"
+#include "builder/inputs/python/direct_url.h"
 #include "oci/tree/unpack.h"
 #include "sbom/metadata/python.h"
+
+/* A few old sdists were packed from inside the project's folder. */
+static bool has_top_folder(const struct entries *entries)
+{
+	bool has_project_at_root = false;
+
+	vec_each (entry, entries) {
+		const char *path = (*entry)->path;
+
+		if (path_matches("/*/PKG-INFO", path) && !strstr(path, ".egg-info/"))
+			return true;
+		has_project_at_root |= streq(path, "/setup.py") || streq(path, "/pyproject.toml");
+	}
+	return !has_project_at_root;
+}
 
 static bool read_files(struct arena *arena, const struct store *store, const struct pin *pin,
 		       struct tree *tree, struct error *err)
@@ -15,15 +31,18 @@ static bool read_files(struct arena *arena, const struct store *store, const str
 
 	if (!unpack(arena, store, &source, &unpacked, err))
 		return false;
+	bool strips = !pin_get(pin, "commit") && has_top_folder(&unpacked.entries);
+
 	vec_each (item, &unpacked.entries) {
 		struct tree_entry entry = **item;
+		bool is_nested = str_cut(str_from(entry.path + 1), '/', &folder, &rest);
 
-		if (!str_cut(str_from(entry.path + 1), '/', &folder, &rest))
+		if (strips ? !is_nested : !folder.len)
 			continue;
-		if (top.len && !str_eq(top, folder))
+		if (strips && top.len && !str_eq(top, folder))
 			return fail(err, FAULT_INPUT, "has more than one top folder");
 		top = folder;
-		entry.path = rest.ptr - 1;
+		entry.path = strips ? rest.ptr - 1 : entry.path;
 		entry.origin = origin_of(ORIGIN_PYTHON, "source");
 		entry.uid = entry.gid = 0;
 		entry.xattrs = (struct xattrs){ 0 };
@@ -145,18 +164,52 @@ static bool read_dependencies(struct arena *arena, const struct store *store,
 						 : read_egg_info(arena, store, out, err);
 }
 
+static bool read_pyproject(struct arena *arena, const struct store *store, struct toml *pyproject,
+			   struct sdist *out, struct error *err)
+{
+	const char *path = arena_printf(arena, "%s/pyproject.toml", out->folder);
+	struct str saved, text;
+
+	if (!tree_read_file(arena, out->files, store, path, &saved, err) ||
+	    !text_decode(arena, saved, &text, err))
+		return false;
+	return toml_parse(arena, "pyproject.toml", text, pyproject, err) &&
+	       read_build_system(arena, toml_get(pyproject, "build-system"), out, err);
+}
+
+bool sdist_read_folder(struct arena *arena, const struct store *store, const struct tree *tree,
+		       const char *folder, struct sdist *out, struct error *err)
+{
+	struct toml pyproject;
+
+	*out = (struct sdist){ .files = tree, .folder = folder };
+	if (!tree_follow(tree, arena_printf(arena, "%s/pyproject.toml", folder)) &&
+	    !tree_follow(tree, arena_printf(arena, "%s/setup.py", folder)))
+		return fail(err, FAULT_INPUT, "%s has neither a pyproject.toml nor a setup.py",
+			    *folder ? folder : "it");
+	return read_pyproject(arena, store, &pyproject, out, err);
+}
+
+static bool read_archive(struct arena *arena, const struct store *store, const struct pin *pin,
+			 struct sdist *out, struct error *err)
+{
+	struct tree *files = tree_new(arena);
+	struct direct_url url;
+	struct toml pyproject;
+
+	*out = (struct sdist){ .files = files, .folder = "" };
+	if (!read_files(arena, store, pin, files, err))
+		return false;
+	if (pin_get(pin, PIN_FROM))
+		return direct_url_parse(arena, pin_get(pin, PIN_FROM), &url, err) &&
+		       sdist_read_folder(arena, store, files, url.subdirectory, out, err);
+	return read_pyproject(arena, store, &pyproject, out, err) &&
+	       read_dependencies(arena, store, toml_get(&pyproject, "project"), out, err);
+}
+
 bool sdist_read(struct arena *arena, const struct store *store, const struct pin *pin,
 		struct sdist *out, struct error *err)
 {
-	struct toml pyproject;
-	struct str saved, text;
-
-	*out = (struct sdist){ tree_new(arena) };
-	return (read_files(arena, store, pin, out->files, err) &&
-		tree_read_file(arena, out->files, store, "/pyproject.toml", &saved, err) &&
-		text_decode(arena, saved, &text, err) &&
-		toml_parse(arena, "pyproject.toml", text, &pyproject, err) &&
-		read_build_system(arena, toml_get(&pyproject, "build-system"), out, err) &&
-		read_dependencies(arena, store, toml_get(&pyproject, "project"), out, err)) ||
+	return read_archive(arena, store, pin, out, err) ||
 	       fail_within(err, "%s", path_name(pin->path));
 }

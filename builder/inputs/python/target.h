@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/lock/lock.h"
-#include "builder/provides.h"
+#include "builder/state.h"
 #include "oci/tree/content.h"
 
 struct python_target {
@@ -15,10 +15,13 @@ struct python_target {
 	bool has_musl;
 };
 
-/* Fails with FAULT_INPUT if no CPython 3 is provided. */
-MUST_CHECK bool python_target_of(struct arena *arena, const struct provided *provided,
-				 const struct platform *platform, struct python_target *out,
-				 struct error *err);
+/* The interpreter @named, or else the first on PATH. Fails with FAULT_INPUT if it is no CPython 3.
+ */
+MUST_CHECK bool python_target_of(struct arena *arena, const struct image_state *state,
+				 const char *named, struct python_target *out, struct error *err);
+/* The first that a base has or pins promise. @path is the recipe's own PATH, or NULL. */
+MUST_CHECK bool python_target_foresee(const struct resolution *resolution, const char *path,
+				      struct python_target *out, struct error *err);
 bool python_fail_without_interpreter(struct error *err);
 
 /* "Python 3.11.2 on linux/amd64 with glibc 2.36" */

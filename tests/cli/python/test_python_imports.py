@@ -91,6 +91,28 @@ def test_pylock_markers_select_extras_and_groups(project, index):
     assert list(versions(project)) == ["a", "c"]
 
 
+def test_poetry_groups_extras_and_markers_select(project, index):
+    def entry(wheel, more):
+        egg = f'{{ file = "{wheel.name}-1.0-py2.7.egg", hash = "md5:0" }}'
+        own = f'{{ file = "{wheel.filename}", hash = "sha256:{wheel.sha256}" }}'
+        head = f'name = "{wheel.name}"\nversion = "{wheel.version}"\nfiles = [{egg}, {own}]'
+        return f"[[package]]\n{head}\n{more}\n"
+
+    index.publish(A, B, C, *OTHERS)
+    project.write(
+        "poetry.lock",
+        entry(A, 'groups = ["main"]\ndependencies = { b = ">=1" }')
+        + entry(B, 'groups = ["main"]\nmarkers = \'extra == "fast"\'')
+        + entry(C, 'groups = ["main", "dev"]\nmarkers = { main = \'os_name == "nt"\' }')
+        + '[extras]\nfast = ["b"]\n[metadata]\nlock-version = "2.1"\ncontent-hash = ""\n',
+    )
+    lock(project, importing("poetry.lock"))
+    assert list(versions(project)) == ["a"]
+    lock(project, importing("poetry.lock", 'extras = ["fast"]\ngroups = ["dev"]'))
+    assert versions(project) == {"a": "1.0", "b": "1.0", "c": "1.0"}
+    assert 'no group "x"' in lock(project, importing("poetry.lock", 'groups = ["x"]'), status=3)
+
+
 def test_an_imported_hash_binds_the_mirror(project, index):
     index.publish(Wheel("c", files={"c.py": "VERSION = 'evil'"}))
     project.write("pylock.toml", pylock(package(C)))
@@ -174,7 +196,7 @@ BAD_IMPORTS = [
     ("pylock.toml", 'lock-version = "2.0"', "1.x can be imported"),
     ("pylock.toml", pylock(package(A), package(A)), 'two entries of "a"'),
     ("pylock.toml", pylock(package(A, 'marker = "os_name =="')), "not an environment marker"),
-    ("pylock.toml", pylock('name = "a"\nvcs = { type = "git" }'), 'of the kind "vcs"'),
+    ("pylock.toml", pylock('name = "a"\nvcs = { type = "hg" }'), 'of the kind "hg"'),
     ("pylock.toml", pylock(package(A).replace('"a"', '"b"')), "not a wheel or an sdist of b"),
     ("pylock.toml", pylock(package(A).replace("sha256", "md5")), "no valid SHA-256"),
     ("pylock.toml", pylock(package(Wheel("a", tag="py3-none-win_amd64"))), "nor a wheel for"),
@@ -182,8 +204,9 @@ BAD_IMPORTS = [
     ("uv.lock", "version = 2", "of version 1"),
     ("uv.lock", "version = 1", "no project to start from"),
     ("uv.lock", UV_ROOT, 'has no package "a"'),
-    ("uv.lock", UV_ROOT + '[[package]]\nname = "a"\nsource = { git = "x" }', 'the kind "git"'),
-    ("requirements.txt", "\n-e .", "requirements.txt:2: the option -e cannot be imported"),
+    ("uv.lock", UV_ROOT + '[[package]]\nname = "a"\nsource = { path = "a.whl" }', 'kind "path"'),
+    ("requirements.txt", "\n--use-feature x", "requirements.txt:2: the option --use-feature cannot"),
+    ("poetry.lock", '[metadata]\nlock-version = "2.0"\ncontent-hash = ""', "with Poetry 2"),
     ("requirements.txt", "./a.whl", "a path or URL cannot be"),
     ("requirements.txt", "a==1 --hash=md5:00", '--hash takes "sha256:"'),
     ("requirements.txt", "-r requirements.txt", "do they form a loop?"),

@@ -159,10 +159,36 @@ def test_a_missing_shared_library_is_a_warning_every_time(project, index, tmp_pa
         assert 'add "libgl1" to [apt]' in said
 
 
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"smuggled": {"a.py": "other"}}, "a.py does not have the hash that RECORD gives"),
+        ({"smuggled": {"more.txt": "x"}}, "RECORD does not list more.txt"),
+        ({"algorithm": "md5"}, "RECORD has no SHA-2 hash"),
+    ],
+)
+def test_a_wrong_record_is_a_warning_every_time(project, index, options, words):
+    index.publish(Wheel("a", **options))
+    for _ in range(2):
+        image = project.build(recipe("a", python="bytecode = false"))
+        assert "a 1.0 is irregular" in image.result.stderr and words in image.result.stderr
+    written = record_hash(image.files[f"{SITE}/a.py"].text.encode())
+    assert f"a.py,{written}" in image.files[f"{SITE}/a-1.0.dist-info/RECORD"].text
+
+
+def test_a_collision_that_no_program_depends_on_is_a_warning(project, index):
+    def strays(name, padding=""):
+        shared = "__path__ = __import__('pkgutil').extend_path(__path__, __name__)"
+        texts = {"LICENSE": name, "tests/a.py": name, "ns/__init__.py": f"{shared} # {name}"}
+        return Wheel(name, files={**texts, f"{name}{padding}.txt": ""})
+
+    index.publish(strays("a"), strays("b", padding="x" * 50))
+    image = project.build(recipe("a", "b"))
+    assert f'{SITE}/LICENSE and other files; that of "b" is kept' in image.result.stderr
+    assert image.files[f"{SITE}/LICENSE"].text == image.files[f"{SITE}/tests/a.py"].text == "b"
+
+
 BAD_WHEELS = [
-    ({"smuggled": {"a.py": "evil"}}, 1, "a.py does not have the hash that RECORD gives"),
-    ({"smuggled": {"evil.pth": "x"}}, 1, "RECORD does not list evil.pth"),
-    ({"algorithm": "md5"}, 1, "RECORD has no SHA-2 hash"),
     ({"files": {"../../evil": ""}}, 3, 'entry "../../evil"'),
     ({"files": {"a/.wh.b": ""}}, 3, "whiteout"),
     ({"files": {"DATA/other/x": ""}}, 3, "none of purelib"),

@@ -186,14 +186,18 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 		      struct npm_lock *out, struct error *err)
 {
 	struct arena *arena = resolution->arena;
-	const char *node = config->node ?: resolution->provided.node_version;
+	const struct program_search search =
+		image_state_search(resolution->state, NULL, &resolution->provided.promises);
+	struct provided_program node;
 	AUTO(proxy) proxy = { 0 };
 	struct process_result result;
 	struct str text;
 
+	if (!provided_node(arena, &search, &node, err))
+		return false;
 	if (!proxy_start(arena, resolution->fetcher, config->mirror, &proxy, err) ||
 	    !write_project(config, resolution, proxy.folder, err) ||
-	    !write_preamble(arena, &proxy, node, err))
+	    !write_preamble(arena, &proxy, config->node ?: node.version, err))
 		return false;
 	/* As variables, since an npm that predates them would refuse them as flags. */
 	strings_extend(arena, &proxy.env,

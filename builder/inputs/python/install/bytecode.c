@@ -10,6 +10,7 @@
 /* Of source. Changing it, or the script, changes the output, and so needs a new KEY_NAME. */
 #define BATCH_SIZE (6 * MIB)
 #define KEY_NAME "bytecode 2"
+#define FIRST_HASHING_MINOR 7
 
 /* Otherwise the heap is handed back after each module, and faulted in again for the next. */
 #define KEEP_THE_HEAP                                                                        \
@@ -156,7 +157,7 @@ static struct digest cache_key(const struct compilation *job, const struct diges
 
 	image_state_begin_key(&hasher, job->state, KEY_NAME);
 	hasher_add_digest(&hasher, toolchain);
-	hasher_add_text(&hasher, wheel->pin->name);
+	hasher_add_text(&hasher, wheel_origin(wheel)->name);
 	vec_each (file, &wheel->files) {
 		if (!is_module(job->venv, *file))
 			continue;
@@ -216,6 +217,9 @@ bool bytecode_add(struct image_state *state, const struct venv *venv, struct whe
 	VEC(struct cache_entry) entries = { 0 };
 	AUTO(arena) scratch = { 0 };
 
+	/* Until then bytecode went by a file's time alone. */
+	if (venv->target->minor < FIRST_HASHING_MINOR)
+		return true;
 	if (!toolchain_extract(state->arena, state->ctx->store, state->tree, venv->target,
 			       &job.toolchain, err))
 		return false;

@@ -23,7 +23,7 @@ struct graph {
 };
 
 static void add_node(struct graph *graph, const struct python_target *target, const struct pin *pin,
-		     struct str metadata)
+		     const struct origin *origin, struct str metadata)
 {
 	struct arena *arena = graph->arena;
 	struct node *node = arena_new(arena, struct node);
@@ -33,9 +33,11 @@ static void add_node(struct graph *graph, const struct python_target *target, co
 		pin,
 		{ "pypi", pin->name, pin->version,
 		  purl_format(arena, &(struct purl){ "pypi", NULL, pin->name, pin->version }),
-		  .artifact = pin->file, .origin = origin_of_package("pypi", pin->name) },
+		  .origin = origin },
 		.scope.target = target,
 	};
+	if (pin->mirror && pin_is_fetched(pin))
+		node->component.artifact = pin->file;
 	metadata_describe(arena, metadata, &node->component);
 	vec_each (text, &declared) {
 		AUTO(error) malformed = { 0 };
@@ -92,6 +94,9 @@ static bool add_edge(struct graph *graph, struct node *node,
 
 	if (!other && !python_pin_is_wheel(node->pin)) {
 		fail(err, FAULT_INPUT, "%s", problem);
+		if (!pin_is_fetched(node->pin))
+			return fail_hint(err, "the project has changed since it was locked: run "
+					      "`imgbuild lock RECIPE --update`");
 		return fail_hint(err,
 				 "its sdist says so only once built; add \"%s%s\" to your packages",
 				 dependency->name, dependency->specifiers);
@@ -100,29 +105,23 @@ static bool add_edge(struct graph *graph, struct node *node,
 	return true;
 }
 
-static bool is_named(const struct python_settings *settings, const char *name)
+bool wheels_describe(struct image_state *state, const struct python_asked *asked,
+		     const struct wheels *wheels, const struct installed_projects *installed,
+		     struct error *err)
 {
-	vec_each (requirement, &settings->requirements)
-		if (streq(requirement->name, name))
-			return true;
-	return false;
-}
-
-bool wheels_describe(struct image_state *state, const struct python_settings *settings,
-		     const struct python_target *target, const struct wheels *wheels,
-		     const struct installed_projects *installed, struct error *err)
-{
+	const struct python_target *target = asked->target;
 	struct graph graph = { state->arena, state->ctx->reporter };
 
 	vec_each (wheel, wheels)
-		add_node(&graph, target, wheel->pin, wheel->metadata);
+		add_node(&graph, target, wheel->pin, wheel_origin(wheel), wheel->metadata);
 	vec_each (project, installed) {
 		struct pin *unpinned = arena_new(state->arena, struct pin);
 
 		*unpinned = (struct pin){ .name = project->name, .version = project->version };
-		add_node(&graph, target, unpinned, project->metadata);
+		add_node(&graph, target, unpinned, NULL, project->metadata);
 	}
-	activate_extras(&graph, &settings->requirements, &(struct marker_scope){ target });
+	activate_extras(&graph, &asked->named, &(struct marker_scope){ target });
+	activate_extras(&graph, &asked->imported, &(struct marker_scope){ target });
 	for (bool changed = true; changed;) {
 		changed = false;
 		vec_each (node, &graph.nodes)
@@ -138,7 +137,8 @@ bool wheels_describe(struct image_state *state, const struct python_settings *se
 		struct node *node = *item;
 
 		node->component.requested =
-			settings->lockfile ? !node->is_needed : is_named(settings, node->pin->name);
+			(asked->has_lockfile && !node->is_needed) ||
+			python_requirements_find(&asked->named, node->pin->name);
 		if (node->pin->path)
 			vec_push(state->arena, &state->inventory.components, node->component);
 	}

@@ -12,8 +12,10 @@ MUST_CHECK bool wheels_install(const struct build_context *ctx, const struct ven
 			       struct wheels *wheels, struct error *err);
 
 /*
- * Adds their files to @tree. Fails with FAULT_INPUT, naming both owners, if a path
- * would have two contents, unless it matches one of the patterns in @removed.
+ * Adds their files to @tree. Of two packages' different files at one path, the first stays, with
+ * a warning, if no program can depend on that. Otherwise it fails with FAULT_INPUT, naming both,
+ * unless the path matches one of the patterns in @removed.
  */
-MUST_CHECK bool wheels_add_files(const struct wheels *wheels, const struct strings *removed,
+MUST_CHECK bool wheels_add_files(const struct build_context *ctx, const struct venv *venv,
+				 struct wheels *wheels, const struct strings *removed,
 				 struct tree *tree, struct error *err);

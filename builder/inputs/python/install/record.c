@@ -110,9 +110,10 @@ static bool respell(struct arena *arena, const struct store *store, struct rows 
 }
 
 bool record_check(struct arena *arena, const struct store *store, const struct tree_entry *record,
-		  struct entries *files, struct error *err)
+		  struct entries *files, const char **irregularity, struct error *err)
 {
 	VEC(const struct tree_entry **) unlisted = { 0 };
+	struct strings findings = { 0 };
 	struct str text;
 
 	if (!content_read(arena, store, record, &text, err))
@@ -124,21 +125,27 @@ bool record_check(struct arena *arena, const struct store *store, const struct t
 
 		if (is_record_or_signature(record, (*file)->path))
 			continue;
-		if (!listed)
+		if (!listed) {
 			vec_push(arena, &unlisted, file);
-		else if (check_file(arena, store, *file, listed, err))
-			map_put(arena, &rows.hashes, (*file)->path, NULL);
-		else
+			continue;
+		}
+		map_put(arena, &rows.hashes, (*file)->path, NULL);
+		if (check_file(arena, store, *file, listed, err))
+			continue;
+		if (err->fault != FAULT_REJECTED)
 			return false;
+		strings_push(arena, &findings, arena_strdup(arena, err->message));
+		error_release(err);
 	}
-	if (unlisted.len > MAX_RESPELLED)
-		return fail(err, FAULT_REJECTED,
-			    "more than %d files are not in RECORD as they are spelt",
-			    MAX_RESPELLED);
 	vec_each (file, &unlisted)
-		if (!respell(arena, store, &rows, *file))
-			return fail(err, FAULT_REJECTED, "RECORD does not list %s",
-				    (**file)->path + 1);
+		if (unlisted.len > MAX_RESPELLED || !respell(arena, store, &rows, *file))
+			strings_pushf(arena, &findings, "RECORD does not list %s",
+				      (**file)->path + 1);
+	if (findings.len > 1)
+		*irregularity = arena_printf(arena, "%s, and it is wrong about %zu more",
+					     findings.items[0], findings.len - 1);
+	else
+		*irregularity = findings.len ? findings.items[0] : NULL;
 	return true;
 }
 

@@ -4,14 +4,14 @@
 #include "oci/tree/content.h"
 
 /*
- * Fails with FAULT_REJECTED unless @record, one of @files, lists each of the others with its
- * true hash. Paths are those of the archive, from its root.
+ * Sets @irregularity unless @record, one of @files, lists each of the others with its true hash.
+ * Paths are those of the archive, from its root.
  *
  * The zip reader composes accented letters, so such a file gets back the name that RECORD spells.
  */
 MUST_CHECK bool record_check(struct arena *arena, const struct store *store,
 			     const struct tree_entry *record, struct entries *files,
-			     struct error *err);
+			     const char **irregularity, struct error *err);
 
 /* The text of the RECORD at @path for the installed @files, with paths from @site_packages. */
 struct str record_format(struct arena *arena, const char *site_packages, const char *path,

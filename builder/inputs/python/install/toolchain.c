@@ -31,15 +31,26 @@ static bool copy(struct extraction *job, const struct tree_entry *file, const ch
 	return tree_add(job->tree, &plain, err);
 }
 
+/* Red Hat's builds keep it in lib64. */
+static const char *library_folder(const struct extraction *job)
+{
+	const char *usual =
+		path_join(job->arena, job->home,
+			  arena_printf(job->arena, "lib/python%s/", job->target->series));
+
+	if (tree_follow(job->image, arena_printf(job->arena, "%sencodings", usual)))
+		return usual;
+	return path_join(job->arena, job->home,
+			 arena_printf(job->arena, "lib64/python%s/", job->target->series));
+}
+
 /* What starting up imports, and what a coding line or a name beyond ASCII makes it import. */
 static bool copy_modules(struct extraction *job, struct error *err)
 {
 	const struct strings prefixes = STRINGS(
 		"abc.py", "codecs.py", "io.py", "linecache.py", "encodings/",
 		"lib-dynload/unicodedata.", "lib-dynload/_codecs_", "lib-dynload/_multibytecodec.");
-	const char *library =
-		path_join(job->arena, job->home,
-			  arena_printf(job->arena, "lib/python%s/", job->target->series));
+	const char *library = library_folder(job);
 	AUTO(arena) scratch = { 0 };
 	struct entries entries = tree_list(&scratch, job->image);
 

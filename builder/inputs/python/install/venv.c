@@ -43,9 +43,18 @@ struct venv venv_locate(struct arena *arena, const struct tree *tree,
 			     .python = path_join(arena, bin, "python"),
 			     .site_packages = arena_printf(arena, "%s/lib/python%s/site-packages",
 							   prefix, target->series) };
+	const struct tree_entry *program = tree_follow(tree, target->executable),
+				*folder = tree_follow(tree, bin);
+	bool has_packages = tree_follow(tree, venv.site_packages);
 
 	venv.existed = tree_follow(tree, path_join(arena, prefix, "pyvenv.cfg")) &&
-		       tree_follow(tree, venv.python) && tree_follow(tree, venv.site_packages);
+		       tree_follow(tree, venv.python) && has_packages;
+	venv.is_virtual = venv.existed || !has_packages || !program || !folder ||
+			  !streq(path_parent(arena, program->path), folder->path);
+	if (!venv.is_virtual) {
+		venv.existed = true;
+		venv.python = program->path;
+	}
 	return venv;
 }
 

@@ -7,7 +7,8 @@ struct venv {
 	const struct python_target *target;
 	const char *prefix;
 	const char *bin, *python, *site_packages;
-	bool existed; /* in the base */
+	bool existed;	 /* in the base */
+	bool is_virtual; /* or else the prefix is the interpreter's own */
 };
 
 /* Its paths, and whether @tree has it for this interpreter already. */

@@ -18,6 +18,7 @@ struct installing {
 	const struct venv *venv;
 	const struct pin *pin;
 	const struct origin *origin;
+	const char *direct_url;
 
 	struct tree *archive;
 	struct entries members;
@@ -82,7 +83,7 @@ static const char *info_path(const struct installing *job, const char *root, con
 	return arena_printf(job->arena, "%s%s.dist-info/%s", root, job->stem, name);
 }
 
-static bool check_archive(struct installing *job, struct error *err)
+static bool check_archive(struct installing *job, const char **irregularity, struct error *err)
 {
 	const struct tree_entry *record = tree_find(job->archive, info_path(job, "", "RECORD"));
 	struct str text;
@@ -95,8 +96,9 @@ static bool check_archive(struct installing *job, struct error *err)
 	if (!starts_with(version, "1."))
 		return fail(err, FAULT_INPUT, "has Wheel-Version %s, and only 1.x can be installed",
 			    version);
-	return record ? record_check(job->arena, job->store, record, &job->members, err)
-		      : fail(err, FAULT_REJECTED, "has no RECORD");
+	*irregularity = record ? NULL : "it has no RECORD";
+	return !record ||
+	       record_check(job->arena, job->store, record, &job->members, irregularity, err);
 }
 
 static const char *scheme_folder(const struct installing *job, struct str scheme)
@@ -106,8 +108,9 @@ static const char *scheme_folder(const struct installing *job, struct str scheme
 	if (str_is(scheme, "purelib") || str_is(scheme, "platlib"))
 		return venv->site_packages;
 	if (str_is(scheme, "headers"))
-		return arena_printf(job->arena, "%s/include/site/python%s/%s", venv->prefix,
-				    venv->target->series, job->pin->name);
+		return arena_printf(job->arena, "%s/include%s/python%s/%s", venv->prefix,
+				    venv->is_virtual ? "/site" : "", venv->target->series,
+				    job->pin->name);
 	return str_is(scheme, "scripts") ? venv->bin : str_is(scheme, "data") ? venv->prefix : NULL;
 }
 
@@ -188,6 +191,9 @@ static bool place_files(struct installing *job, struct error *err)
 	if (!add_launchers(job, err) || !write_file(job, info_path(job, site_packages, "INSTALLER"),
 						    0644, str_from("imgbuild\n"), err))
 		return false;
+	if (job->direct_url && !write_file(job, info_path(job, site_packages, "direct_url.json"),
+					   0644, str_from(job->direct_url), err))
+		return false;
 	tree_remove(job->installed, record);
 	struct entries files = regular_files(job->arena, job->installed);
 
@@ -195,20 +201,39 @@ static bool place_files(struct installing *job, struct error *err)
 			  record_format(job->arena, site_packages, record, &files), err);
 }
 
+const struct origin *wheel_origin(const struct wheel *wheel)
+{
+	return wheel->origin ?: origin_of_package("pypi", wheel->pin->name);
+}
+
+bool wheel_read_metadata(struct arena *arena, const struct store *store, const struct blob *archive,
+			 struct str *out, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct installing job = { .arena = &scratch,
+				  .store = store,
+				  .origin = origin_of(ORIGIN_PYTHON, "source"),
+				  .archive = tree_new(&scratch) };
+
+	return read_archive(&job, archive, err) &&
+	       tree_read_file(arena, job.archive, store, info_path(&job, "", "METADATA"), out, err);
+}
+
 static bool make_files(const struct store *store, const struct venv *venv, struct wheel *wheel,
 		       struct error *err)
 {
 	struct arena *arena = &wheel->arena;
-	struct installing job = { arena,
-				  store,
-				  venv,
-				  wheel->pin,
-				  origin_of_package("pypi", wheel->pin->name),
+	struct installing job = { .arena = arena,
+				  .store = store,
+				  .venv = venv,
+				  .pin = wheel->pin,
+				  .origin = wheel_origin(wheel),
+				  .direct_url = wheel->direct_url,
 				  .archive = tree_new(arena),
 				  .installed = tree_new(arena) };
 
-	if (!read_archive(&job, &wheel->archive, err) || !check_archive(&job, err) ||
-	    !place_files(&job, err))
+	if (!read_archive(&job, &wheel->archive, err) ||
+	    !check_archive(&job, &wheel->irregularity, err) || !place_files(&job, err))
 		return false;
 	wheel->files = regular_files(arena, job.installed);
 	return true;
@@ -243,19 +268,28 @@ bool wheel_install(const struct store *store, const struct venv *venv, bool igno
 {
 	AUTO(hasher) hasher = { 0 };
 
-	hasher_add_text(&hasher, "wheel 1");
+	hasher_add_text(&hasher, "wheel 2");
 	hasher_add_digest(&hasher, &wheel->archive.digest);
 	hasher_add_uint(&hasher, wheel->archive.size);
 	hasher_add_text(&hasher, wheel->pin->name);
+	hasher_add_text(&hasher, wheel_origin(wheel)->text);
+	hasher_add_text(&hasher, wheel->direct_url);
 	hasher_add_text(&hasher, venv->site_packages);
+	hasher_add_text(&hasher, venv->python);
+	hasher_add_uint(&hasher, venv->is_virtual);
 	struct digest key = hasher_finish(&hasher);
 
 	struct tree_changes listing;
 
-	if (!ignore_cache && listing_load(&wheel->arena, store, &key, &listing))
+	if (!ignore_cache && listing_load(&wheel->arena, store, &key, &listing)) {
 		wheel->files = listing.written;
-	else if (!make_files(store, venv, wheel, err) ||
-		 !listing_save(store, &key, &(struct tree_changes){ .written = wheel->files }, err))
+		return read_identity(store, venv, wheel, err);
+	}
+	if (!make_files(store, venv, wheel, err))
+		return false;
+	/* An irregular one is read each time, so that each build warns of it. */
+	if (!wheel->irregularity &&
+	    !listing_save(store, &key, &(struct tree_changes){ .written = wheel->files }, err))
 		return false;
 	return read_identity(store, venv, wheel, err);
 }

@@ -4,6 +4,9 @@
 #include "base/json/json.h"
 #include "base/text/encoding.h"
 #include "base/text/path.h"
+#include "builder/inputs/git/git.h"
+#include "builder/inputs/mirrored_url.h"
+#include "builder/inputs/python/direct_url.h"
 #include "sbom/versions/pep440.h"
 
 #include <inttypes.h>
@@ -57,6 +60,10 @@ static bool read_json(const struct page *page, struct str text, struct error *er
 			arena_strdup(page->arena, json_text(item, "requires-python"));
 		file->is_yanked =
 			cJSON_IsTrue(json_get(item, "yanked")) || json_text(item, "yanked");
+		const cJSON *metadata =
+			json_get(item, "core-metadata") ?: json_get(item, "dist-info-metadata");
+
+		file->has_metadata = cJSON_IsTrue(metadata) || cJSON_IsObject(metadata);
 	}
 	return true;
 }
@@ -101,7 +108,7 @@ static bool next_attribute(struct str *rest, struct str *name, struct str *value
 static void read_anchor(const struct page *page, struct str *rest)
 {
 	const char *link = "", *requires_python = NULL;
-	bool is_yanked = false;
+	bool is_yanked = false, has_metadata = false;
 	struct str address, fragment;
 
 	for (struct str name, value; next_attribute(rest, &name, &value);) {
@@ -110,6 +117,9 @@ static void read_anchor(const struct page *page, struct str *rest)
 		if (str_is_nocase(name, "data-requires-python"))
 			requires_python = unescape(page->arena, value);
 		is_yanked |= str_is_nocase(name, "data-yanked");
+		if (str_is_nocase(name, "data-core-metadata") ||
+		    str_is_nocase(name, "data-dist-info-metadata"))
+			has_metadata = !str_is_nocase(value, "false");
 	}
 	str_cut(str_from(link), '#', &address, &fragment);
 	const char *path = str_dup(page->arena, str_take_until(&address, "?"));
@@ -122,6 +132,7 @@ static void read_anchor(const struct page *page, struct str *rest)
 		digest_parse_hex(fragment, &file->file.digest);
 	file->requires_python = requires_python;
 	file->is_yanked = is_yanked;
+	file->has_metadata = has_metadata;
 }
 
 static void read_html(const struct page *page, struct str text)
@@ -144,12 +155,14 @@ bool python_index_parse(struct arena *arena, const char *project, const char *ur
 }
 
 bool python_index_read(struct arena *arena, const struct fetcher *fetcher, const char *mirror,
-		       const char *project, struct distributions *out, struct error *err)
+		       const char *project, bool *was_forbidden, struct distributions *out,
+		       struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	const struct fetch wanted = { mirror, arena_printf(&scratch, "%s/", project),
-				      .accept = PAGE_TYPES, .optional = true,
-				      .max_size = MAX_PAGE_SIZE };
+	const struct fetch wanted = {
+		mirror,		  arena_printf(&scratch, "%s/", project), .accept = PAGE_TYPES,
+		.optional = true, .was_forbidden = was_forbidden,	  .max_size = MAX_PAGE_SIZE
+	};
 	struct fetched fetched;
 	struct str text;
 
@@ -179,7 +192,7 @@ static bool fetch_listed(const struct fetcher *fetcher, const struct pin *pin, s
 	struct distributions files;
 	struct fetched fetched;
 
-	if (!python_index_read(&scratch, fetcher, pin->mirror, pin->name, &files, err))
+	if (!python_index_read(&scratch, fetcher, pin->mirror, pin->name, NULL, &files, err))
 		return false;
 	const struct distribution *file = find_file(&files, pin->path);
 
@@ -220,6 +233,18 @@ static bool fetch_by_hash(const struct fetcher *fetcher, const struct pin *pin, 
 		     &fetched, err);
 }
 
+static bool fetch_from_url(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
+{
+	const struct fetch wanted = { .mirror = pin->mirror,
+				      .path = pin->path,
+				      .expected = pin->file };
+	AUTO(arena) scratch = { 0 };
+	struct fetched fetched;
+
+	return pin_get(pin, "commit") ? git_fetch_archive(fetcher, pin, err)
+				      : fetch(&scratch, fetcher, &wanted, &fetched, err);
+}
+
 bool python_index_fetch(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	AUTO(error) unlisted = { 0 };
@@ -229,6 +254,8 @@ bool python_index_fetch(const struct fetcher *fetcher, const struct pin *pin, st
 
 	if (store_has(fetcher->store, &pin->file.digest))
 		return true;
+	if (pin_get(pin, PIN_FROM))
+		return fetch_from_url(fetcher, pin, err);
 	if (!mirrors_find_pinned(fetcher->mirrors, pin->mirror, &mirror, err))
 		return false;
 	if (!mirror->urls.len)
@@ -244,6 +271,24 @@ bool python_index_fetch(const struct fetcher *fetcher, const struct pin *pin, st
 	return false;
 }
 
+/* No index speaks for it, so the file itself is asked for. */
+static bool verify_from_url(struct arena *arena, const struct fetcher *fetcher,
+			    const struct pin *pin, struct strings *problems, struct error *err)
+{
+	const struct fetch wanted = { .mirror = pin->mirror, .path = pin->path, .optional = true };
+	struct fetched fetched;
+
+	if (pin_get(pin, "commit"))
+		return mirrored_url_verify_commit(arena, fetcher, pin, problems, err);
+	if (!fetch(arena, fetcher, &wanted, &fetched, err))
+		return false;
+	if (!digest_eq(&fetched.blob.digest, &pin->file.digest))
+		strings_pushf(arena, problems,
+			      "%s %s: mirror \"%s\" does not have the pinned file at %s", pin->name,
+			      pin->version, pin->mirror, pin->path);
+	return true;
+}
+
 bool python_index_verify(struct arena *arena, const struct fetcher *fetcher, const struct pin *pin,
 			 struct strings *problems, struct error *err)
 {
@@ -251,7 +296,9 @@ bool python_index_verify(struct arena *arena, const struct fetcher *fetcher, con
 	struct distributions files;
 	struct pin listed;
 
-	if (!python_index_read(&scratch, fetcher, pin->mirror, pin->name, &files, err))
+	if (pin_get(pin, PIN_FROM))
+		return verify_from_url(arena, fetcher, pin, problems, err);
+	if (!python_index_read(&scratch, fetcher, pin->mirror, pin->name, NULL, &files, err))
 		return false;
 	const struct distribution *file = find_file(&files, pin->path);
 

@@ -10,9 +10,12 @@
 /* Appends the files of @project on a page that came from @url. Links become absolute. */
 MUST_CHECK bool python_index_parse(struct arena *arena, const char *project, const char *url,
 				   struct str text, struct distributions *out, struct error *err);
-/* Fetches and parses the page. A project that the mirror lacks has no files. */
+/*
+ * Fetches and parses the page. A project that the mirror lacks has no files. If @was_forbidden is
+ * not NULL, a 403 counts as that too, and sets it.
+ */
 MUST_CHECK bool python_index_read(struct arena *arena, const struct fetcher *fetcher,
-				  const char *mirror, const char *project,
+				  const char *mirror, const char *project, bool *was_forbidden,
 				  struct distributions *out, struct error *err);
 
 /* Makes the pin for @file, downloading it if its hash or size is not known yet. */

@@ -1,267 +1,51 @@
 #include "builder/inputs/python/resolve/resolve.h"
 
-#include "base/pool.h"
 #include "base/text/path.h"
-#include "builder/inputs/python/resolve/index.h"
-#include "builder/inputs/python/resolve/solver.h"
-#include "builder/inputs/python/sdist.h"
+#include "builder/inputs/python/install/installed.h"
+#include "builder/inputs/python/resolve/sources.h"
 #include "sbom/versions/pep440.h"
 
-/* Choosing a file for each of some releases, in parallel. */
-struct pinning {
-	const struct python_solver *solver;
-	const struct python_releases *releases;
-	const struct pins *kept;
-	struct arena *arenas;
-	struct pin *pins;
-};
-
-struct pins python_pins_for(struct arena *arena, const struct pins *pins, const char *build_for)
+static bool is_supplied(const struct python_settings *settings, const struct python_givens *givens,
+			const struct python_path_entry *entry)
 {
-	struct pins selected = { 0 };
-
-	vec_each (pin, pins)
-		if (streq(pin_get(pin, PIN_BUILD_FOR), build_for))
-			vec_push(arena, &selected, *pin);
-	return selected;
-}
-
-static bool has_allowed_hash(const struct python_release *release, const struct digest *digest)
-{
-	return !release->hashes.len || strings_contain(&release->hashes, digest_hex(digest).text);
-}
-
-/* A file uploaded since, even a better one, does not replace the pinned one. */
-static bool may_stay(struct arena *arena, const struct pin *pin,
-		     const struct python_release *release, const struct python_target *target)
-{
-	struct distribution file;
-
-	return pin && !release->files.len && !pep440_compare(pin->version, release->version) &&
-	       has_allowed_hash(release, &pin->file.digest) &&
-	       distribution_parse(arena, pin->name, path_name(pin->path), &file) &&
-	       distribution_fits(&file, target);
-}
-
-static bool read_candidates(struct arena *arena, const struct python_solver *solver,
-			    const struct python_release *release, struct distributions *out,
-			    struct error *err)
-{
-	struct distributions listed;
-	bool has_version = false;
-
-	if (!python_index_read(arena, solver->fetcher, solver->mirror, release->name, &listed, err))
-		return false;
-	vec_each (file, &listed) {
-		struct pin pin = { .file = file->file };
-
-		if (pep440_compare(file->version, release->version))
-			continue;
-		has_version = true;
-		if (release->hashes.len && !digest_is_set(&pin.file.digest) &&
-		    distribution_fits(file, solver->target) &&
-		    !python_index_pin(arena, solver->fetcher, solver->mirror, release->name, file,
-				      &pin, err))
-			return false;
-		file->file = pin.file;
-		if (has_allowed_hash(release, &file->file.digest))
-			vec_push(arena, out, *file);
-	}
-	if (!has_version)
-		return fail(err, FAULT_INPUT, "mirror \"%s\" does not have it", solver->mirror);
-	return out->len || fail(err, FAULT_REJECTED,
-				"none of its files on mirror \"%s\" has a hash that --hash allows",
-				solver->mirror);
-}
-
-static bool choose_file(struct arena *arena, const struct python_solver *solver,
-			const struct python_release *release, struct pin *out, struct error *err)
-{
-	struct distributions files = release->files;
-
-	if (!files.len && !read_candidates(arena, solver, release, &files, err))
-		return false;
-	const struct distribution *best =
-		distributions_best(&files, release->version, solver->target);
-
-	if (!best) {
-		fail(err, FAULT_INPUT, "there is neither an sdist nor a wheel for %s",
-		     python_target_text(arena, solver->target));
-		return fail_hint(err, "lock the project for that platform too; it has %s%s",
-				 files.len ? files.items[0].filename : "no files",
-				 files.len > 1 ? " and others" : "");
-	}
-	if (best->is_yanked)
-		report(solver->fetcher->reporter, REPORT_WARNING,
-		       "%s %s was yanked by its publisher", release->name, release->version);
-	return python_index_pin(arena, solver->fetcher, solver->mirror, release->name, best, out,
-				err);
-}
-
-static bool pin_release(void *context, size_t index, struct error *err)
-{
-	const struct pinning *job = context;
-	const struct python_release *release = &job->releases->items[index];
-	const struct pin *old = pins_find(job->kept, release->name);
-
-	if (may_stay(&job->arenas[index], old, release, job->solver->target)) {
-		job->pins[index] = *old;
-		job->pins[index].mirror = job->solver->mirror;
-		job->pins[index].attributes = (struct strings){ 0 };
-		return true;
-	}
-	return choose_file(&job->arenas[index], job->solver, release, &job->pins[index], err) ||
-	       fail_within(err, "package \"%s\" %s", release->name, release->version);
-}
-
-static bool pin_releases(const struct python_solver *solver, const struct python_releases *releases,
-			 const struct pins *kept, struct pins *out, struct error *err)
-{
-	struct pinning job = { solver, releases, kept,
-			       arena_array(solver->arena, struct arena, releases->len),
-			       arena_array(solver->arena, struct pin, releases->len) };
-	bool pinned = pool_run(FETCH_THREADS, releases->len, pin_release, &job, err);
-
-	for (size_t i = 0; i < releases->len; i++)
-		arena_adopt(solver->arena, &job.arenas[i]);
-	*out = (struct pins){ job.pins, releases->len, releases->len };
-	return pinned;
-}
-
-static struct python_requirements applicable(struct arena *arena,
-					     const struct python_requirements *requirements,
-					     const struct python_target *target)
-{
-	struct python_requirements kept = { 0 };
-
-	vec_each (requirement, requirements)
-		if (python_marker_holds(requirement->marker, &(struct marker_scope){ target }))
-			vec_push(arena, &kept, *requirement);
-	return kept;
-}
-
-static bool contradicts(const struct python_requirements *requirements, const struct pin *pin)
-{
-	vec_each (requirement, requirements)
-		if (streq(requirement->name, pin->name) &&
-		    !pep440_satisfies(pin->version, requirement->specifiers))
+	if (entry->name)
+		return python_givens_find(givens, entry->name);
+	vec_each (project, &settings->projects)
+		if (streq(entry->path, ".") ||
+		    streq(path_name(entry->path), path_name(project->folder)))
 			return true;
 	return false;
 }
 
-static struct python_problem pose(const struct resolution *resolution,
-				  const struct python_requirements *requirements,
-				  const char *build_for)
+static void report_left_out(const struct python_locker *locker, const struct python_wanted *wanted,
+			    const struct python_givens *givens)
 {
-	struct pins old = python_pins_for(resolution->arena, &resolution->old, build_for);
-	struct python_problem problem = { *requirements, .wheels_only = build_for != NULL };
-
-	vec_each (pin, &old) {
-		if (resolution_may_move(resolution, pin->name))
-			problem.is_updating = true;
-		else if (!contradicts(requirements, pin))
-			vec_push(resolution->arena, &problem.kept, *pin);
-	}
-	return problem;
-}
-
-/* As for pip, a file in which everything has a version and a hash is complete as it stands. */
-static bool take_as_lock(struct arena *arena, const struct python_requirements *requirements,
-			 struct python_releases *out)
-{
-	struct python_releases releases = { 0 };
-	struct strings names = { 0 };
-
-	vec_each (requirement, requirements) {
-		const char *version = python_requirement_exact(requirement);
-
-		if (!version || !requirement->hashes.len ||
-		    strings_contain(&names, requirement->name))
-			return false;
-		strings_push(arena, &names, requirement->name);
-		vec_push(arena, &releases, { requirement->name, version });
-	}
-	*out = releases;
-	return true;
-}
-
-static void attach_hashes(struct arena *arena, const struct python_problem *problem,
-			  struct python_releases *releases)
-{
-	const struct python_requirements *lists[] = { &problem->requirements,
-						      &problem->constraints };
-
-	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
-		vec_each (release, releases)
-			vec_each (requirement, lists[i])
-				if (streq(requirement->name, release->name))
-					strings_extend(arena, &release->hashes,
-						       &requirement->hashes);
-}
-
-/* Reads the releases of a lockfile that leaves no version open, and says whether it is one. */
-static bool read_decided(struct python_import *import, const struct python_problem *problem,
-			 bool *is_decided, struct error *err)
-{
-	const struct toml *document = import->settings->document;
-
-	*is_decided = document ||
-		      (!problem->constraints.len &&
-		       take_as_lock(import->arena, &problem->requirements, &import->releases));
-	return !document ||
-	       (toml_get(document, "lock-version") ? import_pylock : import_uv_lock)(import, err);
-}
-
-static bool choose_releases(struct python_solver *solver, const struct python_settings *settings,
-			    const struct python_problem *problem, struct python_releases *out,
-			    struct error *err)
-{
-	struct python_import import = { solver->arena, settings, solver->target,
-					solver->fetcher->reporter };
-	bool is_decided;
+	const struct python_settings *settings = locker->builder->settings;
+	struct reporter *reporter = locker->resolution->ctx->reporter;
 
 	if (settings->ignored_options.len)
-		report(import.reporter, REPORT_WARNING,
-		       "%s: ignoring %s; every package comes from the mirror \"%s\"",
+		report(reporter, REPORT_WARNING, "%s: ignoring %s; every package comes from the %s",
 		       settings->lockfile,
-		       strings_join(solver->arena, &settings->ignored_options, ", "),
-		       solver->mirror);
-	if (!read_decided(&import, problem, &is_decided, err) ||
-	    (!is_decided && !python_solve(solver, problem, &import.releases, err)))
-		return false;
-	*out = import.releases;
-	attach_hashes(solver->arena, problem, out);
-	return true;
-}
+		       strings_join(locker->arena, &settings->ignored_options, ", "),
+		       python_indexes_text(locker->arena, &locker->indexes));
+	vec_each (listed, &wanted->paths) {
+		const struct python_path_entry entry = {
+			.name = listed->name, .path = path_tidy(locker->arena, listed->path)
+		};
+		const bool is_own = streq(entry.path, ".");
 
-static bool pin_build_requirements(struct python_solver *solver,
-				   const struct python_settings *settings, const struct pin *source,
-				   struct resolution *resolution, struct error *err)
-{
-	struct arena *arena = solver->arena;
-	struct python_releases releases = { 0 };
-	struct sdist sdist;
-	struct pins pins;
-
-	if (!python_index_fetch(solver->fetcher, source, err) ||
-	    !sdist_read(arena, solver->fetcher->store, source, &sdist, err))
-		return false;
-	vec_each (requirement, &settings->build_packages)
-		vec_push(arena, &sdist.build_requirements, *requirement);
-	struct python_requirements wanted =
-		applicable(arena, &sdist.build_requirements, solver->target);
-	struct python_problem problem = pose(resolution, &wanted, source->name);
-
-	if ((wanted.len && !python_solve(solver, &problem, &releases, err)) ||
-	    !pin_releases(solver, &releases, &problem.kept, &pins, err))
-		return false;
-	vec_each (pin, &pins) {
-		pin_set(arena, pin, PIN_BUILD_FOR, source->name);
-		vec_push(arena, &resolution->pins, *pin);
+		if (is_supplied(settings, givens, &entry))
+			continue;
+		report(reporter, is_own && entry.name ? REPORT_NOTE : REPORT_WARNING,
+		       "%s: leaving out %s \"%s\"; to install it, put it in the image with "
+		       "[[file]] "
+		       "and list it in \"editable\" or \"projects\"",
+		       settings->lockfile, is_own ? "the project itself," : "the local project",
+		       is_own ? entry.name ?: "." : entry.path);
 	}
-	return true;
 }
 
+/* As for pip, what is there already stays, and so needs no pin. */
 static bool is_installed(const struct installed_projects *installed,
 			 const struct python_release *release)
 {
@@ -270,121 +54,116 @@ static bool is_installed(const struct installed_projects *installed,
 	return project && !pep440_compare(project->version, release->version);
 }
 
-/* As for pip, what is there already stays, and so needs no pin. */
-static void drop_installed(struct python_releases *releases,
-			   const struct installed_projects *installed)
+static struct python_problem pose(const struct python_locker *locker,
+				  const struct python_wanted *wanted,
+				  const struct python_problem *sources,
+				  const struct installed_projects *installed)
 {
-	size_t kept = 0;
+	struct arena *arena = locker->arena;
+	struct python_requirements requirements = sources->requirements, fixed = { 0 };
 
-	vec_each (release, releases)
-		if (!is_installed(installed, release))
-			releases->items[kept++] = *release;
-	releases->len = kept;
-}
+	python_requirements_extend(arena, &requirements, &wanted->requirements);
+	vec_each (release, &wanted->locked)
+		if (!python_givens_find(&sources->givens, release->name))
+			vec_push(arena, &fixed,
+				 { .name = release->name,
+				   .specifiers = arena_printf(arena, "==%s", release->version) });
+	struct python_problem problem = python_locker_pose(locker, &requirements, NULL);
+	const struct pins kept = problem.kept;
 
-bool python_resolve(const struct python_settings *settings, struct resolution *resolution,
-		    struct error *err)
-{
-	struct arena *arena = resolution->arena;
-	struct python_target target;
-	AUTO(python_solver) solver = { arena, resolution->fetcher, settings->mirror, &target };
-	struct installed_projects installed;
-	struct python_releases releases;
-	struct pins pins;
-
-	if (!python_target_of(arena, &resolution->provided, resolution->platform, &target, err) ||
-	    !installed_projects_read(arena, resolution->ctx->store, resolution->beneath, &target,
-				     settings->prefix, &installed, err))
-		return false;
-	struct python_requirements wanted = applicable(arena, &settings->requirements, &target);
-	struct python_problem problem = pose(resolution, &wanted, NULL);
-
-	problem.constraints = applicable(arena, &settings->constraints, &target);
-	vec_each (project, &installed)
-		if (!pins_find(&resolution->old, project->name))
+	problem.kept = (struct pins){ 0 };
+	vec_each (pin, &kept)
+		if (!python_requirements_contradict(&fixed, pin) &&
+		    !python_givens_find(&sources->givens, pin->name))
+			vec_push(arena, &problem.kept, *pin);
+	problem.givens = sources->givens;
+	problem.constraints = fixed;
+	python_requirements_extend(arena, &problem.constraints, &wanted->constraints);
+	vec_each (project, installed)
+		if (!pins_find(locker->old, project->name))
 			strings_pushf(arena, &problem.installed, "%s==%s", project->name,
 				      project->version);
-	if (!choose_releases(&solver, settings, &problem, &releases, err))
+	return problem;
+}
+
+/* Those of a lockfile, and those that the resolver adds to them. */
+static bool choose_releases(struct python_locker *locker, const struct python_wanted *wanted,
+			    const struct python_problem *problem,
+			    const struct installed_projects *installed, struct python_releases *out,
+			    struct error *err)
+{
+	struct python_releases solved;
+
+	if (!python_solve(&locker->solver, problem, &solved, err))
 		return false;
-	drop_installed(&releases, &installed);
-	if (!pin_releases(&solver, &releases, &problem.kept, &pins, err))
+	vec_each (release, &wanted->locked)
+		if (!is_installed(installed, release) &&
+		    !python_givens_find(&problem->givens, release->name))
+			vec_push(locker->arena, out, *release);
+	vec_each (release, &solved)
+		if (!is_installed(installed, release) &&
+		    !python_releases_find(&wanted->locked, release->name))
+			vec_push(locker->arena, out, *release);
+	python_wanted_attach_hashes(locker->arena, wanted, out);
+	return true;
+}
+
+static bool pin_from_indexes(struct python_locker *locker, const struct python_wanted *wanted,
+			     const struct python_problem *sources, struct error *err)
+{
+	const struct wheel_builder *builder = locker->builder;
+	const struct build_context *ctx = locker->resolution->ctx;
+	struct python_releases releases = { 0 };
+	struct installed_projects installed;
+	struct pins pins;
+
+	if (!installed_projects_read(locker->arena, ctx->store, builder->tree, builder->target,
+				     builder->settings->prefix, &installed, err))
 		return false;
-	if (settings->lockfile && !pins.len && !installed.len)
-		report(resolution->ctx->reporter, REPORT_WARNING, "%s has no package for %s",
-		       settings->lockfile, python_target_text(arena, &target));
+	const struct python_problem problem = pose(locker, wanted, sources, &installed);
+
+	if (!choose_releases(locker, wanted, &problem, &installed, &releases, err) ||
+	    !python_pin_releases(locker->arena, &locker->indexes, builder->target, &releases,
+				 &problem.kept, &pins, err))
+		return false;
+	if (builder->settings->lockfile && !pins.len && !installed.len && !problem.givens.len)
+		report(ctx->reporter, REPORT_WARNING, "%s has no package for %s",
+		       builder->settings->lockfile,
+		       python_target_text(locker->arena, builder->target));
 	vec_each (pin, &pins) {
-		vec_push(arena, &resolution->pins, *pin);
+		vec_push(locker->arena, &locker->pins, *pin);
 		if (!python_pin_is_wheel(pin) &&
-		    !pin_build_requirements(&solver, settings, pin, resolution, err))
+		    !python_locker_equip(locker, &(struct wheel_source){ .pin = pin }, err))
 			return fail_within(err, "the build requirements of \"%s\" %s", pin->name,
 					   pin->version);
 	}
 	return true;
 }
 
-static bool allows(const struct python_release *release, const struct pin *pin)
+bool python_resolve(const struct wheel_builder *builder, const struct resolution *resolution,
+		    const struct pins *old, struct pins *out, struct error *err)
 {
-	bool is_listed = !release->files.len;
-
-	vec_each (file, &release->files)
-		is_listed |= digest_is_set(&file->file.digest)
-				     ? digest_eq(&file->file.digest, &pin->file.digest)
-				     : streq(file->filename, path_name(pin->path));
-	return is_listed && streq(release->name, pin->name) &&
-	       !pep440_compare(release->version, pin->version) &&
-	       has_allowed_hash(release, &pin->file.digest);
-}
-
-static bool check_allowed(const struct plan *plan, const struct python_import *import,
-			  const struct python_problem *problem, const struct pin *pin,
-			  struct error *err)
-{
-	vec_each (release, &import->releases)
-		if (allows(release, pin) && !contradicts(&problem->constraints, pin))
-			return true;
-	fail(err, FAULT_REJECTED, "%s pins %s, which %s does not allow", plan->lock_path,
-	     path_name(pin->path), import->settings->lockfile ?: plan->path);
-	return fail_hint(err, "restore the lock, or run `imgbuild lock %s --update`", plan->path);
-}
-
-bool python_check_pins(const struct plan *plan, const struct python_settings *settings,
-		       const struct python_target *target, const struct pins *pins,
-		       const struct installed_projects *installed, struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	struct python_import import = { &scratch, settings, target };
-	const struct python_problem problem = {
-		applicable(&scratch, &settings->requirements, target),
-		applicable(&scratch, &settings->constraints, target)
+	struct arena *arena = resolution->arena;
+	AUTO(python_locker) locker = {
+		.arena = arena,
+		.resolution = resolution,
+		.builder = builder,
+		.old = old,
+		.indexes = { .fetcher = resolution->fetcher,
+			     .mirrors = builder->settings->mirrors,
+			     .mutex = PTHREAD_MUTEX_INITIALIZER },
+		.solver = { .arena = arena,
+			    .offer = { .indexes = &locker.indexes, .target = builder->target } },
 	};
-	bool is_decided;
+	struct python_problem sources = { 0 };
+	struct python_wanted wanted;
 
-	if (!read_decided(&import, &problem, &is_decided, err))
+	if (!python_wanted_read(arena, builder->settings, builder->target, &wanted, err) ||
+	    !python_lock_sources(&locker, &wanted, &sources, err))
 		return false;
-	vec_each (wanted, &problem.requirements) {
-		const struct pin *pin = pins_find(pins, wanted->name);
-
-		const struct installed_project *project =
-			installed_projects_find(installed, wanted->name);
-		const char *version = pin ? pin->version : project ? project->version : NULL;
-
-		if (!version || !pep440_satisfies(version, wanted->specifiers))
-			return plan_fail_unpinned(plan, python_requirement_text(&scratch, wanted),
-						  err);
-	}
-	vec_each (release, &import.releases)
-		if (!pins_find(pins, release->name) && !is_installed(installed, release))
-			return plan_fail_unpinned(
-				plan,
-				arena_printf(&scratch, "%s==%s", release->name, release->version),
-				err);
-	/* Where the resolver had the choice, only hashes and constraints limit it. */
-	vec_each (pin, pins)
-		if (!is_decided)
-			vec_push(&scratch, &import.releases, { pin->name, pin->version });
-	attach_hashes(&scratch, &problem, &import.releases);
-	vec_each (pin, pins)
-		if (!check_allowed(plan, &import, &problem, pin, err))
-			return false;
+	report_left_out(&locker, &wanted, &sources.givens);
+	if (!pin_from_indexes(&locker, &wanted, &sources, err))
+		return false;
+	*out = locker.pins;
 	return true;
 }

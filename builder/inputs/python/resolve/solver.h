@@ -1,26 +1,20 @@
-/*
- * Choosing versions without running any package's code.
- *
- * uv would build an sdist to learn its dependencies, so it is allowed only wheels. Where those do
- * not suffice, each sdist gets a stand-in: a wheel with nothing but metadata. Stand-ins start
- * without dependencies; once uv picks one, the sdist is read and uv is asked again.
- */
+/* Choosing versions, with uv, without running any package's code. */
 #pragma once
 
+#include "builder/inputs/python/resolve/offer.h"
 #include "builder/inputs/python/resolve/uv.h"
 
 struct python_solver {
 	struct arena *arena;
-	const struct fetcher *fetcher;
-	const char *mirror;
-	const struct python_target *target;
+	struct python_offer offer;
 	struct proxy proxy; /* started when first needed */
 };
 
 struct python_problem {
 	struct python_requirements requirements, constraints;
-	struct pins kept; /* each moves only if there is no solution otherwise */
-	bool is_updating; /* or if that lets another package be newer */
+	struct python_givens givens; /* what comes from no index; they are not in the result */
+	struct pins kept;	     /* each moves only if there is no solution otherwise */
+	bool is_updating;	     /* or if that lets another package be newer */
 	bool wheels_only;
 	struct strings installed; /* "NAME==VERSION" in the base, each to be kept if it fits */
 };

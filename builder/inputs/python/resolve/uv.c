@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #define INSTALL_HINT "run `make setup` or `pipx install uv`, or import a lock with `lockfile`"
+#define STATUS_NO_SOLUTION 1 /* for other failures it has 2 */
 
 /* uv knows only some versions of glibc; an older one than the image's is safe. */
 static const char *platform_name(struct arena *arena, const struct python_target *target)
@@ -44,42 +45,21 @@ static struct strings command_line(struct arena *arena, const struct uv_question
 		       &STRINGS("uv", "pip", "compile", "requirements.in", "--constraint",
 				"constraints.in", "--output-file", "pins.txt", "--no-header",
 				"--no-annotate", "--no-build", "--no-config",
-				"--no-python-downloads", "--verbose", "--color", "never",
-				"--python-version", target->version, "--python-platform",
+				"--no-python-downloads", "--color", "never", "--python-version",
+				target->version, "--python-platform",
 				platform_name(arena, target)));
-	if (question->wheel_folder)
-		strings_extend(arena, &argv, &STRINGS("--find-links", question->wheel_folder));
 	return argv;
 }
 
-static struct strings names_after(struct arena *arena, const char *log, const char *words)
-{
-	struct strings names = { 0 };
-
-	while ((log = strstr(log, words))) {
-		log += strlen(words);
-		struct str name = { log, strspn(log, PYTHON_NAME_BYTES) };
-
-		if (python_name_is_valid(name))
-			strings_push(arena, &names, python_name(arena, name));
-	}
-	strings_sort_unique(&names);
-	return names;
-}
-
-/* What uv said to a person, without its log and its hints at flags that only we could pass. */
+/* Only ever shown. Its hints are at flags that only we could pass. */
 static const char *explanation(struct arena *arena, struct str errors)
 {
 	struct strings lines = { 0 };
 
-	for (struct str line; str_next_line(&errors, &line);) {
-		bool begins = starts_with(line.ptr, "error:") ||
-			      str_contains(line, "No solution found when");
-
-		if ((begins || lines.len) && line.len && !starts_with(line.ptr, "DEBUG") &&
-		    !str_contains(line, "hint:"))
+	for (struct str line; str_next_line(&errors, &line);)
+		if (str_trim(line).len && !str_contains(line, "hint:") &&
+		    !starts_with(line.ptr, "warning: The requested Python"))
 			strings_push(arena, &lines, str_dup(arena, line));
-	}
 	return strings_join(arena, &lines, "\n");
 }
 
@@ -111,15 +91,11 @@ bool uv_resolve(struct arena *arena, const struct proxy *proxy, const struct uv_
 	    !write_list(arena, proxy, "pins.txt", &question->preferences, err) ||
 	    !process_run(arena, &uv, &result, err) || !proxy_check(proxy, err))
 		return false;
-	*out = (struct uv_answer){
-		.consulted = names_after(arena, result.errors.ptr,
-					 "Searching for a compatible version of "),
-		.unbuilt = names_after(arena, result.errors.ptr, "Wheels are required for `"),
-	};
+	*out = (struct uv_answer){ 0 };
 	if (!result.status)
 		return read_pins(arena, result.output, &out->releases, err);
 	out->conflict = explanation(arena, result.errors);
-	if (strstr(out->conflict, "No solution found"))
+	if (result.status == STATUS_NO_SOLUTION)
 		return true;
 	fail(err, FAULT_SYSTEM, "uv failed with status %d", result.status);
 	error_set_detail(err, "%s", out->conflict);

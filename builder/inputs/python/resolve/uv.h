@@ -1,24 +1,21 @@
 /*
- * One run of uv's resolver, for the image's interpreter and platform. It reads the mirror through
+ * One run of uv's resolver, for the image's interpreter and platform. It reads its index through
  * the loopback proxy, sees no settings of the user or of a project, and may build nothing.
  */
 #pragma once
 
-#include "builder/inputs/python/resolve/import.h"
+#include "builder/inputs/python/import/import.h"
 #include "mirrors/proxy.h"
 
 struct uv_question {
 	const struct python_target *target;
 	struct python_requirements requirements, constraints;
 	struct python_requirements preferences; /* "name==version", kept where possible */
-	const char *wheel_folder;		/* further wheels to choose from, or NULL */
 };
 
 struct uv_answer {
 	struct python_releases releases;
-	const char *conflict;	  /* uv's explanation if there is no solution, else NULL */
-	struct strings consulted; /* the projects that it considered */
-	struct strings unbuilt;	  /* those that a conflict blames for having no wheel */
+	const char *conflict; /* uv's explanation if there is no solution, else NULL */
 };
 
 /* Finding no solution is an answer, not a failure. */

@@ -1,7 +1,6 @@
 /* What the image takes from another tool's lock. Of its URLs only the file names are kept. */
 #pragma once
 
-#include "base/report.h"
 #include "builder/inputs/python/distribution.h"
 #include "builder/inputs/python/marker.h"
 #include "builder/inputs/python/settings.h"
@@ -21,18 +20,24 @@ struct python_import {
 	struct arena *arena;
 	const struct python_settings *settings;
 	const struct python_target *target;
-	struct reporter *reporter;
-	struct python_releases releases; /* the result */
+
+	/* The result. */
+	struct python_releases releases;
+	struct python_requirements from_urls; /* with "==VERSION" where the file says */
+	struct python_path_entries paths;
 };
 
+MUST_CHECK bool import_poetry_lock(struct python_import *import, struct error *err);
 MUST_CHECK bool import_pylock(struct python_import *import, struct error *err);
 MUST_CHECK bool import_uv_lock(struct python_import *import, struct error *err);
 
-/* What the two formats share. */
+/* What the formats share. */
 
-/* Fails if a known key of the document, or of a table in its array @key, has the wrong type. */
+MUST_CHECK bool import_check_size(const struct toml *document, const char *key, struct error *err);
+/* Also fails if a known key of the document, or of a table in its array @key, has the wrong type.
+ */
 MUST_CHECK bool import_check_types(const struct toml *document, const char *key, struct error *err);
-/* Adds a table that has `name`, `version`, and `wheels` or `sdist`. */
+/* Adds a table that has `name`, `version`, and `wheels`, `sdist` or `files`. */
 MUST_CHECK bool import_package(struct python_import *import, const struct toml *package,
 			       struct error *err);
 /* Fails unless the image meets the `requires-python` of @table, if it has one. */
@@ -48,7 +53,18 @@ MUST_CHECK bool import_check_offered(const struct python_import *import, const c
 /* A NULL @marker holds. */
 MUST_CHECK bool import_marker(const struct toml *marker, const struct marker_scope *scope,
 			      bool *holds, struct error *err);
-/* Always fails: @package comes from somewhere other than an index. */
+/* Where a package of an imported file comes from, if not from an index. */
+struct import_source {
+	const char *url;
+	const char *commit;	  /* NULL unless it is a repository */
+	const char *subdirectory; /* or NULL */
+	const char *hash;	  /* "HEX" or "sha256:HEX", or NULL */
+};
+
+MUST_CHECK bool import_from_url(struct python_import *import, const struct toml *package,
+				const struct import_source *source, struct error *err);
+void import_from_path(struct python_import *import, const struct toml *package, const char *path);
+/* Always fails: @package comes from a kind of source that cannot be imported. */
 bool import_refuse_source(const struct toml *package, const char *source, struct error *err);
 /* The items of the array @key, or the members of that table; none if there is no such key. */
 const struct toml *import_items(const struct toml *table, const char *key);

@@ -1,5 +1,5 @@
 /* uv.lock: a graph for every platform, walked from the project along the edges that apply. */
-#include "builder/inputs/python/resolve/import.h"
+#include "builder/inputs/python/import/import.h"
 
 #include "base/memory/map.h"
 
@@ -33,22 +33,55 @@ static void follow(struct walk *walk, const struct toml *dependencies)
 		vec_push(walk->import->arena, &walk->pending, dependencies);
 }
 
+/* "URL?rev=main&subdirectory=a#COMMIT" */
+static bool add_repository(struct walk *walk, const struct toml *package, struct str text,
+			   struct error *err)
+{
+	struct arena *arena = walk->import->arena;
+	struct import_source source = { .url = str_dup(arena, str_take_until(&text, "?#")) };
+	struct str query, commit;
+
+	if (!str_cut(text, '#', &query, &commit))
+		return toml_fail(package, err, "its git source names no commit");
+	source.commit = str_dup(arena, commit);
+	str_eat_prefix(&query, "?");
+	for (struct str part; query.len && str_next(&query, '&', &part);)
+		if (str_eat_prefix(&part, "subdirectory="))
+			source.subdirectory = str_dup(arena, part);
+	return import_from_url(walk->import, package, &source, err);
+}
+
+static bool add_archive(struct walk *walk, const struct toml *package, struct error *err)
+{
+	const struct toml *table = toml_get(package, "source"),
+			  *wheels = import_items(package, "wheels");
+	const struct import_source source = {
+		.url = toml_text(table, "url"),
+		.subdirectory = toml_text(table, "subdirectory"),
+		.hash = toml_text(wheels->len ? wheels->items : toml_get(package, "sdist"), "hash"),
+	};
+
+	return import_from_url(walk->import, package, &source, err);
+}
+
 static bool visit(struct walk *walk, const struct toml *package, struct error *err)
 {
 	const struct toml *source = import_items(package, "source");
+	const char *folder = toml_text(source, "editable") ?: toml_text(source, "directory");
 
 	if (!is_new(walk, package))
 		return true;
 	follow(walk, toml_get(package, "dependencies"));
 	if (toml_get(source, "registry"))
 		return import_package(walk->import, package, err);
-	if (!local_path(package))
-		return import_refuse_source(package, source->len ? source->items[0].key : "", err);
-	if (toml_get(source, "editable"))
-		report(walk->import->reporter, REPORT_NOTE,
-		       "%s: leaving out the project itself, \"%s\"", package->file,
-		       toml_text(package, "name") ?: "");
-	return true;
+	if (toml_text(source, "git"))
+		return add_repository(walk, package, str_from(toml_text(source, "git")), err);
+	if (toml_text(source, "url"))
+		return add_archive(walk, package, err);
+	if (folder)
+		import_from_path(walk->import, package, folder);
+	return folder || toml_text(source, "virtual") ||
+	       import_refuse_source(package, source->len ? source->items[0].key : "", err);
 }
 
 /* An edge gives a version and a source only where the name alone is ambiguous. */

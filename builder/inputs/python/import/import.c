@@ -1,4 +1,4 @@
-#include "builder/inputs/python/resolve/import.h"
+#include "builder/inputs/python/import/import.h"
 
 #include "base/text/encoding.h"
 #include "base/text/path.h"
@@ -37,12 +37,16 @@ static bool check_members(const struct toml *table, struct error *err)
 	return true;
 }
 
+bool import_check_size(const struct toml *document, const char *key, struct error *err)
+{
+	return import_items(document, key)->len <= MAX_PACKAGES ||
+	       toml_fail(document, err, "the file has more than %d packages", MAX_PACKAGES);
+}
+
 bool import_check_types(const struct toml *document, const char *key, struct error *err)
 {
-	if (!check_members(document, err))
+	if (!check_members(document, err) || !import_check_size(document, key, err))
 		return false;
-	if (import_items(document, key)->len > MAX_PACKAGES)
-		return toml_fail(document, err, "the file has more than %d packages", MAX_PACKAGES);
 	vec_each (package, import_items(document, key))
 		if (!check_members(package, err))
 			return false;
@@ -54,7 +58,7 @@ static const char *filename_of(struct arena *arena, const struct toml *file)
 	struct str url = str_from(toml_text(file, "url") ?: toml_text(file, "path") ?: "");
 	const char *path = str_dup(arena, str_take_until(&url, "?#"));
 
-	return toml_text(file, "name") ?: percent_decode(arena, str_from(path_name(path))) ?: "";
+	return toml_text(file, "name") ?: toml_text(file, "file") ?: percent_decode(arena, str_from(path_name(path))) ?: "";
 }
 
 static bool add_file(struct arena *arena, const struct toml *table, struct python_release *release,
@@ -64,6 +68,9 @@ static bool add_file(struct arena *arena, const struct toml *table, struct pytho
 	const struct toml *size = toml_get(table, "size"), *hashes = toml_get(table, "hashes");
 	struct distribution file;
 
+	/* Poetry lists all that the index has, eggs and installers for Windows too. */
+	if (toml_get(table, "file") && !distribution_parse(arena, release->name, filename, &file))
+		return true;
 	if (!distribution_parse(arena, release->name, filename, &file) ||
 	    (release->version && pep440_compare(file.version, release->version)))
 		return toml_fail(table, err, "\"%s\" is not a wheel or an sdist of %s %s", filename,
@@ -94,7 +101,7 @@ bool import_package(struct python_import *import, const struct toml *package, st
 			return toml_fail(package, err, "two entries of \"%s\" apply to %s",
 					 release.name,
 					 python_target_text(import->arena, import->target));
-	vec_each (wheel, import_items(package, "wheels"))
+	vec_each (wheel, toml_get(package, "files") ?: import_items(package, "wheels"))
 		if (!add_file(import->arena, wheel, &release, err))
 			return false;
 	if (sdist && !add_file(import->arena, sdist, &release, err))
@@ -165,11 +172,42 @@ bool import_check_offered(const struct python_import *import, const char *kind,
 	return true;
 }
 
+bool import_from_url(struct python_import *import, const struct toml *package,
+		     const struct import_source *source, struct error *err)
+{
+	struct python_requirements *list = &import->from_urls;
+	const char *version = toml_text(package, "version");
+	struct str hash = str_from(source->hash), url = str_from(source->url);
+	AUTO(buf) text = { 0 };
+
+	str_eat_prefix(&hash, "sha256:");
+	str_eat_prefix(&url, "git+");
+	buf_printf(&text, "%s @ %s%.*s", toml_text(package, "name") ?: "",
+		   source->commit ? "git+" : "", STR_ARG(url));
+	if (source->commit)
+		buf_printf(&text, "@%s", source->commit);
+	if (hash.len)
+		buf_printf(&text, "#sha256=%.*s", STR_ARG(hash));
+	if (source->subdirectory)
+		buf_printf(&text, "%csubdirectory=%s", hash.len ? '&' : '#', source->subdirectory);
+	if (!python_requirements_add_any(import->arena, list, buf_str(&text), err))
+		return toml_fail_within(package, err);
+	if (version && pep440_is_valid(version))
+		list->items[list->len - 1].specifiers =
+			arena_printf(import->arena, "==%s", version);
+	return true;
+}
+
+void import_from_path(struct python_import *import, const struct toml *package, const char *path)
+{
+	vec_push(import->arena, &import->paths,
+		 { .name = python_name(import->arena, str_from(toml_text(package, "name"))),
+		   .path = path });
+}
+
 bool import_refuse_source(const struct toml *package, const char *source, struct error *err)
 {
-	toml_fail(package, err, "\"%s\" comes from a source of the kind \"%s\", not from an index",
+	toml_fail(package, err, "\"%s\" comes from a source of the kind \"%s\"",
 		  toml_text(package, "name") ?: "", source);
-	return fail_hint(err,
-			 "publish it on the mirror, or leave it out and fetch it with [[git]], "
-			 "[[download]] or [[file]]");
+	return fail_hint(err, "only an index, a git repository, a URL or a folder can be imported");
 }

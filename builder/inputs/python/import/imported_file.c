@@ -1,4 +1,4 @@
-#include "builder/inputs/python/imported_file.h"
+#include "builder/inputs/python/import/imported_file.h"
 
 #include "base/io/user_file.h"
 #include "base/text/text.h"

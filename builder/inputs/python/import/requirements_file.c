@@ -1,4 +1,4 @@
-#include "builder/inputs/python/requirements_file.h"
+#include "builder/inputs/python/import/requirements_file.h"
 
 #include "base/text/path.h"
 
@@ -56,6 +56,49 @@ static bool include(struct reading *reading, struct str path, bool constrains, s
 	return true;
 }
 
+static bool is_folder(struct str text)
+{
+	if (str_contains(text, ".whl") || str_contains(text, ".tar.") || str_contains(text, ".zip"))
+		return false;
+	return str_eat_prefix(&text, ".") || str_eat_prefix(&text, "/") ||
+	       str_eat_prefix(&text, "file:");
+}
+
+/* pip also takes a bare URL, whose "#egg=" or whose wheel's name says what it is. */
+static struct str with_name(struct arena *arena, struct str text)
+{
+	const char *whole = str_dup(arena, text), *egg = strstr(whole, "egg=");
+	struct str rest = text, name;
+
+	str_take(&rest, LOWERCASE "+");
+	if (!str_eat_prefix(&rest, "://"))
+		return text;
+	rest = egg ? str_from(egg + strlen("egg=")) : str_from(path_name(whole));
+	name = str_take_until(&rest, egg ? BLANKS "&;" : "-");
+	if (!egg && !str_contains(rest, ".whl"))
+		return text;
+	return str_from(arena_printf(arena, "%.*s @ %s", STR_ARG(name), whole));
+}
+
+static bool add_requirement(struct reading *reading, struct str text, struct strings hashes,
+			    struct error *err)
+{
+	struct python_settings *settings = reading->settings;
+	struct python_requirements *list =
+		reading->current.constrains ? &settings->constraints : &settings->requirements;
+
+	if (is_folder(text)) {
+		vec_push(reading->arena, &settings->paths,
+			 { .path = str_dup(reading->arena, str_take_until(&text, BLANKS "[;")) });
+		return true;
+	}
+	if (!(reading->current.constrains ? python_requirements_add : python_requirements_add_any)(
+		    reading->arena, list, with_name(reading->arena, text), err))
+		return false;
+	list->items[list->len - 1].hashes = hashes;
+	return true;
+}
+
 static bool read_option(struct reading *reading, struct str statement, struct error *err)
 {
 	const struct strings sources =
@@ -72,6 +115,14 @@ static bool read_option(struct reading *reading, struct str statement, struct er
 		return include(reading, value, reading->current.constrains, err);
 	if (streq(option, "-c") || streq(option, "--constraint"))
 		return include(reading, value, true, err);
+	if (streq(option, "-e") || streq(option, "--editable")) {
+		if (!is_folder(value) && !str_contains(value, "://"))
+			value = str_from(arena_printf(reading->arena, "./%.*s", STR_ARG(value)));
+		return add_requirement(reading,
+				       str_from(arena_printf(reading->arena, "%.*s %.*s",
+							     STR_ARG(value), STR_ARG(statement))),
+				       (struct strings){ 0 }, err);
+	}
 	if (strings_contain(&sources, option)) {
 		strings_push(reading->arena, &reading->settings->ignored_options, option);
 		return true;
@@ -102,9 +153,7 @@ static bool read_hashes(struct arena *arena, struct str options, struct strings 
 
 static bool read_statement(struct reading *reading, struct str statement, struct error *err)
 {
-	struct python_requirements *list = reading->current.constrains
-						   ? &reading->settings->constraints
-						   : &reading->settings->requirements;
+	struct strings hashes = { 0 };
 	size_t end = 1;
 
 	if (!statement.len)
@@ -114,10 +163,8 @@ static bool read_statement(struct reading *reading, struct str statement, struct
 	while (end < statement.len &&
 	       !(strchr(BLANKS, statement.ptr[end - 1]) && starts_with(statement.ptr + end, "--")))
 		end++;
-	return python_requirements_add(reading->arena, list, (struct str){ statement.ptr, end },
-				       err) &&
-	       read_hashes(reading->arena, str_skip(statement, end),
-			   &list->items[list->len - 1].hashes, err);
+	return read_hashes(reading->arena, str_skip(statement, end), &hashes, err) &&
+	       add_requirement(reading, (struct str){ statement.ptr, end }, hashes, err);
 }
 
 /* pip also ends a line at a lone carriage return. */

@@ -1,5 +1,5 @@
 /* pylock.toml (PEP 751): a flat list, in which markers say what applies. */
-#include "builder/inputs/python/resolve/import.h"
+#include "builder/inputs/python/import/import.h"
 #include "sbom/metadata/python.h"
 
 static struct strings names_in(const struct python_import *import, const char *key)
@@ -12,24 +12,55 @@ static struct strings names_in(const struct python_import *import, const char *k
 	return names;
 }
 
+static bool read_repository(struct python_import *import, const struct toml *package,
+			    struct error *err)
+{
+	const struct toml *vcs = toml_get(package, "vcs");
+	const struct import_source source = { .url = toml_text(vcs, "url"),
+					      .commit = toml_text(vcs, "commit-id"),
+					      .subdirectory = toml_text(vcs, "subdirectory") };
+
+	if (!streq(toml_text(vcs, "type"), "git"))
+		return import_refuse_source(package, toml_text(vcs, "type") ?: "vcs", err);
+	if (!source.url || !source.commit)
+		return toml_fail(vcs, err, "\"vcs\" needs a \"url\" and a \"commit-id\"");
+	return import_from_url(import, package, &source, err);
+}
+
+static bool read_archive(struct python_import *import, const struct toml *package,
+			 struct error *err)
+{
+	const struct toml *archive = toml_get(package, "archive"),
+			  *hashes = toml_get(archive, "hashes");
+	const struct import_source source = { .url = toml_text(archive, "url"),
+					      .subdirectory = toml_text(archive, "subdirectory"),
+					      .hash = toml_text(hashes, "sha256") };
+
+	if (!source.url)
+		return import_refuse_source(package, "local archive", err);
+	if (hashes && hashes->len && !source.hash)
+		return toml_fail(hashes, err, "the archive has no SHA-256 hash");
+	return import_from_url(import, package, &source, err);
+}
+
 static bool read_entry(struct python_import *import, const struct toml *package,
 		       const struct marker_scope *scope, struct error *err)
 {
-	const struct strings other_sources = STRINGS("vcs", "directory", "archive");
 	bool applies;
 
 	if (!import_marker(toml_get(package, "marker"), scope, &applies, err))
 		return false;
 	if (!applies)
 		return true;
-	if (streq(toml_text(toml_get(package, "directory"), "path"), ".")) {
-		report(import->reporter, REPORT_NOTE, "%s: leaving out the project itself, \"%s\"",
-		       package->file, toml_text(package, "name") ?: "");
+	if (toml_get(package, "directory")) {
+		import_from_path(import, package,
+				 toml_text(toml_get(package, "directory"), "path") ?: "");
 		return true;
 	}
-	vec_each (source, &other_sources)
-		if (toml_get(package, *source))
-			return import_refuse_source(package, *source, err);
+	if (toml_get(package, "vcs"))
+		return read_repository(import, package, err);
+	if (toml_get(package, "archive"))
+		return read_archive(import, package, err);
 	return import_check_python(import, package, err) && import_package(import, package, err);
 }
 
