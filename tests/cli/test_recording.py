@@ -4,8 +4,6 @@ import hashlib
 import json
 import shutil
 
-import pytest
-
 from support.debian import recipe
 from support.gate import KEYS
 from support.machine import needs_root

@@ -147,3 +147,29 @@ def test_a_token_that_a_step_writes_stops_the_build(project, archive):
         said = project.refuse(recipe(rest=table), 1)
         assert "/root/.config, from run:login, holds a GitHub token" in said and "ghp_" not in said
     project.build(recipe(image='remove = ["/root/.config"]', rest=table))
+
+
+def test_tool_caches_go_only_where_a_step_wrote_them(project, archive):
+    noise = "cat /proc/sys/kernel/random/uuid >"
+    stage = '[stage.tools.apt]\nsuite = "test"\nupdates = false\npackages = []\n'
+    stage += step(
+        "stage.tools.run",
+        "fill",
+        f"mkdir -p /env/pkgs/cache /env/conda-meta && {noise} /env/pkgs/cache/state && echo kept > /env/tool",
+    )
+    files = '[[file]]\npath = "/env"\nstage = "tools"\nsource = "/env"\n'
+    files += '[[file]]\npath = "/root/.cache/pip/own"\ntext = "own"\n'
+    last = step(
+        "run",
+        "last",
+        f"mkdir -p /root/.npm/_logs /root/.cache/huggingface; {noise} /root/.npm/_logs/log; "
+        f"{noise} /root/.cache/pip/new; {noise} /etc/machine-id; touch /root/.cache/huggingface/m",
+    )
+    image = project.build(recipe(rest=files + last + stage), "--check-reproducible")
+    left = {
+        path
+        for path, entry in image.files.items()
+        if path.startswith(("/root/", "/env/")) and entry.kind == "file"
+    }
+    assert left == {"/env/tool", "/root/.cache/pip/own", "/root/.cache/huggingface/m"}
+    assert image.files["/etc/machine-id"].text == ""

@@ -23,6 +23,7 @@ enum action {
 static const struct rule {
 	const char *pattern;
 	enum action action;
+	bool needs_conda; /* without an environment in the image, it is some project's own */
 } rules[] = {
 	{ "/var/lib/apt/lists/*_*", REMOVE_AT_END },
 	{ "/var/cache/apt/*.bin", REMOVE_AT_END },
@@ -39,10 +40,10 @@ static const struct rule {
 	{ "/**/.npm/_update-notifier-last-checked", REMOVE_AT_END },
 	{ "/**/*cargo/.global-cache", REMOVE_AT_END },
 	{ "/**/target/.rustc_info.json", REMOVE_AT_END },
-	{ "/**/pkgs/cache", REMOVE_AT_END },
-	{ "/**/pkgs/urls", REMOVE_AT_END },
-	{ "/**/pkgs/urls.txt", REMOVE_AT_END },
-	{ "/**/pkgs/http*/**/urls.txt", REMOVE_AT_END },
+	{ "/**/pkgs/cache", REMOVE_AT_END, .needs_conda = true },
+	{ "/**/pkgs/urls", REMOVE_AT_END, .needs_conda = true },
+	{ "/**/pkgs/urls.txt", REMOVE_AT_END, .needs_conda = true },
+	{ "/**/pkgs/http*/**/urls.txt", REMOVE_AT_END, .needs_conda = true },
 	{ "/**/.m2/**/_remote.repositories", REMOVE_AT_END },
 	{ "/**/.m2/**/resolver-status.properties", REMOVE_AT_END },
 	{ "/**/.m2/**/*.lastUpdated", REMOVE_AT_END },
@@ -147,21 +148,85 @@ bool step_tidy(struct image_state *state, const struct origin *origin, struct er
 	return true;
 }
 
+struct cleaning {
+	struct image_state *state;
+	struct arena scratch;
+	struct entries entries;
+	struct map
+		earlier; /* a set of the digests that other stages' steps wrote; made if needed */
+};
+
+static void cleaning_release(struct cleaning *job)
+{
+	arena_release(&job->scratch);
+}
+
+static struct str content_key(const struct tree_entry *file)
+{
+	return (struct str){ (const char *)&file->content.digest, sizeof(struct digest) };
+}
+
+static bool was_written_earlier(struct cleaning *job, const struct tree_entry *file)
+{
+	bool is_made = job->earlier.used;
+
+	for (size_t i = 0; !is_made && i < job->state->stage->index; i++) {
+		const struct entries entries = tree_list(&job->scratch, job->state->stages[i].tree);
+
+		vec_each (entry, &entries)
+			if (origin_kind((*entry)->origin) == ORIGIN_RUN && (*entry)->content.size)
+				map_put_str(&job->scratch, &job->earlier, content_key(*entry),
+					    *entry);
+	}
+	return map_get_str(&job->earlier, content_key(file));
+}
+
+/* A step's part of the cache at @index goes, and so does a copy of another stage's cache. */
+static void remove_cache(struct cleaning *job, size_t index)
+{
+	const char *cache = job->entries.items[index]->path;
+	const struct tree_entry *copied = NULL;
+	bool is_a_copy = origin_kind(job->entries.items[index]->origin) == ORIGIN_FILE;
+
+	for (size_t i = index; i < job->entries.len; i++) {
+		const struct tree_entry *entry = job->entries.items[i];
+
+		if (!starts_with(entry->path, cache))
+			break;
+		if (!path_is_within(entry->path, cache))
+			continue;
+		if (origin_kind(entry->origin) == ORIGIN_RUN)
+			tree_remove(job->state->tree, entry->path);
+		else if (is_a_copy && !copied && entry->content.size)
+			copied = entry;
+	}
+	if (copied && was_written_earlier(job, copied))
+		tree_remove(job->state->tree, cache);
+}
+
 bool steps_clean_up(struct image_state *state, struct error *err UNUSED)
 {
 	if (!state->format->cleans_up_after_steps || state->stage != plan_last_stage(state->plan))
 		return true;
-	AUTO(arena) scratch = { 0 };
-	const struct entries entries = tree_list(&scratch, state->tree);
+	AUTO(cleaning) job = { .state = state };
+	bool has_conda = false;
 	const struct matcher matcher = matcher_new();
 
-	vec_each (entry, &entries) {
-		if (origin_kind((*entry)->origin) != ORIGIN_RUN)
-			continue;
-		const struct rule *rule = rule_for(&matcher, (*entry)->path);
+	job.entries = tree_list(&job.scratch, state->tree);
+	vec_each (entry, &job.entries)
+		has_conda |= ends_with((*entry)->path, "/conda-meta");
+	for (size_t i = 0; i < job.entries.len; i++) {
+		const struct tree_entry *entry = job.entries.items[i];
+		enum origin_kind kind = origin_kind(entry->origin);
 
-		if ((rule && rule->action == REMOVE_AT_END) || is_script_leftover(*entry))
-			tree_remove(state->tree, (*entry)->path);
+		if (kind != ORIGIN_RUN && kind != ORIGIN_FILE && !S_ISDIR(entry->mode))
+			continue;
+		const struct rule *rule = rule_for(&matcher, entry->path);
+
+		if (rule && rule->action == REMOVE_AT_END && (has_conda || !rule->needs_conda))
+			remove_cache(&job, i);
+		else if (kind == ORIGIN_RUN && is_script_leftover(entry))
+			tree_remove(state->tree, entry->path);
 	}
 	return true;
 }
