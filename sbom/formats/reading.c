@@ -84,16 +84,18 @@ static void note_distribution(struct reading *reading, const struct purl *purl)
 static const char *settle_version(struct arena *arena, struct purl *purl,
 				  const struct component *stated)
 {
+	const struct package_type *type = package_type_named(purl->type);
+
 	/* A download's or an image's version is a label, which may be any text. */
-	if (package_type_named(purl->type)->has_no_advisories) {
+	if (type->has_no_advisories) {
 		if (!purl->version && stated->version && *stated->version)
 			purl->version = stated->version;
 		return NULL;
 	}
-	struct stated_version version = stated_version_parse(arena, purl->version);
+	struct stated_version version = stated_version_parse(arena, type, purl->version);
 
 	if (!version.text)
-		version = stated_version_parse(arena, stated->version);
+		version = stated_version_parse(arena, type, stated->version);
 	if (!version.text && stated->version_range)
 		version =
 			(struct stated_version){ .text = stated->version_range, .is_range = true };

@@ -25,13 +25,16 @@ static bool has_wildcard(struct str text)
 }
 
 /* Inside a version, "~", "^" and "!" belong to Debian's, RPM's and Python's own syntax. */
-static bool is_range(const char *text)
+static bool is_range(const struct package_type *type, const char *text)
 {
-	return strchr("~^!=[(", *text) || strpbrk(text, "<>*|,/${ ") || !strpbrk(text, DIGITS) ||
-	       has_wildcard(str_from(text));
+	if (strchr("~^!=[(", *text) || strpbrk(text, "<>*|,/${ ") || !strpbrk(text, DIGITS))
+		return true;
+	/* To dpkg and RPM, "1.x" and "1.+" are versions like any other. */
+	return !package_type_is_distributions(type) && has_wildcard(str_from(text));
 }
 
-struct stated_version stated_version_parse(struct arena *arena, const char *text)
+struct stated_version stated_version_parse(struct arena *arena, const struct package_type *type,
+					   const char *text)
 {
 	struct str whole = str_trim(str_from(text)), pinned = whole;
 
@@ -40,7 +43,7 @@ struct stated_version stated_version_parse(struct arena *arena, const char *text
 	str_take(&pinned, "= ");
 	const char *version = str_dup(arena, pinned);
 
-	if (pinned.len && !is_range(version))
+	if (pinned.len && !is_range(type, version))
 		return (struct stated_version){ .text = version };
 	return (struct stated_version){ .text = str_dup(arena, whole), .is_range = true };
 }

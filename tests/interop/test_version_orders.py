@@ -1,25 +1,13 @@
 """`diff` orders 10,000 seeded pairs of versions as each ecosystem's own tool does."""
 
 import json
-import random
-from collections import Counter
 from pathlib import Path
 
+import rattler
 from packaging.version import Version
 
-from support.audit import diff, package
 from support.machine import sh, tool
-
-PAIRS = 10_000
-NUMBERS = ["0", "1", "2", "9", "10", "11", "100", "20240101"]
-
-
-def dotted(rng, words, least, most):
-    return ".".join(rng.choices(words, k=rng.randint(least, most)))
-
-
-def maybe(rng, text):
-    return text if rng.random() < 0.4 else ""
+from support.versions import NUMBERS, disagreements, dotted, make_pairs, maybe, our_order
 
 
 def debian_parts(rng):
@@ -59,32 +47,24 @@ def npm_parts(rng):
     ]
 
 
-def make_pairs(parts):
-    """The second version keeps most parts of the first, so that late parts get to decide."""
-    rng, pairs = random.Random(1), []
-    while len(pairs) < PAIRS:
-        first = parts(rng)
-        second = [
-            rng.choice([own, own, other]) for own, other in zip(first, parts(rng), strict=True)
-        ]
-        if first != second:
-            pairs.append(("".join(first), "".join(second)))
-    return pairs
+def rpm_parts(rng):
+    tails = ["~", "~rc1", "^", "^git2", "a", "Z", "_", "+", ".0", ".el9", ".el9_4"]
+    return [
+        maybe(rng, rng.choice(["0:", "1:", "10:"])),
+        dotted(rng, [*NUMBERS, "01", "99999999999999999999"], 1, 3),
+        maybe(rng, "".join(rng.choices(tails, k=rng.randint(1, 2)))),
+        "-" + rng.choice(NUMBERS) + maybe(rng, rng.choice(tails)),
+    ]
 
 
-def our_order(project, kind, pairs):
-    sides = (
-        [package(kind, f"p{n}", pair[side]) for n, pair in enumerate(pairs)] for side in (0, 1)
-    )
-    signs = {"upgraded": -1, "downgraded": 1, "replaced": 0}
-    changed = {c["name"]: signs[c["kind"]] for c in diff(project, *sides)["changed"]}
-    order = [changed.get(f"p{n}", 0) for n in range(len(pairs))]
-    assert all(Counter(order)[sign] > 50 for sign in (-1, 0, 1))
-    return order
-
-
-def disagreements(pairs, ours, theirs):
-    return [case for case in zip(pairs, ours, theirs, strict=True) if case[1] != case[2]]
+def conda_parts(rng):
+    words = ["a", "b", "rc", "RC", "dev", "post", "g"]
+    return [
+        maybe(rng, rng.choice(["0!", "1!"])),
+        dotted(rng, [*NUMBERS, "01"], 2, 4),  # without a dot, some would read as commits
+        maybe(rng, rng.choice(["", ".", "_"]) + rng.choice(words) + rng.choice(["", *NUMBERS])),
+        maybe(rng, "+" + dotted(rng, ["0", "1", "10", "cpu"], 1, 2)),
+    ]
 
 
 def test_debian_order_is_dpkgs(project):
@@ -112,3 +92,19 @@ def test_npm_order_is_semvers(project):
     """
     answer = sh(tool("node"), "-e", script, Path(tool("npm")).resolve(), input=json.dumps(pairs))
     assert not disagreements(pairs, our_order(project, "npm", pairs), json.loads(answer.stdout))
+
+
+def test_rpm_order_is_rpms(project):
+    pairs = make_pairs(rpm_parts)
+    script = 'for l in io.lines() do print(rpm.vercmp(l:match("(%S+) (%S+)")) .. " ") end'
+    lines = "".join(f"{a} {b}\n" for a, b in pairs)
+    answer = sh(tool("rpm"), "--eval", f"%{{lua: {script}}}", input=lines)
+    theirs = [int(word) for word in answer.stdout.split()]
+    assert not disagreements(pairs, our_order(project, "rpm", pairs), theirs)
+
+
+def test_conda_order_is_rattlers(project):
+    pairs = make_pairs(conda_parts)
+    versions = ((rattler.Version(a), rattler.Version(b)) for a, b in pairs)
+    theirs = [(a > b) - (a < b) for a, b in versions]
+    assert not disagreements(pairs, our_order(project, "conda", pairs), theirs)

@@ -212,6 +212,7 @@ TEST(test_a_range_or_a_placeholder_is_not_taken_for_a_version)
 		{ "pkg:npm/a@latest", .range = "latest" },
 		{ "pkg:maven/g/a", "[1.0,2.0)", .range = "[1.0,2.0)" },
 		{ "pkg:maven/g/a", "1.+", .range = "1.+" },
+		{ "pkg:deb/debian/a", "1.+", .version = "1.+" },
 		{ "pkg:pypi/a", "== 1.2", .version = "1.2" },
 		{ "pkg:pypi/a", "1!2.0+local", .version = "1!2.0+local" },
 		{ "pkg:npm/a", "1.0.0-rc.x", .version = "1.0.0-rc.x" },
