@@ -171,6 +171,11 @@ def test_the_list_is_current_after_an_upgrade_and_after_a_deletion(cluster, flee
     namespace, image = cluster.namespace("again"), fleet.images["promoted"]
     closed, opened = narrowed(fleet, namespace, "absent"), narrowed(fleet, namespace)
     enforce(cluster, with_parameter(closed), image, namespace)
+    # Until it is converted, a job that applies only the ConfigMap keeps working.
+    cluster.apply(yaml.safe_dump(next(yaml.safe_load_all(opened))))
+    admits(cluster, image, namespace)
+    enforce(cluster, yaml.safe_dump(next(yaml.safe_load_all(closed))), image, namespace)
+
     _, policy, binding = cluster.apply(opened)
     assert "paramKind" not in policy["spec"]
     assert "paramRef" not in binding["spec"]

@@ -36,6 +36,8 @@ static void show_decisions(struct app *app, const struct policy *policy,
 	if (!admits_any)
 		report(app->reporter, REPORT_WARNING,
 		       "no image passes the policy, so no new Pod will be admitted");
+	report(app->reporter, REPORT_NOTE,
+	       "apply all three objects: the list is in the policy, and the ConfigMap is a copy");
 	if (!admission->namespaces.len)
 		report(app->reporter, REPORT_NOTE,
 		       "applies to every namespace but kube-system; --namespace narrows that");
