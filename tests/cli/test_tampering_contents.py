@@ -13,7 +13,7 @@ from support.contents import (
     sign_scan,
 )
 from support.gate import CYCLONEDX, SPDX, files_recipe
-from support.layouts import write_layout
+from support.installed import ALPINE, APK_DATABASE, ON_BASE, apk, dist_info, publish_base
 from support.tampering import Table
 
 POLICY = SCANNED + 'max_age = "7d"\nignore_unfixed = true\n'
@@ -45,9 +45,8 @@ def relisted(gate, *packages, flags=()):
 
 
 def build_on(gate, files):
-    write_layout(gate.path / "images/base", [files])
-    gate.project.approve("images", str(gate.path / "images"))
-    gate.build(files_recipe(rest='[base]\nmirror = "images"\nimage = "base:1"'))
+    publish_base(gate.project, files)
+    gate.build(files_recipe(rest=ON_BASE))
 
 
 def demand(gate, policy):
@@ -64,6 +63,25 @@ def base_of_which_nothing_is_known(gate, evidence):
 def denied_name_in_a_base_of_which_nothing_is_known(gate, evidence):
     build_on(gate, {"/bin/sudo": "a program"})
     demand(gate, PACKAGES + 'deny = ["sudo"]')
+
+
+@rejected_with("packages: sudo 1.9-r0 is denied")
+def denied_package_in_the_base(gate, evidence):
+    build_on(gate, {**ALPINE, APK_DATABASE: apk("sudo", "1.9-r0")})
+    demand(gate, PACKAGES + 'deny = ["sudo"]')
+
+
+@rejected_with("CVE-1")
+def vulnerable_package_in_the_base(gate, evidence):
+    build_on(gate, dist_info("torch", "2.1.0"))
+    sign_scan(gate, flaw())
+
+
+@rejected_with("/var/lib/rpm/Packages")
+def base_whose_database_cannot_be_read(gate, evidence):
+    build_on(gate, {**dist_info("torch", "2.1.0"), "/var/lib/rpm/Packages": "Berkeley DB"})
+    sign_scan(gate, *CLEAN)
+    demand(gate, POLICY + "complete = true")
 
 
 @rejected_with("vulnerabilities: the scan matched no package")
