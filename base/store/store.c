@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -14,14 +15,35 @@
 #include <unistd.h>
 
 #define MAX_RECORD_SIZE GIB
+#define MAX_CHEAP_COPY (16 * MIB)
+
+static uint32_t boot_number;
+
+/* Where the kernel names no boot, no process trusts another's seals. */
+static void find_boot_number(void)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(error) ignored = { 0 };
+	struct str id;
+
+	if (!file_read(&scratch, "/proc/sys/kernel/random/boot_id", KIB, &id, &ignored))
+		id = str_from(arena_printf(&scratch, "%d %jd", getpid(), (intmax_t)time(NULL)));
+	memcpy(&boot_number, digest_of(id).bytes, sizeof(boot_number));
+}
 
 /*
  * A checked blob's mtime is a date in the 1980s derived from its size, so one stat shows
  * whether either has changed since. Its atime records the last use.
+ *
+ * Blobs are not flushed, and a power cut may keep a file's times but not its bytes. So the date
+ * also depends on the boot, and each blob is checked again on its first use in another.
  */
 static time_t seal_for(uint64_t size)
 {
-	return 315619200 + (time_t)(size % 268435399);
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, find_boot_number);
+	return 315619200 + (time_t)((size + boot_number) % 268435399);
 }
 
 static void seal(int fd, uint64_t size)
@@ -102,6 +124,16 @@ bool store_open(struct store *store, const char *path, struct error *err)
 			return true;
 	}
 	return fail_hint(err, "choose a writable cache folder with --cache or IMGBUILD_CACHE");
+}
+
+bool store_is_at(int folder)
+{
+	const struct strings names = STRINGS("CACHEDIR.TAG", "blobs/", "records/", "work/");
+
+	vec_each (name, &names)
+		if (faccessat(folder, *name, F_OK, 0) != 0)
+			return false;
+	return true;
 }
 
 void store_release(struct store *store)
@@ -256,20 +288,31 @@ bool store_stream(const struct store *store, const struct blob *blob, struct sin
 	       fd_stream(fd, 0, blob->size, sink, err);
 }
 
+static bool create_export(const char *path, int *fd, struct error *err)
+{
+	*fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	return *fd >= 0 || fail_errno(err, "cannot create %s", path);
+}
+
 bool store_export(const struct store *store, const struct blob *blob, const char *path,
 		  struct error *err)
 {
 	AUTO_FD from = -1;
+	AUTO_FD to = -1;
 
-	if (linkat(store->blobs, digest_hex(&blob->digest).text, AT_FDCWD, path, 0) == 0)
-		return true;
-	if (!store_open_blob(store, &blob->digest, &from, err))
+	if (!store_open_blob(store, &blob->digest, &from, err) || !create_export(path, &to, err))
 		return false;
-	AUTO_FD to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
-
-	if (to < 0)
-		return fail_errno(err, "cannot create %s", path);
-	if (ioctl(to, FICLONE, from) == 0 || fd_copy(from, 0, blob->size, to, err))
+	if (ioctl(to, FICLONE, from) == 0)
+		return true;
+	if (blob->size > MAX_CHEAP_COPY) {
+		fd_release(&to);
+		unlink(path);
+		if (linkat(store->blobs, digest_hex(&blob->digest).text, AT_FDCWD, path, 0) == 0)
+			return true;
+		if (!create_export(path, &to, err))
+			return false;
+	}
+	if (fd_copy(from, 0, blob->size, to, err))
 		return true;
 	unlink(path);
 	return fail_within(err, "%s", path);

@@ -30,6 +30,8 @@ struct store {
 
 MUST_CHECK bool store_open(struct store *store, const char *path, struct error *err);
 void store_release(struct store *store);
+/* Whether the open @folder is some store's. */
+bool store_is_at(int folder);
 
 /* A fresh, empty folder that lasts at most as long as the store is open. */
 MUST_CHECK bool store_scratch_folder(struct arena *arena, const struct store *store,
@@ -37,7 +39,7 @@ MUST_CHECK bool store_scratch_folder(struct arena *arena, const struct store *st
 
 /*
  * True if the blob is here and whole; no garbage collection then takes it while the store is open.
- * It is hashed again only if its size or mtime changed.
+ * It is hashed again only if its size or mtime changed, or the machine was restarted.
  */
 bool store_has(const struct store *store, const struct digest *digest);
 
@@ -65,7 +67,7 @@ MUST_CHECK bool store_read(struct arena *arena, const struct store *store,
 			   struct error *err);
 MUST_CHECK bool store_stream(const struct store *store, const struct blob *blob, struct sink sink,
 			     struct error *err);
-/* Creates @path as a hard link to the blob, or else as a reflink or a copy. */
+/* Creates @path as a reflink of the blob, or else a copy, or a hard link if it is large. */
 MUST_CHECK bool store_export(const struct store *store, const struct blob *blob, const char *path,
 			     struct error *err);
 

@@ -262,7 +262,7 @@ def test_gc_takes_the_least_recently_used_first(project):
     project.run("cache", "verify")
     before = project.json("cache")
     assert before["bytes"] == sum(path.stat().st_size for path in stored(project))
-    limit = before["bytes"] * 3 // 4
+    limit = before["bytes"] * 5 // 8
     done = project.json("cache", "gc", "--max-size", f"{limit}B")
     assert done["kept"]["bytes"] == project.json("cache")["bytes"] <= limit
     assert [path.exists() for path in (first, second, third)] == [True, False, True]
