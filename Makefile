@@ -24,7 +24,10 @@ PREPROCESS = -I. -D_GNU_SOURCE $(LIBRARY_CFLAGS) $(CPPFLAGS)
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))$(LIBRARY_CFLAGS)
 COMPILE = $(PREPROCESS) $(WARNINGS) $(HARDENING) -pthread -MMD -MP -ffile-prefix-map=$(CURDIR)=.
 LINK = $(CXX) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+# Layers' bytes depend on the compressors' versions, so one program must bring its own to every host.
+# They stay hidden, since other libraries expect the host's.
+COMPRESSORS := -l:libzstd.a -l:libz.a -Wl,--exclude-libs,libzstd.a:libz.a
+LDLIBS = $(COMPRESSORS) $(filter-out -lzstd -lz,$(shell $(PKG_CONFIG) --libs $(LIBRARIES))) -lm
 
 FOLDERS := base oci mirrors sandbox runtime sbom provenance gate builder audit
 sources = $(sort $(shell find $(1) -name '*.c' -o -name '*.cpp'))

@@ -21,6 +21,15 @@ const char *codec_identity(struct arena *arena, enum codec codec)
 	return arena_printf(arena, "zlib %s level %d", zlibVersion(), GZIP_LEVEL);
 }
 
+struct strings codec_identities(struct arena *arena)
+{
+	struct strings all = { 0 };
+
+	strings_push(arena, &all, codec_identity(arena, CODEC_GZIP));
+	strings_push(arena, &all, codec_identity(arena, CODEC_ZSTD));
+	return all;
+}
+
 static bool run_zstd(struct compressor *self, const void *bytes, size_t len, bool last,
 		     struct error *err)
 {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/memory/buf.h"
+#include "base/memory/vec.h"
 
 enum codec {
 	CODEC_ZSTD,
@@ -15,6 +16,7 @@ enum codec {
 const char *codec_name(enum codec codec);
 /* The library, its version and the settings: all that decides the compressed bytes. */
 const char *codec_identity(struct arena *arena, enum codec codec);
+struct strings codec_identities(struct arena *arena);
 
 /* Makes one piece. Start it as `AUTO(compressor) piece = { codec, sink };`. */
 struct compressor {

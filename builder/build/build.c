@@ -208,10 +208,24 @@ static bool add_platform(struct arena *arena, const struct build_context *ctx, s
 								ctx->store, &built->entries, err);
 }
 
+static void warn_of_other_compressor(const struct build_context *ctx, const struct build *build)
+{
+	const struct strings *expected = &build->lock->compressors;
+	AUTO(arena) scratch = { 0 };
+	const char *own = codec_identity(&scratch, build->plan->codec);
+
+	if (expected->len && !strings_contain(expected, own) && !ctx->is_varied)
+		report(ctx->reporter, REPORT_WARNING,
+		       "%s expects %s, but this imgbuild has %s: the content will be the same, but "
+		       "the manifest's digest may differ",
+		       build->plan->lock_path, strings_join(&scratch, expected, " and "), own);
+}
+
 bool build_run(struct arena *arena, const struct build_context *ctx, struct build *build,
 	       struct error *err)
 {
 	build->facts.started = time(NULL);
+	warn_of_other_compressor(ctx, build);
 	vec_each (platform, &build->platforms)
 		if (!add_platform(arena, ctx, build, *platform, err))
 			return build->platforms.len > 1 &&

@@ -88,6 +88,7 @@ static bool parse_document(struct arena *arena, const struct toml *document, str
 	const struct toml_field fields[] = {
 		{ "format", TOML_UINT(&format) },
 		{ "epoch", TOML_UINT(&epoch), .required = true },
+		{ "compressors", TOML_TEXTS(&out->compressors) },
 		{ "platforms", TOML_PLATFORMS(&out->platforms), .required = true },
 		{ "requested", TOML_SUBTABLE(&requests) },
 		{ "stage", TOML_SUBTABLE(&stages) },
@@ -220,6 +221,9 @@ struct str lock_format(struct arena *arena, const struct lock *lock)
 	buf_puts(&out, LOCK_HEADING " Commit it; move pins with `imgbuild lock --update`.\n");
 	buf_printf(&out, "format = %u\nepoch = %" PRId64 "\n", lock->format, lock->epoch);
 	write_platforms(&out, &lock->platforms);
+	if (lock->compressors.len)
+		write_request(&out, &(struct request){ .key = "compressors",
+						       .lines = lock->compressors });
 	vec_each (request, &lock->requests) {
 		if (request == lock->requests.items || !streq(request->stage, request[-1].stage))
 			write_heading(&out, request->stage);

@@ -36,6 +36,7 @@ struct request {
 struct lock {
 	unsigned format; /* zero only in a lock that was never resolved */
 	int64_t epoch;
+	struct strings compressors; /* the codec_identity() of each, where it was resolved */
 	struct platforms platforms;
 	VEC(struct request) requests;
 	struct pins pins;

@@ -381,9 +381,12 @@ bool locking_resolve(const struct locking *locking, const struct lock *old, stru
 	*out = (struct lock){ .format = old->format,
 			      .folder = old->folder,
 			      .epoch = old->epoch,
+			      .compressors = old->compressors,
 			      .platforms = locking_platforms(locking, old) };
 	if (!old->format || options->upgrade || locking->plan->needs_format_2)
 		out->format = NEWEST_FORMAT;
+	if (out->format > OLDEST_FORMAT && (out->format != old->format || options->update_all))
+		out->compressors = codec_identities(locking->arena);
 	/* Other edits leave the epoch, and with it every cached operation, as they were. */
 	if (!old->format || options->update_all) {
 		job.takes_release_date = options->source_date_epoch < 0;

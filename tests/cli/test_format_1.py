@@ -65,7 +65,8 @@ def test_upgrading_keeps_every_pin_and_every_file(stored):
     before = stored.lock("source/recipe.lock")
     old = stored.build_named("source/recipe.toml", "--platform=amd64", output="old")
     assert stored.json("lock", "source/recipe.toml", "--upgrade", "--offline")["changed"] == []
-    assert before["format"] == 1 and stored.lock("source/recipe.lock") == before | {"format": 2}
+    after = stored.lock("source/recipe.lock")
+    assert after.pop("compressors") and before["format"] == 1 and after == before | {"format": 2}
     new = stored.build_named("source/recipe.toml", "--locked", "--platform=amd64", output="new")
     assert new.digest != old.digest and new.components == old.components
     assert new.files.keys() == old.files.keys()
