@@ -3,21 +3,12 @@
 #include "cli/arguments.h"
 #include "cli/commands/table.h"
 #include "cli/help.h"
+#include "cli/inherited.h"
 #include "cli/interrupt.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <unistd.h>
-
-/* A closed standard stream would hand its number to the next file that is opened. */
-static void occupy_standard_streams(void)
-{
-	for (int fd = 0; fd < 3; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
-			exit(FAULT_SYSTEM);
-}
 
 static bool dispatch(struct app *app, struct strings words, struct invocation *invocation,
 		     struct error *err)
@@ -63,12 +54,11 @@ int main(int argc, char **argv)
 	AUTO(error) err = { 0 };
 	AUTO(app) app = { .commands = &all_commands };
 
-	occupy_standard_streams();
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+	bool can_run = inherited_reset(&err);
+
 	interrupt_finish_if_asked(words);
 	interrupt_install();
-	bool succeeded = dispatch(&app, words, &invocation, &err) && flush_result(&err);
+	bool succeeded = can_run && dispatch(&app, words, &invocation, &err) && flush_result(&err);
 
 	if (app.timings)
 		console_show_timings(&app.console, monotonic_seconds() - started);
