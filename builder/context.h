@@ -53,6 +53,7 @@ struct build_context {
 	struct step_examiner *examiner;	     /* or NULL */
 	struct reporter *reporter;
 	unsigned jobs;
+	bool is_varied; /* sandboxes are made to differ as hosts do, to see whether that shows */
 	enum isolation isolation;
 	bool ignore_cache; /* redo every operation and layer; downloads are still reused */
 };

@@ -44,6 +44,7 @@ static void begin_stage(struct execution *execution, const struct stage *stage)
 	struct stage_progress *progress = &execution->progress[stage->index];
 	const struct build_context *ctx = execution->ctx;
 	const struct plan *plan = execution->plan;
+	const struct format_rules *format = format_rules(execution->lock->format);
 
 	progress->cache = (struct cache){ .arena = &progress->arena,
 					  .store = ctx->store,
@@ -55,12 +56,14 @@ static void begin_stage(struct execution *execution, const struct stage *stage)
 		.plan = plan,
 		.stage = stage,
 		.platform = execution->platform,
-		.format = format_rules(execution->lock->format),
+		.format = format,
 		.stages = execution->states,
 		.cache = &progress->cache,
 		.sandbox = { .isolation = ctx->isolation,
 			     .platform = execution->platform,
 			     .limits = stage->limits,
+			     .is_uniform = format->has_uniform_sandbox,
+			     .is_varied = ctx->is_varied,
 			     .store = ctx->store,
 			     .jobs = ctx->jobs,
 			     .reporter = ctx->reporter,

@@ -12,6 +12,8 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.steps_are_like_containers = true,
 		.cleans_up_after_steps = true,
 		.searches_path = true,
+		.skips_empty_output = true,
+		.has_uniform_sandbox = true,
 		.default_layers = 32,
 	},
 };

@@ -123,6 +123,7 @@ void image_state_begin_key(struct hasher *key, const struct image_state *state, 
 	hasher_add_text(key, sandbox->platform->name);
 	hasher_add_text(key, isolation_name(sandbox->isolation));
 	hasher_add_uint(key, sandbox->epoch);
+	hasher_add_uint(key, sandbox->is_uniform);
 	/* Passing under looser limits says nothing about tighter ones. */
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
 		hasher_add_uint(key, limits_get(&sandbox->limits, limit));

@@ -1,6 +1,7 @@
 #include "sandbox/jail.h"
 
 #include "sandbox/emulator.h"
+#include "sandbox/uniform/in_jail.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -190,6 +191,13 @@ static void start_command(const struct jail_plan *plan)
 		"take the terminal");
 	if (plan->on_one_cpu)
 		stay_on_this_cpu();
+	else if (plan->is_varied)
+		jail_give_up_a_processor();
+	if (plan->handed_over.len) {
+		require(jail_hand_over_calls(plan->handed_over, CHANNEL_FD),
+			"hand over system calls");
+		jail_fix_resource_limits(plan->is_varied, plan->open_files);
+	}
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	require(!plan->open_files ||
 			setrlimit(RLIMIT_NOFILE,

@@ -30,6 +30,8 @@ struct jail_plan {
 	const char *workdir;
 	const struct identity *user;
 	struct str seccomp;
+	struct str handed_over; /* from responder_compile(); empty unless the sandbox is uniform */
+	bool is_varied;
 	bool on_one_cpu;
 	const char *emulator; /* from emulator_prepare() */
 	uint64_t open_files;  /* zero leaves the limit as it is */

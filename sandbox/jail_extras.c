@@ -127,29 +127,35 @@ static void parcel_init(struct parcel *parcel, size_t count)
 	};
 }
 
+bool jail_send_descriptors(const int *descriptors, size_t count, int channel)
+{
+	struct parcel parcel;
+
+	parcel_init(&parcel, count);
+	struct cmsghdr *rights = CMSG_FIRSTHDR(&parcel.message);
+
+	*rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int) * count),
+				    .cmsg_level = SOL_SOCKET,
+				    .cmsg_type = SCM_RIGHTS };
+	memcpy(CMSG_DATA(rights), descriptors, sizeof(int) * count);
+	if (sendmsg(channel, &parcel.message, 0) != 1)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		close(descriptors[i]);
+	return true;
+}
+
 bool jail_send_sockets(const struct endpoints *endpoints, int channel)
 {
 	int sockets[MAX_ENDPOINTS];
-	struct parcel parcel;
 
 	for (size_t i = 0; i < endpoints->len; i++)
 		if ((sockets[i] = open_endpoint(&endpoints->items[i], i)) < 0)
 			return false;
-	parcel_init(&parcel, endpoints->len);
-	struct cmsghdr *rights = CMSG_FIRSTHDR(&parcel.message);
-
-	*rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int) * endpoints->len),
-				    .cmsg_level = SOL_SOCKET,
-				    .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(rights), sockets, sizeof(int) * endpoints->len);
-	if (sendmsg(channel, &parcel.message, 0) != 1)
-		return false;
-	for (size_t i = 0; i < endpoints->len; i++)
-		close(sockets[i]);
-	return true;
+	return jail_send_descriptors(sockets, endpoints->len, channel);
 }
 
-bool jail_receive_sockets(int channel, int *sockets, size_t count)
+bool jail_receive_descriptors(int channel, int *descriptors, size_t count)
 {
 	struct parcel parcel;
 	char peeked[2];
@@ -162,6 +168,6 @@ bool jail_receive_sockets(int channel, int *sockets, size_t count)
 
 	if (!rights || rights->cmsg_len != CMSG_LEN(sizeof(int) * count))
 		return false;
-	memcpy(sockets, CMSG_DATA(rights), sizeof(int) * count);
+	memcpy(descriptors, CMSG_DATA(rights), sizeof(int) * count);
 	return true;
 }

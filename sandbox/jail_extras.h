@@ -18,5 +18,7 @@ bool jail_mount_terminals(void);
 
 /* Opens each endpoint in this network namespace, and sends the sockets over @channel. */
 bool jail_send_sockets(const struct endpoints *endpoints, int channel);
+/* Sends at most MAX_ENDPOINTS, and closes them. */
+bool jail_send_descriptors(const int *descriptors, size_t count, int channel);
 /* The parent's side. False if something else came, which is then still to be read. */
-bool jail_receive_sockets(int channel, int *sockets, size_t count);
+bool jail_receive_descriptors(int channel, int *descriptors, size_t count);

@@ -12,6 +12,7 @@
 #include "sandbox/jail.h"
 #include "sandbox/meter.h"
 #include "sandbox/seccomp.h"
+#include "sandbox/uniform/responder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,7 +37,9 @@ struct running {
 	pid_t pid; /* zero once it has been waited for */
 	int output, channel;
 	struct meter meter;
-	struct shared_quota *quota; /* once it is joined */
+	struct responder responder;
+	const struct sandbox_scratch *growing; /* if it must keep to its budget */
+	struct shared_quota *quota;	       /* once it is joined */
 	struct prepared_mounts mounts;
 	struct buf recent;
 	enum report_kind shown_as;
@@ -56,6 +59,7 @@ static void running_release(struct running *running)
 {
 	if (running->pid > 0)
 		stop(running);
+	responder_release(&running->responder);
 	prepared_mounts_release(&running->mounts);
 	fd_release(&running->output);
 	fd_release(&running->channel);
@@ -129,8 +133,11 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.on_one_cpu = command->on_one_cpu,
 		.is_interactive = command->terminal,
 		.emulator = sandbox->emulator,
+		.is_varied = settings->is_varied,
 		.has_terminals = command->is_like_container,
 	};
+	if (settings->is_uniform && !responder_compile(arena, &plan->handed_over, err))
+		return false;
 	if (command->recorder)
 		plan->endpoints = command->recorder->endpoints;
 	return find_program(arena, sandbox, plan->argv[0], pairs_get(&env, "PATH"), &plan->program,
@@ -201,8 +208,34 @@ static bool start_recorder(const struct running *running, const struct jail_plan
 {
 	int sockets[MAX_ENDPOINTS];
 
-	return !recorder || !jail_receive_sockets(running->channel, sockets, plan->endpoints.len) ||
+	return !recorder ||
+	       !jail_receive_descriptors(running->channel, sockets, plan->endpoints.len) ||
 	       recorder_serve(recorder, sockets, err);
+}
+
+static bool start_responder(struct running *running, const struct jail_plan *plan,
+			    struct error *err)
+{
+	int listener;
+
+	return !plan->handed_over.len ||
+	       !jail_receive_descriptors(running->channel, &listener, 1) ||
+	       responder_start(&running->responder, listener, err);
+}
+
+static void warn_if_unanswered(const struct running *running)
+{
+	const struct responder *responder = &running->responder;
+	static atomic_bool has_warned;
+
+	if (!running->settings->is_uniform || (responder->is_running && !responder->denial) ||
+	    atomic_exchange(&has_warned, true))
+		return;
+	report(running->settings->reporter, REPORT_WARNING,
+	       "commands see this host's own order of folders and uname, so another host may build "
+	       "another digest: %s",
+	       responder->is_running ? "answering for the kernel needs the capability SYS_PTRACE"
+				     : "this kernel or container allows no seccomp listener");
 }
 
 /* A build runs many commands, and the machine stays the same. */
@@ -309,6 +342,8 @@ static bool watch(struct running *running, struct sink sink, struct error *err)
 	char chunk[16 * KIB];
 
 	while (within_limits(running, meter_poll(&running->meter), err)) {
+		if (running->growing && !sandbox_scratch_fits(running->growing, err))
+			return false;
 		if (poll(&(struct pollfd){ running->output, POLLIN }, 1, METER_INTERVAL_MS) <= 0)
 			continue;
 		ssize_t len = read(running->output, chunk, sizeof(chunk));
@@ -370,10 +405,14 @@ bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *co
 	    !impose_limits(&running, sandbox, err))
 		return false;
 	if (!start(&running, &plan, command, err) ||
-	    !start_recorder(&running, &plan, command->recorder, err))
+	    !start_recorder(&running, &plan, command->recorder, err) ||
+	    !start_responder(&running, &plan, err))
 		return false;
-	if (watch(&running, command->output, err) && judge(&running, &plan, err))
+	running.growing = command->can_start_over ? &sandbox->dir : NULL;
+	if (watch(&running, command->output, err) && judge(&running, &plan, err)) {
+		warn_if_unanswered(&running);
 		return true;
+	}
 	struct str last = text_last_lines(buf_str(&running.recent), SHOWN_LINES);
 
 	if (last.len)

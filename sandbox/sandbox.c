@@ -1,65 +1,52 @@
-/* The sandbox's filesystem. sandbox_run.c runs commands in it. */
+/* The sandbox's filesystem. run.c runs commands in it. */
 #include "sandbox/sandbox.h"
 
 #include "base/io/file.h"
 #include "base/text/path.h"
 #include "sandbox/emulator.h"
 #include "sandbox/jail.h"
+#include "sandbox/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <stdlib.h>
 #include <sys/mount.h>
-#include <sys/sysinfo.h>
+#include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* Room to leave in memory for what the commands add, beyond the tree's own size. */
 #define GROWTH_ALLOWANCE (2 * GIB)
+#define REASON_OUTGREW_MEMORY "outgrew_memory"
 
 /* The sandbox supplies these, whatever the tree holds there. */
 #define SUPPLIED_FOLDERS "/dev", "/proc", SANDBOX_PRIVATE
 
-static uint64_t number_in(struct arena *arena, const char *path, const char *label)
-{
-	AUTO(error) ignored = { 0 };
-	struct str text, word;
-	uint64_t number;
-
-	if (!file_read(arena, path, MIB, &text, &ignored) || !strstr(text.ptr, label))
-		return UINT64_MAX;
-	text = str_from(strstr(text.ptr, label) + strlen(label));
-	return str_next_word(&text, &word) && str_to_uint(word, 10, &number) ? number : UINT64_MAX;
-}
-
-/* In a container, the root of the cgroup mount is the container's own group. */
-static uint64_t available_memory(struct arena *arena)
-{
-	const uint64_t bounds[] = {
-		number_in(arena, "/proc/meminfo", "MemAvailable:") * KIB,
-		number_in(arena, "/sys/fs/cgroup/memory.max", ""),
-		number_in(arena, "/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
-	};
-	uint64_t least = UINT64_MAX;
-
-	for (size_t i = 0; i < ARRAY_LEN(bounds); i++)
-		least = bounds[i] < least ? bounds[i] : least;
-	return least;
-}
-
 /* A tmpfs is faster, and only a tmpfs can have a quota. But its files count toward `memory`. */
-static bool belongs_in_memory(const struct sandbox_settings *settings, const struct tree *tree)
+static bool belongs_in_memory(const struct sandbox_settings *settings, const struct tree *tree,
+			      uint64_t budget)
 {
 	const struct limits *limits = &settings->limits;
-	AUTO(arena) scratch = { 0 };
 
 	if (settings->isolation != ISOLATION_NAMESPACES)
 		return false;
 	if (limits->disk || limits->inodes)
-		return tree_size(tree) <= available_memory(&scratch) / 2;
-	return !limits->memory &&
-	       tree_size(tree) + GROWTH_ALLOWANCE <= available_memory(&scratch) / 2;
+		return tree_size(tree) <= budget;
+	return !limits->memory && !settings->is_varied &&
+	       tree_size(tree) + GROWTH_ALLOWANCE <= budget;
+}
+
+bool sandbox_scratch_fits(const struct sandbox_scratch *dir, struct error *err)
+{
+	struct statvfs now;
+
+	if (!dir->budget || statvfs(dir->path, &now) != 0 ||
+	    (now.f_blocks - now.f_bfree) * now.f_frsize <= dir->budget)
+		return true;
+	fail(err, FAULT_SYSTEM, "the sandbox's files have filled half of the memory");
+	err->reason = REASON_OUTGREW_MEMORY;
+	return false;
 }
 
 static bool prepare_emulator(struct sandbox *sandbox, struct error *err)
@@ -80,8 +67,11 @@ static bool make_devices(int root, struct error *err)
 		const char *path = jail_devices[i].path;
 
 		if (mknodat(root, path, S_IFCHR, makedev(1, jail_devices[i].minor)) != 0 ||
-		    fchmodat(root, path, 0666, 0) != 0)
-			return fail_errno(err, "cannot make /%s for the chroot", path);
+		    fchmodat(root, path, 0666, 0) != 0) {
+			fail_errno(err, "cannot make /%s for the chroot", path);
+			return fail_hint(err, "give this container the capability MKNOD, as with "
+					      "--cap-add, or the right to make namespaces");
+		}
 	}
 	return jail_set_up_dev(root) || fail_errno(err, "cannot make /dev for the chroot");
 }
@@ -108,13 +98,23 @@ void sandbox_scratch_release(struct sandbox_scratch *dir)
 	*dir = (struct sandbox_scratch){ 0 };
 }
 
-/* Takes over the place of the spare scratch directory if it is of the right kind, and else makes
- * one. */
-static bool claim_scratch(struct sandbox *sandbox, struct error *err)
+/* The mount option that keeps a sandbox from working in the cache, or NULL. */
+static const char *obstacle_on_disk(const struct sandbox_settings *settings)
+{
+	struct statvfs cache;
+
+	if (statvfs(settings->store->work_path, &cache) != 0)
+		return NULL;
+	if (cache.f_flag & ST_NOEXEC)
+		return "noexec";
+	return cache.f_flag & ST_NODEV && settings->isolation == ISOLATION_CHROOT ? "nodev" : NULL;
+}
+
+/* Takes over the spare scratch directory if it is of the right kind, and else makes one. */
+static bool claim_scratch(struct sandbox *sandbox, bool in_memory, struct error *err)
 {
 	const struct sandbox_settings *settings = sandbox->settings;
 	struct sandbox_scratch *dir = &sandbox->dir, *spare = settings->spare;
-	bool in_memory = belongs_in_memory(settings, sandbox->tree);
 
 	if (spare->path && spare->in_memory == in_memory) {
 		dir->path = arena_strdup(&dir->arena, spare->path);
@@ -130,6 +130,27 @@ static bool claim_scratch(struct sandbox *sandbox, struct error *err)
 	if (dir->in_memory && !settings->limits.disk)
 		quota_use_large_pages(dir->path);
 	return true;
+}
+
+static bool choose_scratch(struct sandbox *sandbox, bool has_outgrown_memory, struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+	const char *obstacle = obstacle_on_disk(settings);
+	const uint64_t budget = memory_available() / 2;
+	bool in_memory = !has_outgrown_memory && belongs_in_memory(settings, sandbox->tree, budget);
+
+	if (obstacle && !has_outgrown_memory && settings->isolation == ISOLATION_NAMESPACES)
+		in_memory = tree_size(sandbox->tree) <= budget;
+	if (!claim_scratch(sandbox, in_memory, err))
+		return false;
+	if (sandbox->dir.in_memory && !settings->limits.disk && !settings->limits.inodes)
+		sandbox->dir.budget = budget;
+	if (sandbox->dir.in_memory || !obstacle)
+		return true;
+	fail(err, FAULT_SYSTEM, "the sandbox must lie in %s, which is mounted with %s",
+	     settings->store->path, obstacle);
+	return fail_hint(err,
+			 "choose a folder on another filesystem with --cache or IMGBUILD_CACHE");
 }
 
 /* Every name is made anew, so a command cannot tell whether another sandbox came before. */
@@ -153,19 +174,40 @@ static bool materialize_root(struct sandbox *sandbox, struct error *err)
 	return written;
 }
 
-bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
-		  const struct tree *tree, struct error *err)
+static bool set_up(struct sandbox *sandbox, const struct sandbox_settings *settings,
+		   const struct tree *tree, bool has_outgrown_memory, struct error *err)
 {
 	AUTO(phase) phase = phase_begin(settings->reporter, "materializing sandboxes");
 
 	*sandbox = (struct sandbox){ .settings = settings, .tree = tree };
 	if (settings->isolation == ISOLATION_NONE)
 		return fail(err, FAULT_SYSTEM, "this step needs a sandbox, and none was prepared");
-	if (!prepare_emulator(sandbox, err) || !claim_scratch(sandbox, err))
+	if (!prepare_emulator(sandbox, err) || !choose_scratch(sandbox, has_outgrown_memory, err))
 		return false;
 	sandbox->quota = arena_new(&sandbox->arena, struct shared_quota);
 	return (materialize_root(sandbox, err) && supply_folders(sandbox, err)) ||
 	       fail_within(err, "preparing the sandbox");
+}
+
+bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
+		  const struct tree *tree, struct error *err)
+{
+	return set_up(sandbox, settings, tree, false, err);
+}
+
+bool sandbox_start_over(struct sandbox *sandbox, struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+	const struct tree *tree = sandbox->tree;
+
+	if (!streq(err->reason, REASON_OUTGREW_MEMORY))
+		return false;
+	error_release(err);
+	report(settings->reporter, REPORT_NOTE,
+	       "its files outgrew the memory; starting over on disk");
+	sandbox_scratch_release(&sandbox->dir);
+	sandbox_release(sandbox);
+	return set_up(sandbox, settings, tree, true, err);
 }
 
 void sandbox_release(struct sandbox *sandbox)
@@ -192,6 +234,28 @@ bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int
 	       fail_errno(err, "cannot create %s in the sandbox", path);
 }
 
+/* What the sandbox covered is still there. Format 1 kept only the recipe's own files. */
+static bool restore_covered(const struct sandbox *sandbox, const struct tree *known,
+			    struct tree *tree, struct error *err)
+{
+	const struct strings supplied = STRINGS(SUPPLIED_FOLDERS);
+	AUTO(arena) scratch = { 0 };
+	struct entries entries = tree_list(&scratch, known);
+
+	vec_each (item, &entries) {
+		const struct tree_entry *entry = *item;
+		bool is_kept =
+			sandbox->settings->is_uniform || origin_kind(entry->origin) == ORIGIN_FILE;
+
+		vec_each (path, &supplied)
+			if ((is_kept ? path_is_within(entry->path, *path)
+				     : streq(entry->path, *path)) &&
+			    !tree_add(tree, entry, err))
+				return false;
+	}
+	return true;
+}
+
 bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const struct tree *known,
 		     const struct origin *origin, struct tree **out, struct error *err)
 {
@@ -207,14 +271,9 @@ bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const s
 	AUTO(phase) phase = phase_begin(settings->reporter, "reading sandboxes back");
 	struct tree *tree;
 
-	if (!folder_scan(arena, sandbox->root, &scanning, &tree, err))
+	if (!folder_scan(arena, sandbox->root, &scanning, &tree, err) ||
+	    !restore_covered(sandbox, scanning.known, tree, err))
 		return false;
-	vec_each (path, &scanning.skipped) {
-		const struct tree_entry *mount_point = tree_find(scanning.known, *path);
-
-		if (mount_point && !tree_add(tree, mount_point, err))
-			return false;
-	}
 	*out = tree;
 	return true;
 }

@@ -25,16 +25,21 @@ struct sandbox_scratch {
 	struct arena arena;
 	const char *path; /* holds the root */
 	bool in_memory;
+	uint64_t budget; /* of memory, past which it belongs on disk; zero if it must stay */
 	struct stamps stamps;
 };
 
 void sandbox_scratch_release(struct sandbox_scratch *dir);
+MUST_CHECK bool sandbox_scratch_fits(const struct sandbox_scratch *dir, struct error *err);
 
 struct sandbox_settings {
 	enum isolation isolation;
 	const struct platform *platform;
 	struct limits limits; /* for each command */
 	int64_t epoch;	      /* SOURCE_DATE_EPOCH */
+	bool is_uniform; /* the order of folders, uname and resource limits are not the host's */
+	bool is_varied; /* as another host would be: on disk, with fewer processors and other limits
+			 */
 	const struct store *store;
 	unsigned jobs;
 	struct reporter *reporter;
@@ -54,6 +59,12 @@ struct sandbox {
 MUST_CHECK bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
 			     const struct tree *tree, struct error *err);
 void sandbox_release(struct sandbox *sandbox);
+
+/*
+ * Call it when a command that can_start_over has failed. If that was for filling the memory, this
+ * clears @err and lays the tree afresh, on disk, so that all commands must be run again.
+ */
+MUST_CHECK bool sandbox_start_over(struct sandbox *sandbox, struct error *err);
 
 /* Creates SANDBOX_PRIVATE/@name, for the caller to fill and close. */
 MUST_CHECK bool sandbox_create_private(const struct sandbox *sandbox, const char *name, int *fd,
@@ -75,6 +86,7 @@ struct sandbox_command {
 	bool shows_output;   /* as REPORT_OUTPUT, rather than as detail */
 	const int *terminal; /* if set, takes the place of its input and output */
 	bool on_one_cpu;     /* faster for a chain of short programs, which then wake no other */
+	bool can_start_over; /* see sandbox_start_over() */
 
 	/* These need ISOLATION_NAMESPACES. */
 	struct sandbox_mounts mounts;

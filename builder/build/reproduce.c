@@ -1,6 +1,12 @@
 #include "builder/build/reproduce.h"
 
 #include "gate/deployment/drift.h"
+#include "oci/tree/line_diff.h"
+
+#include <unistd.h>
+
+#define MOST_FILES_QUOTED 20
+#define SECONDS_APART 2 /* zip files keep only even ones */
 
 static const struct origin *origin_of_change(const struct original *original,
 					     const struct file_change *change)
@@ -17,12 +23,16 @@ struct strings reproduce_differences(struct arena *arena, const struct original 
 	AUTO_JSON before = image_config_to_json(&original->manifest->config);
 	AUTO_JSON after = image_config_to_json(&manifest->config);
 	struct strings lines = { 0 };
+	size_t quoted = 0;
 
 	if (!cJSON_Compare(before, after, true))
 		strings_push(arena, &lines, "the image's settings: changed");
-	vec_each (change, &changes)
+	vec_each (change, &changes) {
 		strings_push(arena, &lines,
 			     drift_line(arena, change, origin_of_change(original, change)));
+		if (quoted < MOST_FILES_QUOTED)
+			quoted += line_diff(arena, original->store, change, &lines);
+	}
 	if (!lines.len)
 		strings_push(arena, &lines,
 			     "no file differs, only how they are linked, layered or dated");
@@ -35,8 +45,10 @@ static struct strings compare_builds(struct arena *arena, const struct build *fi
 	struct strings all = { 0 };
 
 	for (size_t i = 0; i < first->built.len; i++) {
-		const struct original original = { &first->image.manifests.items[i],
-						   first->built.items[i]->state->tree };
+		const struct image_state *state = first->built.items[i]->state;
+		const struct original original = { .manifest = &first->image.manifests.items[i],
+						   .tree = state->tree,
+						   .store = state->ctx->store };
 		const struct manifest *manifest = &second->image.manifests.items[i];
 
 		if (digest_eq(&original.manifest->descriptor.blob.digest,
@@ -59,10 +71,14 @@ bool reproduce_check(const struct build_context *ctx, const struct build *first,
 				.lock_text = first->lock_text,
 				.platforms = first->platforms,
 				.family = first->family };
+	struct build_context elsewhere = *ctx;
 	AUTO(arena) scratch = { 0 };
 
+	elsewhere.is_varied = true;
 	report(ctx->reporter, REPORT_NOTE, "building a second time");
-	if (!build_run(&scratch, ctx, &second, err))
+	if (plan_needs_sandbox(first->plan) && time(NULL) < first->facts.started + SECONDS_APART)
+		sleep(SECONDS_APART);
+	if (!build_run(&scratch, &elsewhere, &second, err))
 		return fail_within(err, "the second build");
 	if (digest_eq(&first->image.root.blob.digest, &second.image.root.blob.digest)) {
 		report(ctx->reporter, REPORT_NOTE, "reproducible: both builds gave one digest");

@@ -9,15 +9,17 @@ struct original {
 	const struct manifest *manifest;
 	const struct tree *tree;
 	const struct map *origins; /* from path to origin; NULL if the tree knows them itself */
+	const struct store *store; /* with the files of both trees */
 };
 
-/* A line for each file that differs, with its origin, and one if the settings do. */
+/* Each file that differs, with its origin and first differing lines; and the settings. */
 struct strings reproduce_differences(struct arena *arena, const struct original *original,
 				     const struct manifest *manifest, const struct tree *tree);
 
 /*
- * Repeats the finished build @first, and fails with FAULT_REJECTED, listing the differences,
- * unless the digest is the same. For a true test, neither may use the operation cache.
+ * Repeats the finished build @first as another host would, and fails with FAULT_REJECTED,
+ * listing the differences, unless the digest is the same. For a true test, neither may use the
+ * operation cache.
  */
 MUST_CHECK bool reproduce_check(const struct build_context *ctx, const struct build *first,
 				struct error *err);

@@ -3,7 +3,10 @@
 import json
 import os
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 from support.machine import tool
 
@@ -47,6 +50,22 @@ def own_cgroups():
     for line in Path("/proc/self/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         yield Path("/sys/fs/cgroup", controllers, path.lstrip("/"))
+
+
+@contextmanager
+def memory_limited(size):
+    """Yields the words that run a command two cgroups down, of which the upper has the limit."""
+    homes = [home for home in own_cgroups() if (home / "memory.limit_in_bytes").exists()]
+    if not homes:
+        pytest.skip("needs a version 1 memory cgroup")
+    inner = homes[0] / f"limited-{os.urandom(4).hex()}" / "inner"
+    inner.mkdir(parents=True)
+    try:
+        (inner.parent / "memory.limit_in_bytes").write_text(str(size))
+        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', inner / "cgroup.procs"]
+    finally:
+        inner.rmdir()
+        inner.parent.rmdir()
 
 
 class Witness:

@@ -99,6 +99,8 @@ static bool add_local(struct image_state *state, const struct file *file,
 			entry->link ? digest_of(str_from(entry->link)) : entry->content.digest;
 		AUTO(arena) scratch = { 0 };
 
+		if (state->format->skips_empty_output && local_is_empty_output(&file->local, item))
+			continue;
 		if (!add_listed(state->tree, file, owner, entry, err))
 			return false;
 		if (!S_ISDIR(entry->mode))

@@ -29,7 +29,8 @@ static bool holds_only_outputs(const struct store *store, const char *host_path,
 
 	if (folder < 0 || !folder_list(&scratch, folder, &names, &ignored))
 		return false;
-	if (streq(host_path, store->path) || strings_contain(&names, OUTPUT_MARKER))
+	if (streq(host_path, store->path) || strings_contain(&names, OUTPUT_MARKER) ||
+	    store_is_at(folder))
 		return true;
 	vec_each (name, &names)
 		if (!levels ||
@@ -41,6 +42,15 @@ static bool holds_only_outputs(const struct store *store, const char *host_path,
 bool local_is_never_copied(const struct store *store, const char *path)
 {
 	return streq(path_name(path), ".git") || holds_only_outputs(store, path, OUTPUT_LEVELS);
+}
+
+bool local_is_empty_output(const struct entries *entries, const struct tree_entry *const *item)
+{
+	const bool is_last = item + 1 == entries->items + entries->len;
+
+	if (!S_ISDIR((*item)->mode) || !ends_with((*item)->path, "/out"))
+		return false;
+	return is_last || !path_is_within(item[1]->path, (*item)->path);
 }
 
 bool local_holds_only_outputs(const struct store *store, const char *path)

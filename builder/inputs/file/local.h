@@ -14,6 +14,8 @@ MUST_CHECK bool local_read(struct arena *arena, const struct store *store, const
 
 /* True for what local_read() never takes. */
 bool local_is_never_copied(const struct store *store, const char *path);
+/* Whether @item, one of local_read()'s @entries, is what deleting a build's output leaves. */
+bool local_is_empty_output(const struct entries *entries, const struct tree_entry *const *item);
 /* True for a folder with nothing in it but imgbuild's own cache and outputs. */
 bool local_holds_only_outputs(const struct store *store, const char *path);
 /* Stores one regular file, and sets the mode and content of @entry. */

@@ -120,6 +120,7 @@ bool step_run_command(const struct sandbox *sandbox, const struct image_state *s
 	strings_extend(&scratch, &command.env, &step->command.env);
 	vec_each (pair, &step->secret_env)
 		pairs_set(&scratch, &command.env, *pair);
+	command.can_start_over = !command.terminal;
 	command.is_like_container = state->format->steps_are_like_containers;
 	command.shows_output = true;
 	if (has_recorder ? run_with_recorder(sandbox, state, run, &command, err)
@@ -133,8 +134,12 @@ bool step_execute(struct sandbox *sandbox, const struct image_state *state, stru
 		  struct error *err)
 {
 	run->has_failed = false;
-	return sandbox_open(sandbox, &state->sandbox, state->tree, err) &&
-	       step_run_command(sandbox, state, run, err);
+	if (!sandbox_open(sandbox, &state->sandbox, state->tree, err))
+		return false;
+	while (!step_run_command(sandbox, state, run, err))
+		if (!sandbox_start_over(sandbox, err))
+			return false;
+	return true;
 }
 
 struct secret_search {

@@ -79,7 +79,8 @@ static bool run_dpkg(struct session *session, const struct strings *action, bool
 {
 	struct sandbox_command command = { .env = STRINGS(SCRIPT_ENVIRONMENT),
 					   .output = { follow_output, session },
-					   .on_one_cpu = true };
+					   .on_one_cpu = true,
+					   .can_start_over = true };
 	struct strings filter = extract_docs_filter(&session->arena);
 
 	strings_extend(&session->arena, &command.argv,
@@ -186,8 +187,9 @@ bool dpkg_install_batch(struct image_state *state, const struct apt_config *conf
 		return false;
 	AUTO(phase) phase = phase_begin(session.reporter, "dpkg and package scripts");
 
-	if (!run_batch(&session, batch, &for_dpkg, err))
-		return false;
+	while (!run_batch(&session, batch, &for_dpkg, err))
+		if (!sandbox_start_over(&session.sandbox, err))
+			return false;
 	phase_release(&phase);
 	if (!sandbox_capture(state->arena, &session.sandbox,
 			     predict(&session.arena, tree, &for_dpkg, config->docs), SCRIPTS_ORIGIN,
