@@ -7,7 +7,8 @@
 #include "sbom/licenses/license.h"
 
 static const struct provenance_rules default_provenance = { .required = true,
-							    .allow_adopted_mirrors = true };
+							    .allow_adopted_mirrors = true,
+							    .allow_git_leftovers = true };
 
 const char *role_name(enum role role)
 {
@@ -77,6 +78,7 @@ static bool read_provenance(struct arena *arena, const struct toml *table, void 
 		{ "builder_id", TOML_TEXT(&rules->builder_id) },
 		{ "clean", TOML_FLAG(&rules->clean) },
 		{ "allow_chroot", TOML_FLAG(&rules->allow_chroot) },
+		{ "allow_git_leftovers", TOML_FLAG(&rules->allow_git_leftovers) },
 		{ "allow_adopted_mirrors", TOML_FLAG(&rules->allow_adopted_mirrors) },
 		{ 0 },
 	};

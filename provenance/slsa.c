@@ -67,7 +67,9 @@ static cJSON *build_definition(const struct build_facts *facts)
 			      { "compressor", json_string(facts->compressor) },
 			      { "mirrors",
 				json_string(facts->adopted_mirrors ? "adopted" : "approved") },
-			      { "cachedStages", json_strings(&facts->cached_stages) }) },
+			      { "cachedStages", json_strings(&facts->cached_stages) },
+			      { "gitRepositories",
+				examined_repositories_to_json(&facts->repositories) }) },
 		{ "resolvedDependencies", dependencies });
 }
 
@@ -155,6 +157,8 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 		.compressor = arena_strdup(arena, json_text(internal, "compressor")),
 		.recipe = resource_digest(json_get(external, "recipe")),
 		.lock = resource_digest(json_get(external, "lock")),
+		.repositories =
+			examined_repositories_parse(arena, json_get(internal, "gitRepositories")),
 	};
 
 	read_source(arena, external, &claims);

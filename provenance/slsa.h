@@ -2,6 +2,7 @@
 #pragma once
 
 #include "provenance/evidence.h"
+#include "provenance/repositories.h"
 
 #define BUILD_TYPE "urn:imgbuild:build:v1"
 #define DEFAULT_BUILDER_ID "urn:imgbuild:builder:local"
@@ -41,6 +42,7 @@ struct build_facts {
 	const char *compressor;
 	bool adopted_mirrors;
 	struct strings cached_stages;
+	struct examined_repositories repositories;
 	const char *builder_id;
 	int64_t started, finished;
 };
@@ -58,6 +60,7 @@ struct build_claims {
 	const char *isolation, *compressor;
 	struct digest recipe, lock;
 	const char *dockerfile;
+	struct examined_repositories repositories;
 	struct materials materials;
 };
 

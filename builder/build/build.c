@@ -1,6 +1,7 @@
 #include "builder/build/build.h"
 
 #include "base/text/path.h"
+#include "builder/inputs/git/examine.h"
 #include "builder/lock/recording.h"
 #include "oci/image/compose.h"
 #include "provenance/source.h"
@@ -204,6 +205,9 @@ static bool add_platform(struct arena *arena, const struct build_context *ctx, s
 			    err))
 		return false;
 	vec_push(arena, &build->built, built);
+	if (!repositories_examine(arena, built->state, &built->entries, &build->facts.repositories,
+				  err))
+		return false;
 	return !build->plan->sbom_files || inventory_list_files(arena, &built->state->inventory,
 								ctx->store, &built->entries, err);
 }

@@ -1,6 +1,7 @@
 /* Who built the image, and from what: its signature, provenance and SBOMs. */
 #include "gate/checks/checks.h"
 
+#include "gate/checks/repositories.h"
 #include "gate/checks/source.h"
 
 static void expect_text(struct arena *arena, const char *what, const char *wanted,
@@ -32,6 +33,8 @@ static struct strings find_problems(struct arena *arena, const struct provenance
 		strings_push(arena, &problems,
 			     "it was not built from an operator's list of approved mirrors, and "
 			     "allow_adopted_mirrors is false");
+	if (!rules->allow_git_leftovers)
+		repositories_find_problems(arena, claims, &problems);
 	return problems;
 }
 

@@ -1,20 +1,15 @@
 /* A commit as a tar. Locks pin these bytes, so they may never change. */
+#include "mirrors/git/archive.h"
+
 #include "base/memory/map.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
-#include "mirrors/git/library.h"
 #include "oci/layers/tar.h"
 #include "oci/tree/unpack.h"
 
 #include <limits.h>
 
 #define MAX_LFS_POINTER_SIZE 1024
-
-struct archiving {
-	git_repository *repository;
-	struct store_writer *writer;
-	uint64_t max_size, entries;
-};
 
 /* The hash in a Git LFS pointer, or an empty slice if @content is anything else. */
 static struct str lfs_object(struct str content)
@@ -29,26 +24,62 @@ static struct str lfs_object(struct str content)
 }
 
 /* Trees may share subtrees, so a tiny repository can hold a huge one. */
-static bool write_member(struct archiving *job, struct tree_entry entry, struct xattr mark,
+static bool write_header(struct git_archiving *job, const struct tree_entry *entry,
+			 struct error *err)
+{
+	if (++job->entries > TREE_MAX_ENTRIES)
+		return fail(err, FAULT_INPUT, "has more than %d entries", TREE_MAX_ENTRIES);
+	if (job->writer->size + entry->content.size > job->max_size)
+		return fail(err, FAULT_INPUT, "expands past the mirror's max_size of %s",
+			    size_format(job->max_size).text);
+	return tar_write_header(entry, store_sink(job->writer), err);
+}
+
+static bool write_member(struct git_archiving *job, struct tree_entry entry, struct xattr mark,
 			 struct str content, struct error *err)
 {
 	struct sink sink = store_sink(job->writer);
 
-	if (++job->entries > TREE_MAX_ENTRIES)
-		return fail(err, FAULT_INPUT, "has more than %d entries", TREE_MAX_ENTRIES);
-	if (job->writer->size + content.len > job->max_size)
-		return fail(err, FAULT_INPUT, "expands past the mirror's max_size of %s",
-			    size_format(job->max_size).text);
 	entry.content.size = content.len;
 	entry.xattrs = (struct xattrs){ &mark, mark.value.len > 0 };
-	return tar_write_header(&entry, sink, err) &&
+	return write_header(job, &entry, err) &&
 	       (!content.len || sink_write(sink, content.ptr, content.len, err)) &&
 	       tar_write_padding(content.len, sink, err);
 }
 
-/* @commit is NULL unless the folder is the root or a submodule. */
-static bool write_folder(struct archiving *job, const char *path, const git_oid *commit,
-			 struct error *err)
+bool git_archive_add_text(struct git_archiving *job, const char *path, struct str content,
+			  struct error *err)
+{
+	return write_member(job, (struct tree_entry){ .path = path, .mode = S_IFREG | 0644 },
+			    (struct xattr){ 0 }, content, err);
+}
+
+bool git_archive_add_stored(struct git_archiving *job, const char *path, const struct blob *content,
+			    struct error *err)
+{
+	const struct tree_entry entry = { .path = path,
+					  .mode = S_IFREG | 0644,
+					  .content = *content };
+	struct sink sink = store_sink(job->writer);
+
+	return write_header(job, &entry, err) &&
+	       store_stream(job->writer->store, content, sink, err) &&
+	       tar_write_padding(content->size, sink, err);
+}
+
+static void track(struct git_archiving *job, const char *path, const git_tree_entry *item,
+		  struct str content)
+{
+	vec_push(job->arena, &job->tracked,
+		 { .path = arena_strdup(job->arena, path + 1),
+		   .id = *git_tree_entry_id(item),
+		   .mode = git_tree_entry_filemode(item),
+		   .size = content.len,
+		   .is_lfs_pointer = lfs_object(content).len });
+}
+
+bool git_archive_add_folder(struct git_archiving *job, const char *path, const git_oid *commit,
+			    struct error *err)
 {
 	const struct xattr mark = { GIT_XATTR_COMMIT,
 				    str_from(commit ? git_oid_tostr_s(commit) : NULL) };
@@ -57,7 +88,7 @@ static bool write_folder(struct archiving *job, const char *path, const git_oid 
 			    (struct str){ 0 }, err);
 }
 
-static bool write_blob(struct archiving *job, const char *path, const git_tree_entry *item,
+static bool write_blob(struct git_archiving *job, const char *path, const git_tree_entry *item,
 		       struct error *err)
 {
 	git_filemode_t mode = git_tree_entry_filemode(item);
@@ -70,6 +101,7 @@ static bool write_blob(struct archiving *job, const char *path, const git_tree_e
 		return false;
 	struct str content = { git_blob_rawcontent(blob), git_blob_rawsize(blob) };
 
+	track(job, path, item, content);
 	if (mode != GIT_FILEMODE_LINK)
 		return write_member(job, entry,
 				    (struct xattr){ GIT_XATTR_LFS, lfs_object(content) }, content,
@@ -88,25 +120,27 @@ static bool is_plain_name(const char *name)
 	       !str_is_nocase(str_from(name), ".git");
 }
 
-static bool write_tree(struct archiving *job, const char *folder, const git_oid *id,
+static bool write_tree(struct git_archiving *job, const char *folder, const git_oid *id,
 		       struct error *err);
 
-static bool write_item(struct archiving *job, const char *path, const git_tree_entry *item,
+static bool write_item(struct git_archiving *job, const char *path, const git_tree_entry *item,
 		       struct error *err)
 {
 	const git_oid *id = git_tree_entry_id(item);
 
 	switch (git_tree_entry_type(item)) {
 	case GIT_OBJECT_TREE:
-		return write_folder(job, path, NULL, err) && write_tree(job, path, id, err);
+		return git_archive_add_folder(job, path, NULL, err) &&
+		       write_tree(job, path, id, err);
 	case GIT_OBJECT_COMMIT:
-		return write_folder(job, path, id, err);
+		track(job, path, item, (struct str){ 0 });
+		return git_archive_add_folder(job, path, id, err);
 	default:
 		return write_blob(job, path, item, err);
 	}
 }
 
-static bool write_tree(struct archiving *job, const char *folder, const git_oid *id,
+static bool write_tree(struct git_archiving *job, const char *folder, const git_oid *id,
 		       struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
@@ -131,15 +165,17 @@ static bool write_tree(struct archiving *job, const char *folder, const git_oid 
 	return true;
 }
 
-bool git_archive(const struct store *store, git_repository *repository, const git_oid *id,
-		 uint64_t max_size, struct blob *out, struct error *err)
+bool git_archive_add_commit(struct git_archiving *job, const git_oid *id, struct error *err)
 {
-	AUTO(store_writer) writer = { .store = store };
-	struct archiving job = { repository, &writer, max_size };
 	AUTO_GIT(commit) commit = NULL;
 
-	return git_succeeded(git_commit_lookup(&commit, repository, id), FAULT_INPUT, err) &&
-	       write_folder(&job, "/", id, err) &&
-	       write_tree(&job, "", git_commit_tree_id(commit), err) &&
-	       tar_write_end(store_sink(&writer), err) && store_commit(&writer, NULL, out, err);
+	return git_succeeded(git_commit_lookup(&commit, job->repository, id), FAULT_INPUT, err) &&
+	       git_archive_add_folder(job, "/", id, err) &&
+	       write_tree(job, "", git_commit_tree_id(commit), err);
+}
+
+bool git_archive_finish(struct git_archiving *job, struct blob *out, struct error *err)
+{
+	return tar_write_end(store_sink(job->writer), err) &&
+	       store_commit(job->writer, NULL, out, err);
 }

@@ -14,17 +14,47 @@
 #define GIT_XATTR_COMMIT "user.git.commit" /* on the root, and on a submodule's empty folder */
 #define GIT_XATTR_LFS "user.git.lfs"	   /* on an LFS pointer: the SHA-256 that it stands for */
 
+struct git_tag_ref {
+	const char *name;   /* without "refs/tags/" */
+	const char *id;	    /* of an annotated tag's object, or else the commit's */
+	const char *commit; /* need not be given */
+};
+
+struct git_tags {
+	VEC_OF(struct git_tag_ref);
+};
+
+enum git_tag_choice {
+	TAGS_OF_FORGE,	  /* all that it has now */
+	TAGS_AS_GIVEN,	  /* whatever it calls them now */
+	TAGS_STILL_THERE, /* of those given, the ones that it has under the same name */
+};
+
+/*
+ * With history, the archive also has a .git folder, whose bytes depend on the commit and on this.
+ * It has the commit's ancestors and their tags. An annotated tag that is later than the commit
+ * keeps only its name, since its message could tell of what came after; the commit's own stay
+ * whole.
+ */
+struct git_history {
+	uint64_t depth; /* in commits, or zero for all */
+	enum git_tag_choice choice;
+	struct git_tags tags;
+};
+
 struct git_wanted {
 	const char *mirror;
 	const char *repository; /* beneath the mirror's URL */
 	const char *ref;	/* a tag, a branch, "HEAD", a whole "refs/…" name or a commit */
+	const struct git_history *history; /* or NULL */
 };
 
 struct git_snapshot {
 	const char *commit; /* NULL if the repository has no such ref */
 	bool is_tag;
-	struct blob archive; /* in the store */
-	const char *near;    /* without a commit: similar refs, as suggest() gives them, or NULL */
+	struct blob archive;  /* in the store */
+	struct git_tags tags; /* in its history, sorted */
+	const char *near;     /* without a commit: similar refs, as suggest() gives them, or NULL */
 };
 
 bool git_is_commit_id(const char *text);

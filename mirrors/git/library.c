@@ -19,3 +19,17 @@ void isolated_library_release(struct isolated_library *library)
 	git_libgit2_shutdown();
 	pthread_mutex_unlock(library->mutex);
 }
+
+bool git_tag_belongs(git_repository *repository, const git_oid *id, const git_oid *head)
+{
+	AUTO_GIT(commit) commit = NULL;
+	AUTO_GIT(tag) tag = NULL;
+
+	if (git_tag_lookup(&tag, repository, id) != 0 ||
+	    git_tag_target_type(tag) != GIT_OBJECT_COMMIT)
+		return false;
+	if (git_oid_equal(git_tag_target_id(tag), head))
+		return true;
+	return git_tag_tagger(tag) && git_commit_lookup(&commit, repository, head) == 0 &&
+	       git_tag_tagger(tag)->when.time <= git_commit_time(commit);
+}

@@ -19,6 +19,7 @@ GIT_RELEASER(blob)
 GIT_RELEASER(commit)
 GIT_RELEASER(object)
 GIT_RELEASER(odb_object)
+GIT_RELEASER(tag)
 GIT_RELEASER(tree)
 
 /* libgit2's settings are global, and last until it is shut down. */
@@ -50,10 +51,8 @@ struct git_route {
 /* A git_transport_cb whose payload is a `struct git_route`. */
 int git_route_transport(git_transport **out, git_remote *owner, void *route);
 
-/* Writes the archive that git.h describes. Fails with FAULT_INPUT past @max_size. */
-MUST_CHECK bool git_archive(const struct store *store, git_repository *repository,
-			    const git_oid *id, uint64_t max_size, struct blob *out,
-			    struct error *err);
+/* Whether @id is an annotated tag of a commit, and either of @head itself or no later than it. */
+bool git_tag_belongs(git_repository *repository, const git_oid *id, const git_oid *head);
 
 /* Writes the pack that pack.h describes, from a repository that has the objects. */
 MUST_CHECK bool git_pack_write(struct arena *arena, const struct store *store,

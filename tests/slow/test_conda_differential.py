@@ -23,7 +23,7 @@ set -e
 pytest --version
 python -v -c "import json, numpy, pytest" 2>/tmp/log
 grep -q "json/__pycache__/decoder.cpython-39.pyc matches" /tmp/log
-! grep "bytecode is stale" /tmp/log
+! grep "bytecode is stale" /tmp/log | grep -v numpy.__config__  # which holds the prefix
 '''
 """
 
@@ -35,9 +35,7 @@ def install_with_micromamba(project, folder):
     lines = [f"{channel}/{pin['path']}#sha256:{pin['sha256']}\n" for pin in pins]
     listing = project.write("explicit.txt", "@EXPLICIT\n" + "".join(lines))
     env = os.environ | {"MAMBA_ROOT_PREFIX": str(folder / "root"), "HOME": str(folder)}
-    # With no bytecode written, what its own compiler imports stays as it was shipped.
-    env["PYTHONDONTWRITEBYTECODE"] = "1"
-    options = ["--yes", "--relocate-prefix", PREFIX, "--file", listing]
+    options = ["--yes", "--no-pyc", "--relocate-prefix", PREFIX, "--file", listing]
     sh("micromamba", "create", "--prefix", folder / "env", *options, env=env, umask=0o022)
     return folder / "env"
 
@@ -50,7 +48,6 @@ def test_the_files_are_micromambas(real_project, tmp_path):
         for path, entry in image.files.items()
         if path.startswith(f"{PREFIX}/")
     }
-    assert set(ours) == {str(path.relative_to(theirs)) for path in theirs.rglob("*")}
     compiled, same, restamped = set(), 0, 0
     for record in theirs.glob("conda-meta/*.json"):
         wanted, found = json.loads(record.read_text()), ours[f"conda-meta/{record.name}"]
@@ -58,6 +55,10 @@ def test_the_files_are_micromambas(real_project, tmp_path):
         compiled |= {path["_path"] for path in paths if path["path_type"] == "pyc_file"}
         if found.content:
             assert sorted(json.loads(found.text)["files"]) == sorted(wanted["files"])
+    # It only records the bytecode of noarch packages, which the recipe's check has used.
+    generated = compiled | {os.path.dirname(name) for name in compiled}
+    listed = {str(path.relative_to(theirs)) for path in theirs.rglob("*")}
+    assert sorted(set(ours) ^ (listed | generated))[:20] == []
 
     for name, entry in ours.items():
         path = theirs / name
@@ -65,7 +66,7 @@ def test_the_files_are_micromambas(real_project, tmp_path):
             assert entry.link == os.readlink(path), name
         elif path.is_dir():
             assert entry.kind == "folder", name
-        elif not name.startswith("conda-meta/") and name not in compiled:
+        elif not name.startswith("conda-meta/") and name not in generated:
             content = path.read_bytes()
             assert entry.mode == stat.S_IMODE(path.stat().st_mode), name
             if entry.sha256 == hashlib.sha256(content).hexdigest():

@@ -2,9 +2,10 @@
 
 #include "base/text/path.h"
 #include "builder/inputs/git/modules.h"
-#include "mirrors/git/git.h"
 #include "oci/tree/content.h"
 #include "oci/tree/unpack.h"
+
+#include <inttypes.h>
 
 #define MAX_SUBMODULE_DEPTH 8
 
@@ -16,14 +17,28 @@ struct opened {
 	struct entries entries;
 };
 
+const char *checkout_history_text(struct arena *arena, const struct checkout *checkout)
+{
+	if (!checkout->history)
+		return NULL;
+	return checkout->history->depth ? arena_printf(arena, "%" PRIu64, checkout->history->depth)
+					: "all";
+}
+
+bool checkout_has_source(const struct checkout *checkout, const struct pin *pin)
+{
+	return streq(pin->mirror, checkout->source.mirror) &&
+	       streq(pin->path, checkout->source.path) && streq(pin_get(pin, "ref"), checkout->ref);
+}
+
 const struct pin *checkout_find_pin(const struct pins *pins, const struct checkout *checkout)
 {
+	AUTO(arena) scratch = { 0 };
+	const char *history = checkout_history_text(&scratch, checkout);
 	const struct pin *found = NULL;
 
 	vec_each (pin, pins)
-		if (streq(pin->mirror, checkout->source.mirror) &&
-		    streq(pin->path, checkout->source.path) &&
-		    streq(pin_get(pin, "ref"), checkout->ref) &&
+		if (checkout_has_source(checkout, pin) && streq(pin_get(pin, "history"), history) &&
 		    (!found || streq(pin->name, checkout->source.name)))
 			found = pin;
 	return found;
@@ -68,6 +83,7 @@ static bool add_submodule(const struct opened *opened, const char *path, const c
 
 	module.source.to = path_join(arena, parent->source.to, path);
 	module.ref = commit;
+	module.history = NULL;
 	vec_each (table, opened->tables) {
 		if (streq(table->source.to, module.source.to)) {
 			vec_push(arena, &out->supplied, { table, commit });
@@ -93,6 +109,18 @@ static bool add_submodule(const struct opened *opened, const char *path, const c
 	return true;
 }
 
+/* In a working repository, a submodule or large file that is left out stays as git leaves it. */
+static bool keep_placeholder(struct arena *arena, const struct checkout_file *file,
+			     struct checkout_contents *out, struct error *err)
+{
+	vec_push(arena, &out->files, *file);
+	if (S_ISDIR(file->entry->mode) || mark_of(file->entry, GIT_XATTR_LFS).len)
+		return true;
+	fail(err, FAULT_INPUT, "\"%s\" is excluded, but the history would still hold it",
+	     file->entry->path + 1);
+	return fail_hint(err, "with \"history\", exclude only submodules and Git LFS files");
+}
+
 bool checkout_read(struct arena *arena, const struct build_context *ctx,
 		   const struct checkouts *tables, const struct checkout *checkout,
 		   const struct pin *pin, struct checkout_contents *out, struct error *err)
@@ -115,8 +143,19 @@ bool checkout_read(struct arena *arena, const struct build_context *ctx,
 		const char *path = file.entry->path + 1;
 		struct str linked = mark_of(file.entry, GIT_XATTR_COMMIT);
 
-		if (is_excluded(checkout, path_join(arena, checkout->source.to, path)))
+		if (path_is_within(file.entry->path, "/.git")) {
+			if (!checkout->history)
+				return fail(err, FAULT_REJECTED,
+					    "the pinned archive has history, which the recipe does "
+					    "not ask for");
+			vec_push(arena, &out->files, file);
 			continue;
+		}
+		if (is_excluded(checkout, path_join(arena, checkout->source.to, path))) {
+			if (checkout->history && !keep_placeholder(arena, &file, out, err))
+				return false;
+			continue;
+		}
 		if (linked.len && !add_submodule(&opened, path, str_dup(arena, linked), out, err))
 			return false;
 		digest_parse_hex(mark_of(file.entry, GIT_XATTR_LFS), &file.lfs_object);

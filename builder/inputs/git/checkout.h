@@ -2,13 +2,15 @@
 #pragma once
 
 #include "builder/inputs/source_table.h"
+#include "mirrors/git/git.h"
 
 /* A [[git]] table, or a submodule beneath one. */
 struct checkout {
 	struct source_table source;
 	const char *ref;
-	struct strings excluded; /* patterns, as paths in the image */
-	unsigned depth;		 /* zero for a table */
+	struct strings excluded;	   /* patterns, as paths in the image */
+	const struct git_history *history; /* NULL for only the files */
+	unsigned depth;			   /* zero for a table */
 };
 
 struct checkouts {
@@ -32,7 +34,12 @@ struct checkout_contents {
 	VEC(struct supplied_module) supplied;
 };
 
-/* The pin for @checkout's mirror, repository and ref, or NULL. One with its name is preferred. */
+/* As a pin's "history" has it: "all", a number of commits, or NULL. */
+const char *checkout_history_text(struct arena *arena, const struct checkout *checkout);
+
+/* Whether @pin is for its mirror, repository and ref. */
+bool checkout_has_source(const struct checkout *checkout, const struct pin *pin);
+/* The pin for those and for its history, or NULL. One with its name is preferred. */
 const struct pin *checkout_find_pin(const struct pins *pins, const struct checkout *checkout);
 
 /*

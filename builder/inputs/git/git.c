@@ -1,4 +1,4 @@
-/* [[git]]: the files of one commit, without its history. */
+/* [[git]]: the files of one commit, or a working repository that ends there. */
 #include "mirrors/git/git.h"
 
 #include "base/text/path.h"
@@ -29,6 +29,9 @@ static bool request_checkouts(struct arena *arena, const void *config,
 
 		strings_pushf(arena, lines, "%s at %s from %s:%s to %s", source->name,
 			      checkout->ref, source->mirror, source->path, source->to);
+		if (checkout->history)
+			strings_pushf(arena, lines, "%s with history %s", source->to,
+				      checkout_history_text(arena, checkout));
 		for (size_t i = 0; exclude && i < exclude->len; i++)
 			strings_pushf(arena, lines, "%s without %s", source->to,
 				      exclude->items[i].string);
@@ -37,11 +40,47 @@ static bool request_checkouts(struct arena *arena, const void *config,
 	return true;
 }
 
+/* "NAME=ID NAME=ID". A forge can tag an old commit at any time, so the pin must say which it has.
+ */
+static const char *format_tags(struct arena *arena, const struct git_tags *tags)
+{
+	struct strings pairs = { 0 };
+
+	vec_each (tag, tags)
+		strings_pushf(arena, &pairs, "%s=%s", tag->name, tag->id);
+	return strings_join(arena, &pairs, " ");
+}
+
+/* NULL for a pin of only the files. */
+static struct git_history *history_of(struct arena *arena, const struct pin *pin,
+				      enum git_tag_choice choice)
+{
+	struct git_history *history = arena_new(arena, struct git_history);
+
+	if (!pin_get(pin, "history"))
+		return NULL;
+	history->choice = choice;
+	if (!str_to_uint(str_from(pin_get(pin, "history")), 10, &history->depth))
+		history->depth = 0;
+	for (struct str rest = str_from(pin_get(pin, "tags")), pair; str_next_word(&rest, &pair);) {
+		const char *sign = memrchr(pair.ptr, '=', pair.len) ?: pair.ptr;
+
+		vec_push(arena, &history->tags,
+			 { .name = arena_copy(arena, pair.ptr, sign - pair.ptr),
+			   .id = str_dup(arena, str_skip(pair, sign + 1 - pair.ptr)) });
+	}
+	return history;
+}
+
 static bool snapshot_pin(struct arena *arena, const struct fetcher *fetcher,
-			 const struct checkout *checkout, struct pin *pin, struct error *err)
+			 const struct checkout *checkout, const struct pin *held, struct pin *pin,
+			 struct error *err)
 {
 	const struct source_table *source = &checkout->source;
-	const struct git_wanted wanted = { source->mirror, source->path, checkout->ref };
+	const struct git_wanted wanted = { .mirror = source->mirror,
+					   .repository = source->path,
+					   .ref = held ? pin_get(held, "commit") : checkout->ref,
+					   .history = checkout->history };
 	struct git_snapshot snapshot;
 
 	if (!git_snapshot(arena, fetcher, &wanted, &snapshot, err))
@@ -56,12 +95,16 @@ static bool snapshot_pin(struct arena *arena, const struct fetcher *fetcher,
 				      "all 40 of its digits, in lower case");
 	}
 	*pin = (struct pin){ .ecosystem = "git",
-			     .version = snapshot.is_tag ? checkout->ref : snapshot.commit,
+			     .version = held		  ? held->version
+					: snapshot.is_tag ? checkout->ref
+							  : snapshot.commit,
 			     .mirror = source->mirror,
 			     .path = source->path,
 			     .file = snapshot.archive };
 	pin_set(arena, pin, "ref", checkout->ref);
 	pin_set(arena, pin, "commit", snapshot.commit);
+	pin_set(arena, pin, "history", checkout_history_text(arena, checkout));
+	pin_set(arena, pin, "tags", format_tags(arena, &snapshot.tags));
 	return true;
 }
 
@@ -76,6 +119,18 @@ static const struct pin *known_pin(const struct resolution *resolution,
 		return old;
 	return checkout_find_pin(&resolution->pins, checkout)
 		       ?: checkout_find_pin(&others, checkout);
+}
+
+/* An old pin that differs only in its history, whose commit must stay. */
+static const struct pin *held_pin(const struct resolution *resolution,
+				  const struct checkout *checkout)
+{
+	vec_each (pin, &resolution->old)
+		if (checkout_has_source(checkout, pin) &&
+		    git_is_commit_id(pin_get(pin, "commit")) &&
+		    !resolution_may_move(resolution, pin->name))
+			return pin;
+	return NULL;
 }
 
 static bool has_download(const struct lock *lock, const struct digest *digest)
@@ -95,7 +150,8 @@ static bool resolve_checkout(struct resolution *resolution, const struct checkou
 	struct arena *arena = resolution->arena;
 	struct checkout_contents contents;
 
-	if (!known && !snapshot_pin(arena, fetcher, checkout, &pin, err))
+	if (!known &&
+	    !snapshot_pin(arena, fetcher, checkout, held_pin(resolution, checkout), &pin, err))
 		return false;
 	pin.name = checkout->source.name;
 	vec_push(arena, &resolution->pins, pin);
@@ -126,8 +182,11 @@ static bool verify_checkouts(const void *config UNUSED, struct resolution *resol
 	struct arena *arena = resolution->arena;
 
 	vec_each (pin, &resolution->old) {
-		const struct git_wanted wanted = { pin->mirror, pin->path,
-						   pin_get(pin, "ref") ?: "" };
+		const struct git_wanted wanted = { .mirror = pin->mirror,
+						   .repository = pin->path,
+						   .ref = pin_get(pin, "ref") ?: "",
+						   .history = history_of(arena, pin,
+									 TAGS_STILL_THERE) };
 		const char *commit = pin_get(pin, "commit") ?: "none";
 		struct git_snapshot found;
 
@@ -137,6 +196,11 @@ static bool verify_checkouts(const void *config UNUSED, struct resolution *resol
 			strings_pushf(arena, problems,
 				      "%s: on the mirror \"%s\", %s does not lead to the commit %s",
 				      pin->name, pin->mirror, wanted.ref, commit);
+		else if (wanted.history && found.tags.len != wanted.history->tags.len)
+			strings_pushf(arena, problems,
+				      "%s: on the mirror \"%s\", a pinned tag is gone or names "
+				      "another commit",
+				      pin->name, pin->mirror);
 		else if (!digest_eq(&found.archive.digest, &pin->file.digest))
 			strings_pushf(arena, problems, "%s: the archive of %s is %s, not %s",
 				      pin->name, commit, digest_name(&found.archive.digest).text,
@@ -148,8 +212,11 @@ static bool verify_checkouts(const void *config UNUSED, struct resolution *resol
 bool git_fetch_archive(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	const struct fetch by_hash = { pin->mirror, .expected = pin->file, .optional = true };
-	const struct git_wanted wanted = { pin->mirror, pin->path, pin_get(pin, "commit") };
 	AUTO(arena) scratch = { 0 };
+	const struct git_wanted wanted = { .mirror = pin->mirror,
+					   .repository = pin->path,
+					   .ref = pin_get(pin, "commit"),
+					   .history = history_of(&scratch, pin, TAGS_AS_GIVEN) };
 	struct git_snapshot snapshot;
 	struct fetched fetched;
 
@@ -201,6 +268,21 @@ static struct component describe(const struct placing *job, const struct pin *pi
 	return component;
 }
 
+static void warn_of_other_owner(const struct image_state *state, const struct copy_target *target)
+{
+	const struct tree_entry *folder = tree_follow(state->tree, target->folder);
+	AUTO(error) ignored = { 0 };
+	struct identity user;
+
+	if (accounts_resolve(state->arena, state->tree, state->ctx->store, state->config.user,
+			     &user, &ignored) &&
+	    (user.uid != target->owner.uid || user.uid != folder->uid))
+		report(state->ctx->reporter, REPORT_WARNING,
+		       "git will refuse to work in %s, which does not belong to the image's user; "
+		       "set \"owner\" in its [[git]]",
+		       target->folder);
+}
+
 static bool add_files(struct image_state *state, const struct checkout *checkout,
 		      const struct checkout_contents *contents, const struct origin *origin,
 		      struct error *err)
@@ -210,6 +292,8 @@ static bool add_files(struct image_state *state, const struct checkout *checkout
 	if (!copy_target_set_owner(state, &target, checkout->source.owner, err) ||
 	    !copy_target_create(state, &target, err))
 		return false;
+	if (checkout->history)
+		warn_of_other_owner(state, &target);
 	vec_each (file, &contents->files) {
 		const char *path = file->entry->path;
 
@@ -305,6 +389,20 @@ static const struct operation_type git_operation = {
 	.verify = verify_checkouts,
 };
 
+static bool read_history(struct arena *arena, const struct toml *value, void *out,
+			 struct error *err)
+{
+	struct git_history *history = arena_new(arena, struct git_history);
+	const bool is_number = value->type == TOML_INTEGER && value->integer > 0;
+
+	if (!is_number && value->type != TOML_BOOL)
+		return toml_fail(value, err,
+				 "\"history\" must be true, false or a number of commits from 1");
+	history->depth = is_number ? value->integer : 0;
+	*(const struct git_history **)out = is_number || value->truth ? history : NULL;
+	return true;
+}
+
 bool git_parse(const struct table_scope *scope, const struct toml *tables, struct error *err)
 {
 	struct arena *arena = scope->arena;
@@ -319,11 +417,13 @@ bool git_parse(const struct table_scope *scope, const struct toml *tables, struc
 			{ "repository", TOML_MIRROR_PATH(&checkout.source.path), .required = true },
 			{ "ref", TOML_LABEL(&checkout.ref) },
 			{ "exclude", TOML_TEXTS(&exclude) },
+			{ "history", read_history, &checkout.history },
 			{ 0 },
 		};
 
 		if (!toml_read(arena, table, fields, err))
 			return false;
+		scope_note_new_keys(scope, table, STRINGS("history"));
 		checkout.source.name = checkout.source.name ?: checkout.source.path;
 		vec_each (pattern, &exclude)
 			add_exclusion(arena, &checkout, *pattern);
