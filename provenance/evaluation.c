@@ -107,6 +107,10 @@ static bool read_run_report(struct arena *arena, struct evaluation *evaluation, 
 	const char *ended = json_text(report, "ended");
 	struct digest digest;
 
+	if (json_get(report, "dev")) {
+		fail(err, FAULT_REJECTED, "it reports a run with --dev, which no contract held");
+		return fail_hint(err, "run the evaluation again without --dev");
+	}
 	if (!json_need_digest(report, "manifest", &digest, err) ||
 	    !limits_from_json(json_get(report, "limits"), &evaluation->limits, err))
 		return false;

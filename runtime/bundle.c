@@ -19,7 +19,17 @@ static cJSON *mount_json(const char *destination, const char *type, const char *
 			   { "options", options });
 }
 
-static cJSON *system_mounts(void)
+static bool has_host_network(const struct bundle *bundle)
+{
+	return bundle->dev && bundle->dev->has_host_network;
+}
+
+const char *bundle_user(const struct bundle *bundle)
+{
+	return bundle->dev && bundle->dev->user ? bundle->dev->user : bundle->manifest->config.user;
+}
+
+static cJSON *system_mounts(const struct bundle *bundle)
 {
 	return JSON_ARRAY(
 		mount_json("/proc", "proc", "proc", TEXTS("nosuid", "noexec", "nodev")),
@@ -28,7 +38,10 @@ static cJSON *system_mounts(void)
 			   TEXTS("nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620")),
 		mount_json("/dev/shm", "tmpfs", "shm",
 			   TEXTS("nosuid", "noexec", "nodev", "mode=1777", "size=65536k")),
-		mount_json("/sys", "sysfs", "sysfs", TEXTS("nosuid", "noexec", "nodev", "ro")));
+		/* Only the owner of a network namespace may mount its sysfs. */
+		has_host_network(bundle) ? NULL
+					 : mount_json("/sys", "sysfs", "sysfs",
+						      TEXTS("nosuid", "noexec", "nodev", "ro")));
 }
 
 struct tree_entry bundle_scratch_folder(const struct tree *tree, const char *path,
@@ -68,7 +81,7 @@ static cJSON *mounts_json(struct arena *arena, const struct bundle *bundle,
 {
 	struct strings paths = { 0 };
 	struct map sources = { 0 };
-	cJSON *mounts = system_mounts();
+	cJSON *mounts = system_mounts(bundle);
 
 	strings_extend(arena, &paths, &bundle->contract->writable);
 	vec_each (bind, &bundle->binds) {
@@ -122,6 +135,8 @@ static struct strings environment(struct arena *arena, const struct bundle *bund
 
 	strings_push(arena, &env, "PATH=" DEFAULT_PATH);
 	strings_pushf(arena, &env, "HOME=%s", home);
+	if (bundle->dev && bundle->dev->has_terminal)
+		strings_push(arena, &env, "TERM=xterm");
 	vec_each (pair, &bundle->manifest->config.env)
 		pairs_set(arena, &env, *pair);
 	vec_each (pair, &bundle->env)
@@ -129,19 +144,39 @@ static struct strings environment(struct arena *arena, const struct bundle *bund
 	return env;
 }
 
+/* Docker's default set, without MKNOD, NET_RAW and SETPCAP. */
+static cJSON *dev_capabilities(void)
+{
+	return TEXTS("CAP_AUDIT_WRITE", "CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_FSETID",
+		     "CAP_KILL", "CAP_NET_BIND_SERVICE", "CAP_SETFCAP", "CAP_SETGID", "CAP_SETUID",
+		     "CAP_SYS_CHROOT");
+}
+
+static cJSON *capabilities_json(const struct bundle *bundle, const struct identity *user)
+{
+	const bool holds_them = bundle->dev && !user->uid;
+
+	return JSON_OBJECT({ "bounding", bundle->dev ? dev_capabilities() : cJSON_CreateArray() },
+			   { "effective", holds_them ? dev_capabilities() : cJSON_CreateArray() },
+			   { "permitted", holds_them ? dev_capabilities() : cJSON_CreateArray() });
+}
+
 static cJSON *process_json(struct arena *arena, const struct bundle *bundle,
 			   const struct strings *argv, const struct identity *user)
 {
 	const struct strings env = environment(arena, bundle, user->home);
+	const bool has_terminal = bundle->dev && bundle->dev->has_terminal;
+	cJSON *size = has_terminal ? JSON_OBJECT({ "height", json_int(bundle->dev->rows) },
+						 { "width", json_int(bundle->dev->columns) })
+				   : NULL;
 
-	return JSON_OBJECT({ "terminal", json_bool(false) }, { "user", user_json(user) },
-			   { "args", json_strings(argv) }, { "env", json_strings(&env) },
+	return JSON_OBJECT({ "terminal", json_bool(has_terminal) }, { "consoleSize", size },
+			   { "user", user_json(user) }, { "args", json_strings(argv) },
+			   { "env", json_strings(&env) },
 			   { "cwd", json_string(bundle->manifest->config.workdir ?: "/") },
-			   { "capabilities", JSON_OBJECT({ "bounding", cJSON_CreateArray() },
-							 { "effective", cJSON_CreateArray() },
-							 { "permitted", cJSON_CreateArray() }) },
+			   { "capabilities", capabilities_json(bundle, user) },
 			   { "rlimits", rlimits_json(bundle) },
-			   { "noNewPrivileges", json_bool(true) });
+			   { "noNewPrivileges", json_bool(!bundle->dev) });
 }
 
 static cJSON *resources_json(const struct bundle *bundle)
@@ -191,7 +226,8 @@ static cJSON *linux_json(struct arena *arena, const struct bundle *bundle)
 	cJSON *namespaces = cJSON_CreateArray();
 
 	vec_each (kind, &kinds)
-		json_append(namespaces, JSON_OBJECT({ "type", json_string(*kind) }));
+		if (!streq(*kind, "network") || !has_host_network(bundle))
+			json_append(namespaces, JSON_OBJECT({ "type", json_string(*kind) }));
 	if (bundle->is_rootless)
 		json_append(namespaces, JSON_OBJECT({ "type", json_string("user") }));
 	return JSON_OBJECT(
@@ -275,12 +311,11 @@ bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out
 	if (!bundle_command(arena, bundle, &argv, err) ||
 	    !check_places(bundle->tree, &bundle->contract->writable, err) ||
 	    !check_places(bundle->tree, &bundle->contract->persistent, err) ||
-	    !accounts_resolve(arena, bundle->tree, bundle->store, bundle->manifest->config.user,
-			      &user, err))
+	    !accounts_resolve(arena, bundle->tree, bundle->store, bundle_user(bundle), &user, err))
 		return false;
 	*out = JSON_OBJECT({ "ociVersion", json_string("1.0.2") },
 			   { "root", JSON_OBJECT({ "path", json_string(bundle->root ?: "rootfs") },
-						 { "readonly", json_bool(true) }) },
+						 { "readonly", json_bool(!bundle->dev) }) },
 			   { "process", process_json(arena, bundle, &argv, &user) },
 			   { "hostname", json_string(BUNDLE_HOSTNAME) },
 			   { "mounts", mounts_json(arena, bundle, &user) },

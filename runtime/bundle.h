@@ -16,6 +16,14 @@ struct binds {
 	VEC_OF(struct bind);
 };
 
+/* What `run --dev` allows beyond any contract: also a writable root, and what sudo and apt need. */
+struct dev_options {
+	const char *user; /* in place of the image's, or NULL */
+	bool has_host_network;
+	bool has_terminal;
+	unsigned rows, columns;
+};
+
 struct bundle {
 	const struct manifest *manifest;
 	const struct tree *tree;
@@ -30,8 +38,12 @@ struct bundle {
 	bool is_rootless; /* give the container a user namespace with the ids of this process's */
 	/* Set by a caller that applies cpus, memory and processes itself: the limits in force. */
 	const struct limits *enforced;
-	bool has_own_kernel; /* the runtime's; see struct engine */
+	bool has_own_kernel;	       /* the runtime's; see struct engine */
+	const struct dev_options *dev; /* or NULL */
 };
+
+/* As accounts_resolve() takes it. */
+const char *bundle_user(const struct bundle *bundle);
 
 /*
  * A read-only root, no network, no capabilities, a seccomp profile and the contract's limits.

@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
+#include "oci/tree/folder.h"
 #include "runtime/run/mounts.h"
 #include "runtime/run/root_cache.h"
 #include "runtime/run/watch.h"
@@ -65,6 +66,42 @@ static bool open_root(struct arena *arena, const struct container *container, st
 	return true;
 }
 
+/* A copy of its own, in a folder that no other user of the host can enter to reach a setuid file.
+ */
+static bool make_writable_root(struct arena *arena, const struct container *container,
+			       struct bundle *bundle, struct error *err)
+{
+	AUTO(phase) phase = phase_begin(container->reporter, "unpacking");
+	const struct materialize_options writing = { .store = container->store,
+						     .jobs = container->jobs };
+	const char *private;
+
+	if (!store_scratch_folder(arena, container->store, &private, err))
+		return false;
+	bundle->root = path_join(arena, private, "rootfs");
+	report(container->reporter, REPORT_PROGRESS, "unpacking the image");
+	return (folder_create(bundle->root, err) &&
+		folder_materialize(arena, bundle->root, bundle->tree, &writing, NULL, err)) ||
+	       fail_within(err, "unpacking the image");
+}
+
+static bool read_contract(struct arena *arena, const struct container *container,
+			  struct contract *out, struct error *err)
+{
+	if (!contract_of_image(arena, &container->manifest->config, out, err))
+		return false;
+	if (!container->dev)
+		return true;
+	*out = (struct contract){ .is_declared = true,
+				  .network = container->dev->has_host_network ? "host" : "none",
+				  .persistent = out->persistent };
+	report(container->reporter, REPORT_WARNING,
+	       "--dev: this run is outside the image's contract, with a writable root%s and no "
+	       "limits",
+	       container->dev->has_host_network ? ", the host's network" : "");
+	return true;
+}
+
 static bool open_meter(struct arena *arena, const struct container *container, const char *scratch,
 		       struct meter *meter, struct outcome *out, struct error *err)
 {
@@ -114,22 +151,24 @@ bool container_run(struct arena *arena, const struct container *container, struc
 	AUTO(container_mounts) mounts = { 0 };
 	AUTO(meter) meter = { 0 };
 	struct launch launch = { &container->engine, .cgroup = &meter.cgroup };
-	struct bundle bundle = { container->manifest,
-				 .store = container->store,
-				 .contract = &out->contract,
-				 .command = container->command,
-				 .env = container->env,
-				 .enforced = &out->enforced,
-				 .has_own_kernel = container->engine.has_own_kernel };
+	struct bundle bundle = {
+		container->manifest,	    .store = container->store,
+		.contract = &out->contract, .command = container->command,
+		.env = container->env,	    .enforced = &out->enforced,
+		.dev = container->dev,	    .has_own_kernel = container->engine.has_own_kernel
+	};
 
 	*out = (struct outcome){ 0 };
 	memcpy(launch.streams, container->streams, sizeof(launch.streams));
-	if (!contract_of_image(arena, &container->manifest->config, &out->contract, err) ||
+	launch.has_terminal = container->dev && container->dev->has_terminal;
+	if (!read_contract(arena, container, &out->contract, err) ||
 	    !prepare_emulator(arena, container, &launch.emulator, err) ||
 	    !read_tree(arena, container, &bundle, err) ||
 	    !bundle_command(arena, &bundle, &out->argv, err) ||
-	    !container_mounts_open(arena, container, &bundle, &mounts, err) ||
-	    !open_root(arena, container, &bundle, &root, err))
+	    !container_mounts_open(arena, container, &bundle, &mounts, err))
+		return false;
+	if (container->dev ? !make_writable_root(arena, container, &bundle, err)
+			   : !open_root(arena, container, &bundle, &root, err))
 		return false;
 	contract_warn_if_undeclared(&out->contract, container->reporter);
 	bundle.binds = mounts.binds;
@@ -175,7 +214,9 @@ cJSON *container_report(const struct container *container, const struct outcome 
 					 { "version", json_string(container->engine.version) }) },
 		{ "command", json_strings(&outcome->argv) },
 		{ "network", json_string(outcome->contract.network) },
-		{ "writable", json_strings(&outcome->contract.writable) },
+		{ "dev", container->dev ? json_bool(true) : NULL },
+		{ "writable", container->dev ? json_strings(&STRINGS("/"))
+					     : json_strings(&outcome->contract.writable) },
 		{ "persistent", persistent }, { "limits", limits_to_json(&outcome->enforced) },
 		{ "unenforced", unenforced_json(outcome) },
 		{ "exit_status", json_int(outcome->status) },

@@ -10,8 +10,9 @@ struct container {
 	const struct manifest *manifest;
 	struct engine engine;
 	struct strings command, env;
-	struct binds persistent; /* the contract's persistent paths that the caller keeps */
-	int streams[3];		 /* borrowed */
+	struct binds persistent;       /* the contract's persistent paths that the caller keeps */
+	const struct dev_options *dev; /* or NULL, to hold it to its contract */
+	int streams[3];		       /* borrowed */
 
 	const struct store *store;
 	unsigned jobs;

@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/io/process.h"
 #include "base/text/path.h"
+#include "runtime/run/terminal.h"
 #include "sandbox/emulator.h"
 #include "sandbox/isolation.h"
 
@@ -113,12 +114,18 @@ static bool start_on_host_kernel(struct arena *arena, const struct launch *launc
 				 struct error *err)
 {
 	const char *pid_file = path_join(arena, launch->bundle, PID_FILE);
+	struct strings create = { 0 };
 	struct str text;
 	uint64_t pid;
 
-	if (!call_and_check(arena, launch,
-			    STRINGS("create", "--bundle", launch->bundle, "--pid-file", pid_file),
-			    err) ||
+	strings_extend(arena, &create,
+		       &STRINGS("create", "--bundle", launch->bundle, "--pid-file", pid_file));
+	if (launch->has_terminal) {
+		strings_push(arena, &create, "--console-socket=" TERMINAL_SOCKET);
+		if (chdir(launch->bundle) != 0) /* its path may be too long for a socket's */
+			return fail_errno(err, "cannot enter %s", launch->bundle);
+	}
+	if (!call_and_check(arena, launch, create, err) ||
 	    !file_read(arena, pid_file, KIB, &text, err))
 		return false;
 	if (!str_to_uint(str_trim(text), 10, &pid))

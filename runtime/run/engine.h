@@ -19,6 +19,7 @@ struct launch {
 	const struct cgroup *cgroup;
 	const char *emulator; /* from emulator_prepare() */
 	struct strings flags; /* for the runtime, beyond its usual ones */
+	bool has_terminal;    /* see terminal.h */
 	int streams[3];
 };
 

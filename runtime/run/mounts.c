@@ -37,10 +37,40 @@ static bool add_hosts(struct tree *tree, const struct store *store, struct error
 	       tree_write_file(tree, store, HOSTS_PATH, 0644, ORIGIN, str_from(HOSTS), err);
 }
 
+/* Names then resolve as they do on the host, where it has these files. */
+static bool copy_name_service(struct tree *tree, const struct store *store, struct error *err)
+{
+	const struct strings paths = STRINGS("/etc/resolv.conf", HOSTS_PATH);
+	AUTO(arena) scratch = { 0 };
+	struct str text;
+
+	vec_each (path, &paths) {
+		if (!file_exists(*path))
+			continue;
+		if (!file_read(&scratch, *path, 64 * MIB, &text, err))
+			return false;
+		if (streq(*path, HOSTS_PATH))
+			text = str_from(arena_printf(&scratch, "%s\n" HOSTS, text.ptr));
+		tree_remove(tree, *path);
+		if (!tree_write_file(tree, store, *path, 0644, ORIGIN, text, err))
+			return false;
+	}
+	return true;
+}
+
 bool container_mounts_set_up(struct tree *tree, const struct bundle *bundle, struct error *err)
 {
 	const char *workdir = bundle->manifest->config.workdir ?: "/";
 
+	if (bundle->dev && bundle->dev->has_host_network &&
+	    !copy_name_service(tree, bundle->store, err))
+		return false;
+	if (bundle->dev && !tree_follow(tree, "/tmp") &&
+	    !tree_add(tree,
+		      &(struct tree_entry){
+			      .path = "/tmp", .origin = ORIGIN, .mode = S_IFDIR | 01777 },
+		      err))
+		return false;
 	return add_points(tree, &STRINGS("/dev", "/proc", "/sys", workdir), err) &&
 	       add_points(tree, &bundle->contract->writable, err) &&
 	       add_points(tree, &bundle->contract->persistent, err) &&
@@ -161,8 +191,8 @@ bool container_mounts_open(struct arena *arena, const struct container *containe
 {
 	struct identity user;
 
-	if (!accounts_resolve(arena, bundle->tree, container->store,
-			      container->manifest->config.user, &user, err))
+	if (!accounts_resolve(arena, bundle->tree, container->store, bundle_user(bundle), &user,
+			      err))
 		return false;
 	vec_each (wanted, &container->persistent)
 		if (!check_listed(arena, bundle->contract, wanted->destination, err) ||

@@ -4,6 +4,7 @@
 #include "base/io/process.h"
 #include "runtime/run/guest_log.h"
 #include "runtime/run/relay.h"
+#include "runtime/run/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,6 +28,7 @@ struct watch {
 	struct meter *meter;
 	struct relay relays[STREAM_COUNT];
 	struct guest_log log;
+	struct terminal terminal;
 	int supervisor; /* zero once it has been waited for */
 	int ending, signals;
 	sigset_t old_mask;
@@ -49,6 +51,7 @@ static void watch_release(struct watch *watch)
 	for (int i = 0; i < STREAM_COUNT; i++)
 		relay_release(&watch->relays[i]);
 	guest_log_release(&watch->log);
+	terminal_release(&watch->terminal);
 	fd_release(&watch->ending);
 	if (watch->signals >= 0)
 		sigprocmask(SIG_SETMASK, &watch->old_mask, NULL);
@@ -107,6 +110,21 @@ static bool start(struct watch *watch, const struct launch *outer, struct error 
 	return started;
 }
 
+/* Input and output then go by the terminal. The third pipe still has the runtime's own words. */
+static bool attach_terminal(struct watch *watch, const struct launch *launch, struct error *err)
+{
+	struct relay *input = &watch->relays[STDIN_FILENO], *output = &watch->relays[STDOUT_FILENO];
+	struct terminal *terminal = &watch->terminal;
+
+	if (!terminal_accept(terminal, launch->streams[STDIN_FILENO], watch->ending, err))
+		return false;
+	if (terminal->master < 0)
+		return true;
+	return (dup3(terminal->master, input->to, O_CLOEXEC) >= 0 &&
+		dup3(terminal->master, output->from, O_CLOEXEC) >= 0) ||
+	       fail_errno(err, "cannot connect to the terminal");
+}
+
 static void pass_on(struct watch *watch, int stream)
 {
 	struct relay *relay = &watch->relays[stream];
@@ -130,6 +148,7 @@ static bool serve(struct watch *watch)
 
 	for (int i = 0; i < STREAM_COUNT; i++)
 		events[i] = relay_interest(&watch->relays[i]);
+	terminal_follow_size(&watch->terminal);
 	if (poll(events, EVENT_COUNT, METER_INTERVAL_MS) <= 0)
 		return true;
 	for (int i = 0; i < STREAM_COUNT; i++)
@@ -168,13 +187,15 @@ static void explain(const struct watch *watch, int status, struct outcome *out)
 bool container_watch(const struct launch *launch, struct meter *meter, struct outcome *out,
 		     struct error *err)
 {
-	AUTO(watch) watch = { meter,
-			      { { -1, -1 }, { -1, -1 }, { -1, -1 } },
-			      .log.fd = -1,
-			      .ending = -1,
-			      .signals = -1 };
+	AUTO(watch) watch = { meter,	    { { -1, -1 }, { -1, -1 }, { -1, -1 } },
+			      .log.fd = -1, .terminal = TERMINAL_NONE,
+			      .ending = -1, .signals = -1 };
 
+	if (launch->has_terminal && !terminal_listen(&watch.terminal, launch->bundle, err))
+		return false;
 	if (!catch_signals(&watch, err) || !start(&watch, launch, err))
+		return false;
+	if (launch->has_terminal && !attach_terminal(&watch, launch, err))
 		return false;
 	out->limit = LIMIT_NONE;
 	while (out->limit == LIMIT_NONE && serve(&watch))

@@ -6,6 +6,7 @@
 #include "runtime/run/container.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #define OWN_FAILURE 125
@@ -13,6 +14,8 @@
 struct run_args {
 	const char *runtime, *report, *platform;
 	struct strings persist, env;
+	bool dev;
+	const char *user, *network;
 };
 
 static bool parse_persist(struct arena *arena, const char *flag, struct binds *out,
@@ -57,6 +60,36 @@ static bool parse_flags(struct arena *arena, const struct run_args *args,
 	return engine_find(arena, args->runtime, &container->engine, err);
 }
 
+static bool parse_dev_flags(struct app *app, const struct run_args *args,
+			    struct container *container, struct error *err)
+{
+	struct dev_options *dev = arena_new(&app->arena, struct dev_options);
+	struct winsize size = { 0 };
+
+	dev->user = args->user;
+	dev->has_host_network = streq(args->network, "host");
+	if (args->network && !dev->has_host_network && !streq(args->network, "none"))
+		return fail(err, FAULT_USAGE, "--network takes none or host, not \"%s\"",
+			    args->network);
+	if (!args->dev && (dev->user || dev->has_host_network)) {
+		fail(err, FAULT_USAGE, "%s would break the image's contract",
+		     dev->user ? "--user" : "--network host");
+		return fail_hint(err, "add --dev to run outside it");
+	}
+	if (!args->dev)
+		return true;
+	if (container->engine.has_own_kernel) {
+		fail(err, FAULT_USAGE, "--dev does not work with %s", container->engine.name);
+		return fail_hint(err, "use --runtime runc or crun");
+	}
+	dev->has_terminal = isatty(STDIN_FILENO) &&
+			    ioctl(container->streams[STDOUT_FILENO], TIOCGWINSZ, &size) == 0;
+	dev->rows = size.ws_row;
+	dev->columns = size.ws_col;
+	container->dev = dev;
+	return true;
+}
+
 static bool show_outcome(struct app *app, const struct run_args *args,
 			 const struct container *container, const struct outcome *outcome,
 			 struct error *err)
@@ -90,8 +123,10 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	};
 
 	if ((args->report && !clear_report(&app->arena, args->report, err)) ||
-	    !parse_flags(&app->arena, args, &container, err) || !container_prepare(err) ||
-	    !app_open_store(app, err) ||
+	    !parse_flags(&app->arena, args, &container, err) ||
+	    !parse_dev_flags(app, args, &container, err))
+		return false;
+	if (!container_prepare(err) || !app_open_store(app, err) ||
 	    !image_operand_read(app, app->operands.items[0], &image, err) ||
 	    !image_operand_select(&image, args->platform, &container.manifest, err))
 		return false;
@@ -110,6 +145,12 @@ static const struct flag flags[] = {
 	{ "env", FLAG_LIST, offsetof(struct run_args, env), "NAME=VALUE", "set a variable", 'e' },
 	{ "platform", FLAG_TEXT, offsetof(struct run_args, platform), "PLATFORM",
 	  "which image of an index to run; a foreign one is emulated" },
+	{ "dev", FLAG_SWITCH, offsetof(struct run_args, dev), NULL,
+	  "leave the contract: a writable root, sudo, a terminal and no limits" },
+	{ "user", FLAG_TEXT, offsetof(struct run_args, user), "USER",
+	  "with --dev: run as this user, or USER:GROUP", 'u' },
+	{ "network", FLAG_TEXT, offsetof(struct run_args, network), "MODE",
+	  "none (the default) or, with --dev, host" },
 	{ 0 },
 };
 
