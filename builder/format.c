@@ -6,6 +6,7 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.default_layers = 16,
 	},
 	[2] = {
+		.writes_apt_sources = true,
 		.keeps_base_layers = true,
 		.inherits_healthcheck = true,
 		.splits_every_package_type = true,

@@ -165,8 +165,12 @@ bool time_parse(const char *text, int64_t *seconds)
 bool time_parse_rfc2822(const char *text, int64_t *seconds)
 {
 	struct tm parts = { 0 };
+	const char *zone = strptime(text, "%a, %d %b %Y %H:%M:%S ", &parts)
+				   ?: strptime(text, "%a, %d-%b-%y %H:%M:%S ", &parts);
 
-	return apply_zone(strptime(text, "%a, %d %b %Y %H:%M:%S ", &parts), &parts, seconds);
+	if (!zone && streq(strptime(text, "%a %b %d %H:%M:%S %Y", &parts), ""))
+		zone = "GMT";
+	return apply_zone(zone, &parts, seconds);
 }
 
 double monotonic_seconds(void)

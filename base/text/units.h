@@ -27,7 +27,7 @@ const char *count_of(struct arena *arena, uint64_t count, const char *noun);
 /* RFC 3339. Formatting gives whole seconds in UTC; parsing drops a fraction. */
 struct unit_text time_format(int64_t seconds);
 bool time_parse(const char *text, int64_t *seconds);
-/* "Sat, 11 Jul 2026 10:16:37 UTC", as in Release files and HTTP. */
+/* "Sat, 11 Jul 2026 10:16:37 UTC", as in Release files and HTTP, or their two obsolete forms. */
 bool time_parse_rfc2822(const char *text, int64_t *seconds);
 
 /* Seconds on a clock that only measures intervals. */

@@ -11,6 +11,7 @@ struct deb_package {
 	const char *name, *version, *architecture;
 	const char *source, *source_version;
 	const char *depends, *pre_depends, *provides, *conflicts, *breaks; /* or NULL */
+	const char *recommends; /* only from an index, and only if the recipe wants them */
 	bool essential;
 	int priority; /* higher is more important */
 

@@ -253,7 +253,7 @@ def test_only_a_current_release_signed_for_this_suite_is_trusted(project, archiv
     assert "signature" in lock(project, recipe(), status=1)
     archive.publish(valid_until="Sun, 11 Jun 2023 00:00:00 UTC")
     assert "expired on 2023-06-11" in lock(project, status=1)
-    archive.publish(suite="other")
+    archive.publish(suite="other", origin="Debian")
     path.write_bytes((archive.path / "dists/other/InRelease").read_bytes())
     assert 'it is for "other"' in lock(project, status=1)
     archive.publish()

@@ -5,6 +5,8 @@ import gzip
 import hashlib
 import lzma
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -269,3 +271,35 @@ def test_a_further_source_has_a_layout_of_its_own(repository, archive, project):
     source = '[[apt.source]]\nmirror = "other"\nsuite = "./"\n'
     repository.locks(recipe("hello", apt=UNPACK_ONLY, rest=source))
     assert project.lock()["package"][0]["mirror"] == "other"
+
+
+@pytest.mark.parametrize(
+    ("fields", "warning"),
+    [
+        ("Suite: stable\n", 'says that it is for "stable"'),
+        ("Date: Sat Jun 10 08:53:33 2023\n", None),
+        ("Date: Saturday, 10-Jun-23 08:53:33 GMT\n", None),
+        ("Date: Sat Jun 10 08:53:33 UTC 2023\n", "cannot read its Date"),
+    ],
+)
+def test_what_apt_accepts_of_a_vendors_release_file(repository, fields, warning):
+    repository.publish(fields=fields)
+    assert (warning or "") in repository.locks()
+    assert warning or repository.project.lock()["epoch"] == 1686387213
+
+
+def test_sha1_may_certify_a_key_but_not_sign_a_release(repository):
+    with tempfile.TemporaryDirectory() as home:
+        (Path(home) / "gpg.conf").write_text("cert-digest-algo SHA1\nallow-weak-key-signatures\n")
+        signer = repository.signer = Signer(home, "rsa2048")
+        try:
+            assert "digest algo 2," in signer.gpg("--list-packets", signer.keyring)
+            repository.use(repository.path.as_uri())
+            (Path(home) / "gpg.conf").write_text("digest-algo SHA1\n")
+            repository.publish()
+            assert "weak hash" in repository.refused()
+            (Path(home) / "gpg.conf").unlink()
+            repository.publish()
+            repository.locks()
+        finally:
+            signer.close()

@@ -155,6 +155,7 @@ def test_the_vex_example_suppresses_its_finding(project):
         "[[file]]": "recipe.md",
         "[[run]]": "recipe.md",
         "[apt]": "debian.md",
+        "[conda]": "conda.md",
         "[python]": "python.md",
         "[npm]": "npm.md",
         "[[download]]": "sources.md",

@@ -49,7 +49,11 @@ def test_a_working_repository_ends_at_the_pinned_commit(gate, app, tmp_path):
     git = git_in(folder)
     git("diff-index", "--quiet", "HEAD")
     assert git("fsck", "--strict", "--unreachable") + git("status", "--porcelain") == ""
-    assert git("log", "--all", "--topo-order", "--format=%H").split() == [app.pinned, app.second, app.first]
+    assert git("log", "--all", "--topo-order", "--format=%H").split() == [
+        app.pinned,
+        app.second,
+        app.first,
+    ]
     tags = git("tag", "--format=%(refname:short):%(objecttype)").split()
     assert tags == ["light:commit", "v1.0:tag", "v1.1:commit"]
     assert git("describe", "--tags", "--dirty") == f"v1.1-1-g{app.pinned[:7]}\n"

@@ -138,12 +138,12 @@ def essential_set(libc_version="1.0"):
 class Signer:
     """An OpenPGP key, as an archive has."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, algorithm="ed25519"):
         self.home = Path(folder)
         self.home.chmod(0o700)
         self.keyring = self.home / "archive.gpg"
         self.gpg(
-            "--quick-generate-key", "Test Archive <archive@example.com>", "ed25519", "sign", "never"
+            "--quick-generate-key", "Test Archive <archive@example.com>", algorithm, "sign", "never"
         )
         self.gpg("--output", self.keyring, "--export")
 

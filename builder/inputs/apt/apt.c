@@ -3,6 +3,7 @@
 #include "builder/inputs/apt/install/install.h"
 #include "builder/inputs/apt/pin.h"
 #include "builder/inputs/apt/resolve/resolve.h"
+#include "builder/inputs/apt/sources.h"
 #include "builder/installed.h"
 #include "sbom/metadata/dpkg_database.h"
 
@@ -117,8 +118,12 @@ static bool apply(const void *table, struct image_state *state, struct error *er
 
 	struct catalog pinned = { 0 };
 
+	if (!apt_check_architectures(config, state->platform, err))
+		return false;
 	if (!read_pins(state, &pinned, err) || !check_delivered(state, config, &pinned, err) ||
 	    !apt_install(state, config, &pinned, err) || !describe(state, config, &pinned, err))
+		return false;
+	if (state->format->writes_apt_sources && !apt_write_sources(state, config, &pinned, err))
 		return false;
 	hint_layers(state, &pinned);
 	if (!state->inventory.os.name)
@@ -188,6 +193,7 @@ bool apt_parse(const struct table_scope *scope, const struct toml *table, struct
 	struct apt_config *config = arena_new(scope->arena, struct apt_config);
 
 	scope_add(scope, &apt_operation, config, table);
+	scope_note_new_keys(scope, table, STRINGS("recommends", "sources"));
 	if (!apt_config_parse(scope->arena, table, config, err))
 		return false;
 	if (config->scripts && !config->essential && config->packages.len &&

@@ -5,6 +5,7 @@
 struct walk {
 	struct arena *arena;
 	const struct catalog *offered;
+	const struct map *recommends;
 	struct catalog chosen;
 	struct relations open; /* dependencies of what is chosen, in the order met */
 };
@@ -78,6 +79,7 @@ static void take(struct walk *walk, const struct deb_package *package)
 {
 	struct relations needs = deb_package_needs(walk->arena, package);
 
+	relations_parse(walk->arena, map_get(walk->recommends, package->name), &needs);
 	catalog_add(walk->arena, &walk->chosen, package);
 	vec_each (need, &needs)
 		vec_push(walk->arena, &walk->open, *need);
@@ -100,9 +102,9 @@ static bool settle(struct walk *walk, struct alternatives need, bool may_choose)
 }
 
 struct deb_packages choose_packages(struct arena *arena, const struct catalog *offered,
-				    const struct relations *wanted)
+				    const struct relations *wanted, const struct map *recommends)
 {
-	struct walk walk = { arena, offered };
+	struct walk walk = { .arena = arena, .offered = offered, .recommends = recommends };
 	struct relations deferred = { 0 };
 
 	vec_each (package, &offered->all)

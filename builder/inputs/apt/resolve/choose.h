@@ -11,4 +11,4 @@ const struct deb_package *choose_version(const struct catalog *offered, const ch
 
 /* Walks the dependencies from @wanted. Conflicts are left to the solver. */
 struct deb_packages choose_packages(struct arena *arena, const struct catalog *offered,
-				    const struct relations *wanted);
+				    const struct relations *wanted, const struct map *recommends);

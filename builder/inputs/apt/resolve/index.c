@@ -14,6 +14,7 @@ struct index_reader {
 	struct arena *arena;
 	struct deb_package template; /* what the suite says of all its packages */
 	const char *architecture;
+	bool reads_recommends;
 	struct deb_packages *packages;
 	size_t count; /* of any architecture */
 	struct buf pending;
@@ -38,6 +39,9 @@ static bool read_stanzas(struct index_reader *reader, struct str text, struct er
 		if (!package->path)
 			return fail(err, FAULT_INPUT, "package \"%s\" has no Filename",
 				    package->name);
+		if (reader->reads_recommends)
+			package->recommends =
+				deb822_unfold(reader->arena, deb822_get(stanza, "Recommends"));
 		if (!digest_is_set(&package->file.digest))
 			package->sha512 =
 				deb822_unfold(reader->arena, deb822_get(stanza, "SHA512"));
@@ -216,6 +220,7 @@ bool apt_index_load(struct arena *arena, const struct fetcher *fetcher,
 		    struct apt_index *out, struct error *err)
 {
 	AUTO(index_reader) reader = { arena, .architecture = platform->architecture,
+				      .reads_recommends = config->recommends,
 				      .packages = &out->packages };
 
 	*out = (struct apt_index){ 0 };

@@ -31,17 +31,29 @@ static bool names_suite(struct str name, const char *wanted)
 	       (!wanted[name.len] || wanted[name.len] == '/');
 }
 
-/* The archive's key signs every suite, so a signature alone does not say that this is ours. */
-static bool check_suite(const struct release *release, const struct apt_source *source,
+/*
+ * apt only warns of another suite, and many vendors' files name one. But a distribution's key signs
+ * every release, so there a mirror could pass an old one off as ours.
+ */
+static bool check_suite(struct reporter *reporter, const struct mirror *mirror,
+			const struct release *release, const struct apt_source *source,
 			struct error *err)
 {
-	struct str suite = deb822_get(release->text, "Suite"),
-		   codename = deb822_get(release->text, "Codename");
+	const struct str suite = deb822_get(release->text, "Suite"),
+			 codename = deb822_get(release->text, "Codename"),
+			 origin = deb822_get(release->text, "Origin"),
+			 named = codename.len ? codename : suite;
 
-	return release_is_flat(source) || names_suite(suite, source->suite) ||
-	       names_suite(codename, source->suite) || (!suite.len && !codename.len) ||
-	       fail(err, FAULT_REJECTED, "it is for \"%.*s\"",
-		    STR_ARG(codename.len ? codename : suite));
+	if (release_is_flat(source) || !named.len || names_suite(suite, source->suite) ||
+	    names_suite(codename, source->suite))
+		return true;
+	if (!mirror->keyring || source->is_security || str_contains(origin, "Debian") ||
+	    str_contains(origin, "Ubuntu"))
+		return fail(err, FAULT_REJECTED, "it is for \"%.*s\"", STR_ARG(named));
+	report(reporter, REPORT_WARNING,
+	       "mirror \"%s\": the Release file of \"%s\" says that it is for \"%.*s\"",
+	       mirror->name, source->suite, STR_ARG(named));
+	return true;
 }
 
 static bool check_hashes(const struct release *release, struct error *err)
@@ -52,16 +64,21 @@ static bool check_hashes(const struct release *release, struct error *err)
 	return fail_hint(err, "ask the repository's owner to publish SHA256");
 }
 
-static bool check_release(struct arena *arena, const struct mirror *mirror,
-			  const struct apt_source *source, struct release *release,
-			  struct error *err)
+static bool check_release(struct arena *arena, struct reporter *reporter,
+			  const struct mirror *mirror, const struct apt_source *source,
+			  struct release *release, struct error *err)
 {
 	int64_t valid_until = INT64_MAX;
+	AUTO(error) unreadable = { 0 };
 
-	if (!check_suite(release, source, err) || !check_hashes(release, err) ||
-	    !read_date(arena, release, "Date", &release->date, err) ||
+	if (!check_suite(reporter, mirror, release, source, err) || !check_hashes(release, err) ||
 	    !read_date(arena, release, "Valid-Until", &valid_until, err))
 		return false;
+	if (!read_date(arena, release, "Date", &release->date, &unreadable)) {
+		release->date = 0;
+		report(reporter, REPORT_WARNING, "mirror \"%s\": the Release file of \"%s\": %s",
+		       mirror->name, source->suite, unreadable.message);
+	}
 	release->is_last_resort = str_is(deb822_get(release->text, "NotAutomatic"), "yes");
 	if (!mirror->check_valid_until || time(NULL) <= valid_until)
 		return true;
@@ -169,7 +186,7 @@ bool release_fetch(struct arena *arena, const struct fetcher *fetcher,
 	out->text = file.text;
 	return (signature_verify(fetcher->store, mirror->keyring ?: DEBIAN_KEYRING, file.text,
 				 file.signature, err) &&
-		check_release(arena, mirror, source, out, err)) ||
+		check_release(arena, fetcher->reporter, mirror, source, out, err)) ||
 	       fail_within(err, "mirror \"%s\": %s", source->mirror, file.path);
 }
 

@@ -185,10 +185,52 @@ static void want(struct arena *arena, struct relations *wanted, struct relation 
 	vec_push(arena, wanted, { arena_copy(arena, &relation, sizeof(relation)), 1, 1 });
 }
 
+static struct relations essential_requirements(const struct resolver *resolver,
+					       const struct catalog *offered)
+{
+	struct relations wanted = { 0 };
+
+	/* A base image that dpkg made has its Essential set, or chose to do without. */
+	if (resolver->config->essential && !resolver->installed.all.len)
+		vec_each (package, &offered->all)
+			if ((*package)->essential &&
+			    *package == choose_version(offered, (*package)->name))
+				want(resolver->arena, &wanted,
+				     (struct relation){ (*package)->name });
+	vec_sort(&wanted, compare_requirements);
+	return wanted;
+}
+
+/*
+ * As for apt-get in a container, what is there from the start recommends nothing. A pin has no such
+ * field, so it goes by the index's entry for its version, or else for the best one.
+ */
+static struct map recommendations(const struct resolver *resolver, const struct catalog *offered,
+				  const struct relations *essential)
+{
+	struct arena *arena = resolver->arena;
+	struct map by_name = { 0 };
+	const struct deb_packages beneath = choose_packages(arena, offered, essential, &by_name);
+
+	vec_each (item, &resolver->archive.all) {
+		const struct deb_package *package = *item,
+					 *held = map_get(&resolver->held, package->name);
+
+		if ((held && streq(held->version, package->version)) ||
+		    (!map_get(&by_name, package->name) &&
+		     package == choose_version(&resolver->archive, package->name)))
+			map_put(arena, &by_name, package->name, package->recommends ?: "");
+	}
+	vec_each (package, &beneath)
+		map_put(arena, &by_name, (*package)->name, NULL);
+	return by_name;
+}
+
 static bool attempt(const struct resolver *resolver, bool strict, struct deb_packages *out,
 		    struct error *err)
 {
 	struct catalog offered = make_offer(resolver, strict);
+	const struct relations essential = essential_requirements(resolver, &offered);
 	struct solver_request request = { &offered, .excluded = &resolver->config->exclude };
 
 	vec_each (requirement, &resolver->config->packages) {
@@ -196,13 +238,10 @@ static bool attempt(const struct resolver *resolver, bool strict, struct deb_pac
 			return false;
 		want(resolver->arena, &request.wanted, requirement->relation);
 	}
-	/* A base image that dpkg made has its Essential set, or chose to do without. */
-	if (resolver->config->essential && !resolver->installed.all.len)
-		vec_each (package, &offered.all)
-			if ((*package)->essential &&
-			    *package == choose_version(&offered, (*package)->name))
-				want(resolver->arena, &request.wanted,
-				     (struct relation){ (*package)->name });
+	vec_each (requirement, &essential)
+		vec_push(resolver->arena, &request.wanted, *requirement);
+	if (resolver->config->recommends)
+		request.recommends = recommendations(resolver, &offered, &essential);
 	/* The order of a recipe's list must not matter. */
 	vec_sort(&request.wanted, compare_requirements);
 	return solve(resolver->arena, &request, out, err);
@@ -254,6 +293,8 @@ bool apt_resolve(const void *config, struct resolution *resolution, struct error
 	struct resolver resolver = { &scratch, config, resolution };
 	struct deb_packages solution;
 
+	if (!apt_check_architectures(config, resolution->platform, err))
+		return false;
 	if (!load(&resolver, &resolution->release_date, err) || !hold_pins(&resolver, err))
 		return false;
 	if (!attempt(&resolver, true, &solution, err)) {

@@ -80,17 +80,39 @@ static bool read_keyring(struct arena *arena, const char *path, struct str *out,
 	return out->len || fail(err, FAULT_INPUT, "%s holds no OpenPGP public key", path);
 }
 
-/* As for apt, one good signature is enough: archives also sign with keys that a host may lack. */
-static bool gpgv_accepts(struct str status)
+/* The eighth field of a VALIDSIG line. RFC 9580, section 9.5, has the numbers. */
+static bool has_strong_hash(struct str fields)
 {
-	bool good = false;
+	struct str algorithm = { 0 };
+
+	for (int i = 0; i < 8; i++)
+		if (!str_next_word(&fields, &algorithm))
+			return false;
+	return str_is(algorithm, "8") || str_is(algorithm, "9") || str_is(algorithm, "10") ||
+	       str_is(algorithm, "11");
+}
+
+/*
+ * As for apt, one good signature is enough: archives also sign with keys that a host may lack. Its
+ * hash is judged here, since gpgv would also turn down an old key that certifies itself with SHA-1.
+ */
+static bool gpgv_accepts(struct str status, bool *saw_weak_hash)
+{
+	bool is_accepted = false, is_good = false;
 
 	for (struct str line; str_next_line(&status, &line);) {
 		if (str_eat_prefix(&line, "[GNUPG:] BADSIG "))
 			return false;
-		good |= str_eat_prefix(&line, "[GNUPG:] GOODSIG ");
+		if (str_eat_prefix(&line, "[GNUPG:] NEWSIG"))
+			is_good = false;
+		if (str_eat_prefix(&line, "[GNUPG:] GOODSIG "))
+			is_good = true;
+		if (!is_good || !str_eat_prefix(&line, "[GNUPG:] VALIDSIG "))
+			continue;
+		*(has_strong_hash(line) ? &is_accepted : saw_weak_hash) = true;
+		is_good = false;
 	}
-	return good;
+	return is_accepted;
 }
 
 bool signature_verify(const struct store *store, const char *keyring, struct str text,
@@ -98,14 +120,14 @@ bool signature_verify(const struct store *store, const char *keyring, struct str
 {
 	AUTO(arena) scratch = { 0 };
 	bool use_sqv = !process_find(&scratch, "gpgv") && process_find(&scratch, "sqv");
-	struct strings gpgv = STRINGS("gpgv", "--homedir", ".", "--status-fd", "1", "--weak-digest",
-				      "SHA1", "--weak-digest", "RIPEMD160", "--keyring",
+	struct strings gpgv = STRINGS("gpgv", "--homedir", ".", "--status-fd", "1", "--keyring",
 				      "./keyring.gpg", "signature", "text");
 	struct strings sqv =
 		STRINGS("sqv", "--keyring", "keyring.gpg", "--signature-file", "signature", "text");
 	struct process verifier = { use_sqv ? sqv : gpgv, &STRINGS("LC_ALL=C"),
 				    .install_hint = "install the package gpgv" };
 	struct process_result result;
+	bool saw_weak_hash = false;
 	struct str keys;
 
 	if (!read_keyring(&scratch, keyring, &keys, err) ||
@@ -115,8 +137,13 @@ bool signature_verify(const struct store *store, const char *keyring, struct str
 	    !file_create(path_join(&scratch, verifier.folder, "signature"), signature, 0600, err) ||
 	    !process_run(&scratch, &verifier, &result, err))
 		return false;
-	if (use_sqv ? result.status == 0 : gpgv_accepts(result.output))
+	if (use_sqv ? result.status == 0 : gpgv_accepts(result.output, &saw_weak_hash))
 		return true;
+	if (saw_weak_hash) {
+		fail(err, FAULT_REJECTED,
+		     "its signature uses a weak hash, such as SHA-1, which proves nothing");
+		return fail_hint(err, "ask the repository's owner to sign with SHA-256");
+	}
 	fail(err, FAULT_REJECTED, "no valid signature by a key in %s", keyring);
 	error_set_detail(err, "%.*s", STR_ARG(text_last_lines(result.errors, 6)));
 	return fail_hint(err,

@@ -85,6 +85,8 @@ static void add_solvable(struct solving *solving, const struct deb_package *pack
 	add_relations(solving, solvable, SOLVABLE_PROVIDES, package->provides);
 	add_relations(solving, solvable, SOLVABLE_REQUIRES, package->pre_depends);
 	add_relations(solving, solvable, SOLVABLE_REQUIRES, package->depends);
+	add_relations(solving, solvable, SOLVABLE_RECOMMENDS,
+		      map_get(&solving->request->recommends, package->name));
 	add_relations(solving, solvable, SOLVABLE_CONFLICTS, package->conflicts);
 	add_relations(solving, solvable, SOLVABLE_CONFLICTS, package->breaks);
 }
@@ -133,6 +135,10 @@ static void load_pool(struct solving *solving)
 		struct relations needs =
 			deb_package_needs(solving->arena, solving->packages.items[i]);
 
+		relations_parse(
+			solving->arena,
+			map_get(&solving->request->recommends, solving->packages.items[i]->name),
+			&needs);
 		load_satisfying(solving, &needs);
 	}
 	pool_createwhatprovides(pool);
@@ -141,8 +147,8 @@ static void load_pool(struct solving *solving)
 static void add_jobs(struct solving *solving)
 {
 	const struct solver_request *request = solving->request;
-	struct deb_packages favoured =
-		choose_packages(solving->arena, request->offered, &request->wanted);
+	struct deb_packages favoured = choose_packages(solving->arena, request->offered,
+						       &request->wanted, &request->recommends);
 	struct map is_favoured = { 0 };
 
 	vec_each (requirement, &request->wanted) {
@@ -182,6 +188,8 @@ static const char *why_missing(const struct solving *solving, const char *depend
 
 	if (strings_contain(solving->request->excluded, name))
 		return "which the recipe excludes";
+	if (strchr(name, ':'))
+		return "which is of a foreign architecture";
 	return other ? arena_printf(solving->arena, "but %s is at %s", name, other->version)
 		     : "which no suite offers";
 }
@@ -247,7 +255,7 @@ bool solve(struct arena *arena, const struct solver_request *request, struct deb
 	load_pool(&solving);
 	add_jobs(&solving);
 	solving.solver = solver_create(solving.pool);
-	solver_set_flag(solving.solver, SOLVER_FLAG_IGNORE_RECOMMENDED, true);
+	solver_set_flag(solving.solver, SOLVER_FLAG_IGNORE_RECOMMENDED, !request->recommends.used);
 	if (solver_solve(solving.solver, &solving.jobs))
 		return fail_unsolvable(&solving, err);
 	*out = (struct deb_packages){ 0 };

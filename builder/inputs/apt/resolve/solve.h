@@ -6,6 +6,7 @@
 struct solver_request {
 	const struct catalog *offered; /* with the base image's installed packages */
 	struct relations wanted;
+	struct map recommends; /* by name: a Recommends field to follow as far as it can be */
 	const struct strings *excluded; /* names left out of the catalog, for explanations */
 };
 
