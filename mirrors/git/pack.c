@@ -1,33 +1,22 @@
 /* Getting the objects from the forge. libgit2 1.5 has no shallow fetch, so it only indexes them. */
-#include "base/io/file.h"
-#include "mirrors/git/library.h"
+#include "mirrors/git/intake.h"
 #include "mirrors/lookup.h"
 #include "mirrors/request.h"
 #include "mirrors/retrieval.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #define MAX_PACKET 0xffff
 
 struct receiving {
-	const char *folder;
-	git_repository *repository;
-	git_odb *database;
-	git_odb_writepack *pack;
-	git_indexer_progress progress;
+	struct git_intake intake;
 	struct buf pending; /* the start of a packet */
 };
 
 static void receiving_release(struct receiving *job)
 {
-	if (job->pack)
-		job->pack->free(job->pack);
-	git_odb_free(job->database);
-	git_repository_free(job->repository);
+	git_intake_release(&job->intake);
 	buf_release(&job->pending);
-	if (job->folder)
-		file_remove_all(AT_FDCWD, job->folder);
 }
 
 static bool receive_packet(struct receiving *job, struct str packet, struct error *err)
@@ -36,8 +25,7 @@ static bool receive_packet(struct receiving *job, struct str packet, struct erro
 		return fail(err, FAULT_UNAVAILABLE, "the server says: %.*s",
 			    STR_ARG(str_trim(packet)));
 	return !str_eat_prefix(&packet, "\1") ||
-	       git_succeeded(job->pack->append(job->pack, packet.ptr, packet.len, &job->progress),
-			     FAULT_UNAVAILABLE, err);
+	       git_intake_write(&job->intake, packet.ptr, packet.len, err);
 }
 
 static bool receive(void *context, const void *bytes, size_t len, struct error *err)
@@ -109,18 +97,6 @@ static struct str request_body(struct arena *arena, const struct git_pack_wanted
 	return buf_keep(arena, &body);
 }
 
-static bool begin_receiving(struct arena *arena, const struct store *store, struct receiving *job,
-			    struct error *err)
-{
-	if (!store_scratch_folder(arena, store, &job->folder, err))
-		return false;
-	int status = git_repository_init(&job->repository, job->folder, true)
-		?: git_repository_odb(&job->database, job->repository)
-		?: git_odb_write_pack(&job->pack, job->database, NULL, NULL);
-
-	return git_succeeded(status, FAULT_SYSTEM, err);
-}
-
 static bool fetch_pack(struct arena *arena, const struct fetcher *fetcher,
 		       const struct git_pack_wanted *wanted, struct git_pack *out,
 		       struct error *err)
@@ -133,7 +109,7 @@ static bool fetch_pack(struct arena *arena, const struct fetcher *fetcher,
 	struct str base;
 
 	if (!locate(arena, fetcher, wanted->url, &mirror, &base, err) ||
-	    !begin_receiving(arena, fetcher->store, &job, err))
+	    !git_intake_begin(arena, fetcher->store, &job.intake, err))
 		return false;
 	const struct http_request request = {
 		.method = "POST",
@@ -148,11 +124,9 @@ static bool fetch_pack(struct arena *arena, const struct fetcher *fetcher,
 		return false;
 	if (response.status != 200)
 		return fail_status(mirror, &response, err);
-	int status = job.pack->commit(job.pack, &job.progress) ?: git_odb_refresh(job.database);
-
-	return git_succeeded(status, FAULT_UNAVAILABLE, err) &&
-	       git_pack_write(arena, fetcher->store, job.repository, wanted, mirror->max_size, out,
-			      err);
+	return git_intake_end(&job.intake, err) &&
+	       git_pack_write(arena, fetcher->store, job.intake.repository, wanted,
+			      mirror->max_size, out, err);
 }
 
 bool git_pack_fetch(struct arena *arena, const struct fetcher *fetcher,

@@ -2,7 +2,10 @@
 
 #include "base/io/file.h"
 #include "base/text/pairs.h"
+#include "base/text/suggest.h"
+#include "mirrors/git/git.h"
 #include "mirrors/git/pack.h"
+#include "mirrors/recorder/upstream.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -97,13 +100,18 @@ static const char *main_commit(const struct git_request *request, const struct g
 	return request->wants.items[0];
 }
 
+static const char *repository_of(struct arena *arena, const struct answer *fetch)
+{
+	struct str repository = str_from(fetch->url);
+
+	str_eat_suffix(&repository, GIT_FETCH_PATH);
+	return str_dup(arena, repository);
+}
+
 static bool record(struct arena *arena, const struct git_service *service,
 		   const struct git_request *request, struct answer *answer, struct error *err)
 {
-	struct str repository = str_from(answer->url);
-
-	str_eat_suffix(&repository, GIT_FETCH_PATH);
-	struct git_pack_wanted wanted = { .url = str_dup(arena, repository),
+	struct git_pack_wanted wanted = { .url = repository_of(arena, answer),
 					  .objects = request->wants,
 					  .depth = request->depth };
 	const struct answer listing = {
@@ -126,6 +134,76 @@ static bool record(struct arena *arena, const struct git_service *service,
 	answer->git_commit = main_commit(request, &refs);
 	answer->git_depth = request->depth;
 	answer->git_shallow = request->depth ? shallow_lines(arena, request, &pack) : NULL;
+	return true;
+}
+
+/* As in Docker, a branch wins over a tag of its name. */
+static bool find_commit(struct arena *arena, const struct git_refs *refs, const char *name,
+			const char **out, struct error *err)
+{
+	const struct strings prefixes = STRINGS("", "refs/heads/", "refs/tags/", "refs/");
+	struct strings names = { 0 };
+
+	*out = NULL;
+	vec_each (prefix, &prefixes) {
+		const char *whole = arena_printf(arena, "%s%s", *prefix, name),
+			   *peeled = arena_printf(arena, "%s^{}", whole);
+
+		vec_each (ref, refs)
+			if (streq(ref->name, whole) || streq(ref->name, peeled))
+				*out = ref->id;
+		if (*out)
+			return true;
+	}
+	vec_each (ref, refs) {
+		struct str rest = str_from(ref->name);
+
+		if ((str_eat_prefix(&rest, "refs/heads/") || str_eat_prefix(&rest, "refs/tags/")) &&
+		    !ends_with(ref->name, "^{}"))
+			strings_push(arena, &names, rest.ptr);
+	}
+	const char *near = suggest(arena, name, &names);
+
+	fail(err, FAULT_INPUT, "there is no branch or tag \"%s\"", name);
+	return near ? fail_hint(err, "did you mean %s?", near) : false;
+}
+
+static bool resolve_ref(struct arena *arena, const struct fetcher *fetcher, const char *repository,
+			const char *name, const char **out, struct error *err)
+{
+	struct answer listing = { .method = "GET",
+				  .url = arena_printf(arena, "%s" GIT_REFS_PATH, repository) };
+	struct git_refs refs;
+
+	if (!upstream_ask(arena, fetcher, NULL, NULL, &listing, err))
+		return false;
+	const char *shown = answer_location(arena, &(struct answer){ .url = repository });
+
+	if (!git_service_lists_refs(&listing))
+		return fail(err, FAULT_UNAVAILABLE,
+			    "%s is no git repository: the server answered %ld", shown,
+			    listing.status);
+	return read_refs(arena, fetcher->store, &listing, &refs, err) &&
+	       (find_commit(arena, &refs, name, out, err) || fail_within(err, "%s", shown));
+}
+
+bool git_service_ask_for_ref(struct arena *arena, const struct fetcher *fetcher,
+			     struct answer *answer, struct error *err)
+{
+	struct git_pack_wanted wanted = { .url = repository_of(arena, answer), .depth = 1 };
+	const char *commit = answer->variant;
+	struct git_pack pack;
+
+	if (!git_is_commit_id(commit) &&
+	    !resolve_ref(arena, fetcher, wanted.url, answer->variant, &commit, err))
+		return false;
+	strings_push(arena, &wanted.objects, commit);
+	if (!git_pack_fetch(arena, fetcher, &wanted, &pack, err))
+		return false;
+	answer->status = 200;
+	answer->body = pack.blob;
+	answer->git_objects = answer->git_commit = commit;
+	answer->git_depth = wanted.depth;
 	return true;
 }
 

@@ -20,6 +20,13 @@ MUST_CHECK bool git_service_advertise(struct arena *arena, const struct store *s
 				      const struct answer *answer, struct server_reply *reply,
 				      struct error *err);
 
+/*
+ * Fills in @answer, a POST whose variant is a ref or a commit, with the pack of that one commit.
+ * Fails with FAULT_INPUT if the repository has no such ref.
+ */
+MUST_CHECK bool git_service_ask_for_ref(struct arena *arena, const struct fetcher *fetcher,
+					struct answer *answer, struct error *err);
+
 /* Replies to a POST, unless it is a replay and does not know that fetch. */
 MUST_CHECK bool git_service_fetch(struct arena *arena, const struct git_service *service,
 				  const struct server_request *request, const struct url *url,

@@ -1,5 +1,7 @@
-/* A Dockerfile with every word of it expanded, and the same text as a .dockerignore. */
+/* A Dockerfile as a plan and with every word expanded, and the same text as a .dockerignore. */
 #include "base/text/text.h"
+#include "builder/dockerfile/dockerfile.h"
+#include "builder/dockerfile/syntax/git_url.h"
 #include "builder/dockerfile/syntax/ignore.h"
 #include "builder/dockerfile/syntax/mount.h"
 #include "builder/dockerfile/syntax/parse.h"
@@ -10,7 +12,10 @@ static void check_word(struct expander *expander, const char *word, struct error
 {
 	struct arena *arena = expander->arena;
 	struct run_mount mount;
+	struct git_url url;
 
+	if (git_url_is(word) && accepted(git_url_parse(arena, word, &url, err), err))
+		git_url_resolve(arena, url.repository, url.folder);
 	accepted(run_mount_parse(expander, word, &mount, err), err);
 	if (!accepted(expand_word(expander, word, &word, err), err))
 		return;
@@ -41,6 +46,22 @@ static void check_instruction(struct expander *expander, const struct instructio
 	accepted(dockerfile_parse_trigger(arena, text, &trigger, err), err);
 }
 
+/* As `why` reads the one in an image's evidence, which touches no file. */
+static void check_plan(struct arena *arena, struct str text, struct error *err)
+{
+	struct source_files files = { 0 };
+	const struct plan *plan;
+
+	vec_push(arena, &files, { .path = "Dockerfile", .name = "Dockerfile", .text = text });
+	if (!accepted(dockerfile_load_attached(arena, &files, "{\"file\": \"Dockerfile\"}", NULL,
+					       (struct dockerfile_options){ 0 }, &plan, err),
+		      err))
+		return;
+	vec_each (stage, &plan->stages)
+		vec_each (needed, &(*stage)->needs)
+			assert((*needed)->index < (*stage)->index);
+}
+
 void fuzz(struct arena *arena, struct str input, struct error *err)
 {
 	struct expander expander = { .arena = arena, .variables = &STRINGS("A=a/b.c.é", "E=") };
@@ -55,6 +76,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	}
 	if (!accepted(dockerfile_parse(arena, "input", input, &file, err), err))
 		return;
+	check_plan(arena, input, err);
 	expander.escape = file.escape;
 	vec_each (stage, &file.stages)
 		vec_each (instruction, &stage->body)

@@ -1,9 +1,10 @@
 #include "builder/dockerfile/instructions/transfer.h"
 
 #include "base/text/path.h"
-
 #include "builder/dockerfile/instructions/download.h"
 #include "builder/dockerfile/instructions/local.h"
+#include "builder/dockerfile/instructions/repository.h"
+#include "builder/dockerfile/syntax/git_url.h"
 #include "builder/dockerfile/syntax/values.h"
 #include "builder/inputs/file/from_stage.h"
 #include "oci/tree/content.h"
@@ -16,36 +17,38 @@ enum source_kind {
 
 static enum source_kind kind_of(const char *source)
 {
-	struct str address = { source, strcspn(source, "#?") };
-
-	if (starts_with(source, "http://") || starts_with(source, "https://"))
-		return str_eat_suffix(&address, ".git") ? SOURCE_GIT : SOURCE_URL;
-	if (starts_with(source, "git://") || starts_with(source, "ssh://") ||
-	    (starts_with(source, "git@") && strchr(source, ':')))
+	if (git_url_is(source))
 		return SOURCE_GIT;
-	return SOURCE_PATH;
+	return starts_with(source, "http://") || starts_with(source, "https://") ? SOURCE_URL
+										 : SOURCE_PATH;
+}
+
+static bool check_checksum(const char *checksum, enum source_kind kind, struct error *err)
+{
+	if (strchr(checksum, '$'))
+		return true;
+	if (kind == SOURCE_URL)
+		return checksum_parse(checksum, &(struct digest){ 0 }, err);
+	return consists_of(checksum, DIGITS "abcdef") ||
+	       fail(err, FAULT_INPUT, "--checksum of a repository is a commit's id, or its start");
 }
 
 static bool check_source(const struct instruction *instruction, const char *source,
 			 struct error *err)
 {
+	const char *checksum = instruction_flag(instruction, "checksum");
 	enum source_kind kind = kind_of(source);
+	AUTO(arena) scratch = { 0 };
 
-	if (kind == SOURCE_GIT) {
-		fail(err, FAULT_INPUT, "%s cannot take a git repository",
-		     keyword_name(instruction->keyword));
-		return fail_hint(err, "use RUN git clone with an https:// URL, which is pinned by "
-				      "its commit");
-	}
-	if (kind == SOURCE_URL && instruction->keyword == KEYWORD_COPY) {
+	if (kind != SOURCE_PATH && instruction->keyword == KEYWORD_COPY) {
 		fail(err, FAULT_INPUT, "COPY cannot take a URL");
 		return fail_hint(err, "use ADD");
 	}
-
-	if (instruction_flag(instruction, "checksum") &&
-	    (kind != SOURCE_URL || instruction->args.len > 2))
+	if (kind == SOURCE_GIT && !git_url_parse(&scratch, source, &(struct git_url){ 0 }, err))
+		return false;
+	if (checksum && (kind == SOURCE_PATH || instruction->args.len > 2))
 		return fail(err, FAULT_INPUT, "--checksum goes with one source, a URL");
-	return true;
+	return !checksum || check_checksum(checksum, kind, err);
 }
 
 static bool is_plain(const char *word, char escape)
@@ -67,22 +70,17 @@ static bool read_exclusions(struct arena *arena, const struct instruction *instr
 
 bool copy_check(struct arena *arena, const struct instruction *instruction, struct error *err)
 {
-	const char *chmod = instruction_flag(instruction, "chmod"),
-		   *checksum = instruction_flag(instruction, "checksum");
+	const char *chmod = instruction_flag(instruction, "chmod");
 	struct ignore_list excluded;
 
 	for (size_t i = 0; i + 1 < instruction->args.len; i++) {
 		const char *source = instruction->args.items[i];
 
-		if ((!strchr(source, '$') || kind_of(source) != SOURCE_PATH) &&
-		    !strpbrk(source, "\"'") && !check_source(instruction, source, err))
+		if (!strpbrk(source, "$\"'") && !check_source(instruction, source, err))
 			return false;
 	}
 	if (chmod && !strchr(chmod, '$') && !chmod_apply(chmod, &(uint32_t){ 0 }, err))
 		return fail_within(err, "--chmod");
-	if (checksum && !strchr(checksum, '$') &&
-	    !checksum_parse(checksum, &(struct digest){ 0 }, err))
-		return false;
 	return read_exclusions(arena, instruction, &excluded, err);
 }
 
@@ -238,6 +236,8 @@ static bool copy_word(const struct evaluation *now, const struct copy *copy, con
 	if (!evaluate_word(now, word, &source, err) || !check_source(now->instruction, source, err))
 		return false;
 
+	if (kind_of(source) == SOURCE_GIT)
+		return repository_copy(now, *copy, source, err);
 	if (kind_of(source) == SOURCE_URL)
 		return download_copy(now, *copy, source, err);
 	return from ? copy_from_stage(now, *copy, from, source, err)

@@ -3,6 +3,7 @@
 #include "builder/inputs/step/examine.h"
 #include "builder/inputs/step/replay.h"
 #include "builder/inputs/step/reuse.h"
+#include "mirrors/recorder/git_service.h"
 #include "mirrors/recorder/tokens.h"
 #include "mirrors/recorder/upstream.h"
 
@@ -222,7 +223,9 @@ bool session_download(struct recording_session *session, struct image_state *sta
 		return recording_fetch(state->ctx, &turn.old, err) &&
 		       (session->phase == SESSION_PROVING || end_turn(&turn, &turn.old.answers));
 	}
-	if (!upstream_ask(arena, session->fetcher, NULL, NULL, answer, err))
+	if (streq(answer->method, "POST")
+		    ? !git_service_ask_for_ref(arena, session->fetcher, answer, err)
+		    : !upstream_ask(arena, session->fetcher, NULL, NULL, answer, err))
 		return false;
 	if (!digest_is_set(&answer->body.digest))
 		return fail(err, FAULT_UNAVAILABLE, "%s: the server answered %ld", location,

@@ -19,3 +19,7 @@ MUST_CHECK bool step_apply(struct image_state *state, const struct step *step, s
 /* Gets one file into the store, pinned as a step's download would be. */
 MUST_CHECK bool step_download(struct image_state *state, const char *url, struct blob *out,
 			      struct error *err);
+/* The same for the pack of the one commit that @ref names. */
+MUST_CHECK bool step_fetch_commit(struct image_state *state, const char *repository,
+				  const char *ref, const char **commit, struct blob *pack,
+				  struct error *err);
