@@ -33,6 +33,7 @@ bool ignore_parse(struct arena *arena, const char *path, struct str text, struct
 	unsigned number = 1;
 
 	*out = (struct ignore_list){ 0 };
+	text = with_line_feeds(arena, text);
 	for (struct str line; str_next_line(&text, &line); number++)
 		if (line.len && *line.ptr != '#' && !ignore_add(arena, out, line, err))
 			return fail_within(err, "%s:%u", path, number);

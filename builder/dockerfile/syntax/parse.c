@@ -1,6 +1,7 @@
 #include "builder/dockerfile/syntax/parse.h"
 
 #include "base/memory/buf.h"
+#include "builder/dockerfile/syntax/values.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -123,18 +124,30 @@ static bool is_broken_json(const struct instruction *instruction)
 	       starts_with(instruction->args.items[0], "[\"");
 }
 
+/* @body starts after the line @number. */
+static bool fail_endless(const struct heredoc *heredoc, struct str body, unsigned number,
+			 struct error *err)
+{
+	fail(err, FAULT_INPUT, "the heredoc %s has no end", heredoc->name);
+	for (struct str line; str_next_line(&body, &line); number++)
+		if (str_is(str_trim(line), heredoc->name))
+			return fail_hint(err, "remove the blanks around %s on line %u",
+					 heredoc->name, number + 1);
+	return fail_hint(err, "end it with a line that holds only %s", heredoc->name);
+}
+
 static bool read_instruction(struct reader *reader, struct str joined, struct instruction *out,
 			     struct error *err)
 {
 	if (!instruction_parse(reader->arena, joined, reader->file->escape, out, err))
-		return false;
+		return str_contains(joined, NO_BREAK_SPACE) &&
+		       fail_hint(err, "it has a no-break space; type a plain one there");
 	out->line = reader->start;
 	vec_each (heredoc, &out->heredocs) {
-		if (!heredoc_read(reader->arena, heredoc, &reader->rest, &reader->line)) {
-			fail(err, FAULT_INPUT, "the heredoc %s has no end", heredoc->name);
-			return fail_hint(err, "end it with a line that holds only %s",
-					 heredoc->name);
-		}
+		const struct reader before = *reader;
+
+		if (!heredoc_read(reader->arena, heredoc, &reader->rest, &reader->line))
+			return fail_endless(heredoc, before.rest, before.line, err);
 	}
 	if (is_broken_json(out))
 		warn(reader,
@@ -196,7 +209,9 @@ static bool read_instructions(struct reader *reader, struct error *err)
 bool dockerfile_parse(struct arena *arena, const char *path, struct str text,
 		      struct dockerfile *out, struct error *err)
 {
-	struct reader reader = { .arena = arena, .file = out, .rest = text };
+	struct reader reader = { .arena = arena,
+				 .file = out,
+				 .rest = with_line_feeds(arena, text) };
 
 	*out = (struct dockerfile){ .path = path, .escape = '\\' };
 	if (!read_directives(&reader, err) || !read_instructions(&reader, err))

@@ -197,3 +197,14 @@ bool chmod_apply(const char *text, uint32_t *mode, struct error *err)
 	}
 	return true;
 }
+
+struct str with_line_feeds(struct arena *arena, struct str text)
+{
+	if (str_contains(text, "\n"))
+		return text;
+	char *copy = str_dup(arena, text);
+
+	for (char *end = copy; (end = strchr(end, '\r'));)
+		*end = '\n';
+	return (struct str){ copy, text.len };
+}

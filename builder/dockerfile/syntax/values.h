@@ -17,3 +17,6 @@ MUST_CHECK bool signal_check(const char *text, struct error *err);
 MUST_CHECK bool interval_parse(const char *text, uint64_t *nanoseconds, struct error *err);
 /* Changes the permissions in *@mode, which has its type, as chmod(1) would with no umask. */
 MUST_CHECK bool chmod_apply(const char *text, uint32_t *mode, struct error *err);
+
+/* @text with LF line ends, if all of its own are lone CRs: as one line it might be one comment. */
+struct str with_line_feeds(struct arena *arena, struct str text);
