@@ -203,11 +203,13 @@ static void start_command(const struct jail_plan *plan)
 			setrlimit(RLIMIT_NOFILE,
 				  &(struct rlimit){ plan->open_files, plan->open_files }) == 0,
 		"limit open files");
-	drop_privileges(plan->user);
-	require(chdir(plan->workdir) == 0, "enter the working folder");
-	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+	/* Without no_new_privs, only a process that still has its capabilities may load a filter.
+	 */
+	require((plan->allows_setuid || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) &&
 			prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
 		"load the seccomp filter");
+	drop_privileges(plan->user);
+	require(chdir(plan->workdir) == 0, "enter the working folder");
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	execve(plan->program, (char **)plan->argv, (char **)plan->env);

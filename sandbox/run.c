@@ -85,6 +85,14 @@ static struct strings environment(struct arena *arena, const struct sandbox_sett
 	strings_push(arena, &env, "PATH=" DEFAULT_PATH);
 	strings_pushf(arena, &env, "HOME=%s", user->home);
 	strings_pushf(arena, &env, "SOURCE_DATE_EPOCH=%" PRId64, settings->epoch);
+	if (command->is_like_container) {
+		/* The order of a set's members gets into bytecode, and the time into a commit's id.
+		 */
+		strings_push(arena, &env, "PYTHONHASHSEED=0");
+		strings_pushf(arena, &env, "GIT_AUTHOR_DATE=@%" PRId64 " +0000", settings->epoch);
+		strings_pushf(arena, &env, "GIT_COMMITTER_DATE=@%" PRId64 " +0000",
+			      settings->epoch);
+	}
 	vec_each (pair, &command->env)
 		pairs_set(arena, &env, *pair);
 	if (command->recorder)
@@ -135,6 +143,8 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.emulator = sandbox->emulator,
 		.is_varied = settings->is_varied,
 		.has_terminals = command->is_like_container,
+		.allows_setuid =
+			command->allows_setuid && settings->isolation == ISOLATION_NAMESPACES,
 	};
 	if (settings->is_uniform && !responder_compile(arena, &plan->handed_over, err))
 		return false;

@@ -91,8 +91,13 @@ struct sandbox_command {
 	/* These need ISOLATION_NAMESPACES. */
 	struct sandbox_mounts mounts;
 	struct recorder *recorder; /* is all the network that the command has; or NULL */
-	/* Pseudo-terminals, and a name for localhost. Without namespaces it is passed over. */
+	/*
+	 * Pseudo-terminals and a name for localhost, which are passed over without namespaces; and
+	 * variables that make Python and git reproducible.
+	 */
 	bool is_like_container;
+	/* A setuid program, such as sudo, gains what root would have. Passed over likewise. */
+	bool allows_setuid;
 };
 
 /*

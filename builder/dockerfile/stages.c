@@ -121,9 +121,10 @@ static struct stage *new_stage(struct lowering *job, const char *name,
 {
 	struct stage *stage = arena_new(job->arena, struct stage);
 
+	/* No timeout, as in Docker: a Dockerfile has no place to ask for a longer one. */
 	*stage = (struct stage){ .name = name,
 				 .location = location_of(job, instruction),
-				 .limits = default_step_limits };
+				 .limits.output = default_step_limits.output };
 	return stage;
 }
 

@@ -77,9 +77,6 @@ void tools_set_variables(struct arena *arena, const char *folder, struct strings
 		name_file(arena, env, authority_variables[i], folder, AUTHORITY_FILE);
 	for (size_t i = 0; i < ARRAY_LEN(quiet_variables); i++)
 		pairs_set(arena, env, quiet_variables[i]);
-	/* The order of a set's members gets into bytecode. */
-	if (!pairs_get(env, "PYTHONHASHSEED"))
-		pairs_set(arena, env, "PYTHONHASHSEED=0");
 	name_file(arena, env, "APT_CONFIG", folder, APT_FILE);
 	name_file(arena, env, "WGETRC", folder, WGET_FILE);
 	pairs_set(arena, env,

@@ -2,6 +2,7 @@
 
 #include "sandbox/jail_extras.h"
 
+#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -13,23 +14,26 @@
 
 #define WAIT_KILLABLE (1UL << 5) /* Linux 5.19: a call that is being answered ignores signals */
 
-static int load_with_listener(struct str filter, unsigned long flags)
+static int load_with_listener(struct str filter)
 {
 	const struct sock_fprog program = { .len = filter.len / sizeof(struct sock_filter),
 					    .filter = (struct sock_filter *)filter.ptr };
+	const unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+	long listener =
+		syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | WAIT_KILLABLE, &program);
 
-	return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-			    SECCOMP_FILTER_FLAG_NEW_LISTENER | flags, &program);
+	if (listener < 0 && errno == EINVAL)
+		listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+	return (int)listener;
 }
 
 bool jail_hand_over_calls(struct str filter, int channel)
 {
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
-		return false;
-	int listener = load_with_listener(filter, WAIT_KILLABLE);
+	int listener = load_with_listener(filter);
 
-	if (listener < 0)
-		listener = load_with_listener(filter, 0);
+	/* A chroot may lack the capability that makes this unnecessary. */
+	if (listener < 0 && errno == EACCES && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+		listener = load_with_listener(filter);
 	return listener < 0 ? write(channel, "", 1) == 1
 			    : jail_send_descriptors(&listener, 1, channel);
 }

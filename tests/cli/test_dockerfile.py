@@ -1,6 +1,8 @@
 """What a Dockerfile means. tests/interop/test_buildah.py has the cases that buildah agrees on."""
 
 import os
+import py_compile
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from support.dockerfile import CONFIG, publish, tiny_layer
 from support.layouts import sha256
 from support.machine import ARCH, needs_root
 
+TREE_MTIME = 315619200
 OTHER_ARCH = "arm64" if ARCH == "amd64" else "amd64"
 
 
@@ -143,6 +146,13 @@ def test_a_file_saved_on_windows_gives_the_same_image(docker, project, encoding)
     assert docker.build(None, "--locked").digest == plain.digest
 
 
+def test_lone_carriage_returns_end_lines_too(docker, project):
+    project.write("private", "")
+    project.write(".dockerignore", b"# comment\r*\r!.dockerignore\r")
+    project.write("Dockerfile", b"# comment\rFROM scratch\rCOPY . /x\r")
+    assert list(added(docker.build(), "/x/")) == [".dockerignore"]
+
+
 @needs_root
 def test_a_heredoc_may_name_its_interpreter_and_mount_points_do_not_stay(docker):
     files = docker.build(
@@ -156,6 +166,28 @@ def test_a_heredoc_may_name_its_interpreter_and_mount_points_do_not_stay(docker)
     ).files
     assert files["/seen"].text == "/dev/pipes/EOF 7 700\n"
     assert "/new" not in files and "/dev/pipes" not in files
+
+
+@needs_root
+def test_a_step_may_gain_privileges_but_only_those_of_root(docker):
+    files = docker.build("FROM tiny:1\nUSER agent\nRUN cp /proc/self/status /tmp/status\n").files
+    status = dict(line.split(":\t") for line in files["/tmp/status"].text.splitlines())
+    assert (status["NoNewPrivs"], status["Seccomp"]) == ("0", "2")
+    assert (int(status["CapEff"], 16), int(status["CapBnd"], 16)) == (0, 0x800000FB)
+
+
+@needs_root
+def test_bytecode_of_a_file_that_no_step_wrote_is_checked_by_its_hash(docker, project):
+    source = project.write("app/a.py", "print(1)\n")
+    os.utime(source, (TREE_MTIME, TREE_MTIME))
+    modes = py_compile.PycInvalidationMode
+    timed, hashed = (
+        Path(py_compile.compile(source, project.path / mode.name, invalidation_mode=mode))
+        for mode in (modes.TIMESTAMP, modes.CHECKED_HASH)
+    )
+    path = "/app/__pycache__/a.cpython-311.pyc"
+    text = f"FROM tiny:1\nCOPY . /\nRUN mkdir /app/__pycache__ && cp /{timed.name} {path}\n"
+    assert docker.build(text).files[path].content[:16] == hashed.read_bytes()[:16]
 
 
 @needs_root
@@ -262,7 +294,12 @@ def test_from_may_choose_the_platform_or_depend_on_it(docker):
         ("RUN --network=bridge a", "--network is default or none"),
         ("RUN --mount=type=cache a", 'no "target"'),
         ("RUN []", "no command"),
-        ("ADD git@example.com:a/b.git /", "RUN git clone"),
+        ("RUN\u00a0true", "a no-break space"),
+        ("RUN <<EOF\ntrue\nEOF ", "the blanks around EOF on line 4"),
+        ("ADD git@example.com:a/b.git /", "only git over HTTP is recorded"),
+        ("ADD https://example.com/a.git?tags=1 /", 'no parameter "tags"'),
+        ("ADD --checksum=v1 https://example.com/a.git /", "a commit's id"),
+        ("ADD --checksum=00 https://example.com/a /", "64 hexadecimal digits"),
         ("COPY https://example.com/a /", "use ADD"),
         ("ADD --checksum=sha256:00 a /", "one source, a URL"),
         ("COPY mising.txt /", 'did you mean "missing.txt"?'),

@@ -14,6 +14,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 # Named in the manual, but another program's.
 FOREIGN_FLAGS = {"--find-links", "--hash", "--index-url", "--no-binary", "--pre"}
+DOCKERFILE_FLAGS = {"--checksum", "--chmod", "--chown", "--device", "--exclude", "--from"}
+DOCKERFILE_FLAGS |= {"--keep-git-dir", "--link", "--mount", "--network", "--parents", "--unpack"}
 
 
 def prose(page):
@@ -66,13 +68,15 @@ def test_commands_and_flags_exist(page, flags_of):
     for words in command_lines(page, groups):
         if words in (["release"], ["--help"], ["--version"]):
             continue
-        is_recipe = re.fullmatch(r"RECIPE…?|\S+\.toml", words[0])
+        is_recipe = re.fullmatch(r"RECIPE…?|\S+\.toml|Dockerfile", words[0])
         names = ["build"] if is_recipe else [" ".join(words[:2]), words[0]]
         command = next((name for name in names if name in flags_of), None)
         assert command, words
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words))) <= flags_of[command]
 
     named_alone = set(re.findall(r"`(--[\w-]+)", prose(page)))
+    if page.name == "dockerfile.md":
+        named_alone -= DOCKERFILE_FLAGS
     assert named_alone <= FOREIGN_FLAGS.union(*flags_of.values())
 
 

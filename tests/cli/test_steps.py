@@ -4,6 +4,7 @@ import pytest
 
 from support.debian import recipe
 from support.machine import ARCH, needs_root, sh, tool
+from support.recording import clients
 
 pytestmark = needs_root
 
@@ -173,3 +174,19 @@ def test_tool_caches_go_only_where_a_step_wrote_them(project, archive):
     }
     assert left == {"/env/tool", "/root/.cache/pip/own", "/root/.cache/huggingface/m"}
     assert image.files["/etc/machine-id"].text == ""
+
+
+def test_a_steps_commits_are_reproducible_and_its_stashes_stay(project, archive):
+    archive.publish(clients())
+    script = """
+        git init -q /r && cd /r && git config user.name a && git config user.email a@example.com
+        echo 0 > f && git add f && git commit -qm first
+        echo 1 > f && git stash -q && echo 2 > f && git stash -q
+        GIT_COMMITTER_DATE="@2000000000 +0100" git checkout -qb other
+        """
+    look = "cd /r && git stash list --format=%ct > /seen && git reflog -1 --date=raw >> /seen"
+    image = project.build(recipe("clients", rest=step("run", "make", script) + step("run", "look", look)))
+    epoch = project.lock()["epoch"]
+    first, second, moved = image.files["/seen"].text.splitlines()
+    assert first == second == str(epoch)
+    assert f"HEAD@{{{epoch} +0000}}: checkout" in moved

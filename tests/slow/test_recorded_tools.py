@@ -10,6 +10,7 @@ import shutil
 
 import pytest
 
+from support.image import Image
 from support.machine import ARCH, needs_root, tool
 from support.npm import Package, Registry
 from support.python import Index, Wheel
@@ -223,3 +224,22 @@ def test_a_dockerfiles_lock_is_small_and_its_diff_readable(real_project, registr
     print(*diff, sep="\n")
     assert {' name = "six"', '-version = "1.16.0"', '+version = "1.17.0"'} <= set(diff)
     assert len(diff) < 40 and size < 1_000_000
+
+
+def test_sudo_and_su_reach_the_recorder(real_project, registry):
+    project = real_project
+    project.build(debian("apt", "sudo", "python3-pip", scripts=True) + apt_sources(project))
+    project.run("push", "out", f"{registry.host}/library/debian:12", "--plain-http")
+    approve_loopback(project, registry.url, "--replaces", "docker.io")
+    text = f"""
+        FROM debian:12
+        RUN useradd -m u && echo 'u ALL=(ALL) NOPASSWD:ALL' > /etc/sudoers.d/u
+        RUN su - u -c '{PIP} idna'
+        USER u
+        RUN sudo apt-get update && sudo apt-get install -y tree && sudo {PIP} six
+    """
+    project.write("Dockerfile", text)
+    image = Image(project.path / "out", project.run("Dockerfile", "-o", "out"))
+    listed = {component["purl"].split("@")[0] for component in image.components}
+    assert {"pkg:deb/debian/tree", "pkg:pypi/idna", "pkg:pypi/six"} <= listed
+    assert not [path for path in image.files if "imgbuild" in path]

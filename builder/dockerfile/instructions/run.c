@@ -240,7 +240,8 @@ bool apply_run(const struct evaluation *now, struct error *err)
 			     .env = now->variables->values,
 			     .user = config->user,
 			     .workdir = evaluate_path(now, "."),
-			     .is_like_container = true },
+			     .is_like_container = true,
+			     .allows_setuid = true },
 	};
 
 	vec_each (text, &mounts) {

@@ -5,17 +5,16 @@
 #include "builder/inputs/apt/install/cleanup.h"
 #include "builder/inputs/apt/install/keystore.h"
 #include "builder/inputs/step/git_index.h"
+#include "builder/inputs/step/pyc.h"
 #include "oci/tree/content.h"
 
-#include <endian.h>
-
-#define PYC_FLAGS 4 /* zero if the source's time follows, as in PEP 552 */
-#define PYC_TIME 8
+#include <inttypes.h>
 
 enum action {
 	REMOVE_AT_END, /* a later step may still use it */
 	EMPTY,
-	REMOVE_IF_DATED,
+	SETTLE_BYTECODE,
+	RESET_REFLOG_DATES,
 	RESET_GIT_INDEX,
 	RESET_KEYSTORE_DATES,
 };
@@ -53,11 +52,11 @@ static const struct rule {
 	{ "/tmp/uv-*.lock", REMOVE_AT_END },
 	{ "/etc/machine-id", EMPTY },
 	{ "/**/conda-meta/history", EMPTY },
-	{ "/**/.git/**/logs/HEAD", EMPTY },
-	{ "/**/.git/**/logs/refs/**", EMPTY },
+	{ "/**/.git/**/logs/HEAD", RESET_REFLOG_DATES },
+	{ "/**/.git/**/logs/refs/**", RESET_REFLOG_DATES },
 	{ "/**/.git/index", RESET_GIT_INDEX },
 	{ "/**/.git/modules/**/index", RESET_GIT_INDEX },
-	{ "/**/__pycache__/*.pyc", REMOVE_IF_DATED },
+	{ "/**/__pycache__/*.pyc", SETTLE_BYTECODE },
 	{ JAVA_CERTIFICATES, RESET_KEYSTORE_DATES },
 };
 
@@ -97,14 +96,50 @@ static const struct rule *rule_for(const struct matcher *matcher, const char *pa
 	return NULL;
 }
 
-/* Every file of an image has one time, so Python would never use bytecode that names another. */
-static bool is_dated_bytecode(struct str content)
+/*
+ * What steps write gets one time, so Python would never use bytecode that names another. A step
+ * sees that time on a base's files too, but a container sees their own: that bytecode needs a hash.
+ */
+static bool settle_bytecode(struct image_state *state, const struct tree_entry *file,
+			    struct str content, struct error *err)
 {
-	const uint32_t no_flags = 0, usual_time = htole32(TREE_MTIME);
+	const struct store *store = state->ctx->store;
+	AUTO(arena) scratch = { 0 };
+	struct str source;
+	uint32_t time;
 
-	return content.len >= PYC_TIME + sizeof(usual_time) &&
-	       memcmp(content.ptr + PYC_FLAGS, &no_flags, sizeof(no_flags)) == 0 &&
-	       memcmp(content.ptr + PYC_TIME, &usual_time, sizeof(usual_time)) != 0;
+	if (!pyc_names_time(content, &time))
+		return true;
+	if (time != TREE_MTIME) {
+		tree_remove(state->tree, file->path);
+		return true;
+	}
+	const char *path = pyc_source_path(&scratch, file->path);
+	const struct tree_entry *entry = path ? tree_follow(state->tree, path) : NULL;
+
+	if (!entry || !S_ISREG(entry->mode) || origin_kind(entry->origin) == ORIGIN_RUN)
+		return true;
+	if (!content_read(&scratch, store, entry, &source, err))
+		return false;
+	return !pyc_check_by_hash(&scratch, content, source, &content) ||
+	       tree_write_file(state->tree, store, file->path, 0644, file->origin, content, err);
+}
+
+/* The entries stay: they are the list of stashes, and may be all that leads to a commit. */
+static struct str reflog_at(struct arena *arena, struct str reflog, int64_t epoch)
+{
+	AUTO(buf) out = { 0 };
+
+	/* OLD NEW NAME <EMAIL> TIME ZONE, and after a tab the message. */
+	for (struct str line, who, rest; str_next_line(&reflog, &line); buf_putc(&out, '\n')) {
+		bool has_time = str_cut(line, '>', &who, &rest);
+
+		str_take_until(&rest, "\t");
+		buf_put_str(&out, who);
+		if (has_time)
+			buf_printf(&out, "> %" PRId64 " +0000%.*s", epoch, STR_ARG(rest));
+	}
+	return buf_keep(arena, &out);
 }
 
 static bool tidy_file(struct image_state *state, const struct tree_entry *file, enum action action,
@@ -116,11 +151,10 @@ static bool tidy_file(struct image_state *state, const struct tree_entry *file, 
 
 	if (action != EMPTY && !content_read(&scratch, store, file, &content, err))
 		return false;
-	if (action == REMOVE_IF_DATED) {
-		if (is_dated_bytecode(content))
-			tree_remove(state->tree, file->path);
-		return true;
-	}
+	if (action == SETTLE_BYTECODE)
+		return settle_bytecode(state, file, content, err);
+	if (action == RESET_REFLOG_DATES)
+		content = reflog_at(&scratch, content, state->lock->epoch);
 	if ((action == RESET_GIT_INDEX && !git_index_reset(&scratch, content, &content)) ||
 	    (action == RESET_KEYSTORE_DATES &&
 	     !keystore_set_dates(&scratch, content, state->lock->epoch, &content)))

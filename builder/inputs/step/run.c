@@ -5,6 +5,7 @@
 #include "builder/inputs/step/cleanup.h"
 #include "builder/inputs/step/examine.h"
 #include "builder/inputs/step/indexes/index.h"
+#include "builder/inputs/step/logins.h"
 #include "mirrors/recorder/tokens.h"
 #include "oci/tree/content.h"
 
@@ -39,7 +40,7 @@ void step_key(struct hasher *key, const struct image_state *state, const struct 
 	const struct step *step = run->step;
 	const struct sandbox_command *command = &step->command;
 
-	image_state_begin_key(key, state, "step 3");
+	image_state_begin_key(key, state, "step 4");
 	hasher_add_uint(key, state->format->steps_are_like_containers);
 	hasher_add_text(key, step->name);
 	hasher_add_text(key, command->user);
@@ -69,7 +70,7 @@ struct strings step_secrets(struct arena *arena, const struct step *step)
 }
 
 static bool run_with_recorder(const struct sandbox *sandbox, const struct image_state *state,
-			      struct step_run *run, struct sandbox_command *command,
+			      struct step_run *run, const struct sandbox_command *command,
 			      struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
@@ -85,12 +86,14 @@ static bool run_with_recorder(const struct sandbox *sandbox, const struct image_
 
 	if (!recorder_open(&recorder, &options, err))
 		return false;
-	command->recorder = &recorder;
-	bool succeeded = sandbox_run(sandbox, command, err);
+	struct sandbox_command recorded = *command;
+
+	recorded.recorder = &recorder;
+	logins_keep_variables(&scratch, state->tree, &recorded);
+	bool succeeded = sandbox_run(sandbox, &recorded, err);
 	bool was_served =
 		recorder_close(run->arena ?: &scratch, &recorder, succeeded, &outcome, &refusal);
 
-	command->recorder = NULL;
 	run->used = run->arena ? outcome.used : (struct answers){ 0 };
 	if (!was_served) {
 		error_move(err, &refusal);
