@@ -323,9 +323,15 @@ bool lock_save(const struct store *store, const struct lock *lock, const char *p
 	const char *attributes = path_join(&scratch, lock->folder, ATTRIBUTES_FILE);
 	struct kept_files files = { 0 };
 	struct map needed = { 0 };
+	struct stat info;
 
 	if (!recordings_list_kept(&scratch, store, lock, &files, err))
 		return false;
+	/* What a checkout has there could lead to files that are not the lock's to remove. */
+	if (lstat(lock->folder, &info) == 0 && !S_ISDIR(info.st_mode))
+		return fail(err, FAULT_INPUT,
+			    "%s is a link or a file, where the lock's folder belongs",
+			    lock->folder);
 	if (files.len && !file_exists(attributes) &&
 	    !(folder_create(lock->folder, err) &&
 	      file_replace(attributes, str_from(ATTRIBUTES), err)))

@@ -1,15 +1,11 @@
 """What a person sees of a step while it runs, and can do once it has failed."""
 
-import os
-import pty
-import select
-import subprocess
-
 import pytest
 
 from support.debian import recipe
-from support.machine import TIMEOUT, needs_root
+from support.machine import needs_root
 from support.recording import SITE, run
+from support.terminal import on_terminal
 
 pytestmark = needs_root
 
@@ -18,33 +14,9 @@ def step(command):
     return recipe(rest=f"[[run]]\nname = \"one\"\ncommand = '''{command}'''\n")
 
 
-def on_terminal(project, *flags, prompt=None, typed=b""):
-    """Builds recipe.toml, and types once `prompt` has appeared. Gives the status and the text."""
-    master, terminal = pty.openpty()
-    process = subprocess.Popen(
-        [*project.program, "recipe.toml", "-o", "out", *flags],
-        **dict.fromkeys(("stdin", "stdout", "stderr"), terminal),
-        cwd=project.path,
-        env={**project.env, "TERM": "xterm"},
-    )
-    os.close(terminal)
-    shown = b""
-    try:
-        while select.select([master], [], [], TIMEOUT)[0]:
-            shown += os.read(master, 4096)
-            if prompt and prompt in shown:
-                os.write(master, typed)
-                prompt = None
-        process.kill()
-    except OSError:  # nothing holds the other side any more
-        pass
-    os.close(master)
-    return process.wait(), shown.decode()
-
-
 def test_output_is_live_only_on_a_terminal_and_stays_text(project, archive):
     project.write("recipe.toml", step(r"printf 'made %d\033]0;title\a\n' 42"))
-    status, shown = on_terminal(project)
+    status, shown = on_terminal(project, "recipe.toml", "-o", "out")
     assert status == 0 and "made 42" in shown and "\033]" not in shown
     assert "made 42" not in project.build(None, "--check-reproducible").result.stderr
 
@@ -53,7 +25,9 @@ def test_the_shell_has_the_failed_steps_files_variables_and_network(project, sit
     text = run("one", "echo left$((1 + 1)) > /note; exit 7", 'env = { OWN = "variable" }')
     project.write("recipe.toml", recipe(rest=text))
     typed = f"echo $(cat /note) $OWN $(wget -q -O - {SITE}/tool.bin | wc -c); exit\n"
-    status, shown = on_terminal(project, "--shell-on-failure", prompt=b"# ", typed=typed.encode())
+    status, shown = on_terminal(
+        project, "recipe.toml", "--shell-on-failure", prompt=b"# ", typed=typed.encode()
+    )
     assert status == 6 and "left2 variable 102400" in shown
     assert not (project.path / "recipe.lock").exists()
     assert "needs a terminal" in project.refuse(None, 2, "--shell-on-failure")

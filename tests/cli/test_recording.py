@@ -218,3 +218,10 @@ def test_an_ordinary_user_records_and_gets_roots_digest(project, archive, site, 
 def test_a_chroot_cannot_record(project, site):
     said = project.refuse(fetching("tool.bin"), 5, "--isolation", "chroot")
     assert "a step with a network cannot run in a chroot" in said
+
+
+def test_a_link_in_place_of_the_locks_folder_is_not_followed(project, site):
+    other = project.write(f"vendor/{'a' * 64}", "another lock's file")
+    (project.path / "recipe.lock.d").symlink_to("vendor")
+    assert "is a link or a file" in project.refuse(fetching("tool.bin"), 3)
+    assert list(other.parent.iterdir()) == [other]

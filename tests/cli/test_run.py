@@ -11,6 +11,7 @@ import pytest
 
 from support.limits import GREEDY, Witness, own_cgroups, shell_recipe, table
 from support.machine import needs_root, sh, tool, wait_until
+from support.terminal import on_terminal
 
 pytestmark = needs_root
 
@@ -56,6 +57,13 @@ def test_the_streams_and_the_status_are_the_commands(project, runtime):
     result, report = run(project, runtime, script, "-e", "GREETING=hi", status=7, input=text)
     assert (result.stdout, result.stderr) == (text, "hi /home/agent /workspace 1000\n")
     assert (report["ended"], report["exit_status"]) == ("exit", 7)
+
+
+def test_a_terminal_is_told_of_the_unpacking_and_then_left_to_the_command(project):
+    tool("runc")
+    build(project)
+    status, shown = on_terminal(project, *words("runc", "echo started"))
+    assert status == 0 and "unpacking" in shown and "\r\033[Kstarted" in shown
 
 
 def test_the_report_names_the_image_the_runtime_and_the_limits(project, runtime):

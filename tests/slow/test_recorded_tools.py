@@ -210,7 +210,7 @@ def test_a_dockerfiles_lock_is_small_and_its_diff_readable(real_project, registr
         FROM debian:12
         RUN apt-get update && apt-get install -y --no-install-recommends python3-pip npm
         RUN npm install --global express@4
-        RUN {PIP} requests six==1.16.0
+        RUN {PIP} requests iniconfig==2.0.0
     """
     project.write("Dockerfile", text)
     project.run("lock", "Dockerfile")
@@ -218,11 +218,11 @@ def test_a_dockerfiles_lock_is_small_and_its_diff_readable(real_project, registr
     print(f"{len(project.lock(lock.name)['package'])} pins, {size} bytes to commit")
 
     before = lock.read_text().splitlines()
-    project.write("Dockerfile", text.replace("1.16.0", "1.17.0"))
-    assert project.run("lock", "Dockerfile").stdout == "~ six 1.16.0 -> 1.17.0\n"
+    project.write("Dockerfile", text.replace("2.0.0", "2.1.0"))
+    assert project.run("lock", "Dockerfile").stdout == "~ iniconfig 2.0.0 -> 2.1.0\n"
     diff = list(difflib.unified_diff(before, lock.read_text().splitlines(), n=1, lineterm=""))
     print(*diff, sep="\n")
-    assert {' name = "six"', '-version = "1.16.0"', '+version = "1.17.0"'} <= set(diff)
+    assert {' name = "iniconfig"', '-version = "2.0.0"', '+version = "2.1.0"'} <= set(diff)
     assert len(diff) < 40 and size < 1_000_000
 
 
