@@ -52,6 +52,11 @@ bool digest_parse_name(struct str name, struct digest *out)
 	return str_eat_prefix(&name, "sha256:") && digest_parse_hex(name, out);
 }
 
+struct str digest_bytes(const struct digest *digest)
+{
+	return (struct str){ (const char *)digest->bytes, sizeof(digest->bytes) };
+}
+
 bool digest_eq(const struct digest *a, const struct digest *b)
 {
 	return memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;

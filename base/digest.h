@@ -20,6 +20,8 @@ struct digest_text {
 
 struct digest_text digest_hex(const struct digest *digest);
 struct digest_text digest_name(const struct digest *digest); /* "sha256:…" */
+/* Its 32 bytes, borrowed, as for the key of a map. */
+struct str digest_bytes(const struct digest *digest);
 /* From its first half: RFC 9562's version 8, whose bits are the application's to choose. */
 struct digest_text digest_uuid(struct digest digest);
 /* Both leave @out alone unless they succeed. */

@@ -1,7 +1,8 @@
 /*
  * The cache of operations. A result is a list of changes to a tree, so its cost follows what
  * changed. A hit and a miss give the caller the same thing, and only the provenance tells them
- * apart.
+ * apart. It looks in the store, then in the store's remote, and then waits for any other build that
+ * is working on the same key.
  */
 #pragma once
 

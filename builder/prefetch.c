@@ -55,3 +55,27 @@ bool prefetch_all(const struct build_context *ctx, const struct pins *pins, stru
 	prefetch_start(&prefetch, ctx, pins);
 	return pool_wait(&prefetch.pool, 0, pins->len, err);
 }
+
+struct deferred_pin {
+	const struct artifacts *artifacts;
+	struct pin pin;
+};
+
+static bool fetch_deferred(const void *context, const struct blob *blob UNUSED, struct error *err)
+{
+	const struct deferred_pin *deferred = context;
+
+	return deferred->artifacts->get(deferred->artifacts, &deferred->pin, err);
+}
+
+bool prefetch_or_defer(const struct build_context *ctx, const struct pins *pins, struct error *err)
+{
+	if (!ctx->store->remote)
+		return prefetch_all(ctx, pins, err);
+	vec_each (pin, pins) {
+		const struct deferred_pin deferred = { .artifacts = ctx->artifacts, .pin = *pin };
+
+		store_defer(ctx->store, &pin->file, fetch_deferred, &deferred, sizeof(deferred));
+	}
+	return true;
+}

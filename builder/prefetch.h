@@ -19,3 +19,6 @@ void prefetch_release(struct prefetch *prefetch);
 /* Returns when every pin is in the store. */
 MUST_CHECK bool prefetch_all(const struct build_context *ctx, const struct pins *pins,
 			     struct error *err);
+/* The same, unless the store has a remote: then a file that nobody reads is never fetched. */
+MUST_CHECK bool prefetch_or_defer(const struct build_context *ctx, const struct pins *pins,
+				  struct error *err);

@@ -1,5 +1,6 @@
 #include "base/io/archive.h"
 
+#include "base/io/file.h"
 #include "base/text/units.h"
 
 #include <archive.h>
@@ -48,6 +49,11 @@ static la_int64_t seek_source(struct archive *handle UNUSED, void *context, la_i
 		return ARCHIVE_FATAL;
 	state->position = base + offset;
 	return (la_int64_t)state->position;
+}
+
+void extent_release(struct extent *extent)
+{
+	fd_release(&extent->fd);
 }
 
 bool archive_fail_expansion(uint64_t max_size, struct error *err)

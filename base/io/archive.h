@@ -11,6 +11,9 @@ struct extent {
 	uint64_t offset, size;
 };
 
+/* For the owner of its descriptor. */
+void extent_release(struct extent *extent);
+
 /* Fails with FAULT_INPUT and REASON_EXPANSION. */
 #define REASON_EXPANSION "expansion"
 bool archive_fail_expansion(uint64_t max_size, struct error *err);

@@ -113,6 +113,39 @@ void compressor_release(struct compressor *compressor)
 	compressor->state = NULL;
 }
 
+static bool write_to_reader(void *context, const void *bytes, size_t len, struct error *err)
+{
+	struct zstd_reader *self = context;
+	ZSTD_inBuffer input = { bytes, len, 0 };
+	char chunk[CHUNK_SIZE];
+	ZSTD_outBuffer output = { chunk, sizeof(chunk), 0 };
+
+	self->state = self->state ?: ZSTD_createDCtx();
+	if (!self->state)
+		out_of_memory();
+	do {
+		output.pos = 0;
+		size_t status = ZSTD_decompressStream(self->state, &output, &input);
+
+		if (ZSTD_isError(status))
+			return fail(err, FAULT_INPUT, "zstd: %s", ZSTD_getErrorName(status));
+		if (output.pos && !sink_write(self->output, chunk, output.pos, err))
+			return false;
+	} while (input.pos < input.size || output.pos == output.size);
+	return true;
+}
+
+struct sink zstd_reader_sink(struct zstd_reader *reader)
+{
+	return (struct sink){ write_to_reader, reader };
+}
+
+void zstd_reader_release(struct zstd_reader *reader)
+{
+	ZSTD_freeDCtx(reader->state);
+	reader->state = NULL;
+}
+
 bool framing_begin(const struct framing *framing, struct sink output, struct error *err)
 {
 	/* RFC 1952: deflate, no flags, no time, unknown system. */

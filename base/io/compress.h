@@ -29,6 +29,16 @@ struct sink compressor_sink(struct compressor *compressor);
 MUST_CHECK bool compressor_finish(struct compressor *compressor, struct error *err);
 void compressor_release(struct compressor *compressor);
 
+/* Undoes zstd, and nothing inside it. Start it as `AUTO(zstd_reader) reader = { sink };`. */
+struct zstd_reader {
+	struct sink output;
+	struct ZSTD_DCtx_s *state;
+};
+
+/* Fails with FAULT_INPUT on damage, but leaves it to the caller to notice an early end. */
+struct sink zstd_reader_sink(struct zstd_reader *reader);
+void zstd_reader_release(struct zstd_reader *reader);
+
 /* What surrounds the pieces. It must observe all their plain bytes before it can end. */
 struct framing {
 	enum codec codec;

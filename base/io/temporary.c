@@ -112,12 +112,17 @@ bool temporary_create(struct temporary *temporary, const char *path, struct erro
 	return fail_errno(err, "cannot write to %s", parent);
 }
 
+void temporary_disown(struct temporary *temporary)
+{
+	fd_release(&temporary->fd);
+	free(temporary->path);
+	temporary->path = NULL;
+}
+
 void temporary_release(struct temporary *temporary)
 {
 	if (!temporary->path)
 		return;
 	file_remove_all(AT_FDCWD, temporary->path);
-	fd_release(&temporary->fd);
-	free(temporary->path);
-	temporary->path = NULL;
+	temporary_disown(temporary);
 }

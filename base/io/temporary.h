@@ -16,6 +16,8 @@ struct temporary {
 MUST_CHECK bool temporary_create(struct temporary *temporary, const char *path, struct error *err);
 /* Removes whatever has its name by now. */
 void temporary_release(struct temporary *temporary);
+/* Releases it without removing it, as a child does with its parent's. */
+void temporary_disown(struct temporary *temporary);
 
 /* Removes the abandoned ones in @folder, and nothing else. */
 void temporary_sweep(const char *folder);

@@ -114,6 +114,8 @@ bool store_open(struct store *store, const char *path, struct error *err)
 	char *absolute = NULL;
 
 	*store = (struct store){ .blobs = -1, .records = -1 };
+	store->added_size = arena_alloc(arena, sizeof(*store->added_size));
+	store->deferred = deferred_blobs_new(arena);
 	if (create_root(arena, path, err) &&
 	    ((absolute = realpath(path, NULL)) || fail_errno(err, "cannot open %s", path))) {
 		store->path = arena_strdup(arena, absolute);
@@ -138,13 +140,22 @@ bool store_is_at(int folder)
 
 void store_release(struct store *store)
 {
-	if (!store->path)
+	if (!store->path) {
+		arena_release(&store->arena);
 		return;
+	}
 	temporary_release(&store->work);
 	fd_release(&store->blobs);
 	fd_release(&store->records);
 	arena_release(&store->arena);
 	*store = (struct store){ 0 };
+}
+
+bool store_reopen(struct store *store, struct error *err)
+{
+	temporary_disown(&store->work);
+	*store->added_size = 0;
+	return claim_work_folder(store, err);
 }
 
 bool store_scratch_folder(struct arena *arena, const struct store *store, const char **path,
@@ -253,6 +264,8 @@ bool store_has(const struct store *store, const struct digest *digest)
 bool store_open_blob(const struct store *store, const struct digest *digest, int *fd,
 		     struct error *err)
 {
+	if (!store_fetch_deferred(store, digest, err))
+		return false;
 	*fd = openat(store->blobs, digest_hex(digest).text, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 	return *fd >= 0 ||
 	       fail_errno(err, "cannot open %s/blobs/%s", store->path, digest_hex(digest).text);
@@ -264,6 +277,8 @@ bool store_blob_size(const struct store *store, const struct digest *digest, uin
 	struct digest_text name = digest_hex(digest);
 	struct stat info;
 
+	if (store_is_deferred(store, digest, size))
+		return true;
 	if (fstatat(store->blobs, name.text, &info, AT_SYMLINK_NOFOLLOW) != 0)
 		return fail_errno(err, "cannot examine %s/blobs/%s", store->path, name.text);
 	*size = info.st_size;
@@ -362,6 +377,7 @@ static bool publish(struct store_writer *writer, int folder, const struct digest
 
 	if (renameat(store->work.fd, writer->name, folder, digest_hex(name).text) != 0)
 		return fail_to_write(store, err);
+	*store->added_size += writer->size;
 	store_writer_release(writer);
 	return true;
 }

@@ -4,6 +4,8 @@
  *	blobs/HEX	bytes named by their SHA-256, read-only
  *	records/HEX	the result of some work, named by a hash of what it depends on
  *	roots/HEX/	an image unpacked to be run, locked while it runs; its mtime is its last use
+ *	max-size, size	how much it may hold, and about how much it does; see quota.h
+ *	claims		an empty file; see claim.h
  *	work/NAME/	one running process's temporary files, locked while it lives
  *
  * Files arrive by rename, so none is ever half written. Anything here can be made again: a
@@ -13,6 +15,7 @@
 
 #include "base/digest.h"
 #include "base/io/temporary.h"
+#include "base/store/deferred.h"
 
 #include <time.h>
 
@@ -26,12 +29,17 @@ struct store {
 	const char *work_path; /* this process's folder, removed on release */
 	int blobs, records;
 	struct temporary work;
+	_Atomic uint64_t *added_size; /* by this process */
+	struct deferred_blobs *deferred;
+	struct store_remote *remote; /* or NULL; see remote.h */
 };
 
 MUST_CHECK bool store_open(struct store *store, const char *path, struct error *err);
 void store_release(struct store *store);
 /* Whether the open @folder is some store's. */
 bool store_is_at(int folder);
+/* In a child after fork(): leaves the work folder to the parent, and takes one of its own. */
+MUST_CHECK bool store_reopen(struct store *store, struct error *err);
 
 /* A fresh, empty folder that lasts at most as long as the store is open. */
 MUST_CHECK bool store_scratch_folder(struct arena *arena, const struct store *store,
@@ -57,7 +65,7 @@ enum store_health store_check_record(const struct store *store, const struct dig
 /* Removes a file of `blobs` or `records`, unless it has been used at or after @time. */
 bool store_evict(int folder, const char *name, struct timespec time);
 
-/* These expect a blob that was just written, or that store_has() vouched for. */
+/* These expect a blob that was just written, deferred, or vouched for by store_has(). */
 MUST_CHECK bool store_open_blob(const struct store *store, const struct digest *digest, int *fd,
 				struct error *err);
 MUST_CHECK bool store_blob_size(const struct store *store, const struct digest *digest,

@@ -1,7 +1,7 @@
 #include "builder/inputs/secrets.h"
 
 #include "base/text/path.h"
-#include "oci/tree/content.h"
+#include "oci/tree/filter.h"
 
 #define BASE62 LETTERS DIGITS
 #define BASE64URL BASE62 "_-"
@@ -122,50 +122,53 @@ static bool is_searched(const struct strings *allowed, const struct tree_entry *
 	return true;
 }
 
-struct searching {
-	const struct store *store;
-	struct entries files;
-	const char **kinds;
-};
-
-/* Large files that were clean are remembered, so that a rebuild does not read them again. */
-static bool search_file(void *context, size_t index, struct error *err)
+static bool search_file(const struct store *store, const struct tree_entry *file, const char **kind,
+			struct error *err)
 {
-	const struct searching *job = context;
-	const struct tree_entry *file = job->files.items[index];
-	bool is_large = file->content.size >= MIB;
 	AUTO(search) search = { 0 };
-	AUTO(arena) scratch = { 0 };
-	struct digest key = digest_of(str_from(
-		arena_printf(&scratch, "no secrets 1 %s", digest_hex(&file->content.digest).text)));
 
-	if (is_large && store_load_record(&scratch, job->store, &key, &(struct str){ 0 }))
-		return true;
-	if (!content_stream(job->store, file, (struct sink){ search_chunk, &search }, err))
+	if (!content_stream(store, file, (struct sink){ search_chunk, &search }, err))
 		return false;
-	job->kinds[index] = search.kind;
-	return search.kind || !is_large || store_save_record(job->store, &key, str_from(""), err);
+	*kind = search.kind;
+	return true;
+}
+
+static bool holds_secret(void *store, const struct tree_entry *file, bool *out, struct error *err)
+{
+	const char *kind;
+
+	if (!search_file(store, file, &kind, err))
+		return false;
+	*out = kind != NULL;
+	return true;
 }
 
 bool secrets_check(const struct build_context *ctx, const struct tree *tree,
 		   const struct strings *allowed, struct error *err)
 {
+	const struct content_filter filter = { .name = "search for secrets 2",
+					       .test = holds_secret,
+					       .context = (void *)ctx->store,
+					       .store = ctx->store,
+					       .jobs = ctx->jobs,
+					       .ignore_cache = ctx->ignore_cache };
 	AUTO(arena) scratch = { 0 };
-	struct entries entries = tree_list(&scratch, tree);
-	struct searching job = { ctx->store,
-				 .kinds = arena_array(&scratch, const char *, entries.len) };
+	struct entries entries = tree_list(&scratch, tree), searched = { 0 }, found;
 	struct strings findings = { 0 };
 
 	vec_each (entry, &entries)
 		if (is_searched(allowed, *entry))
-			vec_push(&scratch, &job.files, *entry);
-	if (!pool_run(ctx->jobs, job.files.len, search_file, &job, err))
+			vec_push(&scratch, &searched, *entry);
+	if (!content_filter_run(&scratch, &filter, &searched, &found, err))
 		return false;
-	for (size_t i = 0; i < job.files.len && findings.len < MOST_SHOWN; i++)
-		if (job.kinds[i])
-			strings_pushf(&scratch, &findings, "%s, from %s, holds %s",
-				      job.files.items[i]->path, job.files.items[i]->origin->text,
-				      job.kinds[i]);
+	for (size_t i = 0; i < found.len && i < MOST_SHOWN; i++) {
+		const char *kind;
+
+		if (!search_file(ctx->store, found.items[i], &kind, err))
+			return false;
+		strings_pushf(&scratch, &findings, "%s, from %s, holds %s", found.items[i]->path,
+			      found.items[i]->origin->text, kind ?: "a secret");
+	}
 	if (!findings.len)
 		return true;
 	fail(err, FAULT_REJECTED, "%s", findings.items[0]);

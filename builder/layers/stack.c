@@ -145,7 +145,7 @@ bool layer_stack_write(struct arena *arena, struct image_state *state,
 					  : MIN(state->format->default_layers, MOST_LAYERS - kept));
 	if (!kept && !out->own.len) /* an image needs one */
 		vec_push(arena, &out->own, { .name = "recipe" });
-	if (out->base && !prefetch_all(state->ctx, &state->base.pins, err))
+	if (out->base && !prefetch_or_defer(state->ctx, &state->base.pins, err))
 		return false;
 	report(state->ctx->reporter, REPORT_PROGRESS, "writing %zu layers", out->own.len);
 	return layers_write(&state->layer_options, state->tree, &out->own, err);

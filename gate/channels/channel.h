@@ -22,10 +22,6 @@ enum release_action {
 
 const char *release_action_name(enum release_action action);
 
-struct digests {
-	VEC_OF(struct digest);
-};
-
 bool digests_contain(const struct digests *digests, const struct digest *digest);
 
 struct release_record {

@@ -158,3 +158,14 @@ const char *reference_target(struct arena *arena, const struct reference *refere
 		return arena_strdup(arena, digest_name(&reference->digest).text);
 	return reference->tag ?: DEFAULT_TAG;
 }
+
+bool reference_parse_repository(struct arena *arena, const char *text, struct reference *out,
+				struct error *err)
+{
+	if (!reference_parse(arena, text, out, err))
+		return false;
+	if (!out->tag && !digest_is_set(&out->digest))
+		return true;
+	fail(err, FAULT_USAGE, "%s names an image, where a whole repository is needed", text);
+	return fail_hint(err, "leave out the tag or digest: %s", reference_repository(arena, out));
+}

@@ -41,3 +41,7 @@ const char *reference_api_host(const char *host);
 const char *reference_repository(struct arena *arena, const struct reference *reference);
 /* What to ask the repository for: the digest, or else the tag, or else DEFAULT_TAG. */
 const char *reference_target(struct arena *arena, const struct reference *reference);
+
+/* reference_parse() for a repository whose tags imgbuild chooses, so that it may have none. */
+MUST_CHECK bool reference_parse_repository(struct arena *arena, const char *text,
+					   struct reference *out, struct error *err);

@@ -196,16 +196,19 @@ static bool copy_blob(void *context, size_t index, struct error *err)
 	const struct transfer *transfer = plan->transfer;
 	const struct descriptor *blob = &plan->blobs.items[index];
 	struct repository *to = transfer->to;
+	const struct repository *origin =
+		transfer->find_origin ? transfer->find_origin(transfer->store, &blob->blob.digest)
+				      : NULL;
 	bool is_there;
 
-	if (!to->ops->holds(to, transfer->from, blob, &is_there, err))
+	if (!to->ops->holds(to, origin ?: transfer->from, blob, &is_there, err))
 		return false;
 	if (!is_there) {
-		/* What leaves this machine is hashed afresh; a damaged copy is dropped and fetched.
-		 */
+		/* What leaves this machine is hashed afresh, and fetched again if damaged. */
 		if (to->is_remote)
 			store_check_blob(transfer->store, &blob->blob.digest);
-		if (!repository_fetch(transfer->from, transfer->store, blob, err) ||
+		if (!store_fetch_deferred(transfer->store, &blob->blob.digest, err) ||
+		    !repository_fetch(transfer->from, transfer->store, blob, err) ||
 		    !to->ops->write(to, transfer->store, blob, err))
 			return false;
 		plan->copied++;

@@ -9,6 +9,9 @@ struct transfer {
 	const struct store *store; /* every byte passes through it, and is checked on the way in */
 	struct reporter *reporter;
 	bool without_evidence;
+	/* Another repository that holds a blob, for the destination to link it from; or NULL. */
+	const struct repository *(*find_origin)(const struct store *store,
+						const struct digest *blob);
 };
 
 struct transfer_totals {

@@ -2,8 +2,10 @@
 
 #include "base/memory/map.h"
 #include "base/pool.h"
+#include "base/store/remote.h"
 #include "base/text/path.h"
 #include "oci/layers/tar.h"
+#include "oci/tree/content.h"
 
 /* A large origin is cut about this often, so that every core has work. */
 #define PIECE_SIZE (16 * MIB)
@@ -26,6 +28,7 @@ struct plan {
 	uint64_t size;
 	struct digest key;
 	struct framing framing;
+	bool is_remote; /* it came from a remote cache */
 };
 
 struct job {
@@ -190,6 +193,12 @@ static bool summarize_or_compress(void *context, size_t index, struct error *err
 		       : compress_piece(context, index - job->plans.len, err);
 }
 
+static struct str record_of(struct arena *arena, const struct layer *layer)
+{
+	return str_from(arena_printf(arena, "%s %s", digest_name(&layer->blob.digest).text,
+				     digest_name(&layer->diff_id).text));
+}
+
 static bool join_pieces(void *context, size_t index, struct error *err)
 {
 	const struct job *job = context;
@@ -205,24 +214,59 @@ static bool join_pieces(void *context, size_t index, struct error *err)
 	if (!framing_end(&plan->framing, store_sink(&writer), err) ||
 	    !store_commit(&writer, NULL, &plan->layer->blob, err))
 		return false;
-	AUTO(buf) record = { 0 };
+	AUTO(arena) scratch = { 0 };
 
-	buf_printf(&record, "%s %s", digest_name(&plan->layer->blob.digest).text,
-		   digest_name(&plan->layer->diff_id).text);
-	return store_save_record(store, &plan->key, buf_str(&record), err);
+	return store_save_record(store, &plan->key, record_of(&scratch, plan->layer), err);
 }
 
-static bool load_cached(struct arena *arena, const struct store *store, const struct plan *plan)
+static bool read_record(const struct store *store, struct str record, struct layer *layer)
 {
-	struct blob *blob = &plan->layer->blob;
-	struct str record, compressed, plain;
+	struct blob *blob = &layer->blob;
+	struct str compressed, plain;
 	AUTO(error) ignored = { 0 };
 
-	return store_load_record(arena, store, &plan->key, &record) &&
-	       str_cut(record, ' ', &compressed, &plain) &&
-	       digest_parse_name(compressed, &blob->digest) &&
-	       digest_parse_name(plain, &plan->layer->diff_id) && store_has(store, &blob->digest) &&
-	       store_blob_size(store, &blob->digest, &blob->size, &ignored);
+	if (!str_cut(record, ' ', &compressed, &plain) ||
+	    !digest_parse_name(compressed, &blob->digest) ||
+	    !digest_parse_name(plain, &layer->diff_id))
+		return false;
+	return store_is_deferred(store, &blob->digest, &blob->size) ||
+	       (store_has(store, &blob->digest) &&
+		store_blob_size(store, &blob->digest, &blob->size, &ignored));
+}
+
+static const char *label_of(struct arena *arena, const struct layer *layer)
+{
+	return arena_printf(arena, "layer %s", layer->name);
+}
+
+static bool look_up(void *context, size_t index, struct error *err UNUSED)
+{
+	const struct job *job = context;
+	const struct store *store = job->options->store;
+	struct plan *plan = &job->plans.items[index];
+	struct layer *layer = plan->layer;
+	AUTO(arena) scratch = { 0 };
+	struct str record;
+
+	layer->was_cached = store_load_record(&scratch, store, &plan->key, &record) &&
+			    read_record(store, record, layer);
+	if (layer->was_cached)
+		return true;
+	plan->is_remote = store_load_remote(&scratch, store, label_of(&scratch, layer), &plan->key,
+					    &record) &&
+			  read_record(store, record, layer);
+	layer->was_cached = plan->is_remote;
+	return true;
+}
+
+static void offer(struct arena *arena, const struct store *store, const struct plan *plan)
+{
+	store_offer(store, &(struct remote_record){
+				   .label = label_of(arena, plan->layer),
+				   .key = plan->key,
+				   .body = record_of(arena, plan->layer),
+				   .blobs = { .items = &plan->layer->blob.digest, .len = 1 },
+				   .are_compressed = true });
 }
 
 static int largest_piece_first(const void *a, const void *b)
@@ -235,28 +279,46 @@ static int largest_plan_first(const void *a, const void *b)
 	return COMPARE(((const struct plan *)b)->size, ((const struct plan *)a)->size);
 }
 
-bool layers_write(const struct layer_options *options, const struct tree *tree,
-		  struct layers *layers, struct error *err)
+static bool write_missing(struct arena *arena, const struct job *all, struct error *err)
 {
-	AUTO(arena) scratch = { 0 };
-	struct job job = { options };
+	const struct layer_options *options = all->options;
+	struct job job = { .options = options };
 
-	vec_each (layer, layers) {
-		struct plan plan = plan_layer(&scratch, options, tree, layer);
-
-		layer->was_cached =
-			!options->ignore_cache && load_cached(&scratch, options->store, &plan);
-		if (layer->was_cached)
+	vec_each (plan, &all->plans) {
+		if (plan->layer->was_cached)
 			continue;
-		vec_push(&scratch, &job.plans, plan);
-		vec_each (piece, &plan.pieces)
-			vec_push(&scratch, &job.pieces, *piece);
+		if (!content_prefetch(options->store, &plan->layer->entries, err))
+			return false;
+		vec_push(arena, &job.plans, *plan);
+		vec_each (piece, &plan->pieces)
+			vec_push(arena, &job.pieces, *piece);
 	}
 	vec_sort(&job.pieces, largest_piece_first);
 	vec_sort(&job.plans, largest_plan_first);
 	return pool_run(options->jobs, job.plans.len + job.pieces.len, summarize_or_compress, &job,
 			err) &&
 	       pool_run(options->jobs, job.plans.len, join_pieces, &job, err);
+}
+
+bool layers_write(const struct layer_options *options, const struct tree *tree,
+		  struct layers *layers, struct error *err)
+{
+	unsigned lookups = options->store->remote ? REMOTE_LOOKUPS_AT_ONCE : 1;
+	AUTO(arena) scratch = { 0 };
+	struct job job = { .options = options };
+
+	vec_each (layer, layers) {
+		layer->was_cached = false;
+		vec_push(&scratch, &job.plans, plan_layer(&scratch, options, tree, layer));
+	}
+	if (!options->ignore_cache && !pool_run(lookups, job.plans.len, look_up, &job, err))
+		return false;
+	if (!write_missing(&scratch, &job, err))
+		return false;
+	vec_each (plan, &job.plans)
+		if (!plan->is_remote)
+			offer(&scratch, options->store, plan);
+	return true;
 }
 
 bool layers_prepare(const struct layer_options *options, const struct entries *entries,

@@ -1,26 +1,77 @@
 #include "oci/tree/content.h"
 
 #include "base/io/file.h"
+#include "base/memory/map.h"
+#include "base/store/remote.h"
 #include "base/text/units.h"
 
 #define MAX_READ_SIZE (256 * MIB)
 
+bool content_open(const struct store *store, const struct tree_entry *file, struct extent *out,
+		  struct error *err)
+{
+	bool is_excerpt = store_is_deferred(store, &file->source, NULL) &&
+			  store_has(store, &file->content.digest);
+
+	*out = (struct extent){ .fd = -1,
+				.offset = is_excerpt ? 0 : file->offset,
+				.size = file->content.size };
+	return store_open_blob(store, is_excerpt ? &file->content.digest : &file->source, &out->fd,
+			       err);
+}
+
 bool content_stream(const struct store *store, const struct tree_entry *file, struct sink sink,
 		    struct error *err)
 {
-	AUTO_FD fd = -1;
+	AUTO(extent) bytes = { .fd = -1 };
 
-	return !file->content.size || (store_open_blob(store, &file->source, &fd, err) &&
-				       fd_stream(fd, file->offset, file->content.size, sink, err));
+	return !file->content.size || (content_open(store, file, &bytes, err) &&
+				       fd_stream(bytes.fd, bytes.offset, bytes.size, sink, err));
 }
 
 bool content_copy(const struct store *store, const struct tree_entry *file, int to,
 		  struct error *err)
 {
-	AUTO_FD fd = -1;
+	AUTO(extent) bytes = { .fd = -1 };
 
-	return !file->content.size || (store_open_blob(store, &file->source, &fd, err) &&
-				       fd_copy(fd, file->offset, file->content.size, to, err));
+	return !file->content.size || (content_open(store, file, &bytes, err) &&
+				       fd_copy(bytes.fd, bytes.offset, bytes.size, to, err));
+}
+
+struct digests content_sources(struct arena *arena, const struct entries *entries)
+{
+	struct digests sources = { 0 };
+	AUTO(arena) scratch = { 0 };
+	struct map seen = { 0 };
+
+	vec_each (entry, entries) {
+		const struct str source = digest_bytes(&(*entry)->source);
+
+		if (!(*entry)->content.size || map_get_str(&seen, source))
+			continue;
+		map_put_str(&scratch, &seen, source, *entry);
+		vec_push(arena, &sources, (*entry)->source);
+	}
+	return sources;
+}
+
+bool content_prefetch(const struct store *store, const struct entries *entries, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	if (!store->remote)
+		return true;
+	const struct digests sources = content_sources(&scratch, entries);
+
+	return store_fetch_all_deferred(store, &sources, err);
+}
+
+void content_note_read(const struct store *store, const struct tree_entry *file)
+{
+	if (file->content.size)
+		store_note_excerpt(store, &(struct excerpt){ .source = file->source,
+							     .offset = file->offset,
+							     .content = file->content });
 }
 
 bool content_read(struct arena *arena, const struct store *store, const struct tree_entry *file,
@@ -33,6 +84,7 @@ bool content_read(struct arena *arena, const struct store *store, const struct t
 			    size_format(MAX_READ_SIZE).text);
 	if (!content_stream(store, file, buf_sink(&bytes), err))
 		return false;
+	content_note_read(store, file);
 	*out = buf_keep(arena, &bytes);
 	return true;
 }

@@ -4,6 +4,10 @@
 #include "base/store/store.h"
 #include "oci/tree/tree.h"
 
+/* For reading in place. Start @out as `AUTO(extent) bytes = { .fd = -1 };`. Not for an empty file.
+ */
+MUST_CHECK bool content_open(const struct store *store, const struct tree_entry *file,
+			     struct extent *out, struct error *err);
 MUST_CHECK bool content_stream(const struct store *store, const struct tree_entry *file,
 			       struct sink sink, struct error *err);
 MUST_CHECK bool content_copy(const struct store *store, const struct tree_entry *file, int to,
@@ -14,6 +18,14 @@ MUST_CHECK bool content_read(struct arena *arena, const struct store *store,
 /* Stores @bytes and makes them the content of @file. */
 MUST_CHECK bool content_set(const struct store *store, struct tree_entry *file, struct str bytes,
 			    struct error *err);
+
+/* The blobs that hold the contents of @entries, once each. */
+struct digests content_sources(struct arena *arena, const struct entries *entries);
+/* Fetches those that are deferred, several at once, ahead of work that will read them all. */
+MUST_CHECK bool content_prefetch(const struct store *store, const struct entries *entries,
+				 struct error *err);
+/* Says that a build reads @file for what it says, as content_read() does by itself. */
+void content_note_read(const struct store *store, const struct tree_entry *file);
 
 /* Reads the file at @path, following links. One that is not there reads as empty. */
 MUST_CHECK bool tree_read_file(struct arena *arena, const struct tree *tree,

@@ -1,6 +1,7 @@
 #include "oci/tree/elf.h"
 
 #include "base/io/file.h"
+#include "oci/tree/content.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -61,15 +62,13 @@ bool linkage_read(struct arena *arena, const struct store *store, const struct t
 {
 	Elf64_Phdr segments[MAX_SEGMENTS] = { 0 };
 	Elf64_Ehdr header;
-	AUTO_FD fd = -1;
+	AUTO(extent) bytes = { .fd = -1 };
 
 	*out = (struct linkage){ 0 };
 	if (file->content.size < sizeof(header))
 		return true;
-	if (!store_open_blob(store, &file->source, &fd, err))
+	if (!content_open(store, file, &bytes, err))
 		return false;
-	const struct extent bytes = { fd, file->offset, file->content.size };
-
 	if (!read_at(bytes, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||

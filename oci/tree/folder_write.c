@@ -156,6 +156,8 @@ bool folder_materialize(struct arena *arena, const char *path, const struct tree
 
 	if (root < 0)
 		return fail_errno(err, "cannot open %s", path);
+	if (!content_prefetch(options->store, &job.entries, err))
+		return false;
 	/* A default ACL on the host's folder would pass to everything in it. */
 	fremovexattr(root, "system.posix_acl_default");
 	job.moved = arena_array(arena, bool, count);

@@ -5,6 +5,7 @@
 #include "oci/tree/listing.h"
 
 #include "base/memory/map.h"
+#include "oci/tree/content.h"
 
 #include <sys/stat.h>
 
@@ -24,29 +25,18 @@ static void put_string(struct buf *out, struct str text)
 	buf_putc(out, '\0');
 }
 
-static struct str bytes_of(const struct digest *digest)
-{
-	return (struct str){ (const char *)digest->bytes, sizeof(digest->bytes) };
-}
-
 /* Returns a map from each blob to its place in the list. */
 static struct map put_blobs(struct arena *arena, struct buf *out, const struct entries *entries)
 {
-	VEC(const struct digest *) blobs = { 0 };
+	const struct digests blobs = content_sources(arena, entries);
 	struct map places = { 0 };
 
-	vec_each (entry, entries) {
-		const struct digest *blob = &(*entry)->source;
-
-		if (!(*entry)->content.size || map_get_str(&places, bytes_of(blob)))
-			continue;
-		map_put_str(arena, &places, bytes_of(blob),
-			    arena_copy(arena, &blobs.len, sizeof(size_t)));
-		vec_push(arena, &blobs, blob);
-	}
 	put_number(out, blobs.len);
-	vec_each (blob, &blobs)
-		buf_put_str(out, bytes_of(*blob));
+	for (size_t i = 0; i < blobs.len; i++) {
+		buf_put_str(out, digest_bytes(&blobs.items[i]));
+		map_put_str(arena, &places, digest_bytes(&blobs.items[i]),
+			    arena_copy(arena, &i, sizeof(i)));
+	}
 	return places;
 }
 
@@ -66,11 +56,11 @@ static void put_entry(struct buf *out, const struct map *places, const struct tr
 	}
 	if (!S_ISREG(entry->mode))
 		return;
-	buf_put_str(out, bytes_of(&entry->content.digest));
+	buf_put_str(out, digest_bytes(&entry->content.digest));
 	put_number(out, entry->content.size);
 	if (!entry->content.size)
 		return;
-	put_number(out, *(const size_t *)map_get_str(places, bytes_of(&entry->source)));
+	put_number(out, *(const size_t *)map_get_str(places, digest_bytes(&entry->source)));
 	put_number(out, entry->offset);
 }
 
@@ -140,7 +130,7 @@ static struct digest take_digest(struct reader *reader)
 	return digest;
 }
 
-static void take_content(struct reader *reader, const struct blob_digests *blobs,
+static void take_content(struct reader *reader, const struct digests *blobs,
 			 struct tree_entry *entry)
 {
 	entry->content.digest = take_digest(reader);
@@ -156,7 +146,7 @@ static void take_content(struct reader *reader, const struct blob_digests *blobs
 		reader->is_malformed = true;
 }
 
-static const struct tree_entry *take_entry(struct reader *reader, const struct blob_digests *blobs)
+static const struct tree_entry *take_entry(struct reader *reader, const struct digests *blobs)
 {
 	struct tree_entry *entry = arena_new(reader->arena, struct tree_entry);
 
@@ -185,12 +175,12 @@ static const struct tree_entry *take_entry(struct reader *reader, const struct b
 }
 
 bool listing_decode(struct arena *arena, struct str bytes, struct tree_changes *out,
-		    struct blob_digests *needed)
+		    struct digests *needed)
 {
 	struct reader reader = { .arena = arena, .rest = bytes };
 
 	*out = (struct tree_changes){ 0 };
-	*needed = (struct blob_digests){ 0 };
+	*needed = (struct digests){ 0 };
 	if (!str_eat_prefix(&reader.rest, MARK))
 		return false;
 	for (uint64_t left = take_number(&reader); left && !reader.is_malformed; left--)
@@ -215,7 +205,7 @@ bool listing_load(struct arena *arena, const struct store *store, const struct d
 		  struct tree_changes *out)
 {
 	struct tree_changes changes;
-	struct blob_digests needed;
+	struct digests needed;
 	struct str bytes;
 
 	if (!store_load_record(arena, store, key, &bytes) ||

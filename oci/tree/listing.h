@@ -7,14 +7,10 @@
 #include "base/store/store.h"
 #include "oci/tree/changes.h"
 
-struct blob_digests {
-	VEC_OF(struct digest);
-};
-
 void listing_encode(const struct tree_changes *changes, struct buf *out);
 /* The result borrows from @bytes. False if they are malformed, or of another version. */
 bool listing_decode(struct arena *arena, struct str bytes, struct tree_changes *out,
-		    struct blob_digests *needed);
+		    struct digests *needed);
 
 MUST_CHECK bool listing_save(const struct store *store, const struct digest *key,
 			     const struct tree_changes *changes, struct error *err);

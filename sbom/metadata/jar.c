@@ -190,13 +190,10 @@ bool jars_read(struct arena *arena, const struct store *store, const struct tree
 	       struct jars *out, struct error *err)
 {
 	struct walk walk = { .arena = arena, .jars = out };
-	AUTO_FD fd = -1;
+	AUTO(extent) bytes = { .fd = -1 };
 
 	if (!file->content.size)
 		return true;
-	return store_open_blob(store, &file->source, &fd, err) &&
-	       read_jar(&walk, file->path,
-			(struct extent){
-				.fd = fd, .offset = file->offset, .size = file->content.size },
-			0, err);
+	content_note_read(store, file);
+	return content_open(store, file, &bytes, err) && read_jar(&walk, file->path, bytes, 0, err);
 }

@@ -19,7 +19,7 @@
 			      : FIELD_OF(program, bytes, Elf32_##type, member))
 #define HEADER(program, member) FIELD(program, (program)->bytes, Ehdr, member)
 
-static bool may_be_program(const struct tree_entry *file)
+bool may_be_program(const struct tree_entry *file)
 {
 	const char *name = path_name(file->path);
 
@@ -32,18 +32,19 @@ bool program_open(struct program *program, const struct store *store, const stru
 		  struct error *err)
 {
 	unsigned char ident[EI_NIDENT];
-	AUTO_FD fd = -1;
+	AUTO(extent) bytes = { .fd = -1 };
 
 	if (!may_be_program(file))
 		return true;
-	if (!store_open_blob(store, &file->source, &fd, err))
+	if (!content_open(store, file, &bytes, err))
 		return false;
-	if (pread(fd, ident, sizeof(ident), (off_t)file->offset) != sizeof(ident))
+	if (pread(bytes.fd, ident, sizeof(ident), (off_t)bytes.offset) != sizeof(ident))
 		return fail(err, FAULT_SYSTEM, "cannot read it from the cache");
 	if (memcmp(ident, ELFMAG, SELFMAG) != 0)
 		return true;
-	size_t lead = file->offset % (size_t)getpagesize(), size = lead + file->content.size;
-	char *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, (off_t)(file->offset - lead));
+	size_t lead = bytes.offset % (size_t)getpagesize(), size = lead + file->content.size;
+	char *mapping =
+		mmap(NULL, size, PROT_READ, MAP_PRIVATE, bytes.fd, (off_t)(bytes.offset - lead));
 
 	if (mapping == MAP_FAILED)
 		return fail_errno(err, "cannot map it from the cache");

@@ -11,7 +11,9 @@ struct program {
 	size_t mapping_size;
 };
 
-/* Leaves @program empty for a small file that is neither executable nor a library. */
+/* False for a small file that is neither executable nor a library. */
+bool may_be_program(const struct tree_entry *file);
+/* Leaves @program empty for such a file, without a look. */
 MUST_CHECK bool program_open(struct program *program, const struct store *store,
 			     const struct tree_entry *file, struct error *err);
 void program_release(struct program *program);

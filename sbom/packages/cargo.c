@@ -89,10 +89,7 @@ static bool read_program(const struct package_file *file, struct error *err)
 
 static bool find(struct package_search *search, struct error *err)
 {
-	vec_each (entry, &search->entries)
-		if (!search_read(search, "cargo", *entry, read_program, err))
-			return false;
-	return true;
+	return search_read_programs(search, "cargo", read_program, err);
 }
 
 const struct package_type cargo_type = {

@@ -74,10 +74,7 @@ static bool read_program(const struct package_file *file, struct error *err)
 
 static bool find(struct package_search *search, struct error *err)
 {
-	vec_each (entry, &search->entries)
-		if (!search_read(search, "golang", *entry, read_program, err))
-			return false;
-	return true;
+	return search_read_programs(search, "golang", read_program, err);
 }
 
 const struct package_type golang_type = {

@@ -10,18 +10,19 @@ bool packages_find(struct arena *arena, const struct store *store, const struct 
 					.store = store,
 					.tree = tree,
 					.found = out,
-					.wants_owners = scope == SEARCH_EVERYTHING };
+					.ignore_cache = scope == SEARCH_EVERYTHING_AFRESH,
+					.wants_owners = scope != SEARCH_DISTRIBUTION };
 
 	if (!distribution_of_tree(arena, tree, store, &out->os, err))
 		return false;
 	search.entries = tree_list(&search.scratch, tree);
 	for (const struct package_type *const *type = package_types; *type; type++) {
-		bool is_wanted = scope == SEARCH_EVERYTHING || package_type_is_distributions(*type);
+		bool is_wanted = search.wants_owners || package_type_is_distributions(*type);
 
 		if (is_wanted && (*type)->find && !(*type)->find(&search, err))
 			return false;
 	}
-	if (scope == SEARCH_EVERYTHING)
+	if (search.wants_owners)
 		search_note_unsupported(&search);
 	vec_each (component, &out->components)
 		component->purl = component->purl ?: plain_purl(arena, component);

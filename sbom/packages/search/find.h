@@ -9,6 +9,7 @@
 enum search_scope {
 	SEARCH_DISTRIBUTION, /* only the databases of dpkg, apk and RPM */
 	SEARCH_EVERYTHING,
+	SEARCH_EVERYTHING_AFRESH, /* without what the store remembers of programs */
 };
 
 /*

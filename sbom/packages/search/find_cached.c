@@ -92,14 +92,17 @@ bool packages_find_cached(struct arena *arena, const struct store *store, const 
 	const struct digest key = key_of(tree, &out->os);
 	struct str record;
 
-	if (ignore_cache || !store_load_record(&scratch, store, &key, &record)) {
+	/* A remote must learn which files a search reads, and what rests on it is not our own. */
+	if (ignore_cache || store->remote || !store_load_record(&scratch, store, &key, &record)) {
 		struct inventory found = { .os = out->os };
 
-		if (!packages_find(&scratch, store, tree, SEARCH_EVERYTHING, &found, err))
+		if (!packages_find(&scratch, store, tree,
+				   ignore_cache ? SEARCH_EVERYTHING_AFRESH : SEARCH_EVERYTHING,
+				   &found, err))
 			return false;
 		inventory_settle(&scratch, &found);
 		record = encode(&scratch, &found);
-		if (!store_save_record(store, &key, record, err))
+		if (!store->remote && !store_save_record(store, &key, record, err))
 			return false;
 	}
 	/* Even a fresh result is taken from its record, so that a hit cannot differ from a miss. */

@@ -1,6 +1,9 @@
 #include "sbom/packages/search/search.h"
 
+#include "base/product.h"
 #include "base/text/text.h"
+#include "oci/tree/filter.h"
+#include "sbom/metadata/program.h"
 
 #define MAX_WORD_LEN 1024
 
@@ -61,6 +64,53 @@ bool search_read_text(struct package_search *search, const char *type,
 {
 	return read_file((struct package_file){ .search = search, .type = type, .entry = entry },
 			 true, read, err);
+}
+
+struct trial {
+	const struct store *store;
+	const char *type;
+	package_reader *read;
+};
+
+static bool tells_of_packages(void *context, const struct tree_entry *file, bool *out,
+			      struct error *err)
+{
+	const struct trial *trial = context;
+	AUTO(arena) scratch = { 0 };
+	struct inventory found = { 0 };
+	AUTO(package_search) search = { .arena = &scratch, .store = trial->store, .found = &found };
+
+	if (!search_read(&search, trial->type, file, trial->read, err))
+		return false;
+	*out = found.components.len || found.gaps.len;
+	return true;
+}
+
+bool search_read_programs(struct package_search *search, const char *type, package_reader *read,
+			  struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	const struct content_filter filter = {
+		.name = arena_printf(&scratch, "search for %s programs, " IMGBUILD_VERSION " 1",
+				     type),
+		.test = tells_of_packages,
+		.context = &(struct trial){ .store = search->store, .type = type, .read = read },
+		.store = search->store,
+		.jobs = 1,
+		.ignore_cache = search->ignore_cache,
+	};
+	struct entries candidates = { 0 }, programs;
+
+	vec_each (entry, &search->entries)
+		if (S_ISREG((*entry)->mode) && may_be_program(*entry) &&
+		    !search_is_owned(search, *entry))
+			vec_push(&scratch, &candidates, *entry);
+	if (!content_filter_run(&scratch, &filter, &candidates, &programs, err))
+		return false;
+	vec_each (entry, &programs)
+		if (!search_read(search, type, *entry, read, err))
+			return false;
+	return true;
 }
 
 static bool is_word(const char *text)

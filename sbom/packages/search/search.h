@@ -12,6 +12,7 @@ struct package_search {
 	struct entries entries;	 /* its tree_list() */
 	struct inventory *found; /* its distribution is known before any finder runs */
 
+	bool ignore_cache;
 	bool wants_owners; /* languages' finders follow, so call search_note_owned() */
 	struct arena scratch;
 	struct map owned, databases;
@@ -45,6 +46,10 @@ MUST_CHECK bool search_read(struct package_search *search, const char *type,
 MUST_CHECK bool search_read_text(struct package_search *search, const char *type,
 				 const struct tree_entry *entry, package_reader *read,
 				 struct error *err);
+
+/* search_read() for each ELF file that has anything for @read, which is remembered in the store. */
+MUST_CHECK bool search_read_programs(struct package_search *search, const char *type,
+				     package_reader *read, struct error *err);
 
 /*
  * Takes @component, whose strings are in the search's arena. Its type is the file's.
