@@ -8,6 +8,7 @@
 
 static const struct provenance_rules default_provenance = { .required = true,
 							    .allow_adopted_mirrors = true,
+							    .allow_registry_cache = true,
 							    .allow_git_leftovers = true };
 
 const char *role_name(enum role role)
@@ -80,6 +81,7 @@ static bool read_provenance(struct arena *arena, const struct toml *table, void 
 		{ "allow_chroot", TOML_FLAG(&rules->allow_chroot) },
 		{ "allow_git_leftovers", TOML_FLAG(&rules->allow_git_leftovers) },
 		{ "allow_adopted_mirrors", TOML_FLAG(&rules->allow_adopted_mirrors) },
+		{ "allow_registry_cache", TOML_FLAG(&rules->allow_registry_cache) },
 		{ 0 },
 	};
 

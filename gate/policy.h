@@ -23,7 +23,7 @@ struct keys {
 struct provenance_rules {
 	bool required; /* otherwise an image signature will do */
 	const char *source, *ref, *image, *builder_id;
-	bool clean, allow_chroot, allow_adopted_mirrors, allow_git_leftovers;
+	bool clean, allow_chroot, allow_adopted_mirrors, allow_git_leftovers, allow_registry_cache;
 };
 
 struct evaluation_rules {

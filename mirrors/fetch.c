@@ -172,7 +172,7 @@ static bool choose_mirror(struct arena *arena, const struct fetcher *fetcher,
 		return false;
 	if (mirrors_match_url(arena, fetcher->mirrors, &url, out))
 		return true;
-	if (is_pinned && mirrors_vendors(fetcher->mirrors)->len)
+	if (is_pinned && mirrors_have_vendor(fetcher->mirrors))
 		return mirrors_find_pinned(fetcher->mirrors, VENDOR_MIRROR, &out->mirror, err);
 	mirrors_fail_unmatched(&url, err);
 	return request_log_refusal(fetcher, NULL, "GET", &url, err);
@@ -181,16 +181,25 @@ static bool choose_mirror(struct arena *arena, const struct fetcher *fetcher,
 bool fetch(struct arena *arena, const struct fetcher *fetcher, const struct fetch *wanted,
 	   struct fetched *out, struct error *err)
 {
+	const struct vendor_registries *vendors = fetcher->vendor_registries;
+	bool is_vendored = vendors && digest_is_set(&wanted->expected.digest);
+	AUTO(error) unvendored = { 0 };
 	struct mirror_match match = { 0 };
 
 	*out = (struct fetched){ 0 };
 	if (is_in_store(fetcher->store, wanted, &out->blob))
 		return true;
+	if (is_vendored && vendors->get(vendors, fetcher, &wanted->expected, &unvendored))
+		return store_blob_size(fetcher->store, &out->blob.digest, &out->blob.size, err);
 	out->blob = (struct blob){ 0 };
 	if (!choose_mirror(arena, fetcher, wanted, &match, err))
 		return false;
 	const struct mirror *mirror = match.mirror;
 
+	if (is_vendored && !mirror->urls.len && !mirror->vendors.len && !mirror->is_public_only) {
+		error_move(err, &unvendored);
+		return false;
+	}
 	if (download(arena, fetcher, &match, wanted, out, err))
 		return true;
 

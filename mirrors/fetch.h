@@ -11,12 +11,22 @@
 /* The `reason` of a failure in which the server answered 401 or 403. */
 #define REASON_FORBIDDEN "forbidden"
 
+struct fetcher;
+
+/* Repositories that hold pinned files by digest; see mirrors/registry/vendor.h. */
+struct vendor_registries {
+	/* Puts @wanted in the store. Its size may be unknown, and then zero. */
+	bool (*get)(const struct vendor_registries *self, const struct fetcher *fetcher,
+		    const struct blob *wanted, struct error *err);
+};
+
 struct fetcher {
 	struct mirrors *mirrors;
 	const struct store *store;
 	struct reporter *reporter;
-	bool offline;		     /* only the store and file: mirrors */
-	const struct fetch_log *log; /* or NULL */
+	bool offline;					   /* only the store and file: mirrors */
+	const struct fetch_log *log;			   /* or NULL */
+	const struct vendor_registries *vendor_registries; /* or NULL */
 };
 
 struct fetch {

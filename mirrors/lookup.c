@@ -110,7 +110,7 @@ bool mirrors_match_pinned_image(struct arena *arena, struct mirrors *mirrors,
 				const struct reference *image, struct mirror_match *out,
 				struct error *err)
 {
-	if (!mirrors_vendors(mirrors)->len)
+	if (!mirrors_have_vendor(mirrors))
 		return mirrors_match_image(arena, mirrors, image, out, err);
 	if (match_listed_image(arena, mirrors, image, out))
 		return true;

@@ -16,7 +16,7 @@ struct mirrors {
 	struct arena *arena; /* used only under the mutex */
 	struct mirrors_file file;
 	struct mirror_list public; /* not approved by anyone, and so not listed */
-	bool is_vendor_folder;
+	const char *vendor_kind;   /* "folder" or "repository" if the path names one */
 };
 
 static bool open_vendor_folder(struct mirrors *mirrors, struct error *err)
@@ -31,8 +31,20 @@ static bool open_vendor_folder(struct mirrors *mirrors, struct error *err)
 	if (!url_parse_location(mirrors->arena, ".", mirrors->path, &url, err))
 		return false;
 	vec_push(mirrors->arena, &mirrors->file.shared.vendors, url);
-	mirrors->is_vendor_folder = true;
+	mirrors->vendor_kind = "folder";
 	return true;
+}
+
+static bool load(struct mirrors *mirrors, struct error *err)
+{
+	if (starts_with(mirrors->path, VENDOR_REGISTRY_PREFIX)) {
+		mirrors->vendor_kind = "repository";
+		return mirrors_file_add_registry(mirrors->arena, &mirrors->file, mirrors->path,
+						 err);
+	}
+	if (file_is_folder(mirrors->path))
+		return open_vendor_folder(mirrors, err);
+	return mirrors_file_load(mirrors->arena, mirrors->path, &mirrors->file, err);
 }
 
 bool mirrors_open(struct arena *arena, const char *path, variable_lookup *variable,
@@ -42,8 +54,7 @@ bool mirrors_open(struct arena *arena, const char *path, variable_lookup *variab
 
 	*mirrors = (struct mirrors){ path, variable, reporter, PTHREAD_MUTEX_INITIALIZER, arena };
 	mirrors->file.shared = mirror_defaults();
-	if (path && !(file_is_folder(path) ? open_vendor_folder(mirrors, err)
-					   : mirrors_file_load(arena, path, &mirrors->file, err)))
+	if (path && !load(mirrors, err))
 		return false;
 	*out = mirrors;
 	return true;
@@ -99,9 +110,9 @@ static const char *suggest_approved(struct arena *arena, const struct mirrors *m
 
 static bool fail_unapproved(const struct mirrors *mirrors, const char *name, struct error *err)
 {
-	if (mirrors->is_vendor_folder) {
-		fail(err, FAULT_INPUT, "this needs the mirror \"%s\", and %s is a vendor folder",
-		     name, mirrors->path);
+	if (mirrors->vendor_kind) {
+		fail(err, FAULT_INPUT, "this needs the mirror \"%s\", and %s is a vendor %s", name,
+		     mirrors->path, mirrors->vendor_kind);
 		return fail_hint(err, "it holds no index: lock where the mirrors can be reached, "
 				      "then run `imgbuild vendor` again");
 	}
@@ -140,7 +151,7 @@ bool mirrors_find_pinned(struct mirrors *mirrors, const char *name, const struct
 {
 	pthread_mutex_lock(&mirrors->mutex);
 	*out = find_or_adopt(mirrors, name, mirrors->reporter);
-	if (!*out && mirrors->file.shared.vendors.len)
+	if (!*out && mirrors_have_vendor(mirrors))
 		*out = mirror_new(mirrors->arena, &mirrors->file.shared, name);
 	pthread_mutex_unlock(&mirrors->mutex);
 	return *out || fail_unapproved(mirrors, name, err);
@@ -201,6 +212,16 @@ struct mirror_list mirrors_list(struct mirrors *mirrors)
 const struct urls *mirrors_vendors(const struct mirrors *mirrors)
 {
 	return &mirrors->file.shared.vendors;
+}
+
+const struct strings *mirrors_vendor_registries(const struct mirrors *mirrors)
+{
+	return &mirrors->file.vendor_registries;
+}
+
+bool mirrors_have_vendor(const struct mirrors *mirrors)
+{
+	return mirrors->file.shared.vendors.len || mirrors->file.vendor_registries.len;
 }
 
 bool mirrors_authorization(struct arena *arena, const struct mirrors *mirrors,

@@ -11,6 +11,8 @@
 /* For mirrors_find_pinned(), where only vendor folders are to be asked. */
 #define VENDOR_MIRROR "(vendor)"
 
+#define VENDOR_REGISTRY_PREFIX "docker://"
+
 #define MIRROR_NAME_CHARACTERS LETTERS DIGITS "-_"
 
 struct urls {
@@ -48,8 +50,8 @@ struct mirrors;
 typedef char *variable_lookup(const char *name);
 
 /*
- * @path is a mirrors file, or a vendor folder, which then stands for every mirror. If it is NULL,
- * each mirror is adopted when first asked for. @arena must serve nothing else.
+ * @path is a mirrors file, or a vendor folder or repository, which then stands for every mirror. If
+ * it is NULL, each mirror is adopted when first asked for. @arena must serve nothing else.
  */
 MUST_CHECK bool mirrors_open(struct arena *arena, const char *path, variable_lookup *variable,
 			     struct reporter *reporter, struct mirrors **out, struct error *err);
@@ -75,6 +77,9 @@ MUST_CHECK bool mirrors_public_registry(struct mirrors *mirrors, const char *hos
 /* Every approved mirror, adopting all that can be; and the vendor folders that they share. */
 struct mirror_list mirrors_list(struct mirrors *mirrors);
 const struct urls *mirrors_vendors(const struct mirrors *mirrors);
+/* The vendor repositories, each as "docker://HOST/PATH". */
+const struct strings *mirrors_vendor_registries(const struct mirrors *mirrors);
+bool mirrors_have_vendor(const struct mirrors *mirrors); /* of either kind */
 
 /* The value of the Authorization header for the mirror's own servers, or NULL. */
 MUST_CHECK bool mirrors_authorization(struct arena *arena, const struct mirrors *mirrors,

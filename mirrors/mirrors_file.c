@@ -132,6 +132,39 @@ static bool read_locations(struct arena *arena, const struct toml *value, void *
 	return read_urls(arena, value, mirror_parse_location, out, err);
 }
 
+bool mirrors_file_add_registry(struct arena *arena, struct mirrors_file *file, const char *text,
+			       struct error *err)
+{
+	struct reference reference;
+
+	strings_push(arena, &file->vendor_registries, text);
+	return reference_parse_repository(arena, text, &reference, err);
+}
+
+static bool read_vendors(struct arena *arena, const struct toml *value, void *out,
+			 struct error *err)
+{
+	struct mirrors_file *file = out;
+	struct strings texts = { 0 };
+
+	if (!toml_read_texts(arena, value, &texts, err))
+		return false;
+	vec_each (text, &texts) {
+		struct url url;
+
+		if (starts_with(*text, VENDOR_REGISTRY_PREFIX)) {
+			if (!mirrors_file_add_registry(arena, file, *text, err))
+				return toml_fail_within(value, err);
+			continue;
+		}
+		if (!mirror_parse_location(arena, path_parent(arena, value->file), *text, &url,
+					   err))
+			return toml_fail_within(value, err);
+		vec_push(arena, &file->shared.vendors, url);
+	}
+	return true;
+}
+
 static bool read_hosts(struct arena *arena, const struct toml *value, void *out, struct error *err)
 {
 	return read_urls(arena, value, mirror_parse_host, out, err);
@@ -235,7 +268,7 @@ bool mirrors_file_parse(struct arena *arena, const char *path, struct str text,
 	const struct toml *tables = &(struct toml){ 0 };
 	struct toml document;
 	const struct toml_field fields[] = {
-		{ "vendor", read_locations, &out->shared.vendors },
+		{ "vendor", read_vendors, out },
 		{ "mirror", TOML_SUBTABLE(&tables) },
 		SHARED_FIELDS(&out->shared),
 		{ 0 },

@@ -7,6 +7,7 @@
 struct mirrors_file {
 	struct mirror shared; /* what the top-level keys set for every mirror */
 	struct mirror_list mirrors;
+	struct strings vendor_registries;
 };
 
 /* The settings of a mirror about which nothing is said. */
@@ -21,6 +22,9 @@ MUST_CHECK bool mirrors_file_load(struct arena *arena, const char *path, struct 
 MUST_CHECK bool mirrors_file_parse(struct arena *arena, const char *path, struct str text,
 				   struct mirrors_file *out, struct error *err);
 
+/* One item of `vendor` that begins with docker://. */
+MUST_CHECK bool mirrors_file_add_registry(struct arena *arena, struct mirrors_file *file,
+					  const char *text, struct error *err);
 /* One item of `urls`: a URL, or a path from @folder. */
 MUST_CHECK bool mirror_parse_location(struct arena *arena, const char *folder, const char *text,
 				      struct url *out, struct error *err);

@@ -31,6 +31,18 @@ static cJSON *source(const struct source_state *state)
 			   { "dirty", json_bool(state->dirty) });
 }
 
+static cJSON *registry_cache(const struct reused_entries *entries)
+{
+	cJSON *all = cJSON_CreateArray();
+
+	vec_each (entry, entries)
+		json_append(all, JSON_OBJECT({ "name", json_string(entry->label) },
+					     { "key", json_digest(&entry->key) },
+					     { "manifest", json_digest(&entry->manifest) },
+					     { "signer", json_digest(&entry->signer) }));
+	return json_unless_empty(all);
+}
+
 static cJSON *build_definition(const struct build_facts *facts)
 {
 	cJSON *dependencies = cJSON_CreateArray();
@@ -68,6 +80,7 @@ static cJSON *build_definition(const struct build_facts *facts)
 			      { "mirrors",
 				json_string(facts->adopted_mirrors ? "adopted" : "approved") },
 			      { "cachedStages", json_strings(&facts->cached_stages) },
+			      { "registryCache", registry_cache(&facts->reused) },
 			      { "gitRepositories",
 				examined_repositories_to_json(&facts->repositories) }) },
 		{ "resolvedDependencies", dependencies });
@@ -153,6 +166,8 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 		.commit = arena_strdup(arena, json_text(json_get(external, "source"), "commit")),
 		.is_clean = cJSON_IsFalse(json_get(json_get(external, "source"), "dirty")),
 		.used_approved_mirrors = streq(json_text(internal, "mirrors"), "approved"),
+		.did_own_work = streq(json_text(definition, "buildType"), BUILD_TYPE) &&
+				!json_get(internal, "registryCache"),
 		.isolation = arena_strdup(arena, json_text(internal, "isolation")),
 		.compressor = arena_strdup(arena, json_text(internal, "compressor")),
 		.recipe = resource_digest(json_get(external, "recipe")),

@@ -21,6 +21,17 @@ struct materials {
 	VEC_OF(struct material);
 };
 
+/* An entry of a cache in a registry, whose signer's word stands for work that was not done here. */
+struct reused_entry {
+	const char *label;
+	struct digest key, manifest;
+	struct digest signer; /* a key's fingerprint */
+};
+
+struct reused_entries {
+	VEC_OF(struct reused_entry);
+};
+
 /* The git checkout that a recipe lies in. */
 struct source_state {
 	const char *commit;	/* NULL outside one */
@@ -43,6 +54,7 @@ struct build_facts {
 	bool adopted_mirrors;
 	struct strings cached_stages;
 	struct examined_repositories repositories;
+	struct reused_entries reused;
 	const char *builder_id;
 	int64_t started, finished;
 };
@@ -57,6 +69,7 @@ struct build_claims {
 	struct strings refs;
 	int64_t finished;
 	bool is_clean, used_approved_mirrors;
+	bool did_own_work; /* ours, and from no cache in a registry */
 	const char *isolation, *compressor;
 	struct digest recipe, lock;
 	const char *dockerfile;

@@ -19,13 +19,9 @@ struct gathering {
 	const char *context;	   /* real */
 	struct strings host_paths; /* of every file that was read */
 	struct map seen;	   /* local files, by name */
+	struct map reused;	   /* cache entries, by their manifests */
 	bool uses_mirrors;
 };
-
-static struct str bytes_of(const struct digest *digest)
-{
-	return (struct str){ (const char *)digest->bytes, sizeof(digest->bytes) };
-}
 
 static void add_source(struct gathering *job, struct source_file file)
 {
@@ -63,7 +59,7 @@ static void add_stages(struct gathering *job, const struct execution *execution,
 						 (*stage)->name ?: "", (*stage)->name ? ": " : "");
 
 		vec_each (component, &state->inventory.components)
-			map_put_str(arena, purls, bytes_of(&component->artifact.digest),
+			map_put_str(arena, purls, digest_bytes(&component->artifact.digest),
 				    component->purl);
 		vec_each (label, &state->cache->hits)
 			strings_pushf(arena, &job->build->facts.cached_stages, "%s %s%s",
@@ -94,7 +90,8 @@ static void add_pins(struct gathering *job, const struct lock *lock, const struc
 								 : pin->name,
 				   .uri = pin->url && !pin_get(pin, "commit")
 						  ? plain_purl(job->arena, &package)
-						  : map_get_str(purls, bytes_of(&pin->file.digest)),
+						  : map_get_str(purls,
+								digest_bytes(&pin->file.digest)),
 				   .digest = pin->file.digest,
 				   .mirror = has_mirror ? pin->mirror : NULL,
 				   .commit = pin_get(pin, "commit"),
@@ -124,15 +121,33 @@ static bool add_kept_files(struct gathering *job, const struct store *store, str
 	return true;
 }
 
+static void add_reused(struct gathering *job, const struct reused_entries *entries)
+{
+	vec_each (entry, entries)
+		if (map_add(job->arena, &job->reused,
+			    arena_strdup(job->arena, digest_hex(&entry->manifest).text)))
+			vec_push(job->arena, &job->build->facts.reused, *entry);
+}
+
+static int compare_reused(const void *left, const void *right)
+{
+	const struct reused_entry *a = left, *b = right;
+
+	return strcmp(a->label, b->label) ?: memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
 /* One plan's share. @built may hold platforms that this build is not for. */
 static void add_plan(struct gathering *job, const char *parent, const struct lock *lock,
 		     struct built_platform *const *built, size_t count)
 {
 	struct map purls = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		if (platforms_contain(&job->build->platforms, built[i]->state->platform))
-			add_stages(job, &built[i]->execution, parent, &purls);
+	for (size_t i = 0; i < count; i++) {
+		if (!platforms_contain(&job->build->platforms, built[i]->state->platform))
+			continue;
+		add_stages(job, &built[i]->execution, parent, &purls);
+		add_reused(job, &built[i]->reused);
+	}
 	add_pins(job, lock, &purls);
 	vec_each (pin, &lock->pins)
 		job->uses_mirrors |= pin_is_fetched(pin);
@@ -190,6 +205,7 @@ static bool gather_facts(struct arena *arena, const struct build_context *ctx, s
 	facts->compressor = codec_identity(arena, plan->codec);
 	strings_extend(arena, &job.host_paths, &STRINGS(plan->path, plan->lock_path));
 	gather_materials(&job);
+	vec_sort(&facts->reused, compare_reused);
 	facts->adopted_mirrors = job.uses_mirrors && ctx->artifacts->are_from_adopted_mirrors;
 	facts->source = source_describe(arena, plan->path, &job.host_paths);
 	facts->finished = time(NULL);

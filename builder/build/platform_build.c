@@ -3,6 +3,7 @@
 #include "base/text/pairs.h"
 #include "builder/installed.h"
 #include "builder/layers/stack.h"
+#include "builder/registry_cache/registry_cache.h"
 #include "oci/image/compose.h"
 
 /* A mirror that the last operation lacks should not cost the work of the first. */
@@ -58,5 +59,6 @@ bool build_platform(struct arena *arena, const struct build_context *ctx, const 
 		pairs_get(&out->state->config.labels, "org.opencontainers.image.vendor");
 	inventory_settle(arena, inventory);
 	inventory_measure(inventory, &out->entries);
+	out->reused = registry_cache_reused(arena, ctx->store);
 	return true;
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "builder/execute.h"
+#include "provenance/slsa.h"
 
 struct built_platform {
 	struct execution execution;
 	struct image_state *state; /* of the last stage; its inventory is settled */
 	struct entries entries;
+	struct reused_entries reused; /* by the command up to its end, for it or before */
 };
 
 /* Adds the manifest to @image. */

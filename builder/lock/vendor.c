@@ -72,7 +72,7 @@ static bool copy_in(void *context, size_t index, struct error *err)
 	       fail_errno(err, "cannot write %s", path);
 }
 
-static struct pins distinct_files(struct arena *arena, const struct pins *pins)
+struct pins vendor_distinct_files(struct arena *arena, const struct pins *pins)
 {
 	struct pins distinct = { 0 };
 	struct map seen = { 0 };
@@ -89,7 +89,7 @@ bool vendor_pins(const struct build_context *ctx, const struct pins *pins, const
 {
 	AUTO(arena) scratch = { 0 };
 	AUTO(vendor) vendor = { ctx->store, path_join(&scratch, folder, VENDOR_FILES),
-				.pins = distinct_files(&scratch, pins),
+				.pins = vendor_distinct_files(&scratch, pins),
 				.is_present = arena_array(&scratch, bool, pins->len) };
 	struct pins missing = { 0 };
 

@@ -17,3 +17,6 @@ struct vendoring {
  */
 MUST_CHECK bool vendor_pins(const struct build_context *ctx, const struct pins *pins,
 			    const char *folder, struct vendoring *out, struct error *err);
+
+/* The files of @pins, once each. */
+struct pins vendor_distinct_files(struct arena *arena, const struct pins *pins);

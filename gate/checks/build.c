@@ -35,6 +35,10 @@ static struct strings find_problems(struct arena *arena, const struct provenance
 			     "allow_adopted_mirrors is false");
 	if (!rules->allow_git_leftovers)
 		repositories_find_problems(arena, claims, &problems);
+	if (!rules->allow_registry_cache && !claims->did_own_work)
+		strings_push(arena, &problems,
+			     "it does not say that it was built without a cache in a registry, and "
+			     "allow_registry_cache is false");
 	return problems;
 }
 

@@ -21,9 +21,6 @@ MUST_CHECK bool registry_get_manifest(struct arena *arena, struct registry *regi
 				      const char *reference, struct descriptor *out,
 				      struct str *bytes, struct error *err);
 
-/* The `reason` when a tag that names something else could not be moved. */
-#define REASON_IMMUTABLE "immutable_tag"
-
 /* Both succeed if @reference names those bytes afterwards, even if the write was refused. */
 MUST_CHECK bool registry_put_manifest(struct registry *registry, const char *reference,
 				      const char *media_type, struct str bytes, struct error *err);

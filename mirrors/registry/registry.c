@@ -180,3 +180,9 @@ bool registry_open(struct arena *arena, const struct registry_settings *settings
 		return true;
 	return set_scheme(arena, registry, "https", err);
 }
+
+bool registry_read_tag(struct arena *arena, struct repository *registry, const char *tag,
+		       struct descriptor *out, struct str *bytes, struct error *err)
+{
+	return registry_get_manifest(arena, (struct registry *)registry, tag, out, bytes, err);
+}

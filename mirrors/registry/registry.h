@@ -21,6 +21,13 @@ MUST_CHECK bool registry_open(struct arena *arena, const struct registry_setting
 			      const struct reference *reference, struct repository **out,
 			      struct error *err);
 
+/* The `reason` when a tag that names something else could not be moved. */
+#define REASON_IMMUTABLE "immutable_tag"
+
+/* A tag's manifest in one request. Leaves the digest in @out unset if there is no such tag. */
+MUST_CHECK bool registry_read_tag(struct arena *arena, struct repository *registry, const char *tag,
+				  struct descriptor *out, struct str *bytes, struct error *err);
+
 /* A repository on an approved mirror, which is only ever read. */
 struct mirrored_repository {
 	const struct fetcher *fetcher;
