@@ -1,8 +1,11 @@
 #include "cli/app.h"
 
 #include "base/io/file.h"
+#include "base/store/quota.h"
 #include "base/text/path.h"
 #include "base/text/text.h"
+#include "base/text/units.h"
+#include "mirrors/registry/vendor.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -22,6 +25,14 @@ bool app_start(struct app *app, struct error *err)
 	app->jobs = jobs;
 	app->family = family_new();
 	return true;
+}
+
+void app_finish(struct app *app)
+{
+	if (app->store.work_path)
+		store_apply_quota(&app->store, app->reporter);
+	if (app->timings)
+		console_show_timings(&app->console, monotonic_seconds() - app->started);
 }
 
 void app_release(struct app *app)
@@ -85,6 +96,63 @@ bool app_open_mirrors(struct app *app, struct error *err)
 			    &app->fetcher.mirrors, err);
 }
 
+static void add_beneath(struct arena *arena, struct strings *paths, const char *folder,
+			const char *name)
+{
+	if (folder)
+		strings_push(arena, paths, path_join(arena, folder, name));
+}
+
+const struct registry_settings *app_registry_settings(struct app *app)
+{
+	struct arena *arena = &app->arena;
+	struct registry_settings *settings = arena_new(arena, struct registry_settings);
+	const char *home = app_variable("HOME");
+	const char *docker = app_variable("DOCKER_CONFIG")
+				     ?: home ? path_join(arena, home, ".docker")
+					     : NULL;
+	const char *config = app_variable("XDG_CONFIG_HOME")
+				     ?: home ? path_join(arena, home, ".config")
+					     : NULL;
+
+	*settings = (struct registry_settings){
+		.route = { .proxy = app_variable("HTTPS_PROXY") ?: app_variable("https_proxy"),
+			   .no_proxy = app_variable("NO_PROXY") ?: app_variable("no_proxy"),
+			   .ca_file = app_variable("SSL_CERT_FILE") },
+		.plain_http = app->plain_http,
+		.offline = app->offline,
+		.reporter = app->reporter,
+	};
+	if (app->plain_http)
+		settings->route.proxy = app_variable("HTTP_PROXY") ?: app_variable("http_proxy");
+	if (app_variable("REGISTRY_AUTH_FILE"))
+		strings_push(arena, &settings->login_files, app_variable("REGISTRY_AUTH_FILE"));
+	add_beneath(arena, &settings->login_files, docker, "config.json");
+	if (app_variable("XDG_RUNTIME_DIR"))
+		add_beneath(arena, &settings->login_files, app_variable("XDG_RUNTIME_DIR"),
+			    "containers/auth.json");
+	else
+		strings_pushf(arena, &settings->login_files, "/run/containers/%u/auth.json",
+			      getuid());
+	add_beneath(arena, &settings->login_files, config, "containers/auth.json");
+	add_beneath(arena, &settings->trust_folders, docker, "certs.d");
+	add_beneath(arena, &settings->trust_folders, config, "containers/certs.d");
+	strings_push(arena, &settings->trust_folders, "/etc/docker/certs.d");
+	strings_push(arena, &settings->trust_folders, "/etc/containers/certs.d");
+	return settings;
+}
+
+bool app_open_repository(struct app *app, const char *text, bool will_write,
+			 struct repository **out, struct error *err)
+{
+	struct registry_settings settings = *app_registry_settings(app);
+	struct reference reference;
+
+	settings.will_write = will_write;
+	return reference_parse_repository(&app->arena, text, &reference, err) &&
+	       registry_open(&app->arena, &settings, &reference, out, err);
+}
+
 bool app_open_fetcher(struct app *app, struct error *err)
 {
 	app->fetcher = (struct fetcher){ app->fetcher.mirrors, &app->store, app->reporter,
@@ -92,7 +160,11 @@ bool app_open_fetcher(struct app *app, struct error *err)
 	if (app->fetch_log_path && !app->fetch_log.path &&
 	    !fetch_log_open(&app->fetch_log, app->fetch_log_path, err))
 		return false;
-	return app_open_store(app, err) && app_open_mirrors(app, err);
+	if (!app_open_store(app, err) || !app_open_mirrors(app, err))
+		return false;
+	app->fetcher.vendor_registries = vendor_registries_new(&app->arena, app->fetcher.mirrors,
+							       app_registry_settings(app));
+	return true;
 }
 
 bool app_open_build_context(struct app *app, struct build_context *out, struct error *err)

@@ -4,6 +4,7 @@
 #include "builder/build/family.h"
 #include "builder/lock/artifacts.h"
 #include "cli/console.h"
+#include "mirrors/registry/registry.h"
 
 struct app {
 	struct arena arena; /* lives as long as the process */
@@ -11,7 +12,8 @@ struct app {
 	struct strings operands;
 	struct console console;
 	struct reporter *reporter;
-	int status; /* to exit with after a command returns true */
+	double started; /* monotonic */
+	int status;	/* to exit with after a command returns true */
 
 	bool json, quiet, verbose, help, timings, offline, plain_http;
 	const char *cache_path, *mirrors_path, *fetch_log_path, *jobs_text;
@@ -28,6 +30,8 @@ struct app {
 
 /* Once the flags are in. */
 MUST_CHECK bool app_start(struct app *app, struct error *err);
+/* When the work is over, however it went: keeps the store within its limit, and shows timings. */
+void app_finish(struct app *app);
 void app_release(struct app *app);
 
 /* Each opens its member of @app, if that is not open yet. */
@@ -41,6 +45,12 @@ const char *app_variable(const char *name);
 /* The mirrors file in force, or NULL; and where the user's own would be. */
 const char *app_mirrors_file(struct app *app);
 const char *app_user_mirrors_file(struct app *app);
+
+/* The logins, proxy and certificates that the environment and the flags name. */
+const struct registry_settings *app_registry_settings(struct app *app);
+/* A repository in a registry, named without a tag. */
+MUST_CHECK bool app_open_repository(struct app *app, const char *text, bool will_write,
+				    struct repository **out, struct error *err);
 
 /* Opens the store and the mirrors. The isolation is left at none. */
 MUST_CHECK bool app_open_build_context(struct app *app, struct build_context *out,

@@ -99,7 +99,12 @@ static void add_timing(struct console *console, const char *phase, double second
 static void emit(struct reporter *reporter, enum report_kind kind, const char *text, double seconds)
 {
 	struct console *console = (struct console *)reporter;
+	AUTO(arena) scratch = { 0 };
 
+	if (console->prefix && kind == REPORT_PROGRESS)
+		return;
+	if (console->prefix && kind != REPORT_TIMING)
+		text = arena_printf(&scratch, "[%s] %s", console->prefix, text);
 	pthread_mutex_lock(&console->mutex);
 	if (kind == REPORT_TIMING)
 		add_timing(console, text, seconds);

@@ -18,6 +18,8 @@ struct timing {
 struct console {
 	struct reporter reporter;
 	bool quiet, verbose;
+	const char
+		*prefix; /* for notes and warnings, where several builds write at once; or NULL */
 	bool is_terminal, uses_color;
 	/* Passing lines: the end of a step's output, then the progress. The cursor is on the last.
 	 */

@@ -29,8 +29,7 @@ bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_
 
 struct verify_options gate_options(struct app *app, const struct policy *policy)
 {
-	return (struct verify_options){ policy, time(NULL), app->jobs,
-					image_operand_registry_settings(app) };
+	return (struct verify_options){ policy, time(NULL), app->jobs, app_registry_settings(app) };
 }
 
 bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,

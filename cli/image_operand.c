@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
+#include "builder/registry_cache/registry_cache.h"
 #include "oci/image/layout.h"
 
 #include <fcntl.h>
@@ -11,58 +12,11 @@
 #define PREFIX_LAYOUT "oci:"
 #define PREFIX_REGISTRY "docker://"
 
-static void add_beneath(struct arena *arena, struct strings *paths, const char *folder,
-			const char *name)
-{
-	if (folder)
-		strings_push(arena, paths, path_join(arena, folder, name));
-}
-
-const struct registry_settings *image_operand_registry_settings(struct app *app)
-{
-	struct arena *arena = &app->arena;
-	struct registry_settings *settings = arena_new(arena, struct registry_settings);
-	const char *home = app_variable("HOME");
-	const char *docker = app_variable("DOCKER_CONFIG")
-				     ?: home ? path_join(arena, home, ".docker")
-					     : NULL;
-	const char *config = app_variable("XDG_CONFIG_HOME")
-				     ?: home ? path_join(arena, home, ".config")
-					     : NULL;
-
-	*settings = (struct registry_settings){
-		.route = { .proxy = app_variable("HTTPS_PROXY") ?: app_variable("https_proxy"),
-			   .no_proxy = app_variable("NO_PROXY") ?: app_variable("no_proxy"),
-			   .ca_file = app_variable("SSL_CERT_FILE") },
-		.plain_http = app->plain_http,
-		.offline = app->offline,
-		.reporter = app->reporter,
-	};
-	if (app->plain_http)
-		settings->route.proxy = app_variable("HTTP_PROXY") ?: app_variable("http_proxy");
-	if (app_variable("REGISTRY_AUTH_FILE"))
-		strings_push(arena, &settings->login_files, app_variable("REGISTRY_AUTH_FILE"));
-	add_beneath(arena, &settings->login_files, docker, "config.json");
-	if (app_variable("XDG_RUNTIME_DIR"))
-		add_beneath(arena, &settings->login_files, app_variable("XDG_RUNTIME_DIR"),
-			    "containers/auth.json");
-	else
-		strings_pushf(arena, &settings->login_files, "/run/containers/%u/auth.json",
-			      getuid());
-	add_beneath(arena, &settings->login_files, config, "containers/auth.json");
-	add_beneath(arena, &settings->trust_folders, docker, "certs.d");
-	add_beneath(arena, &settings->trust_folders, config, "containers/certs.d");
-	strings_push(arena, &settings->trust_folders, "/etc/docker/certs.d");
-	strings_push(arena, &settings->trust_folders, "/etc/containers/certs.d");
-	return settings;
-}
-
 bool image_operand_open_registry(struct app *app, const char *operand, struct reference *reference,
 				 struct repository **out, struct error *err)
 {
 	return reference_parse(&app->arena, operand, reference, err) &&
-	       registry_open(&app->arena, image_operand_registry_settings(app), reference, out,
-			     err);
+	       registry_open(&app->arena, app_registry_settings(app), reference, out, err);
 }
 
 /* An output folder stands for its evidence layout, which holds the image too. */
@@ -156,9 +110,12 @@ bool image_operand_select(const struct image *image, const char *platform_flag,
 bool image_operand_push(struct app *app, const struct image *image, const char *destination,
 			struct pushed *out, struct error *err)
 {
-	struct transfer transfer = { image->repository, NULL, &app->store, app->reporter };
+	struct transfer transfer = { .from = image->repository,
+				     .store = &app->store,
+				     .reporter = app->reporter,
+				     .find_origin = registry_cache_origin };
 	const char *own_tag = pairs_get(&image->root.annotations, ANNOTATION_TAG);
-	struct registry_settings settings = *image_operand_registry_settings(app);
+	struct registry_settings settings = *app_registry_settings(app);
 	struct reference reference;
 
 	settings.will_write = true;

@@ -17,9 +17,6 @@ MUST_CHECK bool image_operand_read(struct app *app, const char *operand, struct 
 MUST_CHECK bool image_operand_select(const struct image *image, const char *platform_flag,
 				     const struct manifest **out, struct error *err);
 
-/* The logins, proxy and certificates that the environment and the flags name. */
-const struct registry_settings *image_operand_registry_settings(struct app *app);
-
 /* Opens the repository of @operand, which can only be a registry reference. */
 MUST_CHECK bool image_operand_open_registry(struct app *app, const char *operand,
 					    struct reference *reference, struct repository **out,

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define MARKER "--clean-up-after"
+#define QUIET_MARKER "--clean-up-quietly-after"
 #define MOST_PLACES 256
 #define GRACE_SECONDS 3
 
@@ -23,6 +24,7 @@ static const struct {
 } signals[] = { { SIGINT, "SIGINT" }, { SIGTERM, "SIGTERM" }, { SIGHUP, "SIGHUP" } };
 
 static pid_t owner;
+static const char *marker = MARKER;
 
 /* So that a shell or make sees why we ended, and stops too. */
 __attribute__((noreturn)) static void die_of(int number)
@@ -39,7 +41,7 @@ __attribute__((noreturn)) static void die_of(int number)
 
 static void on_signal(int number)
 {
-	const char *words[3 + MOST_PLACES + 1] = { "imgbuild", MARKER };
+	const char *words[3 + MOST_PLACES + 1] = { "imgbuild", marker };
 
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		if (signals[i].number == number)
@@ -60,6 +62,12 @@ void interrupt_install(void)
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		if (sigaction(signals[i].number, NULL, &old) == 0 && old.sa_handler != SIG_IGN)
 			sigaction(signals[i].number, &action, NULL);
+}
+
+void interrupt_install_in_child(void)
+{
+	owner = getpid();
+	marker = QUIET_MARKER;
 }
 
 static void signal_children(int number)
@@ -121,13 +129,15 @@ static void clean_up(struct strings places)
 
 void interrupt_finish_if_asked(struct strings words)
 {
-	if (words.len < 2 || !streq(words.items[0], MARKER))
+	if (words.len < 2 || !strings_contain(&STRINGS(MARKER, QUIET_MARKER), words.items[0]))
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++) {
 		if (!streq(words.items[1], signals[i].name))
 			continue;
 		clean_up((struct strings){ words.items + 2, words.len - 2 });
-		fprintf(stderr, "%simgbuild: interrupted\n", isatty(STDERR_FILENO) ? "\n" : "");
+		if (streq(words.items[0], MARKER))
+			fprintf(stderr, "%simgbuild: interrupted\n",
+				isatty(STDERR_FILENO) ? "\n" : "");
 		die_of(signals[i].number);
 	}
 }

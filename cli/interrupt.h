@@ -14,3 +14,5 @@ void interrupt_finish_if_asked(struct strings words);
 
 /* A signal that was ignored, as under nohup, stays so. */
 void interrupt_install(void);
+/* For a worker after fork(), which cleans up after itself but leaves the telling to its parent. */
+void interrupt_install_in_child(void);

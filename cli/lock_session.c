@@ -1,7 +1,7 @@
 #include "cli/lock_session.h"
 
 #include "base/io/file.h"
-#include "base/io/user_file.h"
+#include "base/store/claim.h"
 #include "builder/lock/recording.h"
 #include "cli/source_flags.h"
 
@@ -107,19 +107,13 @@ static bool read_source_date_epoch(int64_t *out, struct error *err)
 	return true;
 }
 
-bool lock_session_settle(struct app *app, struct lock_session *session, struct error *err)
+static bool resolve_and_save(struct app *app, struct lock_session *session, struct error *err)
 {
 	struct lock_options *options = &session->options;
 	struct arena *arena = &app->arena;
 	struct lock lock;
 	const struct locking locking = lock_session_locking(app, session);
 
-	if (session->policy == LOCK_REQUIRE_FRESH ||
-	    (session->policy == LOCK_ONLY_CREATE && session->existed))
-		return require_fresh(app, session, err);
-	if (!session->staleness.len && !options->upgrade && !options->runs_steps &&
-	    !options->update_all && !options->security_only && !options->updating.len)
-		return true;
 	if (!read_source_date_epoch(&options->source_date_epoch, err) ||
 	    !locking_resolve(&locking, &session->lock, &lock, err))
 		return false;
@@ -143,6 +137,48 @@ bool lock_session_settle(struct app *app, struct lock_session *session, struct e
 	session->text = text;
 	session->staleness.len = 0;
 	return true;
+}
+
+static bool may_write(const struct lock_session *session)
+{
+	return session->policy == LOCK_REFRESH ||
+	       (session->policy == LOCK_ONLY_CREATE && !session->existed);
+}
+
+static bool is_due(const struct lock_session *session)
+{
+	const struct lock_options *options = &session->options;
+
+	return session->staleness.len || options->upgrade || options->runs_steps ||
+	       options->update_all || options->security_only || options->updating.len;
+}
+
+/* Siblings that are built side by side all want their parent locked, and must get the same lock. */
+static bool claim_lock(struct app *app, struct lock_session *session, struct store_claim *claim,
+		       struct error *err)
+{
+	struct digest key = digest_of(str_from(plan_identity(session->plan)));
+	const struct str before = session->text;
+
+	store_claim_take(claim, session->ctx->store, &(struct digests){ .items = &key, .len = 1 },
+			 app->reporter, session->plan->lock_path);
+	if (!read_lock(app, session, err))
+		return false;
+	if (str_eq(before, session->text))
+		return true;
+	session->staleness = (struct strings){ 0 };
+	return judge(app, session, err);
+}
+
+bool lock_session_settle(struct app *app, struct lock_session *session, struct error *err)
+{
+	AUTO(store_claim) claim = { 0 };
+
+	if (may_write(session) && is_due(session) && !claim_lock(app, session, &claim, err))
+		return false;
+	if (!may_write(session))
+		return require_fresh(app, session, err);
+	return !is_due(session) || resolve_and_save(app, session, err);
 }
 
 void lock_session_report_changes(struct app *app, const struct lock_session *session)

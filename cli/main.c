@@ -49,10 +49,9 @@ static bool flush_result(struct error *err)
 int main(int argc, char **argv)
 {
 	const struct strings words = { (const char **)argv + 1, argc > 0 ? argc - 1 : 0 };
-	double started = monotonic_seconds();
 	struct invocation invocation = { 0 };
 	AUTO(error) err = { 0 };
-	AUTO(app) app = { .commands = &all_commands };
+	AUTO(app) app = { .commands = &all_commands, .started = monotonic_seconds() };
 
 	bool can_run = inherited_reset(&err);
 
@@ -60,8 +59,7 @@ int main(int argc, char **argv)
 	interrupt_install();
 	bool succeeded = can_run && dispatch(&app, words, &invocation, &err) && flush_result(&err);
 
-	if (app.timings)
-		console_show_timings(&app.console, monotonic_seconds() - started);
+	app_finish(&app);
 	if (succeeded)
 		return app.status;
 	fflush(stdout);

@@ -17,6 +17,7 @@ struct output {
 	const struct key *key;
 	const char *folder;
 	struct repository *evidence;
+	struct image image; /* the build's, with the layers that are written */
 };
 
 static bool write_json(const struct output *output, const char *name, const cJSON *document,
@@ -28,10 +29,31 @@ static bool write_json(const struct output *output, const char *name, const cJSO
 			   json_print_indented(&scratch, document), 0666, err);
 }
 
+static bool choose_layers(struct output *output, enum output_layers wanted, struct error *err)
+{
+	struct digests layers = { 0 };
+
+	output->image.root = output->build->image.root;
+	vec_each (manifest, &output->build->image.manifests) {
+		struct manifest written = *manifest;
+
+		written.layers = (struct descriptors){ 0 };
+		vec_each (layer, &manifest->layers) {
+			if (wanted == OUTPUT_LAYERS_AT_HAND &&
+			    store_is_deferred(output->store, &layer->blob.digest, NULL))
+				continue;
+			vec_push(output->arena, &written.layers, *layer);
+			vec_push(output->arena, &layers, layer->blob.digest);
+		}
+		vec_push(output->arena, &output->image.manifests, written);
+	}
+	return store_fetch_all_deferred(output->store, &layers, err);
+}
+
 static bool write_layout(const struct output *output, const char *name, struct repository **layout,
 			 struct error *err)
 {
-	const struct image *image = &output->build->image;
+	const struct image *image = &output->image;
 
 	return layout_create(output->arena, path_join(output->arena, output->folder, name), layout,
 			     err) &&
@@ -115,7 +137,7 @@ static bool describe_build(const struct output *output, struct error *err)
 }
 
 bool output_write(const struct build_context *ctx, const struct build *build, const struct key *key,
-		  const char *path, struct error *err)
+		  const char *path, enum output_layers layers, struct error *err)
 {
 	AUTO(phase) phase = phase_begin(ctx->reporter, "SBOMs and output");
 	AUTO(staging) staging = { 0 };
@@ -126,7 +148,7 @@ bool output_write(const struct build_context *ctx, const struct build *build, co
 		return false;
 	struct output output = { &scratch, ctx->store, build, key, staging.path };
 
-	if (!write_layout(&output, "image", &image, err) ||
+	if (!choose_layers(&output, layers, err) || !write_layout(&output, "image", &image, err) ||
 	    !write_layout(&output, "evidence", &output.evidence, err) ||
 	    !describe_build(&output, err))
 		return false;

@@ -1,171 +1,65 @@
-#include "builder/build/build.h"
-#include "base/io/staging.h"
+#include "base/memory/map.h"
 #include "base/text/path.h"
-#include "base/text/units.h"
-#include "builder/build/output.h"
-#include "builder/build/reproduce.h"
 #include "cli/command.h"
+#include "cli/commands/build/build_many.h"
 #include "cli/failed_step.h"
-#include "cli/image_operand.h"
 #include "cli/key_flag.h"
-#include "cli/lock_session.h"
 #include "cli/plans.h"
+
+#define MOST_SHARDS 100000
 
 struct build_args {
 	struct failed_step_flags on_failure;
 	struct source_flags source;
-	const char *output, *isolation, *key, *builder_id, *push;
+	const char *output, *isolation, *key, *builder_id, *push, *shard;
+	struct cache_flags cache;
 	bool locked, check_reproducible, no_cache;
 };
 
-/* One recipe of the command line. */
-struct job {
-	const struct plan *plan; /* NULL if it could not be read */
-	const char *output;
-	const struct key *key; /* or NULL */
-	struct build build;
-	struct error failure;
-};
-
-static bool get_lock(struct app *app, const struct build_args *args,
-		     const struct build_context *ctx, struct job *job, struct error *err)
+static bool is_batch(const struct app *app, const struct build_args *args)
 {
-	struct lock_session *session = arena_new(&app->arena, struct lock_session);
-
-	*session = (struct lock_session){ .plan = job->plan,
-					  .ctx = ctx,
-					  .platform_flags = args->source.platforms };
-	/* What is signed or published must come from the lock that people reviewed. */
-	if (args->key || args->push)
-		session->policy = LOCK_ONLY_CREATE;
-	if (args->locked)
-		session->policy = LOCK_REQUIRE_FRESH;
-	if (!lock_session_open(app, session, err) || !lock_session_settle(app, session, err))
-		return false;
-	lock_session_report_changes(app, session);
-	job->build = (struct build){
-		.plan = job->plan,
-		.lock = &session->lock,
-		.lock_text = session->text,
-		.platforms = args->source.platforms.len ? session->options.platforms
-							: session->lock.platforms,
-		.family = &app->family,
-		.facts.builder_id = args->builder_id,
-	};
-	return true;
+	return app->operands.len > 1 || args->shard;
 }
 
-static uint64_t compressed_size(const struct image *image)
+/* In a batch, -o names the folder that holds one folder for each. */
+static bool load_job(struct app *app, const struct build_args *args, struct build_job *job,
+		     struct map *by_name)
 {
-	uint64_t size = 0;
+	struct arena *arena = &app->arena;
 
-	vec_each (manifest, &image->manifests)
-		vec_each (layer, &manifest->layers)
-			size += layer->blob.size;
-	return size;
-}
-
-static bool push(struct app *app, const char *folder, const char *destination,
-		 const char **pushed_as, struct error *err)
-{
-	struct pushed pushed;
-	struct image image;
-
-	if (!image_operand_read(app, arena_printf(&app->arena, "oci:%s", folder), &image, err) ||
-	    !image_operand_push(app, &image, destination, &pushed, err))
-		return fail_within(err, "%s is built, but not pushed", folder);
-	*pushed_as = arena_printf(&app->arena, "%s@%s", pushed.repository,
-				  digest_name(&image.root.blob.digest).text);
-	return true;
-}
-
-/* What a build holds is freed before the next one starts, so @result is all that remains. */
-static bool build_one(struct app *app, const struct build_args *args,
-		      const struct build_context *ctx, struct job *job, cJSON **result,
-		      struct error *err)
-{
-	const struct build *build = &job->build;
-	AUTO(arena) arena = { 0 };
-	const char *pushed_as = NULL;
-
-	if (!staging_check_target(job->output, err) || !get_lock(app, args, ctx, job, err) ||
-	    !build_run(&arena, ctx, &job->build, err) ||
-	    (args->check_reproducible && !reproduce_check(ctx, build, err)) ||
-	    !output_write(ctx, build, job->key, job->output, err))
+	if (!plan_load(app, job->path, &args->source, &job->plan, &job->failure))
 		return false;
-	const struct digest *digest = &build->image.root.blob.digest;
+	const char *name = job->plan->name;
+	const struct build_job *namesake = map_get(by_name, name);
 
-	report(app->reporter, REPORT_NOTE,
-	       "wrote %s: %zu packages, %s in %zu layers; the evidence is %s", job->output,
-	       build->built.items[0]->state->inventory.components.len,
-	       size_format(compressed_size(&build->image)).text,
-	       build->image.manifests.items[0].layers.len, job->key ? "signed" : "unsigned");
-	if (args->push && !push(app, job->output, args->push, &pushed_as, err))
-		return false;
-	if (!app->json)
-		app_print(app, "%s@%s", job->plan->name, digest_name(digest).text);
-	*result = JSON_OBJECT(
-		{ "recipe", json_string(job->plan->path) },
-		{ "name", json_string(job->plan->name) },
-		{ "version", json_string(job->plan->version) }, { "digest", json_digest(digest) },
-		{ "output", json_string(job->output) }, { "signed", json_bool(job->key) },
-		{ "pushed", json_string(pushed_as) },
-		{ "platforms", json_strings(&build->facts.platforms) },
-		{ "cached_stages", json_strings(&build->facts.cached_stages) });
-	return true;
-}
-
-/* With several recipes, -o names the folder that holds one folder for each. */
-static bool load_job(struct app *app, const struct build_args *args, struct job *jobs, size_t index)
-{
-	struct job *job = &jobs[index];
-
-	if (!plan_load(app, app->operands.items[index], &args->source, &job->plan, &job->failure))
-		return false;
-	job->output = args->output && app->operands.len == 1
+	if (namesake)
+		return fail(&job->failure, FAULT_INPUT, "%s also builds an image named \"%s\"",
+			    namesake->plan->path, name);
+	map_put(arena, by_name, name, job);
+	job->output = args->output && !is_batch(app, args)
 			      ? args->output
-			      : path_join(&app->arena, args->output ?: "out", job->plan->name);
-	for (size_t i = 0; i < index; i++)
-		if (streq(jobs[i].output, job->output))
-			return fail(&job->failure, FAULT_INPUT,
-				    "%s also builds an image named \"%s\"", jobs[i].plan->path,
-				    job->plan->name);
+			      : path_join(arena, args->output ?: "out", name);
+	job->destination = args->push && ends_with(args->push, "/")
+				   ? arena_printf(arena, "%s%s", args->push, name)
+				   : args->push;
 	return true;
 }
 
-/* One recipe's failure does not stop the others. The first decides the exit status. */
-static void build_several(struct app *app, const struct build_args *args,
-			  const struct build_context *ctx, struct job *jobs)
+static bool parse_shard(const char *text, struct shard *out, struct error *err)
 {
-	cJSON **results = arena_array(&app->arena, cJSON *, app->operands.len);
-	struct plans plans = { 0 };
+	uint64_t index = 0, count = 1;
+	struct str before, after;
 
-	for (size_t i = 0; i < app->operands.len; i++)
-		vec_push(&app->arena, &plans, jobs[i].plan);
-	const size_t *order = plans_order(&app->arena, &plans);
-
-	for (size_t turn = 0; turn < plans.len; turn++) {
-		size_t i = order[turn];
-		const char *path = app->operands.items[i];
-		struct error *failure = &jobs[i].failure;
-		cJSON *result = NULL;
-
-		report(app->reporter, REPORT_NOTE, "building %s", path);
-		if (failure->fault || !build_one(app, args, ctx, &jobs[i], &result, failure)) {
-			if (!starts_with(failure->message, path))
-				error_prefix(failure, "%s", path);
-			console_show_error(&app->console, failure);
-			app->status = app->status ?: (int)failure->fault;
-			result = JSON_OBJECT({ "recipe", json_string(path) },
-					     { "error", app_error_json(failure) });
-			error_release(failure);
-		}
-		results[i] = result;
+	if (text &&
+	    !(str_cut(str_from(text), '/', &before, &after) && str_to_uint(before, 10, &index) &&
+	      str_to_uint(after, 10, &count) && index < count && count <= MOST_SHARDS)) {
+		fail(err, FAULT_USAGE,
+		     "--shard must be I/N, with I below N and N at most %d, not \"%s\"",
+		     MOST_SHARDS, text);
+		return fail_hint(err, "three shards go from 0/3 to 2/3");
 	}
-	AUTO_JSON all = json_array(results, plans.len);
-
-	if (app->json)
-		app_print_json(app, JSON_OBJECT({ "results", cJSON_Duplicate(all, true) }));
+	*out = (struct shard){ .index = index, .count = count };
+	return true;
 }
 
 /* Before the build, so that a typing mistake does not cost one. */
@@ -177,56 +71,98 @@ static bool check_flags(struct app *app, const struct build_args *args, struct e
 		return fail(err, FAULT_USAGE,
 			    "--builder-id must be a URI, such as "
 			    "https://ci.example.com/images");
-	if (args->push && app->operands.len > 1)
-		return fail(err, FAULT_USAGE, "--push names one image, so it takes one recipe");
-	if (args->push && app->offline)
+	if (!args->push)
+		return true;
+	bool is_namespace = ends_with(args->push, "/");
+
+	if (is_batch(app, args) && !is_namespace) {
+		fail(err, FAULT_USAGE, "--push names one image, so it takes one recipe");
+		return fail_hint(err,
+				 "end it with a slash to push each image beneath it, by its name");
+	}
+	if (app->offline)
 		return fail(err, FAULT_USAGE, "--push needs the network, which --offline forbids");
-	return !args->push || reference_parse(&app->arena, args->push, &reference, err) ||
+	return reference_parse(
+		       &app->arena,
+		       arena_printf(&app->arena, "%s%s", args->push, is_namespace ? "name" : ""),
+		       &reference, err) ||
 	       fail_within(err, "--push");
+}
+
+static bool build_single(struct app *app, struct build_batch *batch, struct error *err)
+{
+	AUTO_JSON result = NULL;
+
+	if (!cache_flags_open(app, batch->cache_flags, batch->cache_keys, &batch->settings.cache,
+			      err) ||
+	    !build_job_run(app, &batch->settings, batch->jobs, &result, err))
+		return false;
+	if (app->json)
+		app_print_json(app, cJSON_Duplicate(result, true));
+	else
+		build_result_print(app, result);
+	return true;
+}
+
+/* The store opens inside the namespaces, so that it can remove what their users leave. */
+static bool open_context(struct app *app, const struct build_args *args, bool needs_sandbox,
+			 struct build_context *out, struct error *err)
+{
+	enum isolation isolation = ISOLATION_NONE;
+
+	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
+	    !app_open_build_context(app, out, err))
+		return false;
+	out->isolation = isolation;
+	out->ignore_cache = args->check_reproducible || args->no_cache;
+	return failed_step_examiner(app, &args->on_failure, &out->examiner, err);
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct build_args *args = arguments;
-	struct job *jobs = arena_array(&app->arena, struct job, app->operands.len);
-	bool needs_sandbox = args->isolation;
-	struct step_examiner *examiner;
-	struct build_context ctx;
+	AUTO(cache_keys) cache_keys = { 0 };
 	AUTO(key) key = { 0 };
-	cJSON *result = NULL;
+	struct build_batch batch = {
+		.settings = { .platform_flags = args->source.platforms,
+			      .key = args->key ? &key : NULL,
+			      .builder_id = args->builder_id,
+			      .is_locked = args->locked,
+			      .checks_reproducibility = args->check_reproducible,
+			      .keeps_no_folder =
+				      args->push && args->cache.from.len && !args->output },
+		.cache_flags = &args->cache,
+		.cache_keys = &cache_keys,
+		.jobs = arena_array(&app->arena, struct build_job, app->operands.len),
+		.most_at_once = args->on_failure.opens_shell ? 1 : app->jobs,
+	};
+	bool needs_sandbox = args->isolation;
+	struct map by_name = { 0 };
 
-	if (!check_flags(app, args, err) ||
-	    !plans_check_count(app->operands.len, &args->source, err) ||
-	    (args->key && !key_flag_load_private(app, args->key, &key, err)))
+	if (!check_flags(app, args, err) || !parse_shard(args->shard, &batch.shard, err) ||
+	    !plans_check_count(app->operands.len, &args->source, err))
 		return false;
-	if (!failed_step_examiner(app, &args->on_failure, &examiner, err))
+	if ((args->key && !key_flag_load_private(app, args->key, &key, err)) ||
+	    !cache_flags_prepare(app, &args->cache, batch.settings.key, &cache_keys, err))
 		return false;
 	for (size_t i = 0; i < app->operands.len; i++) {
-		jobs[i].key = args->key ? &key : NULL;
-		needs_sandbox |= load_job(app, args, jobs, i) && plan_needs_sandbox(jobs[i].plan);
-	}
-	if (app->operands.len == 1 && jobs->failure.fault) {
-		error_move(err, &jobs->failure);
-		return false;
-	}
-	/* The store opens inside the namespaces, so that it can remove what their users leave. */
-	enum isolation isolation = ISOLATION_NONE;
+		struct build_job *job = &batch.jobs[i];
 
-	if ((needs_sandbox && !app_isolate(app, args->isolation, !args->key, &isolation, err)) ||
-	    !app_open_build_context(app, &ctx, err))
+		job->path = app->operands.items[i];
+		needs_sandbox |=
+			load_job(app, args, job, &by_name) && plan_needs_sandbox(job->plan);
+	}
+	if (!is_batch(app, args) && batch.jobs->failure.fault) {
+		error_move(err, &batch.jobs->failure);
 		return false;
-	ctx.examiner = examiner;
-	ctx.isolation = isolation;
-	ctx.ignore_cache = args->check_reproducible || args->no_cache;
-	if (app->operands.len > 1)
-		build_several(app, args, &ctx, jobs);
-	else if (!build_one(app, args, &ctx, jobs, &result, err))
-		return false;
-	else if (app->json)
-		app_print_json(app, result);
-	else
-		json_release(&result);
-	return true;
+	}
+	bool is_built = open_context(app, args, needs_sandbox, &batch.settings.ctx, err) &&
+			(is_batch(app, args) ? build_many(app, &batch, err)
+					     : build_single(app, &batch, err));
+
+	for (size_t i = 0; i < app->operands.len; i++)
+		error_release(&batch.jobs[i].failure);
+	return is_built;
 }
 
 #define ARG(member) offsetof(struct build_args, member)
@@ -236,7 +172,18 @@ static const struct flag flags[] = {
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
 	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "who builds, for the provenance" },
-	{ "push", FLAG_TEXT, ARG(push), "REF", "then copy it, with its evidence, to a registry" },
+	{ "push", FLAG_TEXT, ARG(push), "REF",
+	  "then copy it, with its evidence, to a registry; REF/ adds its name" },
+	{ "cache-from", FLAG_LIST, ARG(cache.from), "REPOSITORY",
+	  "reuse the signed results in a registry" },
+	{ "cache-to", FLAG_TEXT, ARG(cache.to), "REPOSITORY",
+	  "sign this build's results and keep them there" },
+	{ "cache-key", FLAG_LIST, ARG(cache.keys), "PUB",
+	  "whose results to trust (default: the signing key's)" },
+	{ "cache-signing-key", FLAG_TEXT, ARG(cache.signing_key), "KEY",
+	  "sign results with this, and not with --key" },
+	{ "shard", FLAG_TEXT, ARG(shard), "I/N",
+	  "build only this share of the recipes, counted from 0" },
 	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
 	  "build twice without the operation cache, and compare" },
 	{ "no-cache", FLAG_SWITCH, ARG(no_cache), NULL, "run every operation again" },

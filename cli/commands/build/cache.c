@@ -1,4 +1,5 @@
 #include "base/io/file.h"
+#include "base/store/quota.h"
 #include "base/store/upkeep.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
@@ -38,6 +39,8 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 
 	if (!open_whole_store(app, err) || !store_measure(&app->store, &usage, err))
 		return false;
+	uint64_t quota = store_quota(&app->store);
+
 	if (app->json) {
 		app_print_json(
 			app, JSON_OBJECT({ "path", json_string(app->store.path) },
@@ -46,6 +49,7 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 					 { "blobs", tally_json(&usage.blobs) },
 					 { "records", tally_json(&usage.records) },
 					 { "roots", tally_json(&usage.roots) },
+					 { "max_size", quota ? json_int(quota) : NULL },
 					 { "processes", json_int(usage.other_processes) }));
 		return true;
 	}
@@ -55,6 +59,8 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 	if (usage.roots.count)
 		app_print(app, "roots    %" PRIu64 " unpacked for `run`, %s", usage.roots.count,
 			  size_format(usage.roots.size).text);
+	if (quota)
+		app_print(app, "limit    %s", size_format(quota).text);
 	if (usage.other_processes)
 		app_print(app, "in use   by %s",
 			  count_of(&app->arena, usage.other_processes, "running command"));
@@ -113,6 +119,42 @@ const struct command cache_gc_command = {
 	.flags = gc_flags,
 	.args_size = sizeof(struct gc_args),
 	.run = collect,
+};
+
+static bool limit(struct app *app, const void *arguments UNUSED, struct error *err)
+{
+	const char *operand = app->operands.items[0];
+	uint64_t max_size = 0;
+
+	if (!streq(operand, "none") && !(size_parse(operand, &max_size, err) && max_size)) {
+		fail(err, FAULT_USAGE,
+		     "the limit must be a size above zero or \"none\", not \"%s\"", operand);
+		return fail_hint(err, "write it like 20GiB");
+	}
+	if (!app_open_store(app, err) || !store_set_quota(&app->store, max_size, err))
+		return false;
+	if (app->json)
+		app_print_json(app,
+			       JSON_OBJECT({ "path", json_string(app->store.path) },
+					   { "max_size", max_size ? json_int(max_size) : NULL }));
+	else if (max_size)
+		app_print(app, "%s now trims itself to %s", app->store.path,
+			  size_format(max_size).text);
+	else
+		app_print(app, "%s now has no limit", app->store.path);
+	return true;
+}
+
+const struct command cache_limit_command = {
+	.name = "cache limit",
+	.operands = "SIZE",
+	.min_operands = 1,
+	.max_operands = 1,
+	.summary = "Have the store trim itself to a size",
+	.details = "A command that takes it past SIZE trims it when it ends. \"none\" lifts the "
+		   "limit.",
+	.uses = USES_CACHE,
+	.run = limit,
 };
 
 static bool verify(struct app *app, const void *arguments UNUSED, struct error *err)

@@ -98,6 +98,8 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 	struct mirror_list list = mirrors_list(app->fetcher.mirrors);
 	struct strings vendors = shown_urls(app, mirrors_vendors(app->fetcher.mirrors));
 
+	strings_extend(&app->arena, &vendors, mirrors_vendor_registries(app->fetcher.mirrors));
+
 	if (app->json) {
 		cJSON *mirrors = cJSON_CreateArray();
 
@@ -109,7 +111,9 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 		return true;
 	}
 	vec_each (vendor, &vendors)
-		app_print(app, "vendor folder %s", *vendor);
+		app_print(app, "vendor %s %s",
+			  starts_with(*vendor, VENDOR_REGISTRY_PREFIX) ? "repository" : "folder",
+			  *vendor);
 	vec_each (mirror, &list)
 		print_mirror(app, *mirror);
 	if (!list.len && !vendors.len)

@@ -1,6 +1,6 @@
-#include "builder/lock/vendor.h"
 #include "base/text/units.h"
 #include "builder/lock/recording.h"
+#include "builder/lock/vendor_registry.h"
 #include "cli/command.h"
 #include "cli/lock_session.h"
 #include "cli/plans.h"
@@ -11,9 +11,9 @@ struct vendor_args {
 	bool locked;
 };
 
-static bool gather_pins(struct app *app, const struct vendor_args *args,
-			const struct build_context *ctx, const struct plan *plan, struct pins *pins,
-			struct error *err)
+static bool gather_locks(struct app *app, const struct vendor_args *args,
+			 const struct build_context *ctx, const struct plan *plan,
+			 struct vendored_locks *locks, struct error *err)
 {
 	struct lock_session session = {
 		.plan = plan, .ctx = ctx, .policy = args->locked ? LOCK_REQUIRE_FRESH : LOCK_REFRESH
@@ -26,12 +26,29 @@ static bool gather_pins(struct app *app, const struct vendor_args *args,
 	if (!recordings_list_kept(&app->arena, ctx->store, &session.lock, &(struct kept_files){ 0 },
 				  err))
 		return false;
-	vec_each (pin, &session.lock.pins)
-		vec_push(&app->arena, pins, *pin);
-	vec_each (ancestor, &ancestors)
-		vec_each (pin, &family_find(&app->family, *ancestor)->lock.pins)
-			vec_push(&app->arena, pins, *pin);
+	vec_push(&app->arena, locks,
+		 { .name = plan->lock_name, .text = session.text, .pins = session.lock.pins });
+	vec_each (ancestor, &ancestors) {
+		const struct family_member *member = family_find(&app->family, *ancestor);
+
+		vec_push(&app->arena, locks,
+			 { .name = (*ancestor)->lock_name,
+			   .text = member->lock_text,
+			   .pins = member->lock.pins });
+	}
 	return true;
+}
+
+static bool vendor_to_folder(const struct build_context *ctx, const struct vendored_locks *locks,
+			     const char *folder, struct vendoring *out, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct pins pins = { 0 };
+
+	vec_each (lock, locks)
+		vec_each (pin, &lock->pins)
+			vec_push(&scratch, &pins, *pin);
+	return vendor_pins(ctx, &pins, folder, out, err);
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)
@@ -39,7 +56,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct vendor_args *args = arguments;
 	struct build_context ctx;
 	struct plans plans = { 0 };
-	struct pins pins = { 0 };
+	struct vendored_locks locks = { 0 };
+	struct repository *registry = NULL;
 	struct vendoring done;
 
 	if (!args->output) {
@@ -49,17 +67,24 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (!plans_load(app, &app->operands, &args->source, &plans, err) ||
 	    !plans_open_for_locking(app, &plans, args->isolation, &ctx, err))
 		return false;
+	if (starts_with(args->output, VENDOR_REGISTRY_PREFIX) &&
+	    !app_open_repository(app, args->output, true, &registry, err))
+		return false;
 	vec_each (plan, &plans)
-		if (!gather_pins(app, args, &ctx, *plan, &pins, err))
+		if (!gather_locks(app, args, &ctx, *plan, &locks, err))
 			return false;
-	if (!vendor_pins(&ctx, &pins, args->output, &done, err))
+	if (!(registry ? vendor_to_registry(&ctx, &locks, registry, &done, err)
+		       : vendor_to_folder(&ctx, &locks, args->output, &done, err)))
 		return false;
 	if (app->json) {
-		app_print_json(app, JSON_OBJECT({ "folder", json_string(args->output) },
-						{ "files", json_int(done.files) },
-						{ "bytes", json_int(done.size) },
-						{ "added", json_int(done.added) },
-						{ "added_bytes", json_int(done.added_size) }));
+		app_print_json(
+			app,
+			JSON_OBJECT({ "folder", registry ? NULL : json_string(args->output) },
+				    { "repository", registry ? json_string(registry->name) : NULL },
+				    { "files", json_int(done.files) },
+				    { "bytes", json_int(done.size) },
+				    { "added", json_int(done.added) },
+				    { "added_bytes", json_int(done.added_size) }));
 		return true;
 	}
 	app_print(app, "%s holds %s, %s; %zu added now", args->output,
@@ -73,7 +98,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 #define ARG(member) offsetof(struct vendor_args, member)
 
 static const struct flag flags[] = {
-	{ "output", FLAG_TEXT, ARG(output), "DIR", "the vendor folder", 'o' },
+	{ "output", FLAG_TEXT, ARG(output), "DIR", "the vendor folder, or docker://REPOSITORY",
+	  'o' },
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
 	SOURCE_FLAGS,
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
@@ -85,7 +111,7 @@ const struct command vendor_command = {
 	.operands = "RECIPE...",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
-	.summary = "Copy every locked input into a folder that serves as a mirror",
+	.summary = "Copy every locked input into a folder or registry that serves as a mirror",
 	.details =
 		"Files are named by hash and never removed, so many locks can share the folder.\n"
 		"With --mirrors DIR, a build then needs no network.",

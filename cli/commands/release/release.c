@@ -50,7 +50,7 @@ static bool session_open(struct app *app, const struct release_args *args, struc
 static bool open_channel(struct app *app, const struct session *session, const char *name,
 			 struct channel *out, struct error *err)
 {
-	struct registry_settings settings = *image_operand_registry_settings(app);
+	struct registry_settings settings = *app_registry_settings(app);
 
 	settings.will_write = !session->releaser.dry_run;
 	return channel_open(&app->arena, &settings, name, &session->policy, out, err);

@@ -76,8 +76,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (!args->policy)
 		return fail(err, FAULT_USAGE, "name the release keys with --policy FILE");
 	if (!policy_load(&app->arena, args->policy, &policy, err) ||
-	    !channel_open(&app->arena, image_operand_registry_settings(app), app->operands.items[0],
-			  &policy, &channel, err) ||
+	    !channel_open(&app->arena, app_registry_settings(app), app->operands.items[0], &policy,
+			  &channel, err) ||
 	    !channel_audit(&app->arena, &channel, err))
 		return false;
 	if (channel.strangers)
