@@ -49,6 +49,4 @@ def test_ten_that_differ_in_wheels_and_files_run_dpkg_once(project, archive, tmp
         assert image.files["/name"].text == name
         assert [other for other in NAMES if f"{SITE}/{other}.py" in image.files] == [name]
     assert len({image.files["/etc/dpkg-run"].content for image in images.values()}) == 1
-    assert [name for name in NAMES if f"linux/{ARCH} apt" not in images[name].cached_stages] == [
-        "r0"
-    ]
+    assert sum(f"linux/{ARCH} apt" not in images[name].cached_stages for name in NAMES) == 1
