@@ -237,7 +237,7 @@ static cJSON *linux_json(struct arena *arena, const struct bundle *bundle)
 		{ "gidMappings",
 		  bundle->is_rootless ? id_mappings_json(arena, "/proc/self/gid_map") : NULL },
 		{ "resources", bundle->enforced ? NULL : resources_json(bundle) },
-		{ "seccomp", seccomp_profile(bundle->has_own_kernel) },
+		{ "seccomp", seccomp_profile(bundle->has_own_kernel, bundle->dev) },
 		{ "maskedPaths",
 		  TEXTS("/proc/acpi", "/proc/asound", "/proc/kallsyms", "/proc/kcore", "/proc/keys",
 			"/proc/latency_stats", "/proc/sched_debug", "/proc/scsi",

@@ -90,7 +90,18 @@ static cJSON *allow_sockets(int family, cJSON *protocol)
 	return allow("socket", JSON_ARRAY(argument(0, "SCMP_CMP_EQ", family), protocol));
 }
 
-cJSON *seccomp_profile(bool has_own_kernel)
+/* PAM gives up unless it is told what a kernel without auditing would say. */
+static cJSON *pretend_no_audit(void)
+{
+	cJSON *refusal = rule("socket", "SCMP_ACT_ERRNO",
+			      JSON_ARRAY(argument(0, "SCMP_CMP_EQ", AF_NETLINK),
+					 argument(2, "SCMP_CMP_EQ", NETLINK_AUDIT)));
+
+	json_add(refusal, "errnoRet", json_int(EPROTONOSUPPORT));
+	return refusal;
+}
+
+cJSON *seccomp_profile(bool has_own_kernel, bool allows_sudo)
 {
 	/* gVisor answers EPERM in place of ENOSYS, on which glibc gives up making threads. */
 	cJSON *threads = has_own_kernel ? allow("clone3", NULL) : NULL;
@@ -104,6 +115,6 @@ cJSON *seccomp_profile(bool has_own_kernel)
 			  allow("clone",
 				JSON_ARRAY(argument(0, "SCMP_CMP_MASKED_EQ", NAMESPACE_FLAGS))),
 			  allow_sockets(AF_UNIX, NULL), allow_sockets(AF_INET, NULL),
-			  allow_sockets(AF_INET6, NULL),
+			  allow_sockets(AF_INET6, NULL), allows_sudo ? pretend_no_audit() : NULL,
 			  allow_sockets(AF_NETLINK, argument(2, "SCMP_CMP_EQ", NETLINK_ROUTE))) });
 }
