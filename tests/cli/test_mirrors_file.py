@@ -149,6 +149,7 @@ def test_adopt_writes_the_machines_index_with_the_host_of_its_links(project, ser
     project.write("index/simple/pip/index.html", '<a href="https://files.test/p.whl#sha256=0">')
     index = serve(project.path / "index")
     project.write("bin/python3", f"#!/bin/sh\necho index_url={index.url}/simple\n").chmod(0o755)
+    project.mirrors_file.unlink()
     project.run("mirrors", "adopt", env={"PATH": str(project.path / "bin")})
     pypi = tomllib.loads(project.mirrors_file.read_text())["mirror"]["pypi"]
     assert (pypi["urls"], pypi["hosts"]) == ([f"{index.url}/simple"], ["https://files.test"])

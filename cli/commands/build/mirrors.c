@@ -143,7 +143,7 @@ static void note_end_of_adoption(struct app *app)
 {
 	report(app->reporter, REPORT_NOTE,
 	       "with a mirrors file, only what it lists is approved: nothing is adopted "
-	       "from apt, pip or npm, unless you run `imgbuild mirrors adopt`");
+	       "from this machine, unless you run `imgbuild mirrors adopt`");
 }
 
 static bool add(struct app *app, const void *arguments, struct error *err)
@@ -234,13 +234,12 @@ static bool adopt(struct app *app, const void *arguments UNUSED, struct error *e
 	struct strings names = { 0 };
 	const char *path;
 
-	if (!file_to_edit(app, &path, err) || !app_open_fetcher(app, err))
+	/* The machine's own stand in for the file's, which need not exist yet. */
+	if (!file_to_edit(app, &path, err) ||
+	    !mirrors_open(&app->mirrors_arena, NULL, getenv, NULL, &app->fetcher.mirrors, err) ||
+	    !app_open_fetcher(app, err))
 		return false;
-	struct fetcher machine = app->fetcher;
-
-	if (!mirrors_open(&app->mirrors_arena, NULL, getenv, NULL, &machine.mirrors, err))
-		return false;
-	const struct mirror_list list = mirrors_list(machine.mirrors);
+	const struct mirror_list list = mirrors_list(app->fetcher.mirrors);
 
 	vec_each (mirror, &list) {
 		struct mirror_addition addition = {
@@ -251,7 +250,7 @@ static bool adopt(struct app *app, const void *arguments UNUSED, struct error *e
 		};
 		AUTO(error) unread = { 0 };
 
-		if (!link_hosts(&app->arena, &machine, *mirror, &addition.hosts, &unread))
+		if (!link_hosts(&app->arena, &app->fetcher, *mirror, &addition.hosts, &unread))
 			report(app->reporter, REPORT_WARNING,
 			       "cannot tell where the links of \"%s\" lead: %s", addition.name,
 			       unread.message);
@@ -266,7 +265,7 @@ static bool adopt(struct app *app, const void *arguments UNUSED, struct error *e
 const struct command mirrors_adopt_command = {
 	.name = "mirrors adopt",
 	.operands = "",
-	.summary = "Approve the mirrors that this machine's apt, pip and npm use",
+	.summary = "Approve the mirrors that this machine's apt, pip, npm and conda use",
 	.details = "Writes them to the mirrors file in force, or starts your own. One page of each "
 		   "index is read, to approve the hosts that its links lead to.",
 	.uses = USES_CACHE | USES_MIRRORS,
