@@ -13,6 +13,7 @@ from support.server import Server
 pytest_plugins = [
     "support.pinned",
     "support.recording",
+    "support.podman",
     "support.registry",
     "support.registry_front",
     "support.quirky_registry",

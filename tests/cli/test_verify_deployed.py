@@ -2,16 +2,14 @@
 
 import json
 import os
-import shutil
 import stat
 import struct
-import tempfile
 
 import pytest
 
 from support.debian import Deb, recipe
 from support.gate import FAILING, KEYS, POLICY, TWO_PLATFORMS, files_recipe, pod, pods
-from support.machine import needs_root, sh, tool
+from support.machine import needs_root, sh
 
 OTHER = "sha256:" + "1" * 64
 WITH_CONTRACT = files_recipe(
@@ -289,18 +287,6 @@ def test_a_rootfs_that_cannot_be_read_is_an_error(gate, path):
         "verify", "out", "--key", "build.pub", "--rootfs", path, status=3
     ).stderr
     assert f"{path}: " in said
-
-
-@pytest.fixture
-def podman():
-    """One with storage of its own, in a folder whose name is short enough for it."""
-    folder = tempfile.mkdtemp()
-    command = [tool("podman"), f"--root={folder}/root", f"--runroot={folder}/run"]
-    command += [f"--tmpdir={folder}/tmp", "--storage-driver=vfs", "--runtime", tool("runc")]
-    command += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
-    yield lambda *words: sh(*command, *words).stdout
-    sh(*command, "rm", "--all", "--force", "--time=0")
-    shutil.rmtree(folder)
 
 
 @needs_root

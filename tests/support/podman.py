@@ -1,0 +1,20 @@
+"""podman, as a function from its arguments to its output."""
+
+import shutil
+import tempfile
+
+import pytest
+
+from support.machine import sh, tool
+
+
+@pytest.fixture
+def podman():
+    """One with storage of its own, in a folder whose name is short enough for it."""
+    folder = tempfile.mkdtemp()
+    command = [tool("podman"), f"--root={folder}/root", f"--runroot={folder}/run"]
+    command += [f"--tmpdir={folder}/tmp", "--storage-driver=vfs", "--runtime", tool("runc")]
+    command += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
+    yield lambda *words, **options: sh(*command, *words, **options).stdout
+    sh(*command, "rm", "--all", "--force", "--time=0")
+    shutil.rmtree(folder)
