@@ -263,6 +263,16 @@ def test_a_bases_trigger_is_held_to_the_same_rules(docker, hub, tmp_path):
         assert f"Dockerfile:1: the base's ONBUILD {trigger}" in said and words in said
 
 
+@pytest.mark.parametrize(
+    ("year", "epoch"), [("2024", 1704067200), ("1970", TREE_MTIME), ("2999", TREE_MTIME)]
+)
+def test_the_epoch_is_the_bases_date(docker, project, hub, tmp_path, year, epoch):
+    created = f"{year}-01-01T00:00:00.123456789Z"
+    publish(hub, "library/dated", year, [tiny_layer()], CONFIG, tmp_path / year, created=created)
+    docker.build(f"FROM dated:{year}\n")
+    assert project.lock("Dockerfile.lock")["epoch"] == epoch
+
+
 def test_the_platform_arguments_follow_the_target_and_never_the_host(docker):
     text = """\
         FROM --platform=$BUILDPLATFORM scratch AS last

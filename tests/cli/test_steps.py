@@ -185,7 +185,9 @@ def test_a_steps_commits_are_reproducible_and_its_stashes_stay(project, archive)
         GIT_COMMITTER_DATE="@2000000000 +0100" git checkout -qb other
         """
     look = "cd /r && git stash list --format=%ct > /seen && git reflog -1 --date=raw >> /seen"
-    image = project.build(recipe("clients", rest=step("run", "make", script) + step("run", "look", look)))
+    image = project.build(
+        recipe("clients", rest=step("run", "make", script) + step("run", "look", look))
+    )
     epoch = project.lock()["epoch"]
     first, second, moved = image.files["/seen"].text.splitlines()
     assert first == second == str(epoch)

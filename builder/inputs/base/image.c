@@ -7,6 +7,7 @@
  */
 #include "oci/image/image.h"
 #include "base/text/path.h"
+#include "base/text/units.h"
 #include "builder/inputs/base/base.h"
 #include "builder/installed.h"
 #include "builder/prefetch.h"
@@ -14,6 +15,8 @@
 #include "oci/tree/content.h"
 #include "sbom/metadata/dpkg_database.h"
 #include "sbom/purl.h"
+
+#include <time.h>
 
 static bool request(struct arena *arena, const void *config, const struct promises *promises UNUSED,
 		    struct strings *lines, struct error *err UNUSED)
@@ -173,6 +176,16 @@ static const struct pin *kept_root(const struct base_reference *base,
 	return find_root(resolution->arena, base, &new) ?: find_root(resolution->arena, base, &old);
 }
 
+/* Reproducible bases often claim 1970, and package scripts ignore a date that is still to come. */
+static int64_t usable_date(const char *created)
+{
+	int64_t date;
+
+	if (!created || !time_parse(created, &date))
+		return 0;
+	return date > TREE_MTIME && date <= time(NULL) ? date : 0;
+}
+
 static bool resolve(const void *config, struct resolution *resolution, struct error *err)
 {
 	const struct base_reference *base = config;
@@ -193,6 +206,8 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 				 err))
 		return fail_in_base(base, err);
 	resolution->pins = make_pins(arena, base, &root, &manifest);
+	if (resolution->plan->dockerfile)
+		resolution->release_date = usable_date(manifest.created);
 	return true;
 }
 
