@@ -133,6 +133,19 @@ static bool take_command(struct app *app, struct strings *words, const struct co
 	return *out || strings_contain(words, "--help") || fail_unknown_command(app, name, err);
 }
 
+/* Flags of `docker build`, whose nearest name here would do something else. */
+static const struct {
+	const char *name, *hint;
+} docker_flags[] = {
+	{ "--build-context",
+	  "name an image in FROM or --from, or move the files into the context" },
+	{ "--load", "`imgbuild export --format docker-archive` writes what `docker load` reads" },
+	{ "--network", "a step's downloads always go through the mirrors" },
+	{ "--progress", "--verbose shows all that the steps print" },
+	{ "--pull", "the lock pins each base, and `imgbuild lock --update` moves it" },
+	{ "--ssh", "use an https:// URL, and give its mirror the credentials" },
+};
+
 static bool fail_unknown_flag(struct app *app, const struct command *command,
 			      const struct bound_flags *flags, const char *word, struct error *err)
 {
@@ -144,6 +157,9 @@ static bool fail_unknown_flag(struct app *app, const struct command *command,
 	const char *near = suggest(&app->arena, name, &names);
 
 	fail(err, FAULT_USAGE, "%s has no flag %s", command->name, name);
+	for (size_t i = 0; streq(command->name, "build") && i < ARRAY_LEN(docker_flags); i++)
+		if (streq(name, docker_flags[i].name))
+			return fail_hint(err, "%s", docker_flags[i].hint);
 	if (!near && strstr(command->operands ?: "", "[-- "))
 		return fail_hint(err, "a command and its own flags go after --");
 	return near ? fail_hint(err, "did you mean %s?", near)

@@ -1,8 +1,11 @@
 #include "cli/plans.h"
 
 #include "base/io/file.h"
+#include "base/text/path.h"
 #include "builder/dockerfile/dockerfile.h"
 #include "builder/recipe/recipe.h"
+
+#include <limits.h>
 
 static bool load_recipe(struct app *app, const char *path, const struct source_flags *flags,
 			const struct plan **out, struct error *err)
@@ -79,6 +82,23 @@ bool plans_load(struct app *app, const struct strings *paths, const struct sourc
 		vec_push(&app->arena, out, plan);
 	}
 	return true;
+}
+
+bool plans_find_output(struct app *app, const char **operand, struct error *err)
+{
+	const char *path = *operand;
+	char context[PATH_MAX];
+
+	if (!dockerfile_is_named(path) || !file_exists(path) || file_is_folder(path))
+		return true;
+	const char *name = dockerfile_image_name(&app->arena,
+						 realpath(path_parent(&app->arena, path), context));
+
+	*operand = path_join(&app->arena, "out", name);
+	if (file_is_folder(*operand))
+		return true;
+	fail(err, FAULT_INPUT, "%s has not been built into %s", path, *operand);
+	return fail_hint(err, "run `imgbuild %s`, or name the folder that its build wrote", path);
 }
 
 /* A plan has more ancestors than any of those has. */

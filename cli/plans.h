@@ -1,5 +1,4 @@
-/* The recipes and Dockerfiles that a command line names, as `build`, `lock` and `vendor` all take
- * them. */
+/* The recipes and Dockerfiles that a command line names. */
 #pragma once
 
 #include "cli/source_flags.h"
@@ -14,6 +13,9 @@ MUST_CHECK bool plans_load(struct app *app, const struct strings *paths,
 /* Fails if a flag is given that cannot serve @count images. */
 MUST_CHECK bool plans_check_count(size_t count, const struct source_flags *flags,
 				  struct error *err);
+
+/* Turns a Dockerfile's path into the folder that a plain build of it wrote. Others stay. */
+MUST_CHECK bool plans_find_output(struct app *app, const char **operand, struct error *err);
 
 /* Indexes into @plans, with each plan after those that it is built on. A plan may be NULL. */
 const size_t *plans_order(struct arena *arena, const struct plans *plans);

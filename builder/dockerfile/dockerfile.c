@@ -44,7 +44,7 @@ const char *dockerfile_find(struct arena *arena, const char *folder)
 }
 
 /* Its letters and digits, with a dash for whatever lies between them. */
-static const char *name_after_folder(struct arena *arena, const char *folder)
+const char *dockerfile_image_name(struct arena *arena, const char *folder)
 {
 	struct str rest = str_from(lowercase(arena, str_from(path_name(folder ?: ""))));
 	struct strings words = { 0 };
@@ -67,7 +67,7 @@ static bool name_image(struct arena *arena, const struct document *document, str
 	plan->version = DEFAULT_TAG;
 	plan->is_untitled = !tag;
 	if (!tag) {
-		plan->name = name_after_folder(arena, document->context.path);
+		plan->name = dockerfile_image_name(arena, document->context.path);
 		return true;
 	}
 	if (!(reference_names_host(tag) ? reference_parse : reference_parse_path)(arena, tag,

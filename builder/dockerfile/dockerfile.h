@@ -8,6 +8,8 @@
 bool dockerfile_is_named(const char *path);
 /* The Dockerfile or Containerfile in @folder, or NULL. */
 const char *dockerfile_find(struct arena *arena, const char *folder);
+/* What an image is called without a tag. @folder is the real path of its context, or NULL. */
+const char *dockerfile_image_name(struct arena *arena, const char *folder);
 
 /* The context is the reader's, or else the file's own folder. Fails with FAULT_INPUT. */
 MUST_CHECK bool dockerfile_load(struct arena *arena, const struct source_reader *reader,

@@ -196,6 +196,8 @@ def test_a_cache_mount_starts_empty_every_time(docker):
     first = docker.build(f"FROM tiny:1\n{step}{step}")
     assert first.files["/seen"].text == ""
     assert docker.build(None, "--no-cache").digest == first.digest
+    said = docker.refuse(f"FROM tiny:1\n{step}RUN --mount=type=cache,target=/c cat /c/file\n", 6)
+    assert "the cache at /c starts empty" in said
 
 
 @needs_root

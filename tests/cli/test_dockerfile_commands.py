@@ -122,6 +122,17 @@ def test_why_leads_to_the_line(docker, project):
         assert f"Dockerfile:{line}" in project.run("why", "out", path).stdout
 
 
+def test_why_takes_the_dockerfile_for_its_image(project):
+    project.write("app/Dockerfile", "FROM scratch\nCOPY Dockerfile /a\n")
+    why = ("why", "app/Dockerfile", "/a")
+    assert "has not been built into out/app" in project.run(*why, status=3).stderr
+    project.run("app/Dockerfile")
+    result = project.run(*why)
+    assert "Dockerfile:2: COPY" in result.stdout and not result.stderr
+    project.write("app/Dockerfile", "FROM scratch\n\nCOPY Dockerfile /a\n")
+    assert "as it is now" in project.run(*why).stderr
+
+
 @needs_root
 def test_no_cache_runs_every_step_again(docker):
     docker.build("FROM tiny:1\nRUN touch /a\n")
@@ -134,6 +145,7 @@ def test_no_cache_runs_every_step_again(docker):
     [
         ("build empty", 3, "has no Dockerfile"),
         ("Dockerfile --target b", 3, "it has a"),
+        ("Dockerfile --pull", 2, "lock --update"),
         ("Dockerfile -t Upper", 3, "--tag"),
         ("Dockerfile --compression xz", 2, "gzip or zstd"),
         ("Dockerfile --secret hunter2", 2, "id=ID,src=FILE"),

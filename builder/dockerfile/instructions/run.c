@@ -221,6 +221,14 @@ static bool find_script(const struct evaluation *now, struct step *step, const c
 	return mount_script(now, *out, script, step, err);
 }
 
+/* In Docker an earlier step could have left something there, and some files count on that. */
+static bool advise_on_cache(const char *target, struct error *err)
+{
+	if (!target || err->hint || !streq(err->reason, "exit"))
+		return false;
+	return fail_hint(err, "the cache at %s starts empty in every step", target);
+}
+
 bool run_may_download(const struct instruction *instruction)
 {
 	return !streq(instruction_flag(instruction, "network"), "none");
@@ -231,6 +239,7 @@ bool apply_run(const struct evaluation *now, struct error *err)
 	const struct instruction *instruction = now->instruction;
 	const struct strings mounts = instruction_flags(now->arena, instruction, "mount");
 	const struct image_config *config = &now->state->config;
+	const char *cache = NULL;
 	struct step step = {
 		.name = now->line->name,
 		.location = { .file = now->document->file.path, .line = instruction->line },
@@ -250,6 +259,8 @@ bool apply_run(const struct evaluation *now, struct error *err)
 		if (!run_mount_parse(&now->variables->expander, *text, &mount, err) ||
 		    !add_mount(now, &mount, &step, err))
 			return false;
+		if (mount.type == RUN_MOUNT_CACHE)
+			cache = mount.target;
 	}
 	if (!instruction->is_json) {
 		const char *script;
@@ -258,5 +269,5 @@ bool apply_run(const struct evaluation *now, struct error *err)
 			return false;
 		step.command.argv = evaluate_in_shell(now, script);
 	}
-	return step_apply(now->state, &step, err);
+	return step_apply(now->state, &step, err) || advise_on_cache(cache, err);
 }

@@ -1,6 +1,8 @@
 #include "audit/trace.h"
+#include "base/text/text.h"
 #include "cli/audit_operand.h"
 #include "cli/command.h"
+#include "cli/plans.h"
 #include "cli/report/table.h"
 
 #define MOST_DEPENDENTS_SHOWN 6
@@ -97,21 +99,39 @@ static void show(struct app *app, const struct trace *trace)
 	show_other_dependents(app, trace);
 }
 
+/* The lines that are cited are those in the image's evidence. */
+static void warn_if_edited(struct app *app, const struct sources *sources, const char *image)
+{
+	const char *path = app->operands.items[0];
+	AUTO(error) ignored = { 0 };
+	struct str text;
+
+	if (!sources->files.len ||
+	    !text_read_file(&app->arena, path, sources->files.items->text.len * 4, &text,
+			    &ignored) ||
+	    !str_eq(text, sources->files.items->text))
+		report(app->reporter, REPORT_WARNING, "%s was not built from %s as it is now",
+		       image, path);
+}
+
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct why_args *args = arguments;
-	const char *query = app->operands.items[1];
+	const char *image = app->operands.items[0], *query = app->operands.items[1];
 	struct arena *arena = &app->arena;
 	struct snapshot snapshot;
 	struct sources sources;
 	struct traces traces;
 
-	if (!audit_operand_read(app, app->operands.items[0], args->platform, &snapshot, err) ||
+	if (!plans_find_output(app, &image, err) ||
+	    !audit_operand_read(app, image, args->platform, &snapshot, err) ||
 	    !sources_read(arena, &snapshot, &sources, err))
 		return false;
 	if (*query == '/' && !snapshot.manifest)
 		return fail(err, FAULT_USAGE, "only an image has paths, and %s is not one",
 			    snapshot.label);
+	if (image != app->operands.items[0])
+		warn_if_edited(app, &sources, image);
 	if (*query == '/' && !(app_open_store(app, err) &&
 			       snapshot_read_files(arena, &snapshot, &app->store, app->jobs, err)))
 		return false;
@@ -143,7 +163,8 @@ const struct command why_command = {
 	.max_operands = 2,
 	.summary = "Trace a file or a package back to the recipe line that brought it",
 	.details =
-		"A PATH starts with \"/\". A PACKAGE is NAME, NAME@VERSION, TYPE:NAME or a purl.",
+		"A PATH starts with \"/\". A PACKAGE is NAME, NAME@VERSION, TYPE:NAME or a purl.\n"
+		"A Dockerfile stands for the image that it was built into, in out/.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct why_args),
