@@ -156,7 +156,8 @@ def test_tool_caches_go_only_where_a_step_wrote_them(project, archive):
     stage += step(
         "stage.tools.run",
         "fill",
-        f"mkdir -p /env/pkgs/cache /env/conda-meta && {noise} /env/pkgs/cache/state && echo kept > /env/tool",
+        f"mkdir -p /env/pkgs/cache /env/conda-meta && {noise} /env/pkgs/cache/state && "
+        "echo kept > /env/tool",
     )
     files = '[[file]]\npath = "/env"\nstage = "tools"\nsource = "/env"\n'
     files += '[[file]]\npath = "/root/.cache/pip/own"\ntext = "own"\n'
@@ -192,3 +193,14 @@ def test_a_steps_commits_are_reproducible_and_its_stashes_stay(project, archive)
     first, second, moved = image.files["/seen"].text.splitlines()
     assert first == second == str(epoch)
     assert f"HEAD@{{{epoch} +0000}}: checkout" in moved
+
+
+def test_a_crontabs_heading_loses_the_time_of_the_build(project, archive):
+    table = "# DO NOT EDIT\n# (- installed on {})\n* * * * * job installed on Monday\n"
+    write = f"printf '{table.format('Sat Dec 26 10:00:00 2020')}' > /var/spool/cron/crontabs/root"
+    image = project.build(
+        recipe(rest=step("run", "cron", f"mkdir -p /var/spool/cron/crontabs && {write}"))
+    )
+    assert image.files["/var/spool/cron/crontabs/root"].text == table.format(
+        image.config["created"]
+    )

@@ -2,6 +2,7 @@
 #include "builder/inputs/step/cleanup.h"
 
 #include "base/text/path.h"
+#include "base/text/units.h"
 #include "builder/inputs/apt/install/cleanup.h"
 #include "builder/inputs/apt/install/keystore.h"
 #include "builder/inputs/step/git_index.h"
@@ -15,6 +16,7 @@ enum action {
 	EMPTY,
 	SETTLE_BYTECODE,
 	RESET_REFLOG_DATES,
+	RESET_CRONTAB_DATE,
 	RESET_GIT_INDEX,
 	RESET_KEYSTORE_DATES,
 };
@@ -56,6 +58,7 @@ static const struct rule {
 	{ "/**/.git/**/logs/refs/**", RESET_REFLOG_DATES },
 	{ "/**/.git/index", RESET_GIT_INDEX },
 	{ "/**/.git/modules/**/index", RESET_GIT_INDEX },
+	{ "/var/spool/cron/crontabs/*", RESET_CRONTAB_DATE },
 	{ "/**/__pycache__/*.pyc", SETTLE_BYTECODE },
 	{ JAVA_CERTIFICATES, RESET_KEYSTORE_DATES },
 };
@@ -142,6 +145,23 @@ static struct str reflog_at(struct arena *arena, struct str reflog, int64_t epoc
 	return buf_keep(arena, &out);
 }
 
+/* crontab(1) writes "# (FILE installed on DATE)" as the second line. */
+static struct str crontab_at(struct arena *arena, struct str table, int64_t epoch)
+{
+	const char *mark = " installed on ";
+	struct str rest = table, line;
+
+	if (!str_next_line(&rest, &line) || !str_next_line(&rest, &line) ||
+	    !str_eat_prefix(&line, "# ("))
+		return table;
+	const char *date = memmem(line.ptr, line.len, mark, strlen(mark));
+
+	if (!date)
+		return table;
+	return str_from(arena_printf(arena, "%.*s%s%s)\n%.*s", (int)(date - table.ptr), table.ptr,
+				     mark, time_format(epoch).text, STR_ARG(rest)));
+}
+
 static bool tidy_file(struct image_state *state, const struct tree_entry *file, enum action action,
 		      struct error *err)
 {
@@ -153,6 +173,8 @@ static bool tidy_file(struct image_state *state, const struct tree_entry *file, 
 		return false;
 	if (action == SETTLE_BYTECODE)
 		return settle_bytecode(state, file, content, err);
+	if (action == RESET_CRONTAB_DATE)
+		content = crontab_at(&scratch, content, state->lock->epoch);
 	if (action == RESET_REFLOG_DATES)
 		content = reflog_at(&scratch, content, state->lock->epoch);
 	if ((action == RESET_GIT_INDEX && !git_index_reset(&scratch, content, &content)) ||
