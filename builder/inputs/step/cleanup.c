@@ -151,8 +151,8 @@ static struct str crontab_at(struct arena *arena, struct str table, int64_t epoc
 	const char *mark = " installed on ";
 	struct str rest = table, line;
 
-	if (!str_next_line(&rest, &line) || !str_next_line(&rest, &line) ||
-	    !str_eat_prefix(&line, "# ("))
+	str_next_line(&rest, &line);
+	if (!str_next_line(&rest, &line) || !str_eat_prefix(&line, "# ("))
 		return table;
 	const char *date = memmem(line.ptr, line.len, mark, strlen(mark));
 
