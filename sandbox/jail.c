@@ -146,14 +146,18 @@ static void set_up_namespaces(const struct jail_plan *plan)
 		"open the recorder's ports");
 }
 
-static void drop_privileges(const struct identity *user)
+static void drop_privileges(const struct jail_plan *plan)
 {
+	/* Even `nginx -t` binds its ports. */
+	const uint32_t bound =
+		KEPT_CAPABILITIES | (plan->has_docker_rights ? 1U << CAP_NET_BIND_SERVICE : 0);
+	const struct identity *user = plan->user;
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	uint32_t kept = user->uid ? 0 : KEPT_CAPABILITIES;
+	uint32_t kept = user->uid ? 0 : bound;
 	struct __user_cap_data_struct sets[2] = { { .effective = kept, .permitted = kept } };
 
 	for (unsigned capability = 0; capability < 64; capability++)
-		if (!((uint64_t)KEPT_CAPABILITIES >> capability & 1))
+		if (!((uint64_t)bound >> capability & 1))
 			require(prctl(PR_CAPBSET_DROP, capability) == 0 || errno == EINVAL,
 				"drop capabilities");
 	require(syscall(SYS_setgroups, user->groups.len, user->groups.items) == 0 &&
@@ -205,10 +209,10 @@ static void start_command(const struct jail_plan *plan)
 		"limit open files");
 	/* Without no_new_privs, only a process that still has its capabilities may load a filter.
 	 */
-	require((plan->allows_setuid || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) &&
+	require((plan->has_docker_rights || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) &&
 			prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
 		"load the seccomp filter");
-	drop_privileges(plan->user);
+	drop_privileges(plan);
 	require(chdir(plan->workdir) == 0, "enter the working folder");
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);

@@ -35,7 +35,7 @@ struct jail_plan {
 	bool on_one_cpu;
 	const char *emulator; /* from emulator_prepare() */
 	uint64_t open_files;  /* zero leaves the limit as it is */
-	bool has_terminals, allows_setuid;
+	bool has_terminals, has_docker_rights;
 	bool is_interactive; /* its input is a terminal, which it also writes to and controls */
 	struct jail_mount *mounts;
 	size_t mount_count;

@@ -143,8 +143,8 @@ static bool make_plan(struct arena *arena, const struct sandbox *sandbox,
 		.emulator = sandbox->emulator,
 		.is_varied = settings->is_varied,
 		.has_terminals = command->is_like_container,
-		.allows_setuid =
-			command->allows_setuid && settings->isolation == ISOLATION_NAMESPACES,
+		.has_docker_rights =
+			command->has_docker_rights && settings->isolation == ISOLATION_NAMESPACES,
 	};
 	if (settings->is_uniform && !responder_compile(arena, &plan->handed_over, err))
 		return false;

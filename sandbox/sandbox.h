@@ -96,8 +96,8 @@ struct sandbox_command {
 	 * variables that make Python and git reproducible.
 	 */
 	bool is_like_container;
-	/* A setuid program, such as sudo, gains what root would have. Passed over likewise. */
-	bool allows_setuid;
+	/* Root may bind low ports, and setuid programs such as sudo work. Needs namespaces too. */
+	bool has_docker_rights;
 };
 
 /*

@@ -173,7 +173,7 @@ def test_a_step_may_gain_privileges_but_only_those_of_root(docker):
     files = docker.build("FROM tiny:1\nUSER agent\nRUN cp /proc/self/status /tmp/status\n").files
     status = dict(line.split(":\t") for line in files["/tmp/status"].text.splitlines())
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("0", "2")
-    assert (int(status["CapEff"], 16), int(status["CapBnd"], 16)) == (0, 0x800000FB)
+    assert (int(status["CapEff"], 16), int(status["CapBnd"], 16)) == (0, 0x800004FB)
 
 
 @needs_root

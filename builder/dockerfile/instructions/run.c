@@ -250,7 +250,7 @@ bool apply_run(const struct evaluation *now, struct error *err)
 			     .user = config->user,
 			     .workdir = evaluate_path(now, "."),
 			     .is_like_container = true,
-			     .allows_setuid = true },
+			     .has_docker_rights = true },
 	};
 
 	vec_each (text, &mounts) {
