@@ -275,6 +275,35 @@ def test_solving_keeps_pins_until_they_must_move(project, channel):
     assert "cannot satisfy app, nosuch" in said and "does not exist" in said
 
 
+def test_the_first_channel_that_has_a_package_serves_it(project, channel, tmp_path, serve):
+    def redirect(handler):
+        if handler.path.startswith("/moved"):
+            return False
+        handler.send_response(302)
+        handler.send_header("Location", f"/moved{handler.path}")
+        handler.send_header("Content-Length", "0")
+        handler.end_headers()
+        return True
+
+    lib, app = Package("lib", "1"), Package("app", depends=["lib"])
+    channel.publish(lib)
+    Channel(tmp_path / "bio/moved").publish(app, Package("lib", "2"))
+    server = serve(tmp_path / "bio")
+    server.intercept = redirect
+    project.approve("bio", server.url)
+    mirrors = 'mirrors = ["conda", "bio"]\n'
+    project.build(solved("app") + mirrors)
+    pins = project.lock()["package"]
+    assert [(p["mirror"], p["version"]) for p in pins] == [("bio", "1.0"), ("conda", "1")]
+
+    (project.path / "recipe.lock").unlink()
+    project.write(
+        "list.txt", explicit_list(lib, app).replace(app.url, app.url.replace("main", "bio"))
+    )
+    image = project.build(f'{IMAGE}[conda]\nbytecode = false\nlockfile = "list.txt"\n{mirrors}')
+    assert project.lock()["package"] == pins and "warning" not in image.result.stderr
+
+
 def test_the_solver_sees_the_image_and_not_the_machine(project, channel, tmp_path):
     needs = {"2": "__cuda", "3": "__glibc >=2.28", "4": "__archspec 1 x86_64_v2"}
     channel.publish(Package("a", "1"), *(Package("a", v, depends=[n]) for v, n in needs.items()))

@@ -163,3 +163,11 @@ def test_provenance_that_is_silent_does_not_pass(gate):
     gate.evidence().rewrite(PROVENANCE, '"gitRepositories"', '"other"', key="build")
     (gate.path / "out/provenance.json").unlink()
     assert "does not say that" in gate.rejects("out", policy=STRICT)
+
+
+def test_a_dockerfiles_repository_is_examined_too(docker, app):
+    folder = docker.project.path
+    sh("git", "clone", app.path.as_uri(), folder / "clone", env=GIT_ENV)
+    git_in(folder / "clone")("reset", "--hard", app.pinned)
+    (found,) = stated(docker.build("FROM scratch\nCOPY clone /testbed\n"))
+    assert (found["path"], found["leftovers"]) == ("/testbed/.git", "found")

@@ -17,7 +17,7 @@ dependencies = ["six"]
 [tool.setuptools_scm]
 """,
     "src/halves.py": "import six\n\n\ndef half(number):\n    return number // 2\n",
-    "tests/test_half.py": "from halves import half\n\n\ndef test_odd():\n    assert half(3) == 1.5\n",
+    "tests/test_half.py": "from halves import half\n\n\ndef test():\n    assert half(3) == 1.5\n",
 }
 
 

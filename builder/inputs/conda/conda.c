@@ -28,7 +28,7 @@ static bool needs_sandbox(const void *config)
 
 static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
 {
-	strings_push(arena, names, ((const struct conda_config *)config)->mirror);
+	strings_extend(arena, names, &((const struct conda_config *)config)->mirrors);
 }
 
 /* Of what it says, so that neither line ends nor the host in its URLs make the lock stale. */
@@ -55,7 +55,7 @@ static bool request(struct arena *arena, const void *config, const struct promis
 		return false;
 	const struct digest digest = digest_of_files(&import.files);
 
-	strings_pushf(arena, lines, "mirror %s", conda->mirror);
+	strings_pushf(arena, lines, "mirror %s", strings_join(arena, &conda->mirrors, " "));
 	if (import.is_explicit)
 		strings_pushf(arena, lines, "lockfile %s %.16s", conda->lockfile->string,
 			      digest_hex(&digest).text);

@@ -33,13 +33,14 @@ static bool check_prefix(const struct conda_config *conda, struct error *err)
 bool conda_config_parse(const struct table_scope *scope, const struct toml *table,
 			struct conda_config *out, struct error *err)
 {
-	const char *lockfile = NULL, *owner = NULL;
+	const char *lockfile = NULL, *owner = NULL, *mirror = "conda";
 	const struct toml_field fields[] = {
 		{ "packages", read_specs, &out->specs },
 		{ "lockfile", TOML_TEXT(&lockfile) },
 		{ "environment", TOML_TEXT(&out->environment) },
 		{ "prefix", TOML_IMAGE_PATH(&out->prefix) },
-		{ "mirror", TOML_TEXT(&out->mirror) },
+		{ "mirror", TOML_TEXT(&mirror) },
+		{ "mirrors", TOML_TEXTS(&out->mirrors) },
 		{ "scripts", TOML_TEXTS(&out->scripts) },
 		{ "bytecode", TOML_FLAG(&out->bytecode) },
 		{ "owner", TOML_USER(&owner) },
@@ -51,13 +52,17 @@ bool conda_config_parse(const struct table_scope *scope, const struct toml *tabl
 		.lockfile = toml_get(table, "lockfile"),
 		.root = scope->local_root(scope, toml_get(table, "lockfile") ?: table),
 		.prefix = "/opt/conda",
-		.mirror = "conda",
 		.bytecode = true,
 		.image = scope->settings,
 		.has_python_table = toml_get(scope->tables, "python"),
 	};
 	if (!toml_read(scope->arena, table, fields, err) || !check_prefix(out, err))
 		return false;
+	if (toml_get(table, "mirror") && out->mirrors.len)
+		return toml_fail(toml_get(table, "mirror"), err,
+				 "give either \"mirror\" or \"mirrors\"");
+	if (!out->mirrors.len)
+		strings_push(scope->arena, &out->mirrors, mirror);
 	if (!out->specs.len && !lockfile)
 		return toml_fail(table, err, "[conda] needs \"packages\" or a \"lockfile\"");
 	if (out->environment && !lockfile)

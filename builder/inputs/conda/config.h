@@ -11,7 +11,8 @@ struct conda_config {
 	const struct toml *lockfile; /* or NULL */
 	struct local_root root;
 	const char *environment; /* of a pixi.lock */
-	const char *prefix, *mirror;
+	const char *prefix;
+	struct strings mirrors; /* channels, by priority; never empty */
 	struct strings scripts;
 	bool bytecode;
 	const struct image_settings *image;

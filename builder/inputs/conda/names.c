@@ -62,7 +62,8 @@ bool conda_spec_check(const char *spec, struct error *err)
 		return true;
 	fail(err, FAULT_INPUT, "\"%s\" is not a package of a channel", spec);
 	if (strstr(spec, "::"))
-		return fail_hint(err, "leave the channel out: it is the table's \"mirror\"");
+		return fail_hint(err, "leave the channel out: the first of the table's \"mirrors\" "
+				      "that has a package serves it");
 	return fail_hint(err, "write NAME, NAME=VERSION, \"NAME >=1,<2\" or NAME=VERSION=BUILD");
 }
 

@@ -68,7 +68,9 @@ static bool pin_files(const struct conda_config *config, struct resolution *reso
 		vec_push(resolution->arena, &resolution->pins,
 			 { .name = file->name.name,
 			   .version = file->name.version,
-			   .mirror = config->mirror,
+			   .mirror = strings_contain(&config->mirrors, file->channel)
+					     ? file->channel
+					     : config->mirrors.items[0],
 			   .path = file->path });
 	job.pins = resolution->pins.items;
 	return pool_run(FETCH_THREADS, files->len, pin_file, &job, err);
@@ -80,16 +82,21 @@ static void warn_of_import(const struct conda_config *config, const struct resol
 	struct reporter *reporter = resolution->ctx->reporter;
 	struct arena *arena = resolution->arena;
 	const char *name = config->lockfile->string;
+	struct strings unmatched = { 0 };
 
 	if (import->from_pypi.len)
 		report(reporter, REPORT_WARNING,
 		       "%s also lists %s for pip, which only [python] installs: see that it has "
 		       "them",
 		       name, strings_join(arena, &import->from_pypi, ", "));
-	if (import->channels.len > 1)
+	vec_each (channel, &import->channels)
+		if (!strings_contain(&config->mirrors, *channel))
+			strings_push(arena, &unmatched, *channel);
+	if (unmatched.len > 1)
 		report(reporter, REPORT_WARNING,
-		       "%s names the channels %s, but every package comes from the mirror \"%s\"",
-		       name, strings_join(arena, &import->channels, ", "), config->mirror);
+		       "%s names the channels %s, and the mirror \"%s\" stands for them all; give "
+		       "the others mirrors of their own names, in \"mirrors\"",
+		       name, strings_join(arena, &unmatched, ", "), config->mirrors.items[0]);
 	vec_each (updating, &resolution->updating)
 		if (import->is_explicit && pins_find(&resolution->old, *updating))
 			report(reporter, REPORT_WARNING,

@@ -23,7 +23,7 @@ enum holding {
 struct solver {
 	struct arena *arena;
 	const struct resolution *resolution;
-	const struct strings *specs;
+	const struct strings *specs, *mirrors;
 	struct proxy proxy;
 	struct strings requested, changed; /* names: of all specs, and of those that are new */
 };
@@ -31,6 +31,24 @@ struct solver {
 static void solver_release(struct solver *solver)
 {
 	proxy_release(&solver->proxy);
+}
+
+/* micromamba sees each mirror as the channel of that name. */
+static bool route(void *context, struct arena *arena, const char *path, struct proxy_route *out,
+		  struct error *err)
+{
+	const struct solver *solver = context;
+	const struct mirror *mirror;
+	struct str name, rest;
+
+	str_cut(str_from(path), '/', &name, &rest);
+	out->mirror = str_dup(arena, name);
+	if (!strings_contain(solver->mirrors, out->mirror))
+		return true;
+	if (!mirrors_find(solver->resolution->fetcher->mirrors, out->mirror, &mirror, err))
+		return false;
+	out->link = url_join(arena, mirror->urls.items[0].text, str_dup(arena, rest));
+	return true;
 }
 
 static void sort_out_specs(struct solver *solver)
@@ -91,9 +109,12 @@ static bool run_micromamba(const struct solver *solver, const struct strings *co
 	const struct proxy *proxy = &solver->proxy;
 	struct arena *arena = solver->arena;
 	const char *settings_path = arena_printf(arena, "%s/%d.yml", proxy->folder, holding);
-	AUTO_JSON settings = JSON_OBJECT({ "pinned_packages", json_strings(constraints) },
-					 { "local_repodata_ttl", json_int(86400) },
-					 { "remote_max_retries", json_int(0) });
+	AUTO_JSON settings = JSON_OBJECT(
+		{ "pinned_packages", json_strings(constraints) },
+		{ "local_repodata_ttl", json_int(86400) },
+		/* Shards may lie at any https: URL, to which the proxy grants no tunnel. */
+		{ "use_sharded_repodata", json_bool(false) },
+		{ "remote_max_retries", json_int(0) });
 	struct process micromamba = { .env = &proxy->env,
 				      .folder = proxy->folder,
 				      .install_hint = INSTALL_HINT };
@@ -103,7 +124,9 @@ static bool run_micromamba(const struct solver *solver, const struct strings *co
 				settings_path, "--prefix",
 				path_join(arena, proxy->folder, "prefix"), "--platform",
 				conda_subdir(solver->resolution->platform), "--override-channels",
-				"--channel", proxy->index_url));
+				"--strict-channel-priority"));
+	vec_each (mirror, solver->mirrors)
+		strings_pushf(arena, &micromamba.argv, "--channel=%s%s", proxy->index_url, *mirror);
 	strings_extend(arena, &micromamba.argv, solver->specs);
 	return file_create(settings_path, json_print(arena, settings), 0644, err) &&
 	       process_run(arena, &micromamba, result, err) && proxy_check(proxy, err);
@@ -126,10 +149,10 @@ static bool read_solution(struct arena *arena, const cJSON *answer, struct conda
 	return out->len || fail(err, FAULT_INPUT, "micromamba chose no package");
 }
 
-static bool fail_as_micromamba(const struct solver *solver, const struct conda_config *config,
-			       const struct process_result *result, const cJSON *answer,
-			       struct error *err)
+static bool fail_as_micromamba(const struct solver *solver, const struct process_result *result,
+			       const cJSON *answer, struct error *err)
 {
+	const char *mirrors = strings_join(solver->arena, solver->mirrors, "\" with \"");
 	struct str explanation = str_trim(result->errors);
 
 	json_each (entry, json_get(answer, "log_history")) {
@@ -140,7 +163,7 @@ static bool fail_as_micromamba(const struct solver *solver, const struct conda_c
 			explanation = str_from(message);
 	}
 	if (json_get(answer, "solver_problems")) {
-		fail(err, FAULT_INPUT, "the mirror \"%s\" cannot satisfy %s on %s", config->mirror,
+		fail(err, FAULT_INPUT, "the mirror \"%s\" cannot satisfy %s on %s", mirrors,
 		     strings_join(solver->arena, solver->specs, ", "),
 		     solver->resolution->platform->name);
 		error_set_hint(err, "check the spelling, or ask for other versions");
@@ -149,7 +172,7 @@ static bool fail_as_micromamba(const struct solver *solver, const struct conda_c
 		error_set_hint(err,
 			       "check the specs, and that the mirror \"%s\" is a channel, with "
 			       "noarch/repodata.json beneath its URL",
-			       config->mirror);
+			       mirrors);
 	}
 	error_set_detail(err, "%.*s", STR_ARG(explanation));
 	return false;
@@ -159,9 +182,12 @@ bool conda_solve(const struct conda_config *config, const struct resolution *res
 		 const struct strings *specs, struct conda_files *out, struct error *err)
 {
 	struct arena *arena = resolution->arena;
-	AUTO(solver) solver = { .arena = arena, .resolution = resolution, .specs = specs };
+	AUTO(solver) solver = { .arena = arena,
+				.resolution = resolution,
+				.specs = specs,
+				.mirrors = &config->mirrors };
 
-	if (!proxy_start(arena, resolution->fetcher, config->mirror, &solver.proxy, err))
+	if (!proxy_start_routed(arena, resolution->fetcher, route, &solver, &solver.proxy, err))
 		return false;
 	strings_pushf(arena, &solver.proxy.env, "MAMBA_ROOT_PREFIX=%s/root", solver.proxy.folder);
 	/* The proxy is silent until it has all of a file. */
@@ -181,7 +207,7 @@ bool conda_solve(const struct conda_config *config, const struct resolution *res
 		if (has_answer && !result.status)
 			return read_solution(arena, answer, out, err);
 		if (!constraints.len)
-			return fail_as_micromamba(&solver, config, &result, answer, err);
+			return fail_as_micromamba(&solver, &result, answer, err);
 		report(resolution->ctx->reporter, REPORT_NOTE,
 		       "conda: the locked %s do not fit what is asked for now, and may move",
 		       holding == HOLD_EVERY_BUILD ? "builds" : "versions");
