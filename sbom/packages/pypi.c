@@ -60,7 +60,8 @@ static bool read_distribution(struct package_search *search, const char *path, s
 			record = tree_follow(search->tree, path_join(&scratch, path, *name));
 	if (record && S_ISREG(record->mode))
 		return search_read_text(search, "pypi", record, read_metadata, err);
-	search_add_gap(search, "pypi", path, "it has no METADATA or PKG-INFO");
+	if (!search_is_owned(search, tree_find(search->tree, path)))
+		search_add_gap(search, "pypi", path, "it has no METADATA or PKG-INFO");
 	return true;
 }
 

@@ -133,7 +133,8 @@ FOUND = {
         {
             "/var/lib/dpkg/status": STATUS.format("own", "installed", "Debian Go Team")
             + STATUS.format("third", "installed", "Example Corp"),
-            "/var/lib/dpkg/info/own.list": "/bin/own\n",
+            "/var/lib/dpkg/info/own.list": "/bin/own\n/empty.egg-info\n",
+            "/empty.egg-info/": "",
             "/var/lib/dpkg/info/third.list": "/bin/third\n",
             "/bin/own": go_program("dep example.com/patched v1.0.0"),
             "/bin/third": GO,

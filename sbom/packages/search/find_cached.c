@@ -3,7 +3,7 @@
 #include "sbom/packages/search/find.h"
 
 /* The number must change whenever a finder's result would, licences included. */
-#define KEY_NAME "installed packages 1, " IMGBUILD_VERSION
+#define KEY_NAME "installed packages 2, " IMGBUILD_VERSION
 
 #define TEXT(member)                                                         \
 	{                                                                    \
