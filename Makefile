@@ -36,6 +36,7 @@ LIBRARY_OBJECTS := $(call objects,$(call sources,$(FOLDERS)))
 CLI_OBJECTS := $(call objects,$(call sources,cli))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 TEST_JOBS ?= $(shell echo $$(($$(nproc) + 1)))
+CLI_TESTS := tests/cli
 FUZZ_SECONDS ?= 300
 FUZZ_TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/fuzz_%)
@@ -45,7 +46,7 @@ PYTHON = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/img
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .PHONY: all help setup setup-interop demo test test-unit test-sanitized test-corpus test-cli \
-	test-cli-sanitized fuzz test-slow test-real test-interop \
+	test-cli-sanitized test-threads fuzz test-slow test-real test-interop \
 	bench docs install uninstall deb lint lint-circles format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -108,12 +109,16 @@ test-corpus: $(FUZZERS)
 		$(BUILD)/tests/fuzz/fuzz_$$name tests/fuzz/corpus/$$name/*; done
 
 test-cli: $(BUILD)/imgbuild
-	$(PYTEST) --numprocesses=$(TEST_JOBS) tests/cli
+	$(PYTEST) --numprocesses=$(TEST_JOBS) $(CLI_TESTS)
 
 # Linked statically, UBSan writes its reports to files too, and faketime can be preloaded.
 test-cli-sanitized: ## The black-box tests under ASan and UBSan
 	@$(MAKE) test-cli BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZERS)" \
 		LDFLAGS="-static-libasan -static-libubsan"
+
+test-threads: ## The tests of the worker pools and the recorder, under ThreadSanitizer
+	@$(MAKE) test-cli BUILD=$(BUILD)/threads CFLAGS="-O1 -g -fsanitize=thread -U_FORTIFY_SOURCE" \
+		CLI_TESTS="$(patsubst %,tests/cli/test_%.py,cache_walk recording stages)"
 
 test-slow: $(BUILD)/imgbuild ## What takes too long for every change
 	$(PYTEST) tests/slow

@@ -1,6 +1,7 @@
 """With a sanitized imgbuild, any report fails its test, whatever exit status the test expects."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import pytest
 
 from support.project import IMGBUILD
 
-IS_SANITIZED = Path(IMGBUILD).exists() and b"__asan_init" in Path(IMGBUILD).read_bytes()
+IS_SANITIZED = Path(IMGBUILD).exists() and bool(
+    re.search(b"__[at]san_init", Path(IMGBUILD).read_bytes())
+)
 EXIT_STATUS = 97  # none of imgbuild's own, for a process that cannot reach the reports' folder
 KNOWN_LEAKS = "leak:libpcre2-8.so\n"  # libgit2 does not free the data of some matches
 
@@ -21,6 +24,7 @@ def sanitizer_reports():
         # Otherwise ASan's malloc reads the clock, and under faketime that calls malloc.
         patch.setenv("ASAN_OPTIONS", f"{options}:allocator_release_to_os_interval_ms=-1")
         patch.setenv("UBSAN_OPTIONS", options)
+        patch.setenv("TSAN_OPTIONS", f"log_path={folder}/report:exitcode={EXIT_STATUS}")
         leaks = Path(folder, "known-leaks")
         leaks.write_text(KNOWN_LEAKS)
         patch.setenv("LSAN_OPTIONS", f"suppressions={leaks}:print_suppressions=0")
