@@ -109,6 +109,21 @@ static bool examine(struct arena *arena, const struct listing *listing, struct t
 	return true;
 }
 
+/* What deleting a build's output leaves must not change the next image. */
+static bool is_emptied_output(const struct listing *listing, const char *path)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(error) ignored = { 0 };
+	struct strings names;
+
+	if (!streq(path, "/out"))
+		return false;
+	AUTO_FD fd = open(on_host(&scratch, listing, path),
+			  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	return fd >= 0 && folder_list(&scratch, fd, &names, &ignored) && !names.len;
+}
+
 static bool visit(const struct listing *listing, const char *folder, const char *rest,
 		  unsigned links, struct error *err);
 
@@ -125,6 +140,8 @@ static bool visit_entry(const struct listing *listing, const char *path, const c
 		return true;
 	if (!path_check(path, err) || !examine(&scratch, listing, &entry, err))
 		return false;
+	if (!rest && is_emptied_output(listing, path))
+		return true;
 	if (entry.mode && !is_ignored && !tree_add(listing->tree, &entry, err))
 		return false;
 	if (S_ISDIR(entry.mode))
