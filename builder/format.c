@@ -14,6 +14,7 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.cleans_up_after_steps = true,
 		.searches_path = true,
 		.skips_empty_output = true,
+		.settles_generated_files = true,
 		.has_uniform_sandbox = true,
 		.default_layers = 32,
 	},

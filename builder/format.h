@@ -19,10 +19,11 @@ struct format_rules {
 				 installed */
 	bool steps_are_like_containers; /* they have pseudo-terminals and a name for localhost */
 	bool cleans_up_after_steps;
-	bool searches_path;	  /* for an interpreter, rather than two fixed folders */
-	bool skips_empty_output;  /* an empty out/ in a local folder */
-	bool has_uniform_sandbox; /* see sandbox/uniform/ */
-	uint64_t default_layers;  /* above a base's own */
+	bool searches_path;	      /* for an interpreter, rather than two fixed folders */
+	bool skips_empty_output;      /* an empty out/ in a local folder */
+	bool settles_generated_files; /* see apt/install/generated.h */
+	bool has_uniform_sandbox;     /* see sandbox/uniform/ */
+	uint64_t default_layers;      /* above a base's own */
 };
 
 const struct format_rules *format_rules(unsigned format);

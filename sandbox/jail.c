@@ -200,6 +200,7 @@ static void start_command(const struct jail_plan *plan)
 	if (plan->handed_over.len) {
 		require(jail_hand_over_calls(plan->handed_over, CHANNEL_FD),
 			"hand over system calls");
+		jail_fix_addresses();
 		jail_fix_resource_limits(plan->is_varied, plan->open_files);
 	}
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });

@@ -93,6 +93,8 @@ static struct strings environment(struct arena *arena, const struct sandbox_sett
 		strings_pushf(arena, &env, "GIT_COMMITTER_DATE=@%" PRId64 " +0000",
 			      settings->epoch);
 	}
+	if (settings->is_uniform) /* without it, TeX's programs take the date from the clock */
+		strings_push(arena, &env, "FORCE_SOURCE_DATE=1");
 	vec_each (pair, &command->env)
 		pairs_set(arena, &env, *pair);
 	if (command->recorder)

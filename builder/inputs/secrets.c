@@ -7,6 +7,8 @@
 #define BASE64URL BASE62 "_-"
 #define OVERLAP 1024 /* more than any pattern needs, so that none is cut by a chunk's end */
 #define MOST_SHOWN 20
+#define MAX_GENERATED_SIZE (64 * KIB)
+#define SHORTEST_RANDOM_WORD 16
 
 /* A prefix and a run of these characters, whose length sets it apart from ordinary words. */
 static const struct token {
@@ -111,14 +113,97 @@ static bool search_chunk(void *context, const void *bytes, size_t len, struct er
 	return true;
 }
 
+static bool is_allowed(const struct strings *allowed, const char *path)
+{
+	vec_each (pattern, allowed)
+		if (path_matches(*pattern, path) || path_is_within(path, *pattern))
+			return true;
+	return false;
+}
+
 static bool is_searched(const struct strings *allowed, const struct tree_entry *entry)
 {
-	if (!S_ISREG(entry->mode) ||
-	    (entry->origin->kind != ORIGIN_FILE && entry->origin->kind != ORIGIN_RUN))
+	return S_ISREG(entry->mode) &&
+	       (entry->origin->kind == ORIGIN_FILE || entry->origin->kind == ORIGIN_RUN) &&
+	       !is_allowed(allowed, entry->path);
+}
+
+static int character_class(char character)
+{
+	return strchr(DIGITS, character) ? 0 : strchr(LOWERCASE, character) ? 1 : 2;
+}
+
+/* A random word changes between digits, small letters and capitals far more often than a name. */
+static bool has_random_word(struct str text)
+{
+	while (str_take_until(&text, BASE62).len || text.len) {
+		struct str word = str_take(&text, BASE62);
+		size_t changes = 0;
+
+		for (size_t i = 1; i < word.len; i++)
+			changes += character_class(word.ptr[i]) != character_class(word.ptr[i - 1]);
+		if (word.len >= SHORTEST_RANDOM_WORD && 3 * changes >= word.len)
+			return true;
+	}
+	return false;
+}
+
+static bool has_random_password(struct str text)
+{
+	for (struct str line; str_next_line(&text, &line);) {
+		struct str name = str_take_until(&line, ":=");
+
+		if ((str_contains(name, "pass") || str_contains(name, "secret")) &&
+		    has_random_word(line))
+			return true;
+	}
+	return false;
+}
+
+/* ucf keeps a copy of each configuration file, which anyone may read. */
+static bool may_hold_secret(const struct tree_entry *file)
+{
+	if (!S_ISREG(file->mode) || !file->content.size || file->content.size > MAX_GENERATED_SIZE)
 		return false;
-	vec_each (pattern, allowed)
-		if (path_matches(*pattern, entry->path) || path_is_within(entry->path, *pattern))
+	return !(file->mode & S_IROTH) || path_is_within(file->path, "/etc") ||
+	       path_is_within(file->path, "/var/lib/ucf");
+}
+
+static bool looks_secret(const struct tree_entry *file, struct str content)
+{
+	const struct strings telling = STRINGS("cookie", "key", "secret", "seed", "token");
+	const bool is_private = !(file->mode & S_IROTH);
+
+	if (secret_find(content))
+		return true;
+	vec_each (word, &telling)
+		if (is_private && strcasestr(path_name(file->path), *word))
+			return true;
+	if (memchr(content.ptr, '\0', content.len))
+		return false;
+	return is_private ? has_random_word(content) : has_random_password(content);
+}
+
+/* Only a warning, since nothing in the recipe is at fault and the test is a guess. */
+static bool warn_of_generated(const struct build_context *ctx, const struct entries *entries,
+			      const struct strings *allowed, struct error *err)
+{
+	vec_each (item, entries) {
+		const struct tree_entry *file = *item;
+		AUTO(arena) scratch = { 0 };
+		struct str content;
+
+		if (file->origin->kind != ORIGIN_SCRIPTS || !may_hold_secret(file) ||
+		    is_allowed(allowed, file->path))
+			continue;
+		if (!content_read(&scratch, ctx->store, file, &content, err))
 			return false;
+		if (looks_secret(file, content))
+			report(ctx->reporter, REPORT_WARNING,
+			       "%s seems to hold a secret that a package's script generated, which "
+			       "every container would share; list it in remove or allow_secrets",
+			       file->path);
+	}
 	return true;
 }
 
@@ -159,7 +244,8 @@ bool secrets_check(const struct build_context *ctx, const struct tree *tree,
 	vec_each (entry, &entries)
 		if (is_searched(allowed, *entry))
 			vec_push(&scratch, &searched, *entry);
-	if (!content_filter_run(&scratch, &filter, &searched, &found, err))
+	if (!warn_of_generated(ctx, &entries, allowed, err) ||
+	    !content_filter_run(&scratch, &filter, &searched, &found, err))
 		return false;
 	for (size_t i = 0; i < found.len && i < MOST_SHOWN; i++) {
 		const char *kind;

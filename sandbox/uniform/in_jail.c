@@ -7,6 +7,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/param.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -76,6 +77,11 @@ void jail_fix_resource_limits(bool are_varied, bool has_own_open_files)
 		limit.rlim_cur = MIN(limit.rlim_cur, INT32_MAX) - 1;
 		setrlimit(RLIMIT_NPROC, &limit);
 	}
+}
+
+void jail_fix_addresses(void)
+{
+	personality(ADDR_NO_RANDOMIZE);
 }
 
 void jail_give_up_a_processor(void)

@@ -107,7 +107,9 @@ def test_reading_a_folder_otherwise_works_as_the_kernel_has_it(project, limits):
     sh(tool("cc"), "-static", "-pthread", "-o", project.path / "reader", "-xc", "-", input=READER)
     reader = table("[[file]]", path="/reader", source="reader")
     command = step("mkdir /d && cd /d && /reader && ls /proc | grep self >/seen")
-    assert "self" in project.build(shell_recipe(project, reader, command, limits)).files["/seen"].text
+    assert (
+        "self" in project.build(shell_recipe(project, reader, command, limits)).files["/seen"].text
+    )
 
 
 def test_a_host_that_cannot_fix_the_order_says_so(project):
@@ -129,11 +131,13 @@ def test_the_check_varies_what_is_not_fixed_and_quotes_the_difference(project):
         "clock": "busybox date +%s",
         "scratch": "busybox stat -f -c %b /",
         "limits": "echo same; grep processes /proc/self/limits",
+        "addresses": "head -n 3 /proc/self/maps | busybox cut -d- -f1; grep stack /proc/self/maps",
         "processors": "busybox nproc",
         "key": "head -c 9 /dev/urandom | busybox base64; busybox chmod 600 /key",
     }
     command = "; ".join(f"({fact}) >/{name}" for name, fact in facts.items())
     said = project.refuse(shell_recipe(project, step(command)), 1, "--check-reproducible")
+    del facts["addresses"]
     if len(os.sched_getaffinity(0)) == 1:
         del facts["processors"]
     assert set(re.findall(r"/(\w+): content \(run:step\)", said)) == set(facts)
@@ -217,3 +221,37 @@ def test_writing_into_an_output_leaves_the_store_whole(project):
     for blob in project.build(PLAIN).path.glob("*/blobs/sha256/*"):
         blob.write_bytes(b"spoilt")
     project.run("cache", "verify")
+
+
+def test_what_scripts_generate_is_settled_or_reported(project, archive):
+    random_word = "$(head -c 200 /dev/urandom | sha256sum | head -c 8)aB3xK9qZ2mW7vR4t"
+    script = f"""
+        mkdir /etc/munge
+        printf '[filter "lfs"]\\n\\tb = 2\\n\\ta = 1\\n' >/etc/gitconfig
+        printf '[user]\\n\\tz = 1\\n\\ty = 1\\n' >>/etc/gitconfig
+        (printf '123456789012a\\25\\6'; head -c 37 /dev/zero; head -c 20 /dev/urandom) >/etc/a.db
+        echo "admin_pass = aB3xK9qZ2mW7vR4t" >/etc/app.ini; echo "id = aB3xK9qZ2mW7vR4t" >/etc/id
+        umask 077
+        head -c 64 /dev/urandom | tee /etc/munge/munge.key >/etc/app.key
+        echo "password: {random_word}" | tee /etc/app.conf >/etc/allowed.conf
+        echo "listen = averyveryverylongname2" >/etc/plain.conf
+    """
+    archive.publish(Deb("daemon", scripts={"postinst": script}))
+    text = recipe("daemon", image='allow_secrets = ["/etc/allowed.conf"]')
+    image = project.build(text)
+    reported = re.findall(r"(\S+) seems to hold", image.result.stderr)
+    assert reported == ["/etc/app.conf", "/etc/app.ini", "/etc/app.key"]
+    assert re.findall(r"\t(.) =", image.files["/etc/gitconfig"].text) == list("abzy")
+    said = project.refuse(None, 1, "--check-reproducible")
+    assert re.findall(r"(\S+): content", said) == [
+        "/etc/allowed.conf",
+        "/etc/app.conf",
+        "/etc/app.key",
+    ]
+
+
+def test_an_emptied_output_stays_out_of_a_dockerfiles_context(project):
+    project.write("Dockerfile", "FROM scratch\nCOPY . /src\n")
+    first = project.build_named("Dockerfile", output="out/a")
+    shutil.rmtree(project.path / "out/a")
+    assert project.build_named("Dockerfile", output="out/a").digest == first.digest

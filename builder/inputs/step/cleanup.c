@@ -4,6 +4,7 @@
 #include "base/text/path.h"
 #include "base/text/units.h"
 #include "builder/inputs/apt/install/cleanup.h"
+#include "builder/inputs/apt/install/generated.h"
 #include "builder/inputs/apt/install/keystore.h"
 #include "builder/inputs/step/git_index.h"
 #include "builder/inputs/step/pyc.h"
@@ -260,7 +261,7 @@ static void remove_cache(struct cleaning *job, size_t index)
 		tree_remove(job->state->tree, cache);
 }
 
-bool steps_clean_up(struct image_state *state, struct error *err UNUSED)
+bool steps_clean_up(struct image_state *state, struct error *err)
 {
 	if (!state->format->cleans_up_after_steps || state->stage != plan_last_stage(state->plan))
 		return true;
@@ -283,6 +284,8 @@ bool steps_clean_up(struct image_state *state, struct error *err UNUSED)
 			remove_cache(&job, i);
 		else if (kind == ORIGIN_RUN && is_script_leftover(entry))
 			tree_remove(state->tree, entry->path);
+		else if (kind == ORIGIN_RUN && !generated_settle(state, entry, err))
+			return false;
 	}
 	return true;
 }

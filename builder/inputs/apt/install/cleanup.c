@@ -2,6 +2,7 @@
 
 #include "base/text/path.h"
 #include "builder/inputs/apt/install/dpkg.h"
+#include "builder/inputs/apt/install/generated.h"
 #include "builder/inputs/apt/install/keystore.h"
 #include "oci/tree/content.h"
 
@@ -80,6 +81,8 @@ bool cleanup_after_scripts(struct image_state *state, struct error *err)
 			entry.origin = DPKG_ORIGIN;
 			if (!tree_add(state->tree, &entry, err))
 				return false;
+		} else if (!generated_settle(state, *item, err)) {
+			return false;
 		}
 	}
 	return rewrite_generated(state, err);

@@ -254,7 +254,7 @@ bool apt_install(struct image_state *state, const struct apt_config *config,
 		return true;
 	if (!plan(&job, pinned, err))
 		return false;
-	hasher_add_text(&key, "apt");
+	hasher_add_text(&key, "apt 2");
 	vec_each (batch, &job.batches) {
 		hash_batch(&key, &job, batch);
 		hasher_add_uint(&key, batch->may_defer);
