@@ -23,6 +23,7 @@ struct scan {
 	struct arena *arena;
 	const struct folder_scanning *options;
 	const char *root;
+	int root_fd;
 	VEC(struct found *) all;
 	VEC(struct found *) to_hash;
 	struct map inodes;
@@ -35,6 +36,15 @@ static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct erro
 
 	buf_puts(&path, scan->root);
 	buf_puts(&path, entry->path);
+	AUTO_FD near = -1;
+
+	/* A path that an image can hold may be too long beneath the root. */
+	if (path.len >= PATH_MAX) {
+		near = openat(scan->root_fd, path_parent(scan->arena, entry->path) + 1,
+			      O_PATH | O_CLOEXEC);
+		buf_truncate(&path, 0);
+		buf_printf(&path, "/proc/self/fd/%d/%s", near, path_name(entry->path));
+	}
 	ssize_t len = llistxattr(path.data, names, sizeof(names));
 
 	if (len < 0)
@@ -156,11 +166,8 @@ static bool scan_folder(struct scan *scan, int parent, const char *name, const c
 static bool stream_file(const struct scan *scan, const struct tree_entry *entry, struct sink sink,
 			struct error *err)
 {
-	AUTO(buf) path = { 0 };
-
-	buf_puts(&path, scan->root);
-	buf_puts(&path, entry->path);
-	AUTO_FD fd = open(path.data, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	AUTO_FD fd = openat(scan->root_fd, entry->path + 1,
+			    O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)
 		return fail_errno(err, "cannot open %s", entry->path);
@@ -209,7 +216,8 @@ bool folder_scan(struct arena *arena, const char *path, const struct folder_scan
 		 struct tree **out, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	struct scan scan = { &scratch, options, path };
+	AUTO_FD root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct scan scan = { .arena = &scratch, .options = options, .root = path, .root_fd = root };
 
 	if (!scan_folder(&scan, AT_FDCWD, path, "", err) ||
 	    !pool_run(options->jobs, scan.to_hash.len, hash_file, &scan, err) ||

@@ -5,6 +5,7 @@
 #include "oci/tree/folder.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/xattr.h>
 
 struct process disk_process(const struct disk_job *job, struct strings argv)
@@ -50,13 +51,28 @@ static bool check_lost_and_found(const struct disk_job *job, struct error *err)
 	return true;
 }
 
+/* Some versions cut the longest names short, and then miss the file. */
+static bool blame_longest_name(const struct disk_job *job, struct error *err)
+{
+	vec_each (entry, &job->entries) {
+		if (strlen(path_name((*entry)->path)) < NAME_MAX)
+			continue;
+		fail(err, FAULT_INPUT, "this mkfs.erofs cannot take a name of %d bytes: %s",
+		     NAME_MAX, (*entry)->path);
+		return fail_hint(err, "rename or remove it, or export to squashfs or ext4");
+	}
+	return false;
+}
+
 static bool make_erofs(const struct disk_job *job, struct str *banner, struct error *err)
 {
-	return check_lost_and_found(job, err) &&
-	       disk_run(job,
+	if (!check_lost_and_found(job, err))
+		return false;
+	return disk_run(job,
 			STRINGS("mkfs.erofs", "-zlz4", "-U", job->uuid, "-T",
 				arena_printf(job->arena, "%d", TREE_MTIME), DISK_FILE, DISK_ROOT),
-			banner, err);
+			banner, err) ||
+	       blame_longest_name(job, err);
 }
 
 static void warn_of_acls(const struct disk_job *job)
@@ -117,6 +133,21 @@ static bool stream_disk(const struct disk_job *job, struct sink sink, struct err
 	return fd_stream(disk, 0, info.st_size, sink, err);
 }
 
+/* The tools reach each file by its whole path on the host. */
+static bool blame_longest_path(const struct disk_job *job, struct error *err)
+{
+	const size_t room = PATH_MAX - strlen(job->folder) - sizeof("/" DISK_ROOT);
+
+	vec_each (entry, &job->entries) {
+		if (strlen((*entry)->path) < room)
+			continue;
+		fail(err, FAULT_INPUT, "%s cannot take a path as long as %s", job->format->program,
+		     (*entry)->path);
+		return fail_hint(err, "shorten or remove it");
+	}
+	return false;
+}
+
 bool disk_write(struct arena *arena, const struct disk_format *format, const struct tree *tree,
 		const struct disk_settings *settings, struct sink sink, const char **maker,
 		struct error *err)
@@ -134,8 +165,10 @@ bool disk_write(struct arena *arena, const struct disk_format *format, const str
 
 	report(settings->reporter, REPORT_PROGRESS, "making the disk with %s", format->program);
 	if (!store_scratch_folder(arena, settings->store, &job.folder, err) ||
-	    !materialize_root(&job, err) || !format->make(&job, &banner, err))
+	    !materialize_root(&job, err))
 		return false;
+	if (!format->make(&job, &banner, err))
+		return blame_longest_path(&job, err);
 	*maker = name_maker(arena, format->program, banner);
 	return stream_disk(&job, sink, err);
 }

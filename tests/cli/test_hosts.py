@@ -255,3 +255,26 @@ def test_an_emptied_output_stays_out_of_a_dockerfiles_context(project):
     first = project.build_named("Dockerfile", output="out/a")
     shutil.rmtree(project.path / "out/a")
     assert project.build_named("Dockerfile", output="out/a").digest == first.digest
+
+
+def test_a_name_that_is_not_utf_8_keeps_its_origin(project):
+    for name in ("d/\udce9/caf\udce9", "d/\udce8/caf\udce9"):
+        project.write(name, "x")
+    project.build('[image]\nname = "a"\n[[file]]\npath = "/d"\nsource = "d"')
+    said = project.run("why", "out", "/d/\udce9/caf\udce9").stdout
+    assert "no recorded origin" not in said and "file" in said
+
+
+def test_the_longest_path_outlives_a_step(project):
+    path = ("/" + "d" * 200) * 20 + "/" + "f" * 73
+    text = shell_recipe(project, table("[[file]]", path=path, text="x"), step(f"echo y >>{path}"))
+    assert (len(path), project.build(text).files[path].text) == (4094, "xy\n")
+    for kind in ("erofs", "squashfs", "ext4"):
+        result = project.run("export", "out", "--format", kind, "-o", kind, status=None)
+        assert result.returncode == 0 or (result.returncode == 3 and "dd/dd" in result.stderr), kind
+
+
+def test_the_longest_name_is_exported_to_erofs_or_refused_by_name(project):
+    project.build('[image]\nname = "a"\n' + table("[[file]]", path="/" + "n" * 255, text="x"))
+    result = project.run("export", "out", "--format", "erofs", "-o", "disk", status=None)
+    assert result.returncode == 0 or (result.returncode == 3 and "n" * 255 in result.stderr)

@@ -18,7 +18,7 @@ WORKING = {
     "postgresql": "service postgresql start && runuser -u postgres -- psql -c 'CREATE TABLE t ()'"
     " && service postgresql restart && runuser -u postgres -- psql -c 'TABLE t'",
     "texlive-latex-base": r"cd /tmp && pdflatex '\documentclass{article}\begin{document}a"
-    r"\end{document}' && test -s article.pdf",
+    r"\end{document}' && test -s texput.pdf",
 }
 
 
