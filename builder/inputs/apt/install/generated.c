@@ -5,6 +5,7 @@
 #include "builder/inputs/apt/install/postgresql.h"
 #include "oci/tree/content.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 
 #define MAX_REWRITTEN_SIZE (64 * MIB)
@@ -16,6 +17,7 @@
 #define BERKELEY_FLAGS_AT 26 /* with one for a checksum */
 #define BERKELEY_ID_AT 52
 #define BERKELEY_ID_SIZE 20
+#define NIS_TIME_KEY "\x01YP_LAST_MODIFIED"
 
 /* Changes @content, which starts as the file's own. */
 typedef void rewriter(struct arena *arena, const char *path, struct str *content);
@@ -36,6 +38,11 @@ static void name_berkeley_db(struct arena *arena, const char *path, struct str *
 
 	memcpy(copy + BERKELEY_ID_AT, id.bytes, BERKELEY_ID_SIZE);
 	content->ptr = copy;
+	/* Postfix adds an entry for NIS. A value lies just before its key. */
+	char *key = memmem(copy, content->len, NIS_TIME_KEY, strlen(NIS_TIME_KEY));
+
+	for (char *at = key ? key - 1 : copy; at > copy && isdigit((unsigned char)*at); at--)
+		*at = '0';
 }
 
 /* git-lfs writes its four settings in the order of a Go map. */
@@ -83,6 +90,9 @@ static const struct kind {
 	/* Hash order. Lua seeds its tables with the clock, and TeX makes a missing format itself.
 	 */
 	{ "/var/lib/texmf/web2c/lua*/*.fmt", NULL },
+	/* Before 3.11 Python writes sets unsorted, and its own package ignores PYTHONHASHSEED. */
+	{ "/usr/lib/python3*/**/*.cpython-3?.pyc", NULL },
+	{ "/usr/lib/python3*/**/*.cpython-310.pyc", NULL },
 	{ "/etc/gitconfig", sort_lfs_filter },
 	{ "/root/.gitconfig", sort_lfs_filter },
 };
