@@ -17,6 +17,7 @@
 #define BERKELEY_FLAGS_AT 26 /* with one for a checksum */
 #define BERKELEY_ID_AT 52
 #define BERKELEY_ID_SIZE 20
+#define BERKELEY_LEAST_PAGE 512
 #define NIS_TIME_KEY "\x01YP_LAST_MODIFIED"
 
 /* Changes @content, which starts as the file's own. */
@@ -36,7 +37,11 @@ static void name_berkeley_db(struct arena *arena, const char *path, struct str *
 		return;
 	char *copy = memcpy(arena_alloc(arena, content->len), content->ptr, content->len);
 
-	memcpy(copy + BERKELEY_ID_AT, id.bytes, BERKELEY_ID_SIZE);
+	/* The unused part of a later page may hold a copy of the first. */
+	for (size_t at = BERKELEY_ID_AT; at + BERKELEY_ID_SIZE <= content->len;
+	     at += BERKELEY_LEAST_PAGE)
+		if (memcmp(copy + at, content->ptr + BERKELEY_ID_AT, BERKELEY_ID_SIZE) == 0)
+			memcpy(copy + at, id.bytes, BERKELEY_ID_SIZE);
 	content->ptr = copy;
 	/* Postfix adds an entry for NIS. A value lies just before its key. */
 	char *key = memmem(copy, content->len, NIS_TIME_KEY, strlen(NIS_TIME_KEY));
@@ -87,6 +92,7 @@ static const struct kind {
 	/* The clock. */
 	{ "/etc/**/*.db", name_berkeley_db },
 	{ "/var/lib/texmf/web2c/**/*.log", NULL },
+	{ "/var/lib/texmf/web2c/tex/*.fmt", NULL },
 	/* Hash order. Lua seeds its tables with the clock, and TeX makes a missing format itself.
 	 */
 	{ "/var/lib/texmf/web2c/lua*/*.fmt", NULL },
