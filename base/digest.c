@@ -175,3 +175,11 @@ void hasher_release(struct hasher *hasher)
 	EVP_MD_CTX_free(hasher->state);
 	hasher->state = NULL;
 }
+
+struct str hash_of(struct arena *arena, enum hash_kind kind, struct str bytes)
+{
+	struct hasher hasher = { .kind = kind };
+
+	hasher_update(&hasher, bytes.ptr, bytes.len);
+	return hasher_finish_raw(arena, &hasher);
+}

@@ -63,3 +63,5 @@ void hasher_add_digest(struct hasher *hasher, const struct digest *digest);
 struct digest hasher_finish(struct hasher *hasher);			  /* SHA-256 only */
 struct str hasher_finish_raw(struct arena *arena, struct hasher *hasher); /* any kind */
 void hasher_release(struct hasher *hasher);
+
+struct str hash_of(struct arena *arena, enum hash_kind kind, struct str bytes);

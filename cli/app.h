@@ -6,6 +6,12 @@
 #include "cli/console.h"
 #include "mirrors/registry/registry.h"
 
+/* cosign's flags, for signing or verifying without a key. */
+struct sigstore_flags {
+	const char *token, *signing_config, *trusted_root;
+	const char *subject, *subject_regexp, *issuer, *issuer_regexp;
+};
+
 struct app {
 	struct arena arena; /* lives as long as the process */
 	const struct command_table *commands;
@@ -18,6 +24,7 @@ struct app {
 	bool json, quiet, verbose, help, timings, offline, plain_http;
 	const char *cache_path, *mirrors_path, *fetch_log_path, *jobs_text;
 	unsigned jobs;
+	struct sigstore_flags sigstore;
 
 	/* Opened on demand. */
 	struct store store;

@@ -20,9 +20,11 @@ struct flag {
 
 /* Which of the shared flags apply to a command, beyond --json, --quiet and --verbose. */
 enum {
-	USES_CACHE = 1,	   /* --cache, --jobs, --timings */
-	USES_MIRRORS = 2,  /* --mirrors, --offline, --fetch-log */
-	USES_REGISTRY = 4, /* --plain-http */
+	USES_CACHE = 1,	    /* --cache, --jobs, --timings */
+	USES_MIRRORS = 2,   /* --mirrors, --offline, --fetch-log */
+	USES_REGISTRY = 4,  /* --plain-http */
+	USES_KEYLESS = 8,   /* --identity-token, --signing-config, --trusted-root */
+	USES_IDENTITY = 16, /* --certificate-…, --trusted-root */
 };
 
 #define ANY_NUMBER SIZE_MAX
@@ -48,7 +50,7 @@ struct command_table {
 
 /* The shared flags, whose offsets are in `struct app`. */
 struct shared_flag {
-	unsigned needs; /* a USES_ value, or zero for every command */
+	unsigned needs; /* any one of these USES_ values, or zero for every command */
 	struct flag flag;
 };
 

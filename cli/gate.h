@@ -1,10 +1,16 @@
-/* What `verify` and `rebuild` share: whom to trust, and how a verdict is shown. */
+/* What `verify`, `verify-blob` and `rebuild` share: whom to trust, and how a verdict is shown. */
 #pragma once
 
 #include "cli/app.h"
 #include "gate/verify.h"
 
-/* Takes exactly one of --key and --policy. Start @out as `AUTO(policy) policy = { 0 };`. */
+/* True if any of the --certificate-… flags is given. */
+bool gate_has_identity(const struct app *app);
+/* Reads them, and fails unless they name a subject and an issuer and come with --trusted-root. */
+MUST_CHECK bool gate_read_identity(struct app *app, struct identity *out, struct error *err);
+
+/* Takes exactly one of --key, --policy and an identity. Start @out as `AUTO(policy) policy = { 0
+ * };`. */
 MUST_CHECK bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,
 				 struct policy *out, struct error *err);
 

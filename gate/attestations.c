@@ -2,28 +2,65 @@
 
 #include "base/memory/map.h"
 
-/* A key that serves in several roles is tried only once. */
-static struct attestation examine(const struct policy *policy, const struct record *record)
+struct outcome {
+	const struct signer *signer; /* or NULL */
+	const char *false_claim;     /* or NULL */
+};
+
+static struct outcome try_verifier(struct arena *arena, const struct verifier *verifier,
+				   const struct envelope *envelope)
 {
-	struct attestation attestation = { record };
+	AUTO(error) problem = { 0 };
+	struct signer signer;
+
+	if (verifier_check(arena, verifier, envelope, &signer, &problem))
+		return (struct outcome){ .signer = arena_copy(arena, &signer, sizeof(signer)) };
+	if (!verifier_is_claimed(verifier, envelope))
+		return (struct outcome){ 0 };
+	if (verifier_is_key(verifier))
+		return (struct outcome){ .false_claim = arena_printf(
+						 arena, "does not match its signature by %s",
+						 verifier->name) };
+	return (struct outcome){ .false_claim = arena_printf(
+					 arena, "does not verify as signed by %s: %s",
+					 envelope->material.claims.subject ?: "any identity",
+					 problem.message) };
+}
+
+/* ROLE_COUNT if nobody in the policy signed it. */
+static enum role first_role(const struct attestation *attestation)
+{
+	enum role role = 0;
+
+	while (role < ROLE_COUNT && !attestation->signers[role])
+		role++;
+	return role;
+}
+
+/* A verifier that serves in several roles is tried only once. */
+static struct attestation examine(struct arena *arena, const struct policy *policy,
+				  const struct record *record)
+{
+	struct attestation attestation = { .record = record };
 	AUTO(arena) scratch = { 0 };
 	struct map outcomes = { 0 };
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		vec_each (key, &policy->keys[role]) {
-			const struct str id = { (const char *)&key->fingerprint,
-						sizeof(struct digest) };
-			bool *is_signer = map_get_str(&outcomes, id);
+		vec_each (verifier, &policy->verifiers[role]) {
+			const struct str id = { (const char *)&verifier->id, sizeof(verifier->id) };
+			struct outcome *outcome = map_get_str(&outcomes, id);
 
-			if (!is_signer) {
-				is_signer = arena_new(&scratch, bool);
-				*is_signer = envelope_is_signed_by(&record->envelope, key);
-				map_put_str(&scratch, &outcomes, id, is_signer);
+			if (!outcome) {
+				outcome = arena_new(&scratch, struct outcome);
+				*outcome = try_verifier(arena, verifier, &record->envelope);
+				map_put_str(&scratch, &outcomes, id, outcome);
 			}
-			if (*is_signer)
-				attestation.signers[role] = key;
+			attestation.signers[role] = outcome->signer ?: attestation.signers[role];
+			attestation.false_claim = attestation.false_claim ?: outcome->false_claim;
 		}
 	}
+	if (first_role(&attestation) < ROLE_COUNT)
+		attestation.false_claim = NULL;
 	return attestation;
 }
 
@@ -35,9 +72,9 @@ bool attestations_open(struct arena *arena, struct repository *repository,
 	if (!evidence_list(arena, repository, subject, &out->records, err))
 		return false;
 	vec_each (record, &out->records)
-		vec_push(arena, &out->attestations, examine(policy, record));
+		vec_push(arena, &out->attestations, examine(arena, policy, record));
 	vec_each (record, &out->records.unreadable)
-		vec_push(arena, &out->attestations, examine(policy, record));
+		vec_push(arena, &out->attestations, examine(arena, policy, record));
 	return true;
 }
 
@@ -85,44 +122,21 @@ struct attestations attestations_sboms(struct arena *arena, const struct attesta
 	return all;
 }
 
-/* ROLE_COUNT if none of the policy's keys signed it. */
-static enum role first_role(const struct attestation *attestation)
-{
-	enum role role = 0;
-
-	while (role < ROLE_COUNT && !attestation->signers[role])
-		role++;
-	return role;
-}
-
-/* The policy's key that a record names as its signer although the signature is not that key's. */
-static const struct key *impersonated_key(const struct attestation_set *set,
-					  const struct attestation *attestation)
-{
-	if (first_role(attestation) < ROLE_COUNT)
-		return NULL;
-	for (enum role role = 0; role < ROLE_COUNT; role++)
-		vec_each (key, &set->policy->keys[role])
-			if (digest_eq(&key->fingerprint,
-				      &attestation->record->envelope.claimed_signer))
-				return key;
-	return NULL;
-}
-
 const char *attestation_explain(struct arena *arena, const struct attestation_set *set,
 				const struct attestation *attestation, enum role wanted)
 {
 	const struct record *record = attestation->record;
-	const struct key *impersonated = impersonated_key(set, attestation);
+	const struct verification_material *material = &record->envelope.material;
 	enum role role = first_role(attestation);
 
 	if (!record->is_signed)
 		return "is unsigned";
-	if (impersonated)
-		return arena_printf(arena, "does not match its signature by %s",
-				    impersonated->name);
-	if (role == ROLE_COUNT && record->envelope.has_certificate)
-		return "is keyless: it is signed under a certificate, and only keys are trusted";
+	if (attestation->false_claim)
+		return attestation->false_claim;
+	if (role == ROLE_COUNT && material->has_certificate)
+		return arena_printf(arena,
+				    "is keyless, and names an identity that is not trusted: %s",
+				    identity_describe(arena, &material->claims));
 	if (role == ROLE_COUNT)
 		return "is signed by a key that is not trusted";
 	if (!attestation->signers[wanted])
@@ -134,6 +148,22 @@ const char *attestation_explain(struct arena *arena, const struct attestation_se
 	return arena_printf(arena, "is about another image, %.19s",
 			    record->subjects.len ? digest_name(&record->subjects.items->digest).text
 						 : "unnamed");
+}
+
+void signer_report(const struct check_results *results, const struct signer *signer)
+{
+	const struct certificate_claims *certificate = &signer->certificate;
+	struct check *check = check_pass(results, "signed by %s", signer->name);
+	struct arena *arena = results->arena;
+
+	if (certificate->issuer)
+		strings_pushf(arena, &check->items, "identified by %s", certificate->issuer);
+	if (certificate->repository)
+		strings_pushf(arena, &check->items, "in a job of %s at %s", certificate->repository,
+			      certificate->ref ?: "no ref");
+	if (signer->witnessed.witnesses.len)
+		strings_pushf(arena, &check->items, "witnessed by %s",
+			      strings_join(arena, &signer->witnessed.witnesses, " and "));
 }
 
 /* "https://slsa.dev/provenance" for both "…/provenance/v1" and "…/provenance/v0.1". */
@@ -195,18 +225,15 @@ const char *attestations_explain_absence(struct arena *arena, const struct attes
 }
 
 /* True if it is damaged in a way that a stranger's honest record would not be. */
-static bool check_attestation(const struct attestation_set *set,
-			      const struct attestation *attestation,
+static bool check_attestation(const struct attestation *attestation,
 			      const struct check_results *results)
 {
 	const struct record *record = attestation->record;
-	const struct key *impersonated = impersonated_key(set, attestation);
 	const struct digest_text id = digest_name(&record->manifest.blob.digest);
 	bool hides_signer = record->is_signed && !record->envelope.signatures.len;
 
-	if (impersonated)
-		check_fail(results, "the record %s does not match its signature by %s", id.text,
-			   impersonated->name);
+	if (attestation->false_claim)
+		check_fail(results, "the record %s %s", id.text, attestation->false_claim);
 	else if (record->problem && (hides_signer || first_role(attestation) < ROLE_COUNT))
 		check_fail(results, "the record %s is unreadable: %s", id.text, record->problem);
 	else
@@ -220,15 +247,15 @@ void attestations_check(const struct attestation_set *set, const struct check_re
 	bool is_damaged = false;
 
 	vec_each (attestation, &set->attestations) {
-		is_damaged |= check_attestation(set, attestation, results);
+		is_damaged |= check_attestation(attestation, results);
 		trusted += first_role(attestation) < ROLE_COUNT &&
 			   record_is_about(attestation->record, &set->subject);
 	}
 	if (is_damaged || !trusted)
 		return;
 	struct check *check = check_pass(
-		results, "%zu of %zu records are about this image and signed by a trusted key",
-		trusted, total);
+		results, "%zu of %zu records are about this image and signed by a trusted %s",
+		trusted, total, set->policy->root ? "signer" : "key");
 
 	vec_each (what, &set->records.unknown)
 		strings_pushf(results->arena, &check->items, "not understood: %s", *what);

@@ -1,4 +1,4 @@
-/* The evidence about one digest, with each record's signature checked against a policy's keys. */
+/* The evidence about one digest, with each record's signature checked against a policy. */
 #pragma once
 
 #include "gate/policy.h"
@@ -6,7 +6,9 @@
 
 struct attestation {
 	const struct record *record;
-	const struct key *signers[ROLE_COUNT]; /* the policy's key that signed it, in each role */
+	const struct signer *signers[ROLE_COUNT]; /* who signed it, in each role that trusts them */
+	const char
+		*false_claim; /* "does not match its signature by…", if it names a trusted signer */
 };
 
 struct attestations {
@@ -29,13 +31,16 @@ void attestations_merge(struct arena *arena, struct attestation_set *set,
 
 /*
  * The only way to a record that a check may believe: those of @type that name the subject and
- * were signed by a key in @role.
+ * were signed by someone in @role.
  */
 struct attestations attestations_trusted(struct arena *arena, const struct attestation_set *set,
 					 const char *type, enum role role);
 
 /* The builder's SBOMs of either format, CycloneDX first. */
 struct attestations attestations_sboms(struct arena *arena, const struct attestation_set *set);
+
+/* A passed check that says who signed, and who witnessed it. */
+void signer_report(const struct check_results *results, const struct signer *signer);
 
 /* Names the statements that are of another version of @type, which no check reads. */
 struct strings attestations_other_versions(struct arena *arena, const struct attestation_set *set,
@@ -50,6 +55,6 @@ const char *attestations_explain_absence(struct arena *arena, const struct attes
 
 /*
  * Checks the records as a whole. Strangers' records are passed over, but one that cannot be
- * read, or that falsely claims a trusted key, might be the failure that someone wants hidden.
+ * read, or that falsely claims a trusted signer, might be the failure that someone wants hidden.
  */
 void attestations_check(const struct attestation_set *set, const struct check_results *results);

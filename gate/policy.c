@@ -1,9 +1,7 @@
 #include "gate/policy.h"
 
-#include "base/text/path.h"
-#include "base/text/text.h"
-#include "base/toml/toml.h"
 #include "oci/image/reference.h"
+#include "provenance/verifier_toml.h"
 #include "sbom/licenses/license.h"
 
 static const struct provenance_rules default_provenance = { .required = true,
@@ -16,48 +14,84 @@ const char *role_name(enum role role)
 	return (const char *[]){ "builder", "evaluator", "scanner", "release" }[role];
 }
 
-/* An entry is a path from the policy's folder, or the PEM itself. */
-static bool read_key(struct arena *arena, const struct toml *item, struct key *out,
-		     struct error *err)
-{
-	const char *entry;
-	struct str pem;
-
-	if (!toml_read_text(arena, item, &entry, err))
-		return false;
-	if (strstr(entry, "-----BEGIN"))
-		return key_parse_public(arena_printf(arena, "the key on line %u", item->line),
-					str_trim(str_from(entry)), out, err) ||
-		       toml_fail_within(item, err);
-	return (text_read_file(arena, path_join(arena, path_parent(arena, item->file), entry),
-			       KEY_MAX_SIZE, &pem, err) &&
-		key_parse_public(entry, pem, out, err)) ||
-	       toml_fail_within(item, err);
-}
-
 static bool read_keys(struct arena *arena, const struct toml *list, void *out, struct error *err)
 {
-	struct keys *keys = out;
+	struct verifiers *verifiers = out;
+	struct verifier verifier;
 	struct strings entries;
 
 	if (!toml_read_texts(arena, list, &entries, err))
 		return false;
 	vec_each (item, list) {
-		vec_push(arena, keys, { 0 });
-		if (!read_key(arena, item, &keys->items[keys->len - 1], err))
+		if (!verifier_read_key(arena, item, &verifier, err))
 			return false;
+		vec_push(arena, verifiers, verifier);
 	}
 	return true;
 }
 
-static bool read_roles(struct arena *arena, const struct toml *table, void *out, struct error *err)
+static bool read_key_table(struct arena *arena, const struct toml *table, void *out,
+			   struct error *err)
 {
 	struct toml_field fields[ROLE_COUNT + 1] = { 0 };
-	struct keys *keys = out;
+	struct verifiers *verifiers = out;
 
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		fields[role] = (struct toml_field){ role_name(role), read_keys, &keys[role] };
+		fields[role] = (struct toml_field){ role_name(role), read_keys, &verifiers[role] };
 	return toml_read(arena, table, fields, err);
+}
+
+/* One name or a list of them, into a flag for each role. */
+static bool read_roles(struct arena *arena, const struct toml *value, void *out, struct error *err)
+{
+	const struct toml *names = value->type == TOML_ARRAY ? value->items : value;
+	size_t count = value->type == TOML_ARRAY ? value->len : 1;
+	const char *name;
+
+	for (size_t i = 0; i < count; i++) {
+		enum role role = 0;
+
+		if (!toml_read_text(arena, &names[i], &name, err))
+			return false;
+		while (role < ROLE_COUNT && !streq(name, role_name(role)))
+			role++;
+		if (role == ROLE_COUNT)
+			return toml_fail(
+				&names[i], err,
+				"a role is builder, evaluator, scanner or release, not \"%s\"",
+				name);
+		((bool *)out)[role] = true;
+	}
+	return count || toml_fail(value, err, "\"role\" cannot be empty");
+}
+
+static bool add_identity(struct arena *arena, const struct toml *table, struct policy *policy,
+			 struct error *err)
+{
+	bool has_role[ROLE_COUNT] = { 0 };
+	const struct toml_field roles = { "role", read_roles, has_role, .required = true };
+	struct identity identity;
+
+	if (!verifier_read_identity(arena, table, roles, &identity, err))
+		return false;
+	if (!policy->root) {
+		toml_fail(table, err,
+			  "[[identity]] needs trusted_root = \"FILE\" at the top of the policy");
+		return fail_hint(err, TRUSTED_ROOT_HINT);
+	}
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (has_role[role])
+			vec_push(arena, &policy->verifiers[role],
+				 verifier_of_identity(&identity, policy->root));
+	return true;
+}
+
+static bool read_root(struct arena *arena, const struct toml *value, void *out, struct error *err)
+{
+	struct trusted_root **root = out;
+
+	*root = arena_new(arena, struct trusted_root);
+	return verifier_read_root(arena, value, *root, err);
 }
 
 /* Zero means "no limit" in memory, which is the opposite of what such a value would say. */
@@ -222,19 +256,24 @@ static bool check_roles(const char *path, const struct policy *policy, struct er
 	};
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		if (!needed_by[role] || policy->keys[role].len)
+		if (!needed_by[role] || policy->verifiers[role].len)
 			continue;
 		fail(err, FAULT_INPUT, "%s names no %s key, which %s needs", path, role_name(role),
 		     needed_by[role]);
-		return fail_hint(err, "under [keys], add %s = [\"NAME.pub\"]", role_name(role));
+		return fail_hint(err,
+				 "under [keys], add %s = [\"NAME.pub\"]; or add an [[identity]]",
+				 role_name(role));
 	}
 	return true;
 }
 
 bool policy_load(struct arena *arena, const char *path, struct policy *out, struct error *err)
 {
+	const struct toml *identities = NULL;
 	const struct toml_field fields[] = {
-		{ "keys", read_roles, out->keys },
+		{ "keys", read_key_table, out->verifiers },
+		{ "trusted_root", read_root, &out->root },
+		{ "identity", TOML_TABLES(&identities) },
 		{ "provenance", read_provenance, &out->provenance },
 		{ "evaluation", read_evaluation, &out->evaluation },
 		{ "vulnerabilities", read_vulnerabilities, &out->vulnerabilities },
@@ -245,20 +284,36 @@ bool policy_load(struct arena *arena, const char *path, struct policy *out, stru
 	struct toml document;
 
 	*out = (struct policy){ .provenance = default_provenance };
-	return toml_load(arena, path, &document, err) && toml_read(arena, &document, fields, err) &&
-	       check_roles(path, out, err);
+	if (!toml_load(arena, path, &document, err) || !toml_read(arena, &document, fields, err))
+		return false;
+	for (size_t i = 0; identities && i < identities->len; i++)
+		if (!add_identity(arena, &identities->items[i], out, err))
+			return false;
+	return check_roles(path, out, err);
 }
 
 void policy_of_key(struct arena *arena, const struct key *key, struct policy *out)
 {
 	*out = (struct policy){ .provenance = default_provenance };
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		vec_push(arena, &out->keys[role], key_share(key));
+		vec_push(arena, &out->verifiers[role], verifier_of_key(key, NULL));
+}
+
+bool policy_of_identity(struct arena *arena, const struct identity *identity, const char *root_path,
+			struct policy *out, struct error *err)
+{
+	*out = (struct policy){ .root = arena_new(arena, struct trusted_root),
+				.provenance = default_provenance };
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		vec_push(arena, &out->verifiers[role], verifier_of_identity(identity, out->root));
+	return trusted_root_load(arena, root_path, out->root, err);
 }
 
 void policy_release(struct policy *policy)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		vec_each (key, &policy->keys[role])
-			key_release(key);
+		vec_each (verifier, &policy->verifiers[role])
+			verifier_release(verifier);
+	if (policy->root)
+		trusted_root_release(policy->root);
 }

@@ -4,7 +4,7 @@
 #include "provenance/evidence.h"
 #include "sbom/advisories/severity.h"
 
-/* A key counts only in its role: a builder cannot vouch for an evaluation. */
+/* A signer counts only in its role: a builder cannot vouch for an evaluation. */
 enum role {
 	ROLE_BUILDER,
 	ROLE_EVALUATOR,
@@ -14,10 +14,6 @@ enum role {
 };
 
 const char *role_name(enum role role);
-
-struct keys {
-	VEC_OF(struct key);
-};
 
 /* Throughout, NULL and zero demand nothing. Ages are in milliseconds. */
 struct provenance_rules {
@@ -47,9 +43,10 @@ struct package_rules {
 	struct strings except; /* names that neither list of licences applies to */
 };
 
-/* A resource, for its keys. Its text lives in the arena that it was made with. */
+/* A resource, for its keys and certificates. Its text lives in the arena that it was made with. */
 struct policy {
-	struct keys keys[ROLE_COUNT];
+	struct verifiers verifiers[ROLE_COUNT];
+	struct trusted_root *root; /* or NULL */
 	struct provenance_rules provenance;
 	struct evaluation_rules evaluation;
 	struct vulnerability_rules vulnerabilities;
@@ -60,6 +57,8 @@ struct policy {
 /* Start @out as `AUTO(policy) policy = { 0 };`. */
 MUST_CHECK bool policy_load(struct arena *arena, const char *path, struct policy *out,
 			    struct error *err);
-/* The defaults, with @key in every role. */
+/* The defaults, with @key or @identity in every role. */
 void policy_of_key(struct arena *arena, const struct key *key, struct policy *out);
+MUST_CHECK bool policy_of_identity(struct arena *arena, const struct identity *identity,
+				   const char *root_path, struct policy *out, struct error *err);
 void policy_release(struct policy *policy);

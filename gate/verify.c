@@ -122,34 +122,34 @@ bool verification_consult(const struct verification *verification, struct reposi
 	return true;
 }
 
-static void warn_of_roles(struct arena *arena, const struct policy *policy, const struct key *key,
-			  struct strings *warnings)
+static void warn_of_roles(struct arena *arena, const struct policy *policy,
+			  const struct verifier *verifier, struct strings *warnings)
 {
-	const struct key *first = NULL;
+	const struct verifier *first = NULL;
 	struct strings roles = { 0 };
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
-		vec_each (other, &policy->keys[role]) {
-			if (!digest_eq(&key->fingerprint, &other->fingerprint))
+		vec_each (other, &policy->verifiers[role]) {
+			if (!digest_eq(&verifier->id, &other->id))
 				continue;
 			first = first ?: other;
 			if (!strings_contain(&roles, role_name(role)))
 				strings_push(arena, &roles, role_name(role));
 		}
 	}
-	if (key == first && roles.len > 1)
+	if (verifier == first && roles.len > 1)
 		strings_pushf(
 			arena, warnings,
 			"%s holds several roles (%s), so whoever has it speaks for all of them",
-			key->name, strings_join(arena, &roles, ", "));
+			verifier->name, strings_join(arena, &roles, ", "));
 }
 
 void verify_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
 				struct strings *warnings)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++)
-		vec_each (key, &policy->keys[role])
-			warn_of_roles(arena, policy, key, warnings);
+		vec_each (verifier, &policy->verifiers[role])
+			warn_of_roles(arena, policy, verifier, warnings);
 }
 
 void verify_narrow(struct arena *arena, struct image *image, const char *platform)

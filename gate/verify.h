@@ -28,7 +28,7 @@ MUST_CHECK bool verification_consult(const struct verification *verification,
 				     struct repository *other, struct verdict *out,
 				     struct error *err);
 
-/* Adds a warning for each key that the policy trusts in more than one role. */
+/* Adds a warning for each key or identity that the policy trusts in more than one role. */
 void verify_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
 				struct strings *warnings);
 

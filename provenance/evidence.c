@@ -7,15 +7,36 @@
 	"imgbuild.added" /* after the build, though of a type that builds write \
 			  */
 
-static bool store_layer(const struct store *store, const cJSON *statement, const struct key *key,
-			struct descriptor *out, struct error *err)
+/* How a statement is to be attached. */
+struct signing {
+	const struct key *key;		 /* or NULL */
+	const struct verifiers *trusted; /* of which one must accept the signature, or NULL */
+	bool is_added;			 /* after the build */
+};
+
+static bool require_trusted(const struct verifiers *trusted, struct str bundle, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct envelope envelope;
+	struct signer signer;
+
+	return (envelope_parse(&scratch, bundle, &envelope, err) &&
+		verifiers_check(&scratch, trusted, &envelope, &signer, err)) ||
+	       fail_within(err, "the policy would not trust the new record");
+}
+
+static bool store_layer(const struct store *store, const cJSON *statement,
+			const struct signing *signing, struct descriptor *out, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct str text = json_print(&scratch, statement);
 
-	*out = (struct descriptor){ key ? MEDIA_BUNDLE : MEDIA_STATEMENT };
-	return (!key || envelope_seal(&scratch, key, text, &text, err)) &&
-	       store_put(store, text, &out->blob, err);
+	*out = (struct descriptor){ signing->key ? MEDIA_BUNDLE : MEDIA_STATEMENT };
+	if (signing->key && !envelope_seal(&scratch, signing->key, text, &text, err))
+		return false;
+	if (signing->trusted && !require_trusted(signing->trusted, text, err))
+		return false;
+	return store_put(store, text, &out->blob, err);
 }
 
 static struct strings annotate(struct arena *arena, const char *predicate_type, bool is_signed)
@@ -50,19 +71,20 @@ bool evidence_is_from_build(const struct descriptor *manifest)
 }
 
 static bool attach(struct repository *repository, const struct store *store,
-		   const struct descriptor *subject, const cJSON *statement, const struct key *key,
-		   bool is_added, struct error *err)
+		   const struct descriptor *subject, const cJSON *statement,
+		   const struct signing *signing, struct error *err)
 {
 	const struct descriptor bare_subject = { subject->media_type, subject->blob };
 	AUTO_JSON nothing = cJSON_CreateObject();
 	AUTO(arena) scratch = { 0 };
-	struct strings annotations = annotate(&scratch, json_text(statement, "predicateType"), key);
+	struct strings annotations =
+		annotate(&scratch, json_text(statement, "predicateType"), signing->key);
 	struct descriptor config, layer, manifest;
 
-	if (is_added && builds_write(json_text(statement, "predicateType")))
+	if (signing->is_added && builds_write(json_text(statement, "predicateType")))
 		strings_push(&scratch, &annotations, ANNOTATION_ADDED "=true");
 	if (!descriptor_of_json(store, nothing, MEDIA_EMPTY, &config, err) ||
-	    !store_layer(store, statement, key, &layer, err))
+	    !store_layer(store, statement, signing, &layer, err))
 		return false;
 	AUTO_JSON document = JSON_OBJECT({ "schemaVersion", json_int(2) },
 					 { "mediaType", json_string(MEDIA_MANIFEST) },
@@ -87,23 +109,34 @@ bool evidence_attach(struct repository *repository, const struct store *store,
 		     const struct descriptor *subject, const cJSON *statement,
 		     const struct key *key, struct error *err)
 {
-	return attach(repository, store, subject, statement, key, false, err);
+	return attach(repository, store, subject, statement, &(struct signing){ .key = key }, err);
 }
 
 bool evidence_add(struct repository *repository, const struct store *store,
 		  const struct descriptor *subject, const cJSON *statement, const struct key *key,
 		  struct error *err)
 {
-	return attach(repository, store, subject, statement, key, true, err);
+	return attach(repository, store, subject, statement,
+		      &(struct signing){ .key = key, .is_added = true }, err);
 }
 
 bool evidence_attest(struct repository *repository, const struct store *store,
 		     const struct descriptor *subject, const char *name, const char *predicate_type,
 		     const cJSON *predicate, const struct key *key, struct error *err)
 {
+	return evidence_attest_as(repository, store, subject, name, predicate_type, predicate, key,
+				  NULL, err);
+}
+
+bool evidence_attest_as(struct repository *repository, const struct store *store,
+			const struct descriptor *subject, const char *name,
+			const char *predicate_type, const cJSON *predicate, const struct key *key,
+			const struct verifiers *trusted, struct error *err)
+{
 	struct subject named = { name, subject->blob.digest };
 	AUTO_JSON statement =
 		statement_document(&(struct subjects){ &named, 1 }, predicate_type, predicate);
 
-	return evidence_attach(repository, store, subject, statement, key, err);
+	return attach(repository, store, subject, statement,
+		      &(struct signing){ .key = key, .trusted = trusted }, err);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "oci/image/repository.h"
-#include "provenance/signing/envelope.h"
 #include "provenance/statement.h"
+#include "provenance/verifier.h"
 
 /*
  * Attaches @statement, a statement_document(), to the manifest or index @subject: as a Sigstore
@@ -23,6 +23,16 @@ MUST_CHECK bool evidence_attest(struct repository *repository, const struct stor
 				const struct descriptor *subject, const char *name,
 				const char *predicate_type, const cJSON *predicate,
 				const struct key *key, struct error *err);
+
+/*
+ * The same, but it attaches nothing and fails with FAULT_REJECTED unless one of @trusted accepts
+ * the signature. Whom a keyless one names is known only once it is made.
+ */
+MUST_CHECK bool evidence_attest_as(struct repository *repository, const struct store *store,
+				   const struct descriptor *subject, const char *name,
+				   const char *predicate_type, const cJSON *predicate,
+				   const struct key *key, const struct verifiers *trusted,
+				   struct error *err);
 
 /* The predicate type that a referrer's annotations state, or NULL. No signature covers it. */
 const char *evidence_claimed_type(const struct descriptor *manifest);

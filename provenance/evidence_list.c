@@ -9,7 +9,6 @@
 
 #define MEDIA_SIMPLE_SIGNING "application/vnd.dev.cosign.simplesigning.v1+json"
 #define ANNOTATION_SIGNATURE "dev.cosignproject.cosign/signature"
-#define ANNOTATION_CERTIFICATE "dev.sigstore.cosign/certificate"
 #define ANNOTATION_BUILDKIT_SUBJECT "vnd.docker.reference.digest"
 
 #define MAX_RECORD_SIZE (256 * MIB)
@@ -73,7 +72,7 @@ static bool parse_layer(struct arena *arena, const struct descriptor *layer, str
 		record->statement = (struct str){ str_dup(arena, text), text.len };
 		return parse_statement(arena, record, err);
 	}
-	if (!envelope_parse(arena, text, &record->envelope, err)) {
+	if (!envelope_parse(arena, text, &record->envelope, err) && !record->envelope.is_detached) {
 		record->envelope = (struct envelope){ 0 };
 		return false;
 	}
@@ -104,14 +103,15 @@ static bool read_layer(struct reading *reading, struct holder *holder,
 		return false;
 	if (!parse_layer(&holder->arena, layer, text, &record, &problem))
 		record.problem = arena_strdup(&holder->arena, problem.message);
-	if (str_from(pairs_get(&layer->annotations, ANNOTATION_CERTIFICATE)).len)
-		record.envelope.has_certificate = true;
+	if (record.is_signed && !starts_with(layer->media_type, MEDIA_BUNDLE_FAMILY))
+		record.envelope.material = material_of_annotations(
+			&holder->arena, &layer->annotations, &layer->blob.digest);
 	if (record.problem || record.predicate_type)
 		vec_push(&holder->arena, &holder->records, record);
 	else
 		strings_pushf(&holder->arena, &holder->unknown,
 			      "a %ssignature of something other than an in-toto statement",
-			      record.envelope.has_certificate ? "keyless " : "");
+			      record.envelope.material.has_certificate ? "keyless " : "");
 	return true;
 }
 

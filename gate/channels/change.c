@@ -6,13 +6,20 @@
 
 #define MAX_ROUNDS 5
 
+/* An identity is known only once it has signed, so its record is checked before it is attached. */
 static bool require_release_key(const struct releaser *releaser, struct error *err)
 {
-	vec_each (key, &releaser->options.policy->keys[ROLE_RELEASE])
-		if (digest_eq(&key->fingerprint, &releaser->key->fingerprint))
+	const struct key *key = releaser->key;
+
+	vec_each (verifier, &releaser->options.policy->verifiers[ROLE_RELEASE])
+		if (key->keyless ? !verifier_is_key(verifier)
+				 : digest_eq(&verifier->id, &key->fingerprint))
 			return true;
-	fail(err, FAULT_REJECTED, "%s is not one of the policy's release keys",
-	     releaser->key->name);
+	if (key->keyless) {
+		fail(err, FAULT_REJECTED, "the policy trusts no identity to release");
+		return fail_hint(err, "add an [[identity]] with role = \"release\"");
+	}
+	fail(err, FAULT_REJECTED, "%s is not one of the policy's release keys", key->name);
 	return fail_hint(err, "add its public half to release = [...] under [keys]");
 }
 
@@ -120,10 +127,10 @@ static bool says_so_already(const struct channel *channel, const struct key *key
 {
 	if (channel->ends.len != 1 || channel->missing.len || !channel->held)
 		return false;
-	const struct key *last_signer = channel->line.items[0]->signer;
+	const struct signer *last_signer = channel->line.items[0]->signer;
 
 	return digest_eq(&channel->held->image, image) && last_signer &&
-	       digest_eq(&last_signer->fingerprint, &key->fingerprint);
+	       digest_eq(&last_signer->id, &key->fingerprint);
 }
 
 /*
@@ -269,8 +276,9 @@ static bool mark_deprecated(struct arena *arena, const struct releaser *releaser
 		       "the earliest date holds, and %s is already %s",
 		       digest_name(&subject->blob.digest).text,
 		       deprecation_text(arena, known, releaser->options.now));
-	return evidence_attest(repository, releaser->store, subject, repository->name,
-			       PREDICATE_DEPRECATION, predicate, releaser->key, err);
+	return evidence_attest_as(repository, releaser->store, subject, repository->name,
+				  PREDICATE_DEPRECATION, predicate, releaser->key,
+				  &releaser->options.policy->verifiers[ROLE_RELEASE], err);
 }
 
 static bool has_record_of(const struct channel *channel, const struct digest *image)

@@ -115,7 +115,7 @@ struct reading {
 	size_t accepted_gaps;
 };
 
-static bool trust(struct reading *reading, const struct record *found, const struct key *signer,
+static bool trust(struct reading *reading, const struct record *found, const struct signer *signer,
 		  struct error *err)
 {
 	struct release_record *record = arena_new(reading->arena, struct release_record);
@@ -127,6 +127,9 @@ static bool trust(struct reading *reading, const struct record *found, const str
 
 	if (!release_record_parse(reading->arena, predicate, record, err))
 		return fail_within(err, "record %s", digest_name(&record->id).text);
+	if (signer)
+		record->time =
+			signer_date(signer, (struct timespec){ .tv_sec = record->time }).tv_sec;
 	map_put_str(reading->arena, &reading->trusted, key_of(&record->id), record);
 	vec_push(reading->arena, &reading->channel->records, record);
 	return true;
@@ -298,9 +301,9 @@ static bool read_history(struct arena *arena, struct channel *channel, struct er
 
 		if (!streq(record->predicate_type, PREDICATE_RELEASE))
 			continue;
-		const struct key *signer = record_is_about(record, subject)
-						   ? attestation->signers[ROLE_RELEASE]
-						   : NULL;
+		const struct signer *signer = record_is_about(record, subject)
+						      ? attestation->signers[ROLE_RELEASE]
+						      : NULL;
 		struct digest *id = arena_new(arena, struct digest);
 
 		*id = digest_of(record->statement);
@@ -368,9 +371,10 @@ bool channel_open(struct arena *arena, const struct registry_settings *settings,
 		return fail_hint(err, "write REPOSITORY:TAG, as in %s:stable",
 				 reference_repository(arena, &reference));
 	}
-	if (!policy->keys[ROLE_RELEASE].len) {
+	if (!policy->verifiers[ROLE_RELEASE].len) {
 		fail(err, FAULT_INPUT, "the policy has no release key to read a channel with");
-		return fail_hint(err, "add release = [\"release.pub\"] under [keys]");
+		return fail_hint(
+			err, "add release = [\"release.pub\"] under [keys], or an [[identity]]");
 	}
 	return registry_open(arena, settings, &reference, &repository, err) &&
 	       channel_read(arena, repository, reference.tag, policy, out, err);
@@ -397,8 +401,9 @@ bool channel_append(struct arena *arena, struct channel *channel, const struct s
 	if (record->action == RELEASE_PROMOTE &&
 	    !repository_require_room(channel->repository, &anchor.descriptor.blob.digest, err))
 		return fail_within(err, "the history of %s", channel->name);
-	return evidence_attest(channel->repository, store, &anchor.descriptor, channel->name,
-			       PREDICATE_RELEASE, predicate, key, err) &&
+	return evidence_attest_as(channel->repository, store, &anchor.descriptor, channel->name,
+				  PREDICATE_RELEASE, predicate, key,
+				  &channel->policy->verifiers[ROLE_RELEASE], err) &&
 	       channel_refresh(arena, channel, err);
 }
 

@@ -39,9 +39,9 @@ struct release_record {
 	struct digests missing;	 /* records that its signer knew to be gone */
 
 	/* These come from reading. */
-	struct digest id;	  /* of the statement */
-	const struct key *signer; /* NULL for a retired key that a later record vouches for */
-	bool lost_race;		  /* it is on a side of a fork that the channel did not take */
+	struct digest id;	     /* of the statement */
+	const struct signer *signer; /* NULL for a retired key that a later record vouches for */
+	bool lost_race;		     /* it is on a side of a fork that the channel did not take */
 };
 
 cJSON *release_record_to_json(const struct release_record *record);

@@ -13,7 +13,7 @@ static void expect_text(struct arena *arena, const char *what, const char *wante
 }
 
 static struct strings find_problems(struct arena *arena, const struct provenance_rules *rules,
-				    const struct build_claims *claims)
+				    const struct build_claims *claims, const struct signer *signer)
 {
 	struct strings problems = { 0 };
 
@@ -21,7 +21,7 @@ static struct strings find_problems(struct arena *arena, const struct provenance
 		strings_push(arena, &problems, "it names no build type or no builder");
 	expect_text(arena, "image name", rules->image, claims->image_name, &problems);
 	expect_text(arena, "builder", rules->builder_id, claims->builder_id, &problems);
-	source_find_problems(arena, rules, claims, &problems);
+	source_find_problems(arena, rules, claims, &signer->certificate, &problems);
 	if (rules->clean && !claims->is_clean)
 		strings_push(arena, &problems, "it was not built from a clean git checkout");
 	if (!rules->allow_chroot && streq(claims->isolation, "chroot"))
@@ -70,6 +70,18 @@ static const char *provenance_type(const struct gate_subject *subject)
 		       : PREDICATE_PROVENANCE;
 }
 
+/* The certificates of people and service accounts say nothing of a repository. */
+static void warn_if_uncertified(const struct check_results *results,
+				const struct provenance_rules *rules, const struct signer *signer)
+{
+	if ((rules->source || rules->ref) && signer->certificate.subject &&
+	    !signer->certificate.repository)
+		check_warn(results,
+			   "the certificate of %s names no repository, so only the builder vouches "
+			   "for the source",
+			   signer->name);
+}
+
 /* One digest may have been built many times. Any build that meets the policy vouches for it. */
 static const struct record *check_provenance(const struct gate_subject *subject)
 {
@@ -77,16 +89,18 @@ static const struct record *check_provenance(const struct gate_subject *subject)
 	struct attestations trusted = subject_demand(subject, &results, provenance_type(subject),
 						     ROLE_BUILDER, "provenance");
 	struct arena *arena = results.arena;
+	const struct provenance_rules *rules = &subject->set->policy->provenance;
 	struct strings fewest = { 0 };
 
 	vec_each (attestation, &trusted) {
 		const struct build_claims claims = slsa_read(arena, attestation->record);
-		struct strings problems =
-			find_problems(arena, &subject->set->policy->provenance, &claims);
+		const struct signer *signer = attestation->signers[ROLE_BUILDER];
+		struct strings problems = find_problems(arena, rules, &claims, signer);
 
 		if (!problems.len) {
 			check_pass(&results, "%s was built by %s%s", claims.image_name ?: "it",
 				   claims.builder_id, describe_source(arena, &claims));
+			warn_if_uncertified(&results, rules, signer);
 			return attestation->record;
 		}
 		if (!fewest.len || problems.len < fewest.len)
@@ -147,7 +161,7 @@ static void check_signature(const struct gate_subject *subject)
 		trusted = attestations_trusted(results.arena, subject->set, PREDICATE_SIGNATURE,
 					       ROLE_BUILDER);
 	if (trusted.len) {
-		check_pass(&results, "signed by %s", trusted.items->signers[ROLE_BUILDER]->name);
+		signer_report(&results, trusted.items->signers[ROLE_BUILDER]);
 		return;
 	}
 	const char *reason = attestations_explain_absence(

@@ -9,7 +9,7 @@
 
 struct signed_evaluation {
 	struct evaluation evaluation;
-	const struct key *signer;
+	const struct signer *signer;
 	const char *problem;			    /* if it could not be read */
 	const struct signed_evaluation *decided_by; /* NULL if no check looked at its harness */
 };
@@ -27,6 +27,8 @@ static struct signed_evaluation read_evaluation(struct arena *arena,
 
 	if (!evaluation_parse(arena, predicate, &attested.evaluation, &err))
 		attested.problem = arena_strdup(arena, err.message);
+	if (attested.signer)
+		attested.evaluation.date = signer_date(attested.signer, attested.evaluation.date);
 	return attested;
 }
 

@@ -54,38 +54,76 @@ static bool ref_matches(struct arena *arena, const char *pattern, const char *re
 	return fnmatch(pattern, ref, 0) == 0;
 }
 
-static void expect_ref(struct arena *arena, const char *wanted, const struct strings *refs,
-		       const char *commit, struct strings *problems)
+/* Where one party says that the build came from. */
+struct stated_source {
+	const char *preface; /* of each sentence */
+	const char *repository, *commit;
+	struct strings refs;
+	bool may_omit_repository, may_omit_ref; /* since the other party states it */
+};
+
+static void expect_ref(struct arena *arena, const char *wanted, const struct stated_source *stated,
+		       struct strings *problems)
 {
-	if (!wanted || streq(wanted, commit))
+	if (!wanted || streq(wanted, stated->commit))
 		return;
-	vec_each (ref, refs)
+	vec_each (ref, &stated->refs)
 		if (ref_matches(arena, wanted, *ref))
 			return;
-	if (refs->len)
-		strings_pushf(arena, problems, "it was built from %s, not %s",
-			      strings_join(arena, refs, " or "), wanted);
-	else
+	if (stated->refs.len)
+		strings_pushf(arena, problems, "%sit was built from %s, not %s", stated->preface,
+			      strings_join(arena, &stated->refs, " or "), wanted);
+	else if (!stated->may_omit_ref)
 		strings_pushf(arena, problems,
 			      "it does not say which ref was built, and the policy demands %s",
 			      wanted);
 }
 
-void source_find_problems(struct arena *arena, const struct provenance_rules *rules,
-			  const struct build_claims *claims, struct strings *problems)
+static void judge(struct arena *arena, const struct provenance_rules *rules,
+		  struct stated_source stated, struct strings *problems)
 {
 	const struct location wanted = locate(arena, rules->source);
-	const struct location found = locate(arena, claims->repository);
-	struct strings refs = claims->refs;
+	const struct location found = locate(arena, stated.repository);
+	bool is_judged = wanted.repository && (stated.repository || !stated.may_omit_repository);
 
-	if (wanted.repository && !streq(wanted.repository, found.repository)) {
-		strings_pushf(arena, problems, "its source is %s, not %s",
-			      claims->repository ?: "not stated", rules->source);
+	if (is_judged && !streq(wanted.repository, found.repository)) {
+		strings_pushf(arena, problems, "%sits source is %s, not %s", stated.preface,
+			      stated.repository ?: "not stated", rules->source);
 		return;
 	}
-	if (!refs.len && found.ref)
-		strings_push(arena, &refs, found.ref);
-	expect_ref(arena, wanted.ref, &refs, claims->commit, problems);
+	if (!stated.refs.len && found.ref)
+		strings_push(arena, &stated.refs, found.ref);
+	expect_ref(arena, wanted.ref, &stated, problems);
 	if (!streq(rules->ref, wanted.ref))
-		expect_ref(arena, rules->ref, &refs, claims->commit, problems);
+		expect_ref(arena, rules->ref, &stated, problems);
+}
+
+void source_find_problems(struct arena *arena, const struct provenance_rules *rules,
+			  const struct build_claims *claims,
+			  const struct certificate_claims *certificate, struct strings *problems)
+{
+	const struct stated_source built = { .preface = "",
+					     .repository = claims->repository,
+					     .commit = claims->commit,
+					     .refs = claims->refs,
+					     .may_omit_repository = certificate->repository,
+					     .may_omit_ref = certificate->ref };
+	struct stated_source certified = { .preface = "by its certificate, ",
+					   .repository = certificate->repository,
+					   .commit = certificate->commit,
+					   .may_omit_repository = true,
+					   .may_omit_ref = true };
+
+	if (!rules->source && !rules->ref)
+		return;
+	if (certificate->ref)
+		strings_push(arena, &certified.refs, certificate->ref);
+	judge(arena, rules, certified, problems);
+	judge(arena, rules, built, problems);
+	/* A job on the right branch may have checked out something else. */
+	if (claims->commit && certificate->commit && !streq(claims->commit, certificate->commit))
+		strings_pushf(
+			arena, problems,
+			"it was built from commit %.12s, but its certificate is for a job at %.12s",
+			claims->commit, certificate->commit);
 }

@@ -49,6 +49,10 @@ static bool read_scans(const struct gate_subject *subject, const struct check_re
 			check_fail(results, "the scan is unreadable: %s", err.message);
 			return false;
 		}
+		const struct timespec claimed = { .tv_sec = scan.result.scanned_at };
+
+		scan.result.scanned_at =
+			signer_date(attestation->signers[ROLE_SCANNER], claimed).tv_sec;
 		scan.blocking = blocking(results->arena, rules, &scan.result.findings).len;
 		vec_push(results->arena, out, scan);
 	}

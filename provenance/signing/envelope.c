@@ -1,6 +1,7 @@
 #include "provenance/signing/envelope.h"
 
 #include "base/text/encoding.h"
+#include "provenance/sigstore/keyless.h"
 
 #define MAX_SIGNATURES 16
 
@@ -15,6 +16,28 @@ static struct str signed_message(struct arena *arena, const char *type, struct s
 	return (struct str){ message, head.len + payload.len };
 }
 
+static bool seal_keyless(struct arena *arena, const struct keyless *keyless, struct str statement,
+			 struct str *bundle, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct envelope envelope;
+
+	if (!keyless_sign(arena, keyless, statement, bundle, err))
+		return false;
+	if (!envelope_parse(&scratch, *bundle, &envelope, err))
+		return fail_within(err, "cosign's bundle");
+	if (envelope.material.problem)
+		return fail(err, FAULT_SYSTEM, "cosign's bundle: %s", envelope.material.problem);
+	if (!envelope.material.has_certificate || !str_eq(envelope.payload, statement))
+		return fail(err, FAULT_SYSTEM,
+			    "cosign did not sign our statement under a certificate");
+	if (envelope.material.entries.len || envelope.material.timestamps.len)
+		return true;
+	fail(err, FAULT_INPUT, "the signature has no trusted time, so nothing could verify it");
+	return fail_hint(err,
+			 "name a timestamp authority or a transparency log in --signing-config");
+}
+
 bool envelope_seal(struct arena *arena, const struct key *key, struct str statement,
 		   struct str *bundle, struct error *err)
 {
@@ -23,6 +46,8 @@ bool envelope_seal(struct arena *arena, const struct key *key, struct str statem
 	AUTO(buf) text = { 0 };
 	struct str signature;
 
+	if (key->keyless)
+		return seal_keyless(arena, key->keyless, statement, bundle, err);
 	if (!key_sign(&scratch, key, signed_message(&scratch, MEDIA_STATEMENT, statement),
 		      &signature, err))
 		return false;
@@ -39,16 +64,6 @@ bool envelope_seal(struct arena *arena, const struct key *key, struct str statem
 	return true;
 }
 
-static bool need_base64(struct arena *arena, const cJSON *object, const char *key, struct str *out,
-			struct error *err)
-{
-	const char *text;
-
-	return json_need_text(object, key, &text, err) &&
-	       (base64_decode(arena, str_from(text), out) ||
-		fail(err, FAULT_INPUT, "\"%s\" is not base64", key));
-}
-
 static bool parse_dsse(struct arena *arena, const cJSON *dsse, struct envelope *out,
 		       struct error *err)
 {
@@ -58,20 +73,36 @@ static bool parse_dsse(struct arena *arena, const cJSON *dsse, struct envelope *
 	const char *type;
 
 	if (!json_need_text(dsse, "payloadType", &type, err) ||
-	    !need_base64(&scratch, dsse, "payload", &payload, err) ||
+	    !protobuf_bytes(&scratch, dsse, "payload", &payload, err) ||
 	    !json_need_array(dsse, "signatures", &signatures, err))
 		return false;
 	json_each (item, signatures) {
 		if (out->signatures.len == MAX_SIGNATURES)
 			return fail(err, FAULT_INPUT, "it has over %d signatures", MAX_SIGNATURES);
-		if (!need_base64(arena, item, "sig", &signature, err))
+		if (!protobuf_bytes(arena, item, "sig", &signature, err))
 			return false;
 		vec_push(arena, &out->signatures, signature);
 	}
 	out->message = signed_message(arena, type, payload);
+	out->content = str_skip(out->message, out->message.len - payload.len);
 	if (streq(type, MEDIA_STATEMENT))
-		out->payload = str_skip(out->message, out->message.len - payload.len);
+		out->payload = out->content;
 	return true;
+}
+
+static bool parse_detached(struct arena *arena, const cJSON *json, struct envelope *out,
+			   struct error *err)
+{
+	const cJSON *hash = protobuf_get(json, "messageDigest");
+	struct str signature;
+
+	out->is_detached = true;
+	if (!protobuf_bytes(arena, json, "signature", &signature, err))
+		return false;
+	vec_push(arena, &out->signatures, signature);
+	if (hash && !protobuf_hash_kind(json_text(hash, "algorithm"), &out->hash_kind))
+		return fail(err, FAULT_INPUT, "its digest is not SHA-256, -384 or -512");
+	return !hash || protobuf_bytes(arena, hash, "digest", &out->hash, err);
 }
 
 bool envelope_parse(struct arena *arena, struct str text, struct envelope *out, struct error *err)
@@ -84,21 +115,25 @@ bool envelope_parse(struct arena *arena, struct str text, struct envelope *out, 
 		return false;
 	const cJSON *material = json_get(document, "verificationMaterial");
 	const cJSON *public_key = json_get(material, "publicKey");
+	const cJSON *detached = json_get(document, "messageSignature");
+	const cJSON *dsse = json_get(document, "dsseEnvelope");
 
-	out->has_certificate =
-		json_get(material, "certificate") || json_get(material, "x509CertificateChain");
+	out->material = material_of_bundle(arena, document);
 	if (base64_decode(arena, str_from(json_text(public_key, "hint")), &hint) &&
 	    hint.len == sizeof(struct digest))
 		memcpy(&out->claimed_signer, hint.ptr, hint.len);
-	/* A bundle may instead sign a bare file, which states nothing. */
-	return json_get(document, "messageSignature") ||
-	       parse_dsse(arena, json_get(document, "dsseEnvelope") ?: document, out, err);
+	if (detached && dsse)
+		return fail(err, FAULT_INPUT, "it has both an envelope and a message signature");
+	return detached ? parse_detached(arena, detached, out, err)
+			: parse_dsse(arena, dsse ?: document, out, err);
 }
 
 bool envelope_is_signed_by(const struct envelope *envelope, const struct key *key)
 {
 	vec_each (signature, &envelope->signatures)
-		if (key_verify(key, envelope->message, *signature))
+		if (envelope->is_detached
+			    ? key_verify_hash(key, envelope->hash_kind, envelope->hash, *signature)
+			    : key_verify(key, envelope->message, *signature))
 			return true;
 	return false;
 }

@@ -1,20 +1,24 @@
-/* Signed payloads: DSSE envelopes (v1.0), bare or inside a Sigstore bundle (v0.3). */
+/* Signed payloads: DSSE envelopes (v1.0), bare or inside a Sigstore bundle. */
 #pragma once
 
-#include "base/json/json.h"
-#include "provenance/signing/key.h"
+#include "provenance/sigstore/material.h"
 
 #define MEDIA_STATEMENT "application/vnd.in-toto+json"
 #define MEDIA_ENVELOPE "application/vnd.dsse.envelope.v1+json"
-#define MEDIA_BUNDLE_FAMILY "application/vnd.dev.sigstore.bundle"
 #define MEDIA_BUNDLE MEDIA_BUNDLE_FAMILY ".v0.3+json"
 
 struct envelope {
 	struct str message; /* the very bytes that were signed */
-	struct str payload; /* their end; empty unless the envelope holds a statement */
+	struct str content; /* their end, in a DSSE envelope */
+	struct str payload; /* the same if it is a statement, or else empty */
 	VEC(struct str) signatures;
 	struct digest claimed_signer; /* a key's fingerprint, or unset; anyone can write it */
-	bool has_certificate;	      /* which names the signer, as in keyless signing */
+	struct verification_material material;
+
+	/* A bundle may instead sign a file that it does not hold. */
+	bool is_detached;
+	enum hash_kind hash_kind;
+	struct str hash; /* as the bundle claims, or empty, until its reader puts the file's here */
 };
 
 /* The text of a bundle in which @key signs @statement. */

@@ -27,7 +27,8 @@ static void context_release(EVP_MD_CTX **context)
 
 struct key key_share(const struct key *key)
 {
-	EVP_PKEY_up_ref(key->pair);
+	if (key->pair)
+		EVP_PKEY_up_ref(key->pair);
 	return *key;
 }
 
@@ -72,6 +73,23 @@ static bool finish_key(struct key *key, struct error *err)
 	key->fingerprint = digest_of((struct str){ (const char *)der, len });
 	OPENSSL_free(der);
 	return true;
+}
+
+bool key_adopt(const char *name, EVP_PKEY *pair, struct key *out, struct error *err)
+{
+	*out = (struct key){ .name = name, .pair = pair };
+	ERR_clear_error();
+	return pair ? finish_key(out, err) : fail(err, FAULT_INPUT, "%s is unreadable", name);
+}
+
+bool key_parse_der(const char *name, struct str der, struct key *out, struct error *err)
+{
+	const unsigned char *at = (const unsigned char *)der.ptr, *again = at;
+	long len = der.len > KEY_MAX_SIZE ? 0 : (long)der.len;
+
+	return key_adopt(
+		name, d2i_PUBKEY(NULL, &at, len) ?: d2i_PublicKey(EVP_PKEY_RSA, NULL, &again, len),
+		out, err);
 }
 
 /* Without a callback, OpenSSL would prompt on the terminal by itself. */
@@ -210,13 +228,46 @@ static const EVP_MD *hash_for(const struct key *key)
 	return EVP_PKEY_is_a(key->pair, "ED25519") ? NULL : EVP_sha256();
 }
 
-bool key_verify(const struct key *key, struct str message, struct str signature)
+static bool verify_with(const struct key *key, const EVP_MD *hash, struct str message,
+			struct str signature)
 {
 	AUTO_CONTEXT context = EVP_MD_CTX_new();
-	bool valid = EVP_DigestVerifyInit(context, NULL, hash_for(key), NULL, key->pair) == 1 &&
+	bool valid = EVP_DigestVerifyInit(context, NULL, hash, NULL, key->pair) == 1 &&
 		     EVP_DigestVerify(context, (const uint8_t *)signature.ptr, signature.len,
 				      (const uint8_t *)message.ptr, message.len) == 1;
 
+	ERR_clear_error();
+	return valid;
+}
+
+bool key_verify(const struct key *key, struct str message, struct str signature)
+{
+	if (!key->pair)
+		return false;
+	if (verify_with(key, hash_for(key), message, signature))
+		return true;
+	int bits = EVP_PKEY_is_a(key->pair, "EC") ? EVP_PKEY_get_bits(key->pair) : 0;
+
+	return bits > LEAST_CURVE_BITS &&
+	       verify_with(key, bits > 384 ? EVP_sha512() : EVP_sha384(), message, signature);
+}
+
+bool key_verify_hash(const struct key *key, enum hash_kind kind, struct str hash,
+		     struct str signature)
+{
+	const EVP_MD *const hashes[HASH_MD5 + 1] = { [HASH_SHA256] = EVP_sha256(),
+						     [HASH_SHA384] = EVP_sha384(),
+						     [HASH_SHA512] = EVP_sha512() };
+
+	if (!key->pair || !hashes[kind])
+		return false;
+	EVP_PKEY_CTX *context = EVP_PKEY_CTX_new(key->pair, NULL);
+	bool valid = EVP_PKEY_verify_init(context) == 1 &&
+		     EVP_PKEY_CTX_set_signature_md(context, hashes[kind]) == 1 &&
+		     EVP_PKEY_verify(context, (const uint8_t *)signature.ptr, signature.len,
+				     (const uint8_t *)hash.ptr, hash.len) == 1;
+
+	EVP_PKEY_CTX_free(context);
 	ERR_clear_error();
 	return valid;
 }
@@ -245,6 +296,8 @@ static bool sign_by_program(struct arena *arena, const struct key *key, struct s
 bool key_sign(struct arena *arena, const struct key *key, struct str message, struct str *signature,
 	      struct error *err)
 {
+	if (key->keyless)
+		return fail(err, FAULT_USAGE, "--key keyless signs only statements");
 	if (key->program)
 		return sign_by_program(arena, key, message, signature, err);
 	AUTO_CONTEXT context = EVP_MD_CTX_new();

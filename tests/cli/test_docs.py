@@ -9,6 +9,7 @@ from support import audit
 from support.machine import ROOT, sh
 from support.manual import FENCED, examples
 from support.project import IMGBUILD
+from support.sigstore import Sigstore
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -44,7 +45,7 @@ def test_the_readme_leads_to_every_page():
 @pytest.fixture(scope="module")
 def flags_of():
     """Each command's flags, by its own --help."""
-    listed = re.findall(r"^  ([a-z]+(?: [a-z]+)?)  ", sh(IMGBUILD, "--help").stdout, re.MULTILINE)
+    listed = re.findall(r"^  ([a-z][a-z-]*(?: [a-z]+)?)  ", sh(IMGBUILD, "--help").stdout, re.MULTILINE)
     helps = {name: sh(IMGBUILD, *name.split(), "--help").stdout for name in listed}
     rows = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)", re.MULTILINE)
     return {name: set(sum(rows.findall(text), ())) for name, text in helps.items()}
@@ -118,12 +119,14 @@ def load_mirrors(project, text):
 def load_policy(project, text):
     for name in re.findall(r'"(\w+)\.pub"', text):
         project.run("keygen", name)
+    project.write("trusted_root.json", json.dumps(Sigstore().trusted_root()))
     project.write("policy.toml", text)
     words = ["verify", "--policy", "policy.toml", "--deployed", "-"]
     assert "no container was found" in project.run(*words, input="", status=1).stdout
 
 
 LOADERS = {"[[package]]": load_lock, "[mirror.": load_mirrors, "[keys]": load_policy}
+LOADERS["[[identity]]"] = load_policy
 TOML = {
     f"{page.name}-{number}": text
     for page in PAGES

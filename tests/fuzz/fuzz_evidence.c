@@ -29,7 +29,7 @@ static void check_source(struct arena *arena, const struct record *record)
 	const struct provenance_rules rules = { .source = claims.repository, .ref = "refs/*" };
 	struct strings problems = { 0 };
 
-	source_find_problems(arena, &rules, &claims, &problems);
+	source_find_problems(arena, &rules, &claims, &(struct certificate_claims){ 0 }, &problems);
 	vec_each (problem, &problems)
 		assert(!starts_with(*problem, "its source is"));
 }

@@ -162,7 +162,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	struct snapshots snapshots;
 
 	if (!check_flags(app, args, &threshold, err) ||
-	    (args->key && !key_flag_load_private(app, args->key, &key, err)) ||
+	    !key_flag_load_private(app, args->key, &key, err) ||
 	    !audit_operand_read_all(app, app->operands.items[0], args->platform, &snapshots, err))
 		return false;
 	struct scan_result *results = arena_array(&app->arena, struct scan_result, snapshots.len);
@@ -210,7 +210,7 @@ const struct command scan_command = {
 	.summary = "Find known vulnerabilities in an image, SBOM or lock",
 	.details = "A package that may have advisories but cannot be matched is an error, unless "
 		   "waived.",
-	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
+	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY | USES_KEYLESS,
 	.flags = flags,
 	.args_size = sizeof(struct scan_args),
 	.run = run,

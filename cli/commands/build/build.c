@@ -142,7 +142,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (!check_flags(app, args, err) || !parse_shard(args->shard, &batch.shard, err) ||
 	    !plans_check_count(app->operands.len, &args->source, err))
 		return false;
-	if ((args->key && !key_flag_load_private(app, args->key, &key, err)) ||
+	if (!key_flag_load_private(app, args->key, &key, err) ||
 	    !cache_flags_prepare(app, &args->cache, batch.settings.key, &cache_keys, err))
 		return false;
 	for (size_t i = 0; i < app->operands.len; i++) {
@@ -218,7 +218,7 @@ const struct command build_command = {
 		   "cached operations, and each gets DIR/NAME. Once there is a lock, --key and "
 		   "--push imply\n"
 		   "--locked. A Dockerfile, or the folder that holds one, may stand for a recipe.",
-	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
+	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY | USES_KEYLESS,
 	.flags = flags,
 	.args_size = sizeof(struct build_args),
 	.run = run,

@@ -179,7 +179,7 @@ const struct command attest_command = {
 	.details =
 		"The image's digest does not change. Recording a failed evaluation exits with 0; "
 		"it is\n`verify` that then rejects the image.",
-	.uses = USES_CACHE | USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = flags,
 	.args_size = sizeof(struct attest_args),
 	.run = run,

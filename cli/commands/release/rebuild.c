@@ -87,7 +87,7 @@ const struct command rebuild_command = {
 	.summary = "Build an image again from its own evidence, and compare",
 	.details = "Nothing runs unless the image passes `verify` first. The operation cache is "
 		   "not used.",
-	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY,
+	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY | USES_IDENTITY,
 	.flags = flags,
 	.args_size = sizeof(struct rebuild_args),
 	.run = run,

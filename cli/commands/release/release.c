@@ -43,8 +43,11 @@ static bool session_open(struct app *app, const struct release_args *args, struc
 		.accept_gap = args->accept_gap,
 		.dry_run = args->dry_run,
 	};
-	return policy_load(&app->arena, args->policy, &out->policy, err) &&
-	       key_flag_load_private(app, args->key, &out->key, err) && app_open_store(app, err);
+	if (!policy_load(&app->arena, args->policy, &out->policy, err))
+		return false;
+	if (app->sigstore.signing_config && !app->sigstore.trusted_root && out->policy.root)
+		app->sigstore.trusted_root = out->policy.root->path;
+	return key_flag_load_private(app, args->key, &out->key, err) && app_open_store(app, err);
 }
 
 static bool open_channel(struct app *app, const struct session *session, const char *name,
@@ -210,7 +213,7 @@ const struct command release_promote_command = {
 	.summary = "Verify an image and make it a channel's current one",
 	.details = "Copies the image with its evidence, appends a signed record to the channel's\n"
 		   "history, and only then moves the tag. If it is interrupted, repeat it.",
-	.uses = USES_CACHE | USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = promote_flags,
 	.args_size = sizeof(struct release_args),
 	.run = promote,
@@ -225,7 +228,7 @@ const struct command release_rollback_command = {
 	.details =
 		"Images that are deprecated, fail the policy now or were themselves rolled back\n"
 		"are passed over.",
-	.uses = USES_CACHE | USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = rollback_flags,
 	.args_size = sizeof(struct release_args),
 	.run = roll_back,
@@ -238,7 +241,7 @@ const struct command release_deprecate_command = {
 	.max_operands = 1,
 	.summary = "Make the gate reject an image, now or from a date",
 	.details = "No tag moves. A deprecation cannot be undone or put off.",
-	.uses = USES_CACHE | USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = deprecate_flags,
 	.args_size = sizeof(struct release_args),
 	.run = deprecate,

@@ -165,7 +165,7 @@ const struct command verify_command = {
 		"or a list of\n"
 		"references. Each container must be IMAGE or, without one, must pass from its "
 		"registry.",
-	.uses = USES_CACHE | USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY | USES_IDENTITY,
 	.flags = flags,
 	.args_size = sizeof(struct verify_args),
 	.run = run,

@@ -165,7 +165,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	    !check_options(app, args, format, err) || !check_output(app, args, format, err) ||
 	    !read_size(args->size, &export.disk_size, err))
 		return false;
-	if (args->key && !key_flag_load_private(app, args->key, &key, err))
+	if (!key_flag_load_private(app, args->key, &key, err))
 		return false;
 	if (format->needs_root && !isolation_become_root(err))
 		return fail_within(err, "--format %s keeps the files' owners", format->name);
@@ -212,7 +212,7 @@ const struct command export_command = {
 		   "  bundle                 for runc, crun and runsc, under the contract\n"
 		   "  erofs, squashfs, ext4  a reproducible root disk for a microVM\n"
 		   "  kubernetes             a Pod and its NetworkPolicy, under the contract",
-	.uses = USES_CACHE | USES_REGISTRY,
+	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = flags,
 	.args_size = sizeof(struct export_args),
 	.run = run,
