@@ -53,6 +53,32 @@ static void compare_layers(struct comparison *comparison)
 	}
 }
 
+static struct evaluations read_evaluations(struct arena *arena, const struct snapshot *side)
+{
+	struct evaluations found = { 0 };
+
+	vec_each (record, &side->records) {
+		if (!record_has_type(record, PREDICATE_EVALUATION) ||
+		    !record_is_about(record, &side->manifest->descriptor.blob.digest))
+			continue;
+		AUTO_JSON predicate = record_predicate(record);
+		AUTO(error) unreadable = { 0 }; /* which `inspect` and `verify` report */
+		struct evaluation evaluation;
+
+		if (evaluation_parse(arena, predicate, &evaluation, &unreadable))
+			vec_push(arena, &found, evaluation);
+	}
+	return found;
+}
+
+static void compare_scores(struct arena *arena, struct comparison *comparison)
+{
+	const struct evaluations before = read_evaluations(arena, comparison->from);
+	const struct evaluations after = read_evaluations(arena, comparison->to);
+
+	comparison->scores = score_changes_between(arena, &before, &after);
+}
+
 bool comparison_begin(struct arena *arena, struct snapshot *from, struct snapshot *to,
 		      struct comparison *out, struct error *err)
 {
@@ -64,6 +90,7 @@ bool comparison_begin(struct arena *arena, struct snapshot *from, struct snapsho
 	if (!from->manifest || !to->manifest)
 		return true;
 	compare_layers(out);
+	compare_scores(arena, out);
 	return compare_settings(arena, out, err);
 }
 
@@ -192,6 +219,8 @@ cJSON *comparison_to_json(const struct comparison *comparison)
 	if (comparison->from->manifest && comparison->to->manifest) {
 		json_add(json, "config", settings_to_json(&comparison->config));
 		json_add(json, "contract", settings_to_json(&comparison->contract));
+		json_add(json, "scores",
+			 json_unless_empty(score_changes_to_json(&comparison->scores)));
 		json_add(json, "download_size", json_int(comparison->download));
 	}
 	if (comparison->has_files)

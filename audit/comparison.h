@@ -4,6 +4,7 @@
 #include "audit/settings.h"
 #include "audit/snapshot.h"
 #include "oci/tree/diff.h"
+#include "provenance/scores/change.h"
 #include "sbom/advisories/scan.h"
 #include "sbom/diff.h"
 
@@ -20,6 +21,7 @@ struct comparison {
 
 	/* Of two images. */
 	struct setting_changes config, contract;
+	struct score_changes scores;
 	bool layers_differ;
 	uint64_t download; /* bytes in the layers that only the newer image has */
 

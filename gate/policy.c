@@ -4,6 +4,9 @@
 #include "provenance/verifier_toml.h"
 #include "sbom/licenses/license.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 static const struct provenance_rules default_provenance = { .required = true,
 							    .allow_adopted_mirrors = true,
 							    .allow_registry_cache = true,
@@ -125,6 +128,78 @@ static bool read_provenance(struct arena *arena, const struct toml *table, void 
 			  "with required = false, [provenance] can demand nothing else"));
 }
 
+static bool read_channel(struct arena *arena, const struct toml *value, void *out,
+			 struct error *err)
+{
+	struct reference reference;
+
+	return toml_read_text(arena, value, out, err) &&
+	       (reference_parse(arena, value->string, &reference, err) ||
+		toml_fail_within(value, err));
+}
+
+/* As with an age, zero would read as "no limit". */
+static bool read_count(struct arena *arena, const struct toml *value, void *out, struct error *err)
+{
+	return toml_read_uint(arena, value, out, err) &&
+	       (*(uint64_t *)out || toml_fail(value, err, "\"%s\" cannot be zero", value->key));
+}
+
+static bool read_score(struct arena *arena UNUSED, const struct toml *value, void *out,
+		       struct error *err)
+{
+	double *number = out;
+
+	*number = value->type == TOML_INTEGER ? (double)value->integer : value->real;
+	if ((value->type == TOML_INTEGER || value->type == TOML_FLOAT) && isfinite(*number) &&
+	    *number >= 0)
+		return true;
+	return toml_fail(value, err, "\"%s\" must be a number such as 0.4, for 40%%", value->key);
+}
+
+static bool read_requirement(struct arena *arena, const struct toml *table, struct requirement *out,
+			     struct error *err)
+{
+	const struct toml_field fields[] = {
+		{ "min_score", read_score, &out->min_score },
+		{ "min_tests", read_count, &out->min_tests },
+		{ "max_regression", read_score, &out->max_regression },
+		{ 0 },
+	};
+
+	*out = (struct requirement){ .harness = table->key,
+				     .limits_score = toml_get(table, "min_score"),
+				     .limits_regression = toml_get(table, "max_regression") };
+	if (!toml_read(arena, table, fields, err))
+		return false;
+	/* Five for 5% would allow any fall at all. */
+	return out->max_regression < 1 ||
+	       toml_fail(toml_get(table, "max_regression"), err,
+			 "\"max_regression\" must be below 1, as 0.05 for five points");
+}
+
+static bool read_requirements(struct arena *arena, const struct toml *value, void *out,
+			      struct error *err)
+{
+	struct evaluation_rules *rules = out;
+	struct requirement requirement;
+	const struct toml *table;
+
+	if (!toml_read_table(arena, value, &table, err))
+		return false;
+	vec_each (member, table) {
+		if (member->type != TOML_TABLE)
+			return toml_fail(member, err,
+					 "\"%s\" belongs in a table such as "
+					 "[evaluation.require.\"NAME@VERSION\"]",
+					 member->key);
+		if (!read_requirement(arena, member, &requirement, err))
+			return false;
+		vec_push(arena, &rules->requirements, requirement);
+	}
+	return true;
+}
+
 static bool read_evaluation(struct arena *arena, const struct toml *table, void *out,
 			    struct error *err)
 {
@@ -133,6 +208,10 @@ static bool read_evaluation(struct arena *arena, const struct toml *table, void 
 		{ "harness", TOML_TEXTS(&rules->harnesses) },
 		{ "max_age", read_age, &rules->max_age },
 		{ "contract_limits", TOML_FLAG(&rules->contract_limits) },
+		{ "approvals", read_count, &rules->approvals },
+		{ "max_attempts", read_count, &rules->max_attempts },
+		{ "require", read_requirements, rules },
+		{ "baseline", read_channel, &rules->baseline },
 		{ 0 },
 	};
 
@@ -224,16 +303,6 @@ static bool read_packages(struct arena *arena, const struct toml *table, void *o
 	return true;
 }
 
-static bool read_channel(struct arena *arena, const struct toml *value, void *out,
-			 struct error *err)
-{
-	struct reference reference;
-
-	return toml_read_text(arena, value, out, err) &&
-	       (reference_parse(arena, value->string, &reference, err) ||
-		toml_fail_within(value, err));
-}
-
 static bool read_release(struct arena *arena, const struct toml *table, void *out,
 			 struct error *err)
 {
@@ -252,7 +321,9 @@ static bool check_roles(const char *path, const struct policy *policy, struct er
 		[ROLE_BUILDER] = "every policy",
 		[ROLE_EVALUATOR] = policy->evaluation.required ? "[evaluation]" : NULL,
 		[ROLE_SCANNER] = policy->vulnerabilities.required ? "[vulnerabilities]" : NULL,
-		[ROLE_RELEASE] = policy->channel ? "[release]" : NULL,
+		[ROLE_RELEASE] = policy->channel	       ? "[release]"
+				 : policy->evaluation.baseline ? "\"baseline\""
+							       : NULL,
 	};
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -265,6 +336,24 @@ static bool check_roles(const char *path, const struct policy *policy, struct er
 				 role_name(role));
 	}
 	return true;
+}
+
+/* An identity may stand for any number of signers, and a key for one. */
+static bool check_approvals(const char *path, const struct policy *policy, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct strings keys = { 0 };
+
+	vec_each (verifier, &policy->verifiers[ROLE_EVALUATOR]) {
+		if (!verifier_is_key(verifier))
+			return true;
+		strings_pushf(&scratch, &keys, "%s", digest_hex(&verifier->id).text);
+	}
+	strings_sort_unique(&keys);
+	return keys.len >= policy->evaluation.approvals ||
+	       fail(err, FAULT_INPUT,
+		    "%s demands %" PRIu64 " approvals, but names only %zu different evaluator keys",
+		    path, policy->evaluation.approvals, keys.len);
 }
 
 bool policy_load(struct arena *arena, const char *path, struct policy *out, struct error *err)
@@ -289,7 +378,7 @@ bool policy_load(struct arena *arena, const char *path, struct policy *out, stru
 	for (size_t i = 0; identities && i < identities->len; i++)
 		if (!add_identity(arena, &identities->items[i], out, err))
 			return false;
-	return check_roles(path, out, err);
+	return check_roles(path, out, err) && check_approvals(path, out, err);
 }
 
 void policy_of_key(struct arena *arena, const struct key *key, struct policy *out)

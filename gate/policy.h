@@ -22,11 +22,22 @@ struct provenance_rules {
 	bool clean, allow_chroot, allow_adopted_mirrors, allow_git_leftovers, allow_registry_cache;
 };
 
+/* What one harness must have found. */
+struct requirement {
+	const char *harness; /* "NAME" or "NAME@VERSION" */
+	bool limits_score, limits_regression;
+	double min_score, max_regression;
+	uint64_t min_tests;
+};
+
 struct evaluation_rules {
 	bool required;
 	struct strings harnesses; /* "NAME" or "NAME@VERSION" */
 	uint64_t max_age;
 	bool contract_limits;
+	uint64_t approvals, max_attempts;
+	VEC(struct requirement) requirements;
+	const char *baseline; /* the channel that max_regression compares with */
 };
 
 struct vulnerability_rules {

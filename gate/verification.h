@@ -10,7 +10,8 @@ struct verify_options {
 	int64_t now; /* seconds since 1970 */
 	unsigned jobs;
 	const struct registry_settings *registries; /* to reach the policy's channel */
-	bool ignore_channel; /* for an image that is on its way into that channel */
+	bool ignore_channel;		   /* for an image that is on its way into that channel */
+	const struct channel *destination; /* the channel that it is being promoted to, or NULL */
 };
 
 /* One image being verified. */

@@ -101,6 +101,8 @@ bool verification_run(struct verification *verification, struct error *err)
 		check_warn(&results,
 			   "a build's image/ holds no evidence; name the folder above it");
 	check_evidence(verification, sets);
+	if (!check_regression(verification, err))
+		return false;
 	return check_channel(verification, err) &&
 	       (!verdict_accepted(verification->verdict) || check_output_folder(verification, err));
 }

@@ -4,6 +4,7 @@
 #include "base/io/user_file.h"
 #include "base/text/path.h"
 #include "base/text/text.h"
+#include "provenance/scores/report.h"
 #include "provenance/slsa.h"
 #include "runtime/contract.h"
 
@@ -40,12 +41,19 @@ bool evaluation_is_by(const struct evaluation *evaluation, const char *spec)
 static bool decide(struct evaluation *evaluation, const char *result, struct error *err)
 {
 	const struct junit *tests = &evaluation->tests;
+	const struct score *score = &evaluation->score;
 
-	if (!tests->is_junit && !result) {
-		fail(err, FAULT_USAGE, "this is not JUnit XML, so its result is unknown");
-		return fail_hint(err, "add --result passed or --result failed");
+	if (!tests->is_junit && !score->is_set && !result) {
+		fail(err, FAULT_USAGE,
+		     "this is neither JUnit XML nor a known harness's report, so its result is "
+		     "unknown");
+		return fail_hint(err,
+				 "add --result passed or --result failed, or --score with --tests");
 	}
 	evaluation->passed = !streq(result, "failed") && !tests->failed;
+	/* A run in which nothing worked is no pass, whatever a policy leaves unsaid. */
+	if (score->is_set && score->value <= 0 && !result)
+		evaluation->passed = false;
 	if (tests->failed && streq(result, "passed")) {
 		fail(err, FAULT_INPUT, "%" PRIu64 " of its tests failed", tests->failed);
 		return fail_hint(err, "--result passed cannot overrule a JUnit report");
@@ -66,30 +74,96 @@ static bool decide(struct evaluation *evaluation, const char *result, struct err
 	return true;
 }
 
-bool evaluation_read_report(struct arena *arena, struct evaluation *evaluation, const char *path,
-			    const char *result, struct error *err)
+static bool read_stated_score(const struct stated_outcome *stated, struct score *out,
+			      struct error *err)
 {
+	char *end;
+
+	if (!stated->score != !stated->tests)
+		return fail(err, FAULT_USAGE, "--score and --tests go together");
+	if (!stated->score)
+		return true;
+	*out = (struct score){ .is_set = true, .value = strtod(stated->score, &end) };
+	if (!consists_of(stated->score, DIGITS ".e-") || *end || out->value < 0 || out->value > 1)
+		return fail(err, FAULT_USAGE,
+			    "--score must be from 0 to 1, as 0.62 for 62%%, not \"%s\"",
+			    stated->score);
+	if (!str_to_uint(str_from(stated->tests), 10, &out->tests) || !out->tests ||
+	    out->tests > UINT32_MAX)
+		return fail(err, FAULT_USAGE, "--tests must be how many ran, not \"%s\"",
+			    stated->tests);
+	return true;
+}
+
+static bool read_score(struct arena *arena, struct evaluation *evaluation, const char *path,
+		       struct str text, const struct stated_outcome *stated, struct error *err)
+{
+	struct harness_report report;
+
+	if (!harness_report_parse(arena, path, text, &report, err))
+		return false;
+	if (!report.format)
+		return !stated->metric ||
+		       fail(err, FAULT_USAGE, "--metric needs a known harness's report");
+	if (stated->score)
+		return fail(err, FAULT_USAGE, "--score cannot overrule a report of %s",
+			    report.format);
+	if (!harness_report_choose(&report, stated->metric, &evaluation->score, err))
+		return false;
+	if (report.doubt && !stated->result) {
+		fail(err, FAULT_INPUT, "its score is in doubt: %s", report.doubt);
+		return fail_hint(err, "go by the harness's exit status, and add --result passed or "
+				      "--result failed");
+	}
+	if (report.doubt)
+		strings_pushf(arena, &evaluation->warnings, "%s: %s", path, report.doubt);
+	return true;
+}
+
+/* A failure can always be recorded, however broken its report. */
+static bool read_content(struct arena *arena, struct evaluation *evaluation, const char *path,
+			 struct str text, const struct stated_outcome *stated, struct error *err)
+{
+	if (junit_parse(arena, text, &evaluation->tests, err) &&
+	    read_score(arena, evaluation, path, text, stated, err))
+		return true;
+	if (!streq(stated->result, "failed")) {
+		if (err->fault == FAULT_INPUT && !err->hint)
+			error_set_hint(err, "to record a run that broke off, add --result failed");
+		return false;
+	}
+	strings_pushf(arena, &evaluation->warnings, "%s is recorded without its figures: %s", path,
+		      err->message);
+	error_release(err);
+	evaluation->tests = (struct junit){ 0 };
+	evaluation->score = (struct score){ 0 };
+	return true;
+}
+
+bool evaluation_read_report(struct arena *arena, struct evaluation *evaluation, const char *path,
+			    const struct stated_outcome *stated, struct error *err)
+{
+	const char *result = stated->result;
 	AUTO(arena) scratch = { 0 };
 	struct str text;
 
 	if (result && !streq(result, "passed") && !streq(result, "failed"))
 		return fail(err, FAULT_USAGE, "--result must be passed or failed, not \"%s\"",
 			    result);
-	if (!file_read_input(&scratch, path, MAX_REPORT_SIZE, &text, err))
+	if (!read_stated_score(stated, &evaluation->score, err) ||
+	    !file_read_input(&scratch, path, MAX_REPORT_SIZE, &text, err))
 		return false;
 	evaluation->report_name = path_name(path);
 	evaluation->report = digest_of(text);
-	if (!junit_parse(arena, text, &evaluation->tests, err)) {
-		if (!streq(result, "failed")) {
-			error_prefix(err, "%s", path);
-			return fail_hint(err,
-					 "to record a run that broke off, add --result failed");
-		}
-		error_release(err);
-		evaluation->tests = (struct junit){ 0 };
-	}
-	if (!decide(evaluation, result, err))
+	if (!read_content(arena, evaluation, path, text, stated, err) ||
+	    !decide(evaluation, result, err))
 		return fail_within(err, "%s", path);
+	if (evaluation->passed && stated->score && !str_trim(text).len)
+		return fail(err, FAULT_INPUT, "%s is empty, so nothing stands behind --score",
+			    path);
+	if (evaluation->passed && evaluation->score.is_set && evaluation->score.value <= 0)
+		strings_pushf(arena, &evaluation->warnings,
+			      "%s: nothing was solved, so only --result says that it passed", path);
 	if (evaluation->passed && evaluation->tests.flaw)
 		strings_pushf(arena, &evaluation->warnings, "%s: %s", path,
 			      evaluation->tests.flaw_text);
@@ -202,6 +276,10 @@ const char *evaluation_outcome(struct arena *arena, const struct evaluation *eva
 	const char *word = evaluation->passed ? "passed" : "failed";
 	uint64_t count = evaluation->passed ? tests->passed : tests->failed;
 
+	if (evaluation->score.is_set)
+		return arena_printf(arena, "%s %s",
+				    evaluation->passed ? "scored" : "failed, scoring",
+				    score_summary(arena, &evaluation->score));
 	if (!count)
 		return word;
 	return arena_printf(arena, "%s %" PRIu64 " of %" PRIu64 " tests%s", word, count,
@@ -209,6 +287,14 @@ const char *evaluation_outcome(struct arena *arena, const struct evaluation *eva
 			    tests->skipped
 				    ? arena_printf(arena, " (%" PRIu64 " skipped)", tests->skipped)
 				    : "");
+}
+
+int evaluation_compare(const struct evaluation *a, const struct evaluation *b)
+{
+	int order = COMPARE(a->date.tv_sec, b->date.tv_sec)
+			    ?: COMPARE(a->date.tv_nsec, b->date.tv_nsec);
+
+	return order ?: COMPARE(b->passed, a->passed) ?: COMPARE(b->score.value, a->score.value);
 }
 
 cJSON *evaluation_to_json(const struct evaluation *evaluation)
@@ -230,7 +316,7 @@ cJSON *evaluation_to_json(const struct evaluation *evaluation)
 			       evaluation->date.tv_nsec) },
 		{ "platform", json_string(evaluation->platform) },
 		{ "report", resource_to_json(evaluation->report_name, &evaluation->report) },
-		{ "counts", counts },
+		{ "counts", counts }, { "score", score_to_json(&evaluation->score) },
 		{ "limits", evaluation->has_limits ? limits_to_json(&evaluation->limits) : NULL },
 		{ "runtime", json_string(evaluation->runtime) });
 }
@@ -270,6 +356,7 @@ bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evalua
 		.version = arena_strdup(arena, json_text(harness, "version")),
 		.passed = streq(json_text(predicate, "result"), "PASSED"),
 		.platform = arena_strdup(arena, json_text(predicate, "platform")),
+		.report = resource_digest(json_get(predicate, "report")),
 		.has_limits = json_get(predicate, "limits"),
 	};
 	if (!out->harness || !out->version)
@@ -282,6 +369,10 @@ bool evaluation_parse(struct arena *arena, const cJSON *predicate, struct evalua
 			out->lock = resource_digest(item);
 	if (!parse_date(predicate, &out->date, err) ||
 	    !parse_counts(json_get(predicate, "counts"), &out->tests, err))
+		return false;
+	/* Another tool's "score" may mean something else, and is then no score to a policy. */
+	if (json_get(json_get(predicate, "score"), "value") &&
+	    !score_parse(arena, json_get(predicate, "score"), &out->score, err))
 		return false;
 	/* Another tool's word for the result does not outweigh its own figures. */
 	if (out->tests.failed || json_first(json_get(predicate, "failedTests")) ||

@@ -3,6 +3,7 @@
 
 #include "oci/image/image.h"
 #include "provenance/junit.h"
+#include "provenance/scores/score.h"
 #include "sandbox/limits.h"
 
 #include <time.h>
@@ -15,6 +16,7 @@ struct evaluation {
 	const char *report_name;
 	struct digest report, lock; /* the lock is unset for another tool's image */
 	struct junit tests;
+	struct score score;
 
 	bool has_limits;
 	struct limits limits;
@@ -29,9 +31,17 @@ MUST_CHECK bool evaluation_set_harness(struct arena *arena, struct evaluation *e
 /* True if @spec is its "NAME@VERSION", or its bare name. An unread version could be any. */
 bool evaluation_is_by(const struct evaluation *evaluation, const char *spec);
 
-/* @result is "passed", "failed", or NULL if the report is JUnit XML and speaks for itself. */
+/* What the evaluator says beside the report, as it was typed. Each may be NULL. */
+struct stated_outcome {
+	const char *result;	   /* "passed" or "failed" */
+	const char *score, *tests; /* for a report that imgbuild cannot read */
+	const char *metric;	   /* which of a report's scores to take */
+};
+
+/* JUnit XML and the reports of known harnesses speak for themselves. */
 MUST_CHECK bool evaluation_read_report(struct arena *arena, struct evaluation *evaluation,
-				       const char *path, const char *result, struct error *err);
+				       const char *path, const struct stated_outcome *stated,
+				       struct error *err);
 
 /*
  * Reads [contract]'s keys in TOML or JSON, or a report of `imgbuild run`. That must be about a
@@ -48,8 +58,11 @@ MUST_CHECK bool evaluation_read_limits(struct arena *arena, struct evaluation *e
 MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repository,
 				     const struct manifest *manifest, struct error *err);
 
-/* "passed 87 of 89 tests (2 skipped)", or only "passed" or "failed" if it has no counts. */
+/* "passed 87 of 89 tests (2 skipped)", "scored 0.62 on 80 tasks", or only "passed" or "failed". */
 const char *evaluation_outcome(struct arena *arena, const struct evaluation *evaluation);
+
+/* Positive if @a is the newer. A tie goes to a failure, and then to the lower score. */
+int evaluation_compare(const struct evaluation *a, const struct evaluation *b);
 
 cJSON *evaluation_to_json(const struct evaluation *evaluation);
 /*

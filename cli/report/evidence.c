@@ -13,6 +13,10 @@ static const char *describe_evaluation(struct arena *arena, const cJSON *predica
 
 	if (!evaluation_parse(arena, predicate, &evaluation, err))
 		return NULL;
+	if (evaluation.score.is_set)
+		return arena_printf(arena, "%s@%s %s on %s", evaluation.harness, evaluation.version,
+				    evaluation_outcome(arena, &evaluation),
+				    cell_day(arena, evaluation.date.tv_sec));
 	return arena_printf(arena, "%s@%s %s on %s", evaluation.harness, evaluation.version,
 			    evaluation.passed ? "passed" : "FAILED",
 			    cell_day(arena, evaluation.date.tv_sec));

@@ -106,6 +106,28 @@ static void add_advisories(struct arena *arena, struct page *page,
 		strings_pushf(arena, &page->notes, "Not scanned: %s.", *gap);
 }
 
+static void add_score(struct arena *arena, struct page *page, const struct score_change *change)
+{
+	struct table table = { .title = change->harness,
+			       .summary = score_change_summary(arena, change),
+			       .numeric = 1 << 2 | 1 << 3 };
+
+	table_name_columns(arena, &table, &STRINGS("Change", "Task", "From", "To"));
+	vec_each (flip, &change->flips)
+		table_add(arena, &table, flip->to < flip->from ? TONE_BAD : TONE_GOOD,
+			  &STRINGS(flip->to < flip->from ? "worse" : "better", flip->task,
+				   score_text(arena, flip->from), score_text(arena, flip->to)));
+	vec_push(arena, &page->tables, table);
+	if (!change->is_comparable)
+		return;
+	double gain = change->to->value - change->from->value;
+
+	vec_push(arena, &page->tiles,
+		 { .value = arena_printf(arena, "%+.4g", gain),
+		   .label = change->harness,
+		   .tone = gain < 0 ? TONE_BAD : TONE_PLAIN });
+}
+
 static void add_settings(struct arena *arena, struct page *page, const char *title,
 			 const struct setting_changes *changes)
 {
@@ -185,6 +207,12 @@ struct page page_of_comparison(struct arena *arena, const struct comparison *com
 	add_side(arena, &page, "From", comparison->from);
 	add_side(arena, &page, "To", comparison->to);
 	add_packages(arena, &page, &comparison->packages);
+	vec_each (change, &comparison->scores)
+		add_score(arena, &page, change);
+	if (comparison->scores.len)
+		strings_push(arena, &page.notes,
+			     "Scores are the newest attached, whoever signed them; `verify` checks "
+			     "that.");
 	add_sizes(arena, &page, comparison);
 	if (comparison->has_advisories)
 		add_advisories(arena, &page, comparison);

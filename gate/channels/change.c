@@ -2,6 +2,7 @@
 #include "base/text/units.h"
 #include "gate/channels/packs.h"
 #include "gate/channels/release.h"
+#include "gate/evaluations.h"
 #include "sbom/formats/reader.h"
 
 #define MAX_ROUNDS 5
@@ -37,19 +38,40 @@ static bool may_change(const struct releaser *releaser, const struct channel *ch
 	return true;
 }
 
-static bool read_inventory(struct arena *arena, const struct policy *policy,
-			   const struct image *image, const struct manifest *manifest,
+static bool read_inventory(struct arena *arena, const struct attestation_set *set,
 			   struct inventory *out)
 {
+	struct attestations sboms = attestations_sboms(arena, set);
 	AUTO(error) ignored = { 0 };
-	struct attestation_set set;
-
-	if (!attestations_open(arena, image->repository, policy, &manifest->descriptor.blob.digest,
-			       &set, &ignored))
-		return false;
-	struct attestations sboms = attestations_sboms(arena, &set);
 
 	return sboms.len && sbom_parse(arena, sboms.items->record->statement, out, &ignored);
+}
+
+static void compare_platform(struct arena *arena, const char *platform,
+			     const struct attestation_set *old, const struct attestation_set *new,
+			     struct release_outcome *out)
+{
+	const struct evaluations before = evaluations_readable(arena, old),
+				 after = evaluations_readable(arena, new);
+	const struct score_changes scores = score_changes_between(arena, &before, &after);
+	struct inventory *sides = arena_array(arena, struct inventory, 2);
+
+	if (read_inventory(arena, old, &sides[0]) && read_inventory(arena, new, &sides[1]))
+		vec_push(arena, &out->changes,
+			 { .platform = platform,
+			   .packages = inventory_diff(arena, &sides[0], &sides[1]) });
+	if (scores.len)
+		vec_push(arena, &out->scores, { .platform = platform, .scores = scores });
+}
+
+static bool open_records(struct arena *arena, const struct policy *policy,
+			 const struct image *image, const struct manifest *manifest,
+			 struct attestation_set *out)
+{
+	AUTO(error) ignored = { 0 };
+
+	return attestations_open(arena, image->repository, policy,
+				 &manifest->descriptor.blob.digest, out, &ignored);
 }
 
 /* The image that is being left may be in any state, so this is allowed to find nothing. */
@@ -64,15 +86,13 @@ static void compare(struct arena *arena, const struct channel *channel, const st
 	    !image_read(arena, channel->repository, digest_name(&out->from).text, &old, &ignored))
 		return;
 	vec_each (manifest, &image->manifests) {
-		struct inventory *sides = arena_array(arena, struct inventory, 2);
+		struct attestation_set before, after;
 
 		vec_each (former, &old.manifests)
 			if (streq(former->platform, manifest->platform) &&
-			    read_inventory(arena, channel->policy, &old, former, &sides[0]) &&
-			    read_inventory(arena, channel->policy, image, manifest, &sides[1]))
-				vec_push(arena, &out->changes,
-					 { manifest->platform,
-					   inventory_diff(arena, &sides[0], &sides[1]) });
+			    open_records(arena, channel->policy, &old, former, &before) &&
+			    open_records(arena, channel->policy, image, manifest, &after))
+				compare_platform(arena, manifest->platform, &before, &after, out);
 	}
 }
 
@@ -168,6 +188,16 @@ static void warn_of(const struct releaser *releaser, const struct strings *warni
 		report(releaser->reporter, REPORT_WARNING, "%s", *warning);
 }
 
+static bool require_promotable(struct arena *arena, const struct releaser *releaser,
+			       const struct image *image, const struct channel *channel,
+			       struct strings *warnings, struct error *err)
+{
+	struct verify_options options = releaser->options;
+
+	options.destination = channel;
+	return release_require_fit(arena, channel, &options, image, warnings, err);
+}
+
 /* The repository may know more than the source did: a later failure, or a deprecation. */
 static bool copy_in(struct arena *arena, const struct releaser *releaser, const struct image *image,
 		    const struct channel *channel, struct strings *warnings, struct error *err)
@@ -181,7 +211,7 @@ static bool copy_in(struct arena *arena, const struct releaser *releaser, const 
 		return true;
 	copy.repository = channel->repository;
 	return transfer_image(&transfer, &image->root, NULL, &totals, err) &&
-	       (release_require_fit(arena, channel, &releaser->options, &copy, warnings, err) ||
+	       (require_promotable(arena, releaser, &copy, channel, warnings, err) ||
 		fail_within(err, "with the evidence in %s", transfer.to->name));
 }
 
@@ -192,7 +222,7 @@ bool release_promote(struct arena *arena, const struct releaser *releaser,
 	struct strings warnings;
 
 	if (!may_change(releaser, channel, err) ||
-	    !release_require_fit(arena, channel, &releaser->options, image, &warnings, err) ||
+	    !require_promotable(arena, releaser, image, channel, &warnings, err) ||
 	    !(releaser->dry_run || copy_in(arena, releaser, image, channel, &warnings, err)))
 		return false;
 	warn_of(releaser, &warnings);

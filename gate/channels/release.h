@@ -5,6 +5,7 @@
 #include "gate/channels/status.h"
 #include "gate/verify.h"
 #include "oci/image/transfer.h"
+#include "provenance/scores/change.h"
 #include "sbom/diff.h"
 
 /* An image that a channel has held, as the policy sees it now. */
@@ -55,10 +56,16 @@ struct platform_changes {
 	struct package_changes packages;
 };
 
+struct platform_scores {
+	const char *platform;
+	struct score_changes scores;
+};
+
 struct release_outcome {
 	struct digest from, to; /* the first is unset in a new channel */
 	uint64_t sequence;	/* of the record that puts `to` in the channel; zero in a dry run */
 	VEC(struct platform_changes) changes; /* where both images have a signed SBOM */
+	VEC(struct platform_scores) scores;   /* where either has a signed score */
 };
 
 /*

@@ -16,5 +16,6 @@ void check_vulnerabilities(const struct gate_subject *subject);
 void check_packages(const struct gate_subject *subject);
 
 void check_deprecation(const struct verification *verification);
+MUST_CHECK bool check_regression(const struct verification *verification, struct error *err);
 MUST_CHECK bool check_channel(const struct verification *verification, struct error *err);
 MUST_CHECK bool check_output_folder(const struct verification *verification, struct error *err);

@@ -1,48 +1,15 @@
 /* Whether this very image, on this platform, passed its evaluations. */
 #include "gate/checks/checks.h"
 
-#include "provenance/evaluation.h"
+#include "base/memory/map.h"
+#include "base/text/units.h"
+#include "gate/evaluations.h"
 #include "provenance/slsa.h"
 #include "runtime/contract.h"
 
+#include <inttypes.h>
+
 #define MOST_WARNINGS 20 /* anyone can attach failures under a key of their own */
-
-struct signed_evaluation {
-	struct evaluation evaluation;
-	const struct signer *signer;
-	const char *problem;			    /* if it could not be read */
-	const struct signed_evaluation *decided_by; /* NULL if no check looked at its harness */
-};
-
-struct signed_evaluations {
-	VEC_OF(struct signed_evaluation);
-};
-
-static struct signed_evaluation read_evaluation(struct arena *arena,
-						const struct attestation *attestation)
-{
-	struct signed_evaluation attested = { .signer = attestation->signers[ROLE_EVALUATOR] };
-	AUTO_JSON predicate = record_predicate(attestation->record);
-	AUTO(error) err = { 0 };
-
-	if (!evaluation_parse(arena, predicate, &attested.evaluation, &err))
-		attested.problem = arena_strdup(arena, err.message);
-	if (attested.signer)
-		attested.evaluation.date = signer_date(attested.signer, attested.evaluation.date);
-	return attested;
-}
-
-static struct signed_evaluations read_evaluations(struct arena *arena,
-						  const struct attestation_set *set)
-{
-	struct attestations trusted =
-		attestations_trusted(arena, set, PREDICATE_EVALUATION, ROLE_EVALUATOR);
-	struct signed_evaluations all = { 0 };
-
-	vec_each (attestation, &trusted)
-		vec_push(arena, &all, read_evaluation(arena, attestation));
-	return all;
-}
 
 /* A pass on the index does not say which manifest ran, but a failure there may be this one's. */
 static void add_failures_of_index(const struct gate_subject *subject,
@@ -52,7 +19,7 @@ static void add_failures_of_index(const struct gate_subject *subject,
 
 	if (subject->set == subject->verification->root)
 		return;
-	struct signed_evaluations of_index = read_evaluations(arena, subject->verification->root);
+	struct signed_evaluations of_index = evaluations_read(arena, subject->verification->root);
 
 	vec_each (attested, &of_index) {
 		const char *platform = attested->evaluation.platform;
@@ -63,17 +30,6 @@ static void add_failures_of_index(const struct gate_subject *subject,
 	}
 }
 
-/* The newest decides. One that cannot be read might be the newest, and a tie goes to a failure. */
-static bool overrides(const struct signed_evaluation *a, const struct signed_evaluation *b)
-{
-	const struct evaluation *left = &a->evaluation, *right = &b->evaluation;
-
-	return (COMPARE(!b->problem, !a->problem)
-			?: COMPARE(left->date.tv_sec, right->date.tv_sec)
-			?: COMPARE(left->date.tv_nsec, right->date.tv_nsec)
-			?: COMPARE(right->passed, left->passed)) > 0;
-}
-
 static const struct signed_evaluation *decide(const struct signed_evaluations *all,
 					      const char *spec)
 {
@@ -81,7 +37,7 @@ static const struct signed_evaluation *decide(const struct signed_evaluations *a
 
 	vec_each (attested, all)
 		if (evaluation_is_by(&attested->evaluation, spec) &&
-		    (!decisive || overrides(attested, decisive)))
+		    (!decisive || signed_evaluation_compare(attested, decisive) > 0))
 			decisive = attested;
 	vec_each (attested, all)
 		if (evaluation_is_by(&attested->evaluation, spec))
@@ -159,6 +115,48 @@ static const char *harness_title(struct arena *arena, const struct evaluation *e
 			    evaluation->version ?: "?");
 }
 
+static const char *requirement_problem(struct arena *arena, const struct requirement *requirement,
+				       const struct evaluation *evaluation)
+{
+	const struct score *score = &evaluation->score;
+	uint64_t ran =
+		score->is_set ? score->tests : evaluation->tests.passed + evaluation->tests.failed;
+
+	if (requirement->limits_score && !score->is_set)
+		return "has no score to hold against min_score; attest it with --score";
+	if (requirement->limits_score && score->value < requirement->min_score - SCORE_TOLERANCE)
+		return arena_printf(arena, "scored %.9g, and min_score is %.9g", score->value,
+				    requirement->min_score);
+	if (ran >= requirement->min_tests)
+		return NULL;
+	return arena_printf(arena, "%s, and min_tests is %" PRIu64,
+			    ran ? arena_printf(arena, "ran %s", count_of(arena, ran, "test"))
+				: "does not say how many tests ran",
+			    requirement->min_tests);
+}
+
+/* Of all that its harness falls under, or a pass of another version could stand in. */
+static const char *requirements_problem(struct arena *arena, const struct evaluation_rules *rules,
+					const struct evaluation *evaluation)
+{
+	const char *problem = NULL;
+
+	vec_each (requirement, &rules->requirements)
+		if (!problem && evaluation_is_by(evaluation, requirement->harness))
+			problem = requirement_problem(arena, requirement, evaluation);
+	return problem;
+}
+
+static bool is_score_limited(const struct evaluation_rules *rules,
+			     const struct evaluation *evaluation)
+{
+	vec_each (requirement, &rules->requirements)
+		if (evaluation_is_by(evaluation, requirement->harness) &&
+		    (requirement->limits_score || requirement->limits_regression))
+			return true;
+	return false;
+}
+
 /* The rest of a sentence that starts with the harness, or NULL if the evaluation stands. */
 static const char *find_problem(const struct gate_subject *subject,
 				const struct signed_evaluation *attested)
@@ -176,12 +174,74 @@ static const char *find_problem(const struct gate_subject *subject,
 				    subject->manifest->platform);
 	if (match_lock(arena, subject->set, evaluation) == LOCK_OTHER)
 		return "names another lock than the provenance does";
-	const char *date_problem =
-		subject_date_problem(subject, evaluation->date.tv_sec, rules->max_age);
+	const char *problem =
+		requirements_problem(arena, rules, evaluation)
+			?: subject_date_problem(subject, evaluation->date.tv_sec, rules->max_age);
 
-	if (date_problem || !rules->contract_limits)
-		return date_problem;
+	if (problem || !rules->contract_limits)
+		return problem;
 	return limits_problem(arena, subject->manifest, evaluation);
+}
+
+static void list_attempts(struct arena *arena, const struct signed_evaluations *attempts,
+			  struct check *check)
+{
+	for (size_t i = 0; attempts->len > 1 && i < attempts->len; i++) {
+		const struct signed_evaluation *attempt = &attempts->items[i];
+
+		strings_pushf(arena, &check->items, "attempt %zu: %s %s, signed by %s", i + 1,
+			      harness_title(arena, &attempt->evaluation),
+			      attempt->problem ? "is unreadable"
+					       : outcome(arena, &attempt->evaluation),
+			      attempt->signer->name);
+	}
+}
+
+/* An evaluator approves if its own newest evaluation would pass. */
+static struct strings find_approvers(const struct gate_subject *subject,
+				     const struct signed_evaluations *attempts)
+{
+	struct arena *arena = subject->verification->arena;
+	struct strings names = { 0 };
+	struct map heard = { 0 };
+
+	for (size_t i = attempts->len; i-- > 0;) {
+		const struct signed_evaluation *attempt = &attempts->items[i];
+
+		if (map_add(arena, &heard,
+			    arena_strdup(arena, digest_hex(&attempt->signer->id).text)) &&
+		    !find_problem(subject, attempt))
+			strings_push(arena, &names, attempt->signer->name);
+	}
+	return names;
+}
+
+/* Adds the check for a harness whose newest evaluation, @attested, stands. */
+static struct check *check_attempts(const struct gate_subject *subject,
+				    const struct check_results *results,
+				    const struct signed_evaluation *attested,
+				    const struct signed_evaluations *attempts)
+{
+	const struct evaluation_rules *rules = &subject->set->policy->evaluation;
+	struct arena *arena = results->arena;
+	const char *title = harness_title(arena, &attested->evaluation),
+		   *signers = attested->signer->name;
+	size_t runs = evaluations_count_runs(attempts);
+
+	if (rules->max_attempts && runs > rules->max_attempts)
+		return check_fail(results, "%s was run %zu times, and max_attempts is %" PRIu64,
+				  title, runs, rules->max_attempts);
+	if (rules->approvals > 1) {
+		const struct strings approvers = find_approvers(subject, attempts);
+
+		signers = strings_join(arena, &approvers, " and ");
+		if (approvers.len < rules->approvals)
+			return check_fail(results,
+					  "%s needs %" PRIu64 " approvals, and has only that of %s",
+					  title, rules->approvals, signers);
+	}
+	return check_pass(results, "%s %s, signed by %s", title,
+			  outcome(arena, &attested->evaluation), signers);
 }
 
 static void check_harness(const struct gate_subject *subject, const struct check_results *results,
@@ -203,14 +263,20 @@ static void check_harness(const struct gate_subject *subject, const struct check
 	const struct evaluation *evaluation = &attested->evaluation;
 	const char *problem = find_problem(subject, attested);
 	const char *title = harness_title(arena, evaluation);
+	const struct signed_evaluations attempts = evaluations_by(arena, all, spec);
+	struct check *check = problem ? check_fail(results, "%s %s", title, problem)
+				      : check_attempts(subject, results, attested, &attempts);
 
-	if (problem) {
-		check_fail(results, "%s %s", title, problem)->items =
-			evaluation->tests.failed_names;
+	list_attempts(arena, &attempts, check);
+	strings_extend(arena, &check->items, &evaluation->tests.failed_names);
+	if (!check->passed)
 		return;
-	}
-	check_pass(results, "%s %s, signed by %s", title, outcome(arena, evaluation),
-		   attested->signer->name);
+	if (evaluation->score.is_set &&
+	    !is_score_limited(&subject->set->policy->evaluation, evaluation))
+		check_warn(results,
+			   "%s has a score, but the policy sets no min_score for it, so any would "
+			   "pass",
+			   title);
 	if (match_lock(arena, subject->set, evaluation) == LOCK_EARLIER)
 		check_warn(results,
 			   "%s ran on an earlier build of the same digest, from another lock",
@@ -290,7 +356,8 @@ static void list_untrusted(struct arena *arena, const struct attestation_set *se
 
 		if (!reason)
 			continue;
-		const struct signed_evaluation attested = read_evaluation(arena, attestation);
+		const struct signed_evaluation attested =
+			signed_evaluation_read(arena, attestation);
 
 		if (!attested.evaluation.passed)
 			strings_pushf(arena, lines, "%s, but that record %s",
@@ -319,14 +386,40 @@ static void warn_of_uncounted(const struct gate_subject *subject,
 			   scope, lines.len - MOST_WARNINGS);
 }
 
+static bool has_requirement(const struct evaluation_rules *rules,
+			    const struct evaluation *evaluation)
+{
+	vec_each (requirement, &rules->requirements)
+		if (evaluation_is_by(evaluation, requirement->harness))
+			return true;
+	return false;
+}
+
+/* A policy without a list of harnesses requires each one that has reported to have passed. */
+static struct strings required_harnesses(struct arena *arena, const struct evaluation_rules *rules,
+					 const struct signed_evaluations *all)
+{
+	struct strings specs = { 0 };
+
+	vec_each (attested, all)
+		if (!rules->harnesses.len && attested->evaluation.harness &&
+		    !has_requirement(rules, &attested->evaluation))
+			strings_push(arena, &specs, attested->evaluation.harness);
+	strings_sort_unique(&specs);
+	strings_extend(arena, &specs, &rules->harnesses);
+	vec_each (requirement, &rules->requirements)
+		if (!strings_contain(&specs, requirement->harness))
+			strings_push(arena, &specs, requirement->harness);
+	return specs;
+}
+
 static void check_required(const struct gate_subject *subject, const struct check_results *results,
 			   const struct signed_evaluations *all)
 {
-	const struct strings *named = &subject->set->policy->evaluation.harnesses;
 	struct attestations trusted = subject_demand(subject, results, PREDICATE_EVALUATION,
 						     ROLE_EVALUATOR, "evaluation");
-	/* A policy that names no harness requires each one that has reported to have passed. */
-	struct strings specs = named->len ? *named : harness_names(results->arena, all);
+	struct strings specs =
+		required_harnesses(results->arena, &subject->set->policy->evaluation, all);
 
 	vec_each (spec, &specs) {
 		if (trusted.len)
@@ -341,7 +434,7 @@ void check_evaluation(const struct gate_subject *subject)
 {
 	const struct evaluation_rules *rules = &subject->set->policy->evaluation;
 	const struct check_results results = subject_results(subject, "evaluation");
-	struct signed_evaluations all = read_evaluations(results.arena, subject->set);
+	struct signed_evaluations all = evaluations_read(results.arena, subject->set);
 
 	add_failures_of_index(subject, &all);
 	check_nameless(&results, rules, &all);

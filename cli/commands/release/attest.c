@@ -10,7 +10,8 @@
 
 struct attest_args {
 	const char *key, *platform;
-	const char *report, *harness, *result, *limits;
+	const char *report, *harness, *limits;
+	struct stated_outcome stated;
 	const char *predicate, *type;
 };
 
@@ -20,6 +21,7 @@ struct attestation {
 	cJSON *predicate;
 	const char *summary;
 	const char *result; /* of an evaluation */
+	struct score score;
 };
 
 static void attestation_release(struct attestation *attestation)
@@ -38,9 +40,11 @@ static bool check_usage(const struct attest_args *args, struct error *err)
 		return fail(err, FAULT_USAGE, "--evaluation needs --harness NAME@VERSION");
 	if (args->report && args->type)
 		return fail(err, FAULT_USAGE, "--type goes with --predicate");
-	if (args->predicate && (args->harness || args->result || args->limits))
+	if (args->predicate && (args->harness || args->stated.result || args->limits))
 		return fail(err, FAULT_USAGE,
 			    "--harness, --result and --limits go with --evaluation");
+	if (args->predicate && (args->stated.score || args->stated.tests || args->stated.metric))
+		return fail(err, FAULT_USAGE, "--score, --tests and --metric go with --evaluation");
 	if (args->predicate && !(args->type && strchr(args->type, ':')))
 		return fail(err, FAULT_USAGE,
 			    "--predicate needs --type URI, such as https://example.com/review/v1");
@@ -78,7 +82,7 @@ static bool prepare_evaluation(struct app *app, const struct attest_args *args,
 	struct evaluation evaluation = { 0 };
 
 	if (!evaluation_set_harness(arena, &evaluation, args->harness, err) ||
-	    !evaluation_read_report(arena, &evaluation, args->report, args->result, err) ||
+	    !evaluation_read_report(arena, &evaluation, args->report, &args->stated, err) ||
 	    (args->limits &&
 	     !evaluation_read_limits(arena, &evaluation, args->limits, image, &ran_on, err)) ||
 	    !choose_platform(args, image, &ran_on, err) ||
@@ -90,7 +94,8 @@ static bool prepare_evaluation(struct app *app, const struct attest_args *args,
 	clock_gettime(CLOCK_REALTIME, &evaluation.date);
 	*out = (struct attestation){ &ran_on->descriptor, PREDICATE_EVALUATION,
 				     evaluation_to_json(&evaluation),
-				     .result = evaluation.passed ? "passed" : "failed" };
+				     .result = evaluation.passed ? "passed" : "failed",
+				     .score = evaluation.score };
 	out->summary = arena_printf(arena, "that %s %s on %s", args->harness,
 				    evaluation_outcome(arena, &evaluation), ran_on->platform);
 	return true;
@@ -147,7 +152,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	if (app->json)
 		app_print_json(app, JSON_OBJECT({ "digest", json_digest(digest) },
 						{ "type", json_string(attestation.type) },
-						{ "result", json_string(attestation.result) }));
+						{ "result", json_string(attestation.result) },
+						{ "score", score_to_json(&attestation.score) }));
 	else
 		app_print(app, "attested %s for %s@%s", attestation.summary, name,
 			  digest_name(digest).text);
@@ -160,8 +166,13 @@ static const struct flag flags[] = {
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
 	{ "evaluation", FLAG_TEXT, ARG(report), "REPORT", "the harness's report, in any format" },
 	{ "harness", FLAG_TEXT, ARG(harness), "NAME@VERSION", "what evaluated the image" },
-	{ "result", FLAG_TEXT, ARG(result), "passed|failed",
-	  "needed unless the report is JUnit XML" },
+	{ "result", FLAG_TEXT, ARG(stated.result), "passed|failed",
+	  "needed unless the report speaks for itself" },
+	{ "score", FLAG_TEXT, ARG(stated.score), "0..1",
+	  "the score, for a report that imgbuild cannot read" },
+	{ "tests", FLAG_TEXT, ARG(stated.tests), "N", "how many tasks that score is of" },
+	{ "metric", FLAG_TEXT, ARG(stated.metric), "NAME",
+	  "which score to take, if the report has several" },
 	{ "limits", FLAG_TEXT, ARG(limits), "FILE",
 	  "what it ran under: [contract]'s keys, or a `run --report`" },
 	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "which image of an index it is about" },
@@ -177,6 +188,8 @@ const struct command attest_command = {
 	.max_operands = 1,
 	.summary = "Sign an evaluation, or another statement, and attach it",
 	.details =
+		"JUnit XML and the reports of Terminal-Bench, Harbor, SWE-bench and Inspect are "
+		"read.\n"
 		"The image's digest does not change. Recording a failed evaluation exits with 0; "
 		"it is\n`verify` that then rejects the image.",
 	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,

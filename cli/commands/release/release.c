@@ -61,15 +61,31 @@ static bool open_channel(struct app *app, const struct session *session, const c
 
 static cJSON *outcome_json(const struct channel *channel, const struct release_outcome *outcome)
 {
-	cJSON *changes = cJSON_CreateObject();
+	cJSON *changes = cJSON_CreateObject(), *scores = cJSON_CreateObject();
 
+	vec_each (platform, &outcome->scores)
+		json_add(scores, platform->platform, score_changes_to_json(&platform->scores));
 	vec_each (platform, &outcome->changes)
 		json_add(changes, platform->platform, package_changes_to_json(&platform->packages));
 	return JSON_OBJECT(
 		{ "channel", json_string(channel->name) }, { "digest", json_digest(&outcome->to) },
 		{ "replaces", digest_is_set(&outcome->from) ? json_digest(&outcome->from) : NULL },
 		{ "sequence", outcome->sequence ? json_int(outcome->sequence) : NULL },
-		{ "changes", changes });
+		{ "changes", changes }, { "scores", json_unless_empty(scores) });
+}
+
+static void show_scores(struct app *app, const struct platform_scores *platform)
+{
+	struct arena *arena = &app->arena;
+
+	vec_each (change, &platform->scores) {
+		app_print(app, "%s: %s %s", platform->platform, change->harness,
+			  score_change_summary(arena, change));
+		vec_each (flip, &change->flips)
+			app_print(app, "  %c %s %s -> %s", flip->to < flip->from ? '-' : '+',
+				  flip->task, score_text(arena, flip->from),
+				  score_text(arena, flip->to));
+	}
 }
 
 static void show_outcome(struct app *app, const struct channel *channel,
@@ -88,6 +104,8 @@ static void show_outcome(struct app *app, const struct channel *channel,
 		vec_each (change, &platform->packages)
 			app_print(app, "  %s", package_change_text(&app->arena, change));
 	}
+	vec_each (platform, &outcome->scores)
+		show_scores(app, platform);
 	if (outcome->sequence)
 		app_print(app, "%s holds %s, by record %" PRIu64, channel->name,
 			  digest_name(&outcome->to).text, outcome->sequence);
