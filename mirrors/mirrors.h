@@ -30,6 +30,7 @@ struct mirror {
 	bool is_public_only; /* nobody approved it, so even its own URLs must be public addresses */
 	bool follows_links;  /* adopted: the index's own links are trusted too */
 	const char *keyring; /* or NULL */
+	const struct toml *signer; /* who must have signed its images, or NULL */
 	bool check_valid_until;
 	uint64_t max_size, retries;
 	const char *token_env, *username, *password_env;

@@ -233,6 +233,7 @@ static bool parse_mirror(struct arena *arena, const struct toml *table, struct m
 		{ "hosts", read_hosts, &mirror->hosts },
 		{ "replaces", read_replaces, mirror },
 		{ "keyring", read_local_path, &mirror->keyring },
+		{ "signer", TOML_ANY(&mirror->signer) },
 		{ "check_valid_until", TOML_FLAG(&mirror->check_valid_until) },
 		{ "token_env", read_variable_name, &mirror->token_env },
 		{ "username", TOML_TEXT(&mirror->username) },

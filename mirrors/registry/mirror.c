@@ -42,12 +42,8 @@ static bool open_folder(struct arena *arena, const struct mirrored_repository *f
 	return true;
 }
 
-struct sources {
-	VEC_OF(struct repository *);
-};
-
 static bool open_sources(struct arena *arena, const struct mirrored_repository *from,
-			 uint64_t wanted_size, struct sources *out, struct error *err)
+			 uint64_t wanted_size, struct mirror_sources *out, struct error *err)
 {
 	const struct mirror *mirror;
 
@@ -70,10 +66,16 @@ static bool open_sources(struct arena *arena, const struct mirrored_repository *
 				mirror->name, from->path);
 }
 
+bool registry_mirror_open(struct arena *arena, const struct mirrored_repository *from,
+			  struct mirror_sources *out, struct error *err)
+{
+	return open_sources(arena, from, 0, out, err);
+}
+
 bool registry_mirror_resolve(struct arena *arena, const struct mirrored_repository *from,
 			     const char *reference, struct descriptor *out, struct error *err)
 {
-	struct sources sources = { 0 };
+	struct mirror_sources sources = { 0 };
 	AUTO(error) first = { 0 };
 
 	if (!open_sources(arena, from, 0, &sources, err))
@@ -95,7 +97,7 @@ bool registry_mirror_fetch(const struct mirrored_repository *from, const struct 
 	const struct fetch by_hash = { from->mirror, .expected = what->blob, .optional = true };
 	AUTO(arena) scratch = { 0 };
 	AUTO(error) first = { 0 };
-	struct sources sources = { 0 };
+	struct mirror_sources sources = { 0 };
 	struct fetched vendored;
 
 	if (!fetch(&scratch, from->fetcher, &by_hash, &vendored, err))

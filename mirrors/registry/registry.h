@@ -46,3 +46,11 @@ MUST_CHECK bool registry_mirror_resolve(struct arena *arena, const struct mirror
 /* Puts a blob or manifest in the store. Vendor folders are asked first. */
 MUST_CHECK bool registry_mirror_fetch(const struct mirrored_repository *from,
 				      const struct descriptor *what, struct error *err);
+
+struct mirror_sources {
+	VEC_OF(struct repository *);
+};
+
+/* The repository at each of the mirror's URLs, under the same rules, to read its referrers. */
+MUST_CHECK bool registry_mirror_open(struct arena *arena, const struct mirrored_repository *from,
+				     struct mirror_sources *out, struct error *err);

@@ -13,6 +13,7 @@ struct base_reference {
 	const char *place;  /* for messages; NULL for a recipe's [base] */
 	const char *image;  /* as the user wrote it */
 	struct reference reference;
+	const struct toml *signer; /* or NULL */
 };
 
 struct base_recipe {

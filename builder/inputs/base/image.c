@@ -9,6 +9,7 @@
 #include "base/text/path.h"
 #include "base/text/units.h"
 #include "builder/inputs/base/base.h"
+#include "builder/inputs/base/signer.h"
 #include "builder/installed.h"
 #include "builder/prefetch.h"
 #include "mirrors/lookup.h"
@@ -19,14 +20,14 @@
 #include <time.h>
 
 static bool request(struct arena *arena, const void *config, const struct promises *promises UNUSED,
-		    struct strings *lines, struct error *err UNUSED)
+		    struct strings *lines, struct error *err)
 {
 	const struct base_reference *base = config;
 
 	if (base->mirror)
 		strings_pushf(arena, lines, "mirror %s", base->mirror);
 	strings_pushf(arena, lines, "image %s", base->image);
-	return true;
+	return !base->signer || base_signer_describe(arena, base->signer, lines, err);
 }
 
 /* The base's repository, of which only reading by digest is asked. */
@@ -186,6 +187,28 @@ static int64_t usable_date(const char *created)
 	return date > TREE_MTIME && date <= time(NULL) ? date : 0;
 }
 
+/* The recipe and the mirror may each name a signer, and then both are required. */
+static bool check_signers(const struct base_reference *base, const struct source *source,
+			  const struct digest *root, const struct manifest *manifest,
+			  struct error *err)
+{
+	const struct signed_base image = { .from = &source->from,
+					   .image = base->image,
+					   .root = *root,
+					   .manifest = manifest->descriptor.blob.digest };
+	struct reporter *reporter = source->ctx->reporter;
+	const struct mirror *mirror;
+
+	if (base->signer && !base_signer_require(base->signer, &image, reporter, err))
+		return false;
+	/* A pinned base may come from a vendor folder, with no mirror of that name at all. */
+	AUTO(error) no_mirror = { 0 };
+
+	if (!mirrors_find(source->from.fetcher->mirrors, source->from.mirror, &mirror, &no_mirror))
+		return true;
+	return !mirror->signer || base_signer_require(mirror->signer, &image, reporter, err);
+}
+
 static bool resolve(const void *config, struct resolution *resolution, struct error *err)
 {
 	const struct base_reference *base = config;
@@ -204,6 +227,8 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 				      reference_target(arena, &base->reference), &root, err)) ||
 	    !image_read_platform(arena, &source.repository, &root, resolution->platform, &manifest,
 				 err))
+		return fail_in_base(base, err);
+	if (!check_signers(base, &source, &root.blob.digest, &manifest, err))
 		return fail_in_base(base, err);
 	resolution->pins = make_pins(arena, base, &root, &manifest);
 	if (resolution->plan->dockerfile)
@@ -263,6 +288,12 @@ static bool verify(const void *config, struct resolution *resolution, struct str
 	if (!digest_eq(locked, &current.blob.digest))
 		strings_pushf(arena, problems, "%s is superseded: it names %s, not %s", base->image,
 			      digest_name(&current.blob.digest).text, digest_name(locked).text);
+	if (check_signers(base, &source, locked, &manifest, err))
+		return true;
+	if (err->fault != FAULT_REJECTED)
+		return fail_in_base(base, err);
+	strings_push(arena, problems, arena_strdup(arena, err->message));
+	error_release(err);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 /* [base]: an image, another stage or another recipe to start from. */
 #include "builder/inputs/base/base.h"
+#include "builder/inputs/base/signer.h"
 #include "builder/inputs/input.h"
 
 static bool add_image(const struct table_scope *scope, const struct toml *table,
@@ -47,6 +48,7 @@ bool base_parse(const struct table_scope *scope, const struct toml *table, struc
 		{ "image", TOML_TEXT(&base->image), .required = !stage && !recipe },
 		{ "stage", TOML_ANY(&stage) },
 		{ "recipe", TOML_ANY(&recipe) },
+		{ "signer", TOML_ANY(&base->signer) },
 		{ "flatten", TOML_FLAG(&flatten) },
 		{ 0 },
 	};
@@ -57,6 +59,12 @@ bool base_parse(const struct table_scope *scope, const struct toml *table, struc
 		return toml_fail(
 			table, err,
 			"[base] needs exactly one of stage, recipe, and mirror with image");
+	if (base->signer && !base->image)
+		return toml_fail(base->signer, err, "\"signer\" goes with mirror and image");
+	if (base->signer &&
+	    !base_signer_describe(scope->arena, base->signer, &(struct strings){ 0 }, err))
+		return false;
+	scope_note_new_keys(scope, table, STRINGS("signer"));
 	if (stage)
 		added = add_stage(scope, stage, err);
 	else if (recipe)
