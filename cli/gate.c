@@ -26,12 +26,12 @@ static bool read_matcher(struct arena *arena, const char *name, const char *exac
 	return exact || matcher_of_regexp(arena, regexp, out, err);
 }
 
-bool gate_read_identity(struct app *app, struct identity *out, struct error *err)
+bool gate_read_identity(struct app *app, struct trusted_identity *out, struct error *err)
 {
 	const struct sigstore_flags *flags = &app->sigstore;
 	const char *regexp = flags->subject_regexp;
 
-	*out = (struct identity){ 0 };
+	*out = (struct trusted_identity){ 0 };
 	if (!read_matcher(&app->arena, "certificate-identity", flags->subject, regexp,
 			  &out->subject, err) ||
 	    !read_matcher(&app->arena, "certificate-oidc-issuer", flags->issuer,
@@ -50,7 +50,7 @@ bool gate_read_identity(struct app *app, struct identity *out, struct error *err
 bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,
 		      struct policy *out, struct error *err)
 {
-	struct identity identity;
+	struct trusted_identity identity;
 	AUTO(key) key = { 0 };
 
 	if (!!key_flag + !!policy_flag + gate_has_identity(app) != 1) {

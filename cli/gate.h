@@ -7,7 +7,8 @@
 /* True if any of the --certificate-… flags is given. */
 bool gate_has_identity(const struct app *app);
 /* Reads them, and fails unless they name a subject and an issuer and come with --trusted-root. */
-MUST_CHECK bool gate_read_identity(struct app *app, struct identity *out, struct error *err);
+MUST_CHECK bool gate_read_identity(struct app *app, struct trusted_identity *out,
+				   struct error *err);
 
 /* Takes exactly one of --key, --policy and an identity. Start @out as `AUTO(policy) policy = { 0
  * };`. */

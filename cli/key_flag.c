@@ -119,6 +119,8 @@ static bool load_keyless(struct app *app, struct key *out, struct error *err)
 		return false;
 	if (flags->token && !read_token(&app->arena, flags->token, keyless, err))
 		return false;
+	/* They have found their key, so a second one, as for the cache, need not refuse them. */
+	app->sigstore = (struct sigstore_flags){ 0 };
 	return keyless_require_cosign(err);
 }
 

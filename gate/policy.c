@@ -73,7 +73,7 @@ static bool add_identity(struct arena *arena, const struct toml *table, struct p
 {
 	bool has_role[ROLE_COUNT] = { 0 };
 	const struct toml_field roles = { "role", read_roles, has_role, .required = true };
-	struct identity identity;
+	struct trusted_identity identity;
 
 	if (!verifier_read_identity(arena, table, roles, &identity, err))
 		return false;
@@ -388,8 +388,8 @@ void policy_of_key(struct arena *arena, const struct key *key, struct policy *ou
 		vec_push(arena, &out->verifiers[role], verifier_of_key(key, NULL));
 }
 
-bool policy_of_identity(struct arena *arena, const struct identity *identity, const char *root_path,
-			struct policy *out, struct error *err)
+bool policy_of_identity(struct arena *arena, const struct trusted_identity *identity,
+			const char *root_path, struct policy *out, struct error *err)
 {
 	*out = (struct policy){ .root = arena_new(arena, struct trusted_root),
 				.provenance = default_provenance };

@@ -70,6 +70,6 @@ MUST_CHECK bool policy_load(struct arena *arena, const char *path, struct policy
 			    struct error *err);
 /* The defaults, with @key or @identity in every role. */
 void policy_of_key(struct arena *arena, const struct key *key, struct policy *out);
-MUST_CHECK bool policy_of_identity(struct arena *arena, const struct identity *identity,
+MUST_CHECK bool policy_of_identity(struct arena *arena, const struct trusted_identity *identity,
 				   const char *root_path, struct policy *out, struct error *err);
 void policy_release(struct policy *policy);

@@ -67,7 +67,7 @@ struct verifier verifier_of_key(const struct key *key, const struct trusted_root
 				  .root = root };
 }
 
-struct verifier verifier_of_identity(const struct identity *identity,
+struct verifier verifier_of_identity(const struct trusted_identity *identity,
 				     const struct trusted_root *root)
 {
 	return (struct verifier){ .kind = &identity_kind,

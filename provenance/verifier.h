@@ -28,7 +28,7 @@ struct verifier {
 	const char *name;
 	struct digest id; /* equal for verifiers that trust the same */
 	struct key key;
-	struct identity identity;
+	struct trusted_identity identity;
 	const struct trusted_root *root;
 };
 
@@ -38,7 +38,7 @@ struct verifiers {
 
 /* With a @root, the signature must also be in its logs or carry its timestamp. */
 struct verifier verifier_of_key(const struct key *key, const struct trusted_root *root);
-struct verifier verifier_of_identity(const struct identity *identity,
+struct verifier verifier_of_identity(const struct trusted_identity *identity,
 				     const struct trusted_root *root);
 bool verifier_is_key(const struct verifier *verifier);
 void verifier_release(struct verifier *verifier);

@@ -58,7 +58,7 @@ static bool read_ref(struct arena *arena, const struct toml *value, void *out, s
 }
 
 bool verifier_read_identity(struct arena *arena, const struct toml *table, struct toml_field own,
-			    struct identity *out, struct error *err)
+			    struct trusted_identity *out, struct error *err)
 {
 	const struct toml_field fields[] = {
 		{ "issuer", TOML_TEXT(&out->issuer.text), .required = true },
@@ -69,7 +69,7 @@ bool verifier_read_identity(struct arena *arena, const struct toml *table, struc
 		{ 0 },
 	};
 
-	*out = (struct identity){ .issuer.kind = MATCH_EXACT };
+	*out = (struct trusted_identity){ .issuer.kind = MATCH_EXACT };
 	if (!toml_read(arena, table, fields, err))
 		return false;
 	if (!*out->issuer.text || strchr(out->issuer.text, '*'))

@@ -15,7 +15,8 @@ static bool recognises(const cJSON *document)
 	return json_get(document, "results") && json_get(document, "n_resolved");
 }
 
-/* The harness rewrites its results after each trial, and only the other file says how many are due. */
+/* The harness rewrites its results after each trial, and only the other file says how many are due.
+ */
 static bool check_finished(struct arena *arena, uint64_t trials, struct harness_report *report,
 			   struct error *err)
 {

@@ -107,7 +107,8 @@ static bool matches(const struct matcher *matcher, const char *text)
 	}
 }
 
-bool identity_matches(const struct identity *identity, const struct certificate_claims *claims)
+bool identity_matches(const struct trusted_identity *identity,
+		      const struct certificate_claims *claims)
 {
 	if (!identity->issuer.text || !identity->subject.text)
 		return false;
@@ -118,7 +119,7 @@ bool identity_matches(const struct identity *identity, const struct certificate_
 	       matches(&identity->ref, claims->ref);
 }
 
-struct digest identity_digest(const struct identity *identity)
+struct digest identity_digest(const struct trusted_identity *identity)
 {
 	const struct matcher parts[] = { identity->issuer, identity->subject, identity->repository,
 					 identity->ref };

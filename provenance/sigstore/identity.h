@@ -14,7 +14,7 @@ struct matcher {
 	const char *text; /* NULL demands nothing */
 };
 
-struct identity {
+struct trusted_identity {
 	struct matcher issuer, subject;
 	struct matcher repository, ref;
 };
@@ -23,8 +23,9 @@ struct identity {
 MUST_CHECK bool matcher_of_regexp(struct arena *arena, const char *regexp, struct matcher *out,
 				  struct error *err);
 
-bool identity_matches(const struct identity *identity, const struct certificate_claims *claims);
+bool identity_matches(const struct trusted_identity *identity,
+		      const struct certificate_claims *claims);
 /* Equal for identities that demand the same. */
-struct digest identity_digest(const struct identity *identity);
+struct digest identity_digest(const struct trusted_identity *identity);
 /* "dev@example.com of https://accounts.example.com", with the repository and ref if stated. */
 const char *identity_describe(struct arena *arena, const struct certificate_claims *claims);

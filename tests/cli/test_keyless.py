@@ -231,7 +231,8 @@ def test_every_step_of_a_release_signs_through_cosign(gate, registry):
     trust(gate, policy=POLICY + identity("release", f"{REPOSITORY}/release.yml@{MAIN}"))
     install_cosign(project)
     project.env["TMPDIR"] = str(project.write("tmp/keep", "").parent)
-    gate.build(None, *as_job("build"), key=None)
+    cache = ["--cache-to", f"{registry.host}/cache", "--cache-signing-key", "stranger.key"]
+    gate.build(None, *as_job("build"), *cache, key=None)
     project.write("report.xml", '<testsuite><testcase name="a"/></testsuite>')
     report = ["--evaluation", "report.xml", "--harness", "bench@2.0", "--key", "keyless"]
     variable = {"TOKEN": token(job("evaluate"))}

@@ -41,7 +41,7 @@ static void check_bundle(struct arena *arena, const struct trusted_root *root, s
 			 struct error *err)
 {
 	const struct matcher anything = { .kind = MATCH_PATTERN, .text = "*" };
-	const struct identity anyone = { .issuer = anything, .subject = anything };
+	const struct trusted_identity anyone = { .issuer = anything, .subject = anything };
 	const struct verifier verifier = verifier_of_identity(&anyone, root);
 	const struct blob_claim claim = { .bundle = text, .digest = digest_of(str_from("")) };
 	struct envelope envelope;

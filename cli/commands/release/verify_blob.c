@@ -15,7 +15,7 @@ static bool load_verifier(struct app *app, const char *key_flag, struct trusted_
 			  struct verifier *out, struct error *err)
 {
 	const char *root_path = app->sigstore.trusted_root;
-	struct identity identity;
+	struct trusted_identity identity;
 	AUTO(key) key = { 0 };
 
 	if (!key_flag == !gate_has_identity(app))
