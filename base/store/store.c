@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 #define MAX_RECORD_SIZE GIB
-#define MAX_CHEAP_COPY (16 * MIB)
+/* Thousands of outputs may each hold the same layers, and twice. */
+#define MAX_CHEAP_COPY (256 * KIB)
 
 static uint32_t boot_number;
 
