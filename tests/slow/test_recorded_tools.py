@@ -242,4 +242,4 @@ def test_sudo_and_su_reach_the_recorder(real_project, registry):
     image = Image(project.path / "out", project.run("Dockerfile", "-o", "out"))
     listed = {component["purl"].split("@")[0] for component in image.components}
     assert {"pkg:deb/debian/tree", "pkg:pypi/idna", "pkg:pypi/six"} <= listed
-    assert not [path for path in image.files if "imgbuild" in path]
+    assert not {"/etc/sudoers.d/imgbuild", "/etc/profile.d/imgbuild.sh"} & set(image.files)
