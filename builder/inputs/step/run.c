@@ -40,7 +40,7 @@ void step_key(struct hasher *key, const struct image_state *state, const struct 
 	const struct step *step = run->step;
 	const struct sandbox_command *command = &step->command;
 
-	image_state_begin_key(key, state, "step 4");
+	image_state_begin_key(key, state, "step 5");
 	hasher_add_uint(key, state->format->steps_are_like_containers);
 	hasher_add_text(key, step->name);
 	hasher_add_text(key, command->user);
