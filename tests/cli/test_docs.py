@@ -45,7 +45,9 @@ def test_the_readme_leads_to_every_page():
 @pytest.fixture(scope="module")
 def flags_of():
     """Each command's flags, by its own --help."""
-    listed = re.findall(r"^  ([a-z][a-z-]*(?: [a-z]+)?)  ", sh(IMGBUILD, "--help").stdout, re.MULTILINE)
+    listed = re.findall(
+        r"^  ([a-z][a-z-]*(?: [a-z]+)?)  ", sh(IMGBUILD, "--help").stdout, re.MULTILINE
+    )
     helps = {name: sh(IMGBUILD, *name.split(), "--help").stdout for name in listed}
     rows = re.compile(r"^ +(?:(-\w), )?(--[\w-]+)", re.MULTILINE)
     return {name: set(sum(rows.findall(text), ())) for name, text in helps.items()}

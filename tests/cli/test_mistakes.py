@@ -149,7 +149,7 @@ MISTAKES = {
     "a report of unknown result": Mistake(
         "attest out/app --key eval.key --evaluation app.toml --harness bench@2.0",
         USAGE,
-        "not JUnit XML",
+        "neither JUnit XML nor a known harness",
         "--result passed",
     ),
     "nested limits": Mistake(

@@ -110,7 +110,7 @@ def test_an_evaluation_on_an_index_can_fail_a_platform_but_not_pass_it(gate):
     gate.evaluate("--platform", "arm64")
     gate.accepts("out")
     evaluate_index("FAILED")
-    assert gate.rejects("out").count("bench@2.0 failed") == 2
+    assert gate.rejects("out").count("): bench@2.0 failed") == 2
 
 
 def test_a_scan_on_an_index_is_pointed_out(gate):
