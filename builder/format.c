@@ -13,6 +13,7 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.steps_are_like_containers = true,
 		.cleans_up_after_steps = true,
 		.searches_path = true,
+		.npm_scripts_get_more = true,
 		.skips_empty_output = true,
 		.settles_generated_files = true,
 		.has_uniform_sandbox = true,

@@ -11,6 +11,7 @@
 #define NEWEST_FORMAT 2
 
 struct format_rules {
+	bool npm_scripts_get_more;	/* all of npm's variables, and a Node from a later table */
 	bool writes_apt_sources;	/* where apt is installed */
 	bool keeps_base_layers;		/* rather than flatten every base image */
 	bool inherits_healthcheck;	/* and the shell, from a base image */

@@ -73,6 +73,20 @@ bool mirrored_url_pin_commit(struct arena *arena, const struct fetcher *fetcher,
 	return true;
 }
 
+bool mirrored_url_check_commit(const struct pin *pin, const struct entries *entries,
+			       struct error *err)
+{
+	const char *commit = pin_get(pin, "commit");
+
+	vec_each (entry, entries)
+		vec_each (xattr, &(*entry)->xattrs)
+			if (streq((*entry)->path, "/") && streq(xattr->name, GIT_XATTR_COMMIT) &&
+			    str_is(xattr->value, commit))
+				return true;
+	return fail(err, FAULT_REJECTED, "the pinned archive of %s is not that of the commit %s",
+		    pin->path, commit);
+}
+
 bool mirrored_url_verify_commit(struct arena *arena, const struct fetcher *fetcher,
 				const struct pin *pin, struct strings *problems, struct error *err)
 {

@@ -3,6 +3,7 @@
 
 #include "builder/lock/lock.h"
 #include "mirrors/fetch.h"
+#include "oci/tree/tree.h"
 
 /* @url without "USER:PASSWORD@", which is left in @login. */
 const char *url_without_login(struct arena *arena, struct str url, struct str *login);
@@ -18,6 +19,9 @@ MUST_CHECK bool mirrored_url_locate(struct arena *arena, const struct fetcher *f
 MUST_CHECK bool mirrored_url_pin_commit(struct arena *arena, const struct fetcher *fetcher,
 					const char *url, const char *ref, struct pin *pin,
 					bool *is_tag, struct error *err);
+/* Fails with FAULT_REJECTED unless the archive with these @entries is of the pin's commit. */
+MUST_CHECK bool mirrored_url_check_commit(const struct pin *pin, const struct entries *entries,
+					  struct error *err);
 /* Adds a sentence unless the mirror's repository has that commit, with those files. */
 MUST_CHECK bool mirrored_url_verify_commit(struct arena *arena, const struct fetcher *fetcher,
 					   const struct pin *pin, struct strings *problems,

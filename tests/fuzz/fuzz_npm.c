@@ -20,7 +20,8 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 		      err))
 		return;
 	vec_each (node, &lock.nodes) {
-		assert(starts_with((*node)->location, "node_modules/"));
+		assert((*node)->kind == NPM_WORKSPACE ||
+		       strstr((*node)->location, "node_modules/"));
 		if (accepted(path_normalize(arena, (*node)->location, &normal, err), err))
 			assert(streq(normal + 1, (*node)->location));
 	}

@@ -1,6 +1,8 @@
 #include "builder/inputs/npm/config.h"
 
+#include "base/text/path.h"
 #include "builder/inputs/npm/names.h"
+#include "builder/inputs/npm/repository.h"
 
 /* Splits "name@range" and "@scope/name@range". The range is empty if there is none. */
 static struct str take_name(struct str *text)
@@ -29,14 +31,24 @@ static bool parse_requirement(struct arena *arena, const struct toml *item,
 
 	*out = (struct npm_requirement){ str_dup(arena, name),
 					 rest.len ? str_dup(arena, rest) : "*" };
+	bool has_password = false;
+
+	if (npm_is_name(name) &&
+	    npm_repository_parse(arena, out->range, &out->repository, &out->ref, &has_password)) {
+		out->range = arena_printf(arena, "git+%s#%s", out->repository, out->ref);
+		return !has_password ||
+		       toml_fail(item, err,
+				 "the URL of \"%s\" holds a password, which belongs with "
+				 "its mirror",
+				 out->name);
+	}
 	struct str real_name = str_eat_prefix(&rest, "npm:") ? take_name(&rest) : name;
 
 	out->real_name = str_dup(arena, real_name);
 	if (npm_is_name(name) && npm_is_name(real_name) && is_range(rest))
 		return true;
 	toml_fail(item, err, "\"%s\" is not a package of a registry", item->string);
-	return fail_hint(err, "write NAME, NAME@RANGE or ALIAS@npm:NAME@RANGE; anything else needs "
-			      "[[git]], [[download]] or [[file]]");
+	return fail_hint(err, "write NAME, NAME@RANGE, ALIAS@npm:NAME@RANGE or NAME@git+URL#REF");
 }
 
 static int compare_requirements(const void *a, const void *b)
@@ -82,7 +94,7 @@ bool npm_config_parse(const struct table_scope *scope, const struct toml *table,
 	struct arena *arena = scope->arena;
 	const struct toml *list = toml_get(table, "packages");
 	struct strings packages = { 0 };
-	const char *lockfile = NULL;
+	const char *lockfile = NULL, *owner;
 	const struct toml_field fields[] = {
 		{ "packages", TOML_TEXTS(&packages) },
 		{ "lockfile", TOML_TEXT(&lockfile) },
@@ -91,12 +103,17 @@ bool npm_config_parse(const struct table_scope *scope, const struct toml *table,
 		{ "scripts", TOML_TEXTS(&npm->scripts) },
 		{ "mirror", TOML_TEXT(&npm->mirror) },
 		{ "node", TOML_TEXT(&npm->node) },
+		{ "global", TOML_FLAG(&npm->global) },
+		{ "env", TOML_ENVIRONMENT(&npm->env) },
+		{ "owner", TOML_USER(&owner) },
 		{ 0 },
 	};
 
 	*npm = (struct npm_config){ .root = scope->local_root(scope,
 							      toml_get(table, "lockfile") ?: table),
 				    .table = table,
+				    .image = scope->settings,
+				    .is_on_conda = toml_get(scope->tables, "conda") != NULL,
 				    .lockfile = toml_get(table, "lockfile"),
 				    .dev = true,
 				    .prefix = "/opt/node",
@@ -108,6 +125,12 @@ bool npm_config_parse(const struct table_scope *scope, const struct toml *table,
 		return toml_fail(table, err, "[npm] needs exactly one of packages and lockfile");
 	if (list && toml_get(table, "dev"))
 		return toml_fail(toml_get(table, "dev"), err, "\"dev\" goes with a \"lockfile\"");
+	if (lockfile && npm->global)
+		return toml_fail(toml_get(table, "global"), err,
+				 "\"global\" goes with \"packages\"");
+	npm->home = npm->global ? path_join(arena, npm->prefix, "lib") : npm->prefix;
+	npm->programs = path_join(arena, npm->prefix, npm->global ? "bin" : "node_modules/.bin");
+	scope_note_new_keys(scope, table, STRINGS("global", "env"));
 	if (strchr(npm->prefix, ':'))
 		return toml_fail(toml_get(table, "prefix"), err,
 				 "a \"prefix\" with a colon cannot be on PATH");

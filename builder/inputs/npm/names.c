@@ -28,10 +28,28 @@ bool npm_is_version(const char *text)
 	return text && consists_of(text, LETTERS DIGITS ".-+") && strspn(text, DIGITS) > 0;
 }
 
+static bool is_folder(struct str rest)
+{
+	do {
+		str_eat_prefix(&rest, "@");
+		if (!take_word(&rest))
+			return false;
+	} while (str_eat_prefix(&rest, "/"));
+	return !rest.len;
+}
+
+bool npm_is_workspace(const char *text)
+{
+	return is_folder(str_from(text));
+}
+
 bool npm_is_location(const char *text)
 {
-	struct str rest = str_from(text);
+	const char *nested = starts_with(text, MODULES) ? NULL : strstr(text, "/" MODULES);
+	struct str rest = str_from(nested ? nested + 1 : text);
 
+	if (nested && !is_folder((struct str){ text, nested - text }))
+		return false;
 	while (str_eat_prefix(&rest, MODULES) && take_name(&rest))
 		if (!str_eat_prefix(&rest, "/"))
 			return !rest.len;

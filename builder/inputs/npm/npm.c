@@ -1,14 +1,18 @@
 /* [npm]: a node_modules folder, from a list of packages or from a package-lock.json. */
+#include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "builder/inputs/npm/install/install.h"
 #include "builder/inputs/npm/names.h"
 #include "builder/inputs/npm/resolve/pinning.h"
 #include "builder/inputs/npm/resolve/registry.h"
 #include "builder/inputs/npm/resolve/resolver.h"
+#include "builder/inputs/owner.h"
+#include "mirrors/git/git.h"
 
 #define PROJECT_ORIGIN origin_of(ORIGIN_NODE, "project")
 /* It is read after Python's, which gives PATH the order that the image's config has. */
 #define PROFILE_PATH "/etc/profile.d/zz-npm.sh"
+#define PREFIX_VARIABLE "NPM_CONFIG_PREFIX"
 #define PROFILE "case \":$PATH:\" in\n*:%s:*) ;;\n*) export PATH=%s:\"$PATH\" ;;\nesac\n"
 
 static bool needs_sandbox(const void *config)
@@ -25,6 +29,8 @@ static bool request_npm(struct arena *arena, const void *config, const struct pr
 
 	strings_pushf(arena, lines, "mirror %s", npm->mirror);
 	if (!npm->lockfile) {
+		if (npm->global)
+			strings_push(arena, lines, "global");
 		if (node)
 			strings_pushf(arena, lines, "node %s", node);
 		vec_each (requirement, &npm->packages)
@@ -55,6 +61,7 @@ static bool check_against_import(const struct npm_install *install, const struct
 			continue;
 		if (!node || !streq(node->name, package->name) ||
 		    !streq(node->version, package->version) ||
+		    !streq(node->commit, pin_get(package->pin, "commit")) ||
 		    (node->integrity &&
 		     !streq(node->integrity, pin_get(package->pin, "integrity"))))
 			return fail(err, FAULT_REJECTED, "%s pins %s %s at %s, which %s does not",
@@ -65,17 +72,40 @@ static bool check_against_import(const struct npm_install *install, const struct
 	return true;
 }
 
-static bool list_wanted(const struct npm_install *install, struct npm_dependencies *wanted,
+static bool answers(const struct npm_package *package, const struct npm_requirement *wanted)
+{
+	if (!package || !package->pin || !streq(pin_get(package->pin, "from"), wanted->repository))
+		return false;
+	if (!wanted->repository)
+		return streq(package->name, wanted->real_name);
+	return streq(pin_get(package->pin, git_is_commit_id(wanted->ref) ? "commit" : "ref"),
+		     wanted->ref);
+}
+
+static bool add_workspaces(struct npm_install *install, const struct npm_lock *imported,
+			   struct error *err)
+{
+	vec_each (node, &imported->nodes) {
+		const struct npm_node *target =
+			map_get(&imported->by_location, (*node)->target ?: "");
+
+		if (!target ||
+		    (!imported->with_dev && cJSON_IsTrue(json_get(target->entry, "dev"))))
+			continue;
+		if (!npm_install_workspace(install, (*node)->location, target->location, err))
+			return fail_within(err, "the workspace \"%s\"", target->location);
+	}
+	return true;
+}
+
+static bool list_wanted(struct npm_install *install, struct npm_dependencies *wanted,
 			struct error *err)
 {
 	struct image_state *state = install->state;
 	AUTO(npm_lock) imported = { 0 };
 
 	vec_each (requirement, &install->config->packages) {
-		const struct npm_package *package =
-			npm_locate(&install->by_location, "", requirement->name);
-
-		if (!package || !streq(package->name, requirement->real_name))
+		if (!answers(npm_locate(&install->by_location, "", requirement->name), requirement))
 			return plan_fail_unpinned(state->plan, requirement->name, err);
 		vec_push(state->arena, wanted, { requirement->name });
 	}
@@ -85,11 +115,12 @@ static bool list_wanted(const struct npm_install *install, struct npm_dependenci
 		return false;
 	image_state_add_local_file(state, imported.path, &imported.file_digest);
 	*wanted = imported.root->dependencies;
-	return check_against_import(install, &imported, err);
+	return check_against_import(install, &imported, err) &&
+	       add_workspaces(install, &imported, err);
 }
 
 /* PREFIX/package.json names what was asked for, without which `npm ls` calls it all extraneous. */
-static bool write_project(const struct npm_install *install, struct error *err)
+static bool write_project(struct npm_install *install, struct error *err)
 {
 	struct image_state *state = install->state;
 	struct arena *arena = state->arena;
@@ -114,9 +145,13 @@ static bool write_project(const struct npm_install *install, struct error *err)
 				 ? json_string(package->version)
 				 : json_stringf("npm:%s@%s", package->name, package->version));
 	}
-	return tree_write_file(state->tree, state->ctx->store,
-			       path_join(arena, install->config->prefix, "package.json"), 0644,
-			       PROJECT_ORIGIN, json_print_indented(arena, manifest), err);
+	const char *path = path_join(arena, install->config->prefix, "package.json");
+
+	if (install->config->global ||
+	    (install->config->has_workspaces && tree_follow(state->tree, path)))
+		return true;
+	return tree_write_file(state->tree, state->ctx->store, path, 0644, PROJECT_ORIGIN,
+			       json_print_indented(arena, manifest), err);
 }
 
 static const char *shell_quoted(struct arena *arena, const char *text)
@@ -132,26 +167,63 @@ static const char *shell_quoted(struct arena *arena, const char *text)
 }
 
 /* A login shell sets PATH anew, so it is told as well. */
-static bool add_to_path(struct image_state *state, const char *folder, struct error *err)
+static bool add_to_path(struct image_state *state, const struct npm_config *npm, struct error *err)
 {
-	const char *quoted = shell_quoted(state->arena, folder);
+	struct arena *arena = state->arena;
+	const char *quoted = shell_quoted(arena, npm->programs);
+	const char *path = arena_printf(arena, ":%s:", pairs_get(&state->config.env, "PATH"));
+	AUTO(buf) profile = { 0 };
 
-	image_config_prepend_path(state->arena, &state->config, folder);
+	/* /usr/local/bin must not overtake a virtual environment. */
+	if (!npm->global || !strstr(path, arena_printf(arena, ":%s:", npm->programs)))
+		image_config_prepend_path(arena, &state->config, npm->programs);
+	buf_printf(&profile, PROFILE, quoted, quoted);
+	if (npm->global && !pairs_get(&npm->image->config.env, PREFIX_VARIABLE)) {
+		pairs_set(arena, &state->config.env,
+			  arena_printf(arena, PREFIX_VARIABLE "=%s", npm->prefix));
+		buf_printf(&profile, "export " PREFIX_VARIABLE "=%s\n",
+			   shell_quoted(arena, npm->prefix));
+	}
 	return !tree_follow(state->tree, "/etc/profile.d") ||
 	       tree_write_file(state->tree, state->ctx->store, PROFILE_PATH, 0644, PROJECT_ORIGIN,
-			       str_from(arena_printf(state->arena, PROFILE, quoted, quoted)), err);
+			       buf_str(&profile), err);
+}
+
+static bool add_folders(struct image_state *state, const struct npm_config *npm, struct error *err)
+{
+	struct tree_entry folder = { .path = path_join(state->arena, npm->home, "node_modules"),
+				     .origin = PROJECT_ORIGIN,
+				     .mode = S_IFDIR | 0755 };
+
+	if (!tree_add(state->tree, &folder, err))
+		return false;
+	folder.path = npm->programs;
+	return !npm->global || tree_follow(state->tree, folder.path) ||
+	       tree_add(state->tree, &folder, err);
+}
+
+static bool scripts_wait(const struct npm_config *npm, const struct image_state *state)
+{
+	return npm->scripts_wait && state->format->npm_scripts_get_more;
+}
+
+static bool apply_waiting_scripts(const void *config, struct image_state *state, struct error *err)
+{
+	AUTO(npm_install) install = { state, config, image_state_pins(state, "npm") };
+
+	return !scripts_wait(config, state) ||
+	       (npm_install_read(&install, err) && npm_run_scripts(&install, err));
 }
 
 static bool apply_npm(const void *config, struct image_state *state, struct error *err)
 {
 	AUTO(npm_install) install = { state, config, image_state_pins(state, "npm") };
-	const char *programs = path_join(state->arena, install.config->prefix, "node_modules/.bin");
-	const struct tree_entry modules = { path_parent(state->arena, programs), PROJECT_ORIGIN,
-					    S_IFDIR | 0755 };
 
-	if (!add_to_path(state, programs, err) || !tree_add(state->tree, &modules, err) ||
-	    !npm_install_files(&install, err) || !write_project(&install, err) ||
-	    !npm_link_programs(&install, err))
+	if (!add_to_path(state, config, err) || !add_folders(state, config, err))
+		return false;
+	if (!npm_install_read(&install, err) || !npm_install_files(&install, err))
+		return false;
+	if (!write_project(&install, err) || !npm_link_programs(&install, err))
 		return false;
 	vec_each (package, &install.packages)
 		vec_push(state->arena, &state->layer_hints,
@@ -160,7 +232,7 @@ static bool apply_npm(const void *config, struct image_state *state, struct erro
 			   .size = (*package)->pin ? (*package)->pin->file.size : 0 });
 	image_state_drop_replaced(state, "npm");
 	npm_describe(&install);
-	return npm_run_scripts(&install, err);
+	return scripts_wait(config, state) || npm_run_scripts(&install, err);
 }
 
 static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
@@ -171,19 +243,8 @@ static void list_mirrors(struct arena *arena, const void *config, struct strings
 		strings_push(arena, names, npm->mirror);
 }
 
-static bool prepare_npm(const void *config, const struct build_context *ctx UNUSED,
-			struct error *err)
-{
-	const struct npm_config *npm = config;
-	AUTO(arena) scratch = { 0 };
-	AUTO(npm_lock) imported = { 0 };
-
-	return !npm->lockfile || npm_lock_import(&scratch, npm, &imported, err);
-}
-
 static const struct operation_type npm_operation = {
 	.name = "npm",
-	.prepare = prepare_npm,
 	.needs_sandbox = needs_sandbox,
 	.apply = apply_npm,
 	.ecosystem = "npm",
@@ -194,10 +255,53 @@ static const struct operation_type npm_operation = {
 	.verify = npm_verify,
 };
 
+static const struct operation_type waiting_scripts_operation = { .name = "npm scripts",
+								 .apply = apply_waiting_scripts };
+
+static bool may_bring_node(const struct toml *tables)
+{
+	const struct toml *files = toml_get(tables, "file");
+
+	for (size_t i = 0; files && i < files->len; i++)
+		if (toml_get(&files->items[i], "stage"))
+			return true;
+	return toml_get(tables, "download");
+}
+
+/* All that npm writes to when it installs more, and no more: the prefix may be shared. */
+static void add_owner(const struct table_scope *scope, const struct npm_config *npm,
+		      const struct npm_lock *imported)
+{
+	struct arena *arena = scope->arena;
+	struct owned_paths paths = { 0 };
+
+	strings_push(arena, &paths.trees, path_join(arena, npm->home, "node_modules"));
+	vec_each (node, &imported->nodes)
+		if ((*node)->kind == NPM_WORKSPACE)
+			strings_pushf(arena, &paths.trees, "%s/node_modules",
+				      path_join(arena, npm->home, (*node)->location));
+	strings_push(arena, &paths.entries,
+		     npm->global ? npm->programs : path_join(arena, npm->prefix, "package.json"));
+	if (!streq(npm->prefix, "/"))
+		strings_push(arena, &paths.entries, npm->prefix);
+	scope_add_owner(scope, npm->table, &paths);
+}
+
 bool npm_parse(const struct table_scope *scope, const struct toml *table, struct error *err)
 {
 	struct npm_config *config = arena_new(scope->arena, struct npm_config);
+	AUTO(arena) scratch = { 0 };
+	AUTO(npm_lock) imported = { 0 };
 
-	scope_add(scope, &npm_operation, config, table);
-	return npm_config_parse(scope, table, config, err);
+	if (!npm_config_parse(scope, table, config, err) ||
+	    (config->lockfile && !npm_lock_import(&scratch, config, &imported, err)))
+		return false;
+	config->has_workspaces = imported.has_workspaces;
+	config->scripts_wait =
+		config->scripts.len && !config->has_workspaces && may_bring_node(scope->tables);
+	(config->has_workspaces ? scope_add_late : scope_add)(scope, &npm_operation, config, table);
+	if (config->scripts_wait)
+		scope_add_late(scope, &waiting_scripts_operation, config, table);
+	add_owner(scope, config, &imported);
+	return true;
 }

@@ -2,6 +2,8 @@
 
 #include "base/text/path.h"
 #include "builder/inputs/copy_into.h"
+#include "builder/inputs/mirrored_url.h"
+#include "builder/inputs/npm/repository.h"
 #include "builder/inputs/npm/resolve/registry.h"
 #include "oci/tree/unpack.h"
 #include "sbom/metadata/npm.h"
@@ -13,20 +15,20 @@
  * npm drops the first folder, whatever its name, and writes neither links nor empty folders. It
  * renames .gitignore, unless the .npmignore that it would become came earlier.
  */
-static void keep_files(struct npm_tarball *tarball, const struct entries *entries)
+static void keep_files(struct npm_tarball *tarball, const struct entries *entries, bool is_commit)
 {
 	struct arena *arena = &tarball->arena;
 	struct map npmignores = { 0 };
 
 	vec_each (item, entries) {
 		const struct tree_entry *entry = *item;
-		const char *path = path_strip_components(entry->path, 1);
+		const char *path = is_commit ? entry->path : path_strip_components(entry->path, 1);
 
 		if (!path || !S_ISREG(entry->mode) || tree_entry_is_hard_link(entry))
 			continue;
 		if (ends_with(path, "/.npmignore")) {
 			map_add(arena, &npmignores, path);
-		} else if (ends_with(path, "/.gitignore")) {
+		} else if (ends_with(path, "/.gitignore") && !is_commit) {
 			path = path_join(arena, path_parent(arena, path), ".npmignore");
 			if (map_get(&npmignores, path))
 				continue;
@@ -50,38 +52,52 @@ bool npm_read_manifest(const struct store *store, const struct tree_entry *file,
 	       npm_manifest_parse(text, out, err);
 }
 
-static bool check_identity(const struct store *store, const struct pin *pin,
-			   struct npm_tarball *tarball, struct error *err)
+static bool read_manifest(const struct store *store, struct npm_tarball *tarball, struct error *err)
 {
 	const struct tree_entry *last = NULL;
 
 	vec_each (file, &tarball->files)
 		if (streq((*file)->path, "/package.json"))
 			last = *file;
-	if (!last)
-		return fail(err, FAULT_INPUT, "has no package.json");
-	if (!npm_read_manifest(store, last, &tarball->manifest, err))
-		return false;
+	return last ? npm_read_manifest(store, last, &tarball->manifest, err)
+		    : fail(err, FAULT_INPUT, "has no package.json");
+}
+
+bool npm_tarball_read(const struct store *store, const struct pin *pin, struct npm_tarball *out,
+		      struct error *err)
+{
+	const struct unpack_source source = { pin->file.digest, .size = pin->file.size,
+					      .max_size = MAX_UNPACKED_SIZE };
+	const bool is_commit = pin_get(pin, "commit");
+	struct unpacked archive;
+
+	if (!is_commit &&
+	    !npm_integrity_check(store, &pin->file, pin_get(pin, "integrity") ?: "", err))
+		return fail_within(err, "%s", pin->path);
+	if (!unpack(&out->arena, store, &source, &archive, err))
+		return fail_within(err, "%s", pin->path);
+	keep_files(out, &archive.entries, is_commit);
+	if (!read_manifest(store, out, err))
+		return fail_within(err, "%s", pin->path);
+	return !is_commit || (mirrored_url_check_commit(pin, &archive.entries, err) &&
+			      npm_repository_pack(store, out->manifest, &out->files, err));
+}
+
+bool npm_tarball_check(const struct npm_tarball *tarball, const struct pin *pin, struct error *err)
+{
 	const char *name = json_text(tarball->manifest, "name") ?: "nameless",
 		   *version = json_text(tarball->manifest, "version") ?: "without a version";
 
-	return (streq(name, pin->name) && semver_compare(version, pin->version) == 0) ||
-	       fail(err, FAULT_REJECTED, "is %s %s by its own package.json, not %s %s", name,
-		    version, pin->name, pin->version);
+	return (streq(name, pin->name) &&
+		semver_compare(version, pin_get(pin, PIN_OWN_VERSION) ?: pin->version) == 0) ||
+	       fail(err, FAULT_REJECTED, "%s: is %s %s by its own package.json, not %s %s",
+		    pin->path, name, version, pin->name, pin->version);
 }
 
 bool npm_tarball_open(const struct store *store, const struct pin *pin, struct npm_tarball *out,
 		      struct error *err)
 {
-	const struct unpack_source source = { pin->file.digest, .size = pin->file.size,
-					      .max_size = MAX_UNPACKED_SIZE };
-	struct unpacked archive;
-
-	if (!npm_integrity_check(store, &pin->file, pin_get(pin, "integrity") ?: "", err) ||
-	    !unpack(&out->arena, store, &source, &archive, err))
-		return fail_within(err, "%s", pin->path);
-	keep_files(out, &archive.entries);
-	return check_identity(store, pin, out, err) || fail_within(err, "%s", pin->path);
+	return npm_tarball_read(store, pin, out, err) && npm_tarball_check(out, pin, err);
 }
 
 void npm_tarball_release(struct npm_tarball *tarball)

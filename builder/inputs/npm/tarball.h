@@ -11,12 +11,20 @@ struct npm_tarball {
 	cJSON *manifest;
 };
 
+/* A pin's attribute: the version in its package.json, where the registry lists it as another. */
+#define PIN_OWN_VERSION "own_version"
+
 /*
- * Opens a stored tarball. Fails with FAULT_REJECTED unless it has the pin's integrity and calls
- * itself by the pin's name and version. Thread-safe.
+ * Opens a stored tarball, or a commit's archive. Fails with FAULT_REJECTED unless it has the pin's
+ * integrity and calls itself by the pin's name and version. Thread-safe.
  */
 MUST_CHECK bool npm_tarball_open(const struct store *store, const struct pin *pin,
 				 struct npm_tarball *out, struct error *err);
+/* The same in two steps, the first of which does not ask what it calls itself. */
+MUST_CHECK bool npm_tarball_read(const struct store *store, const struct pin *pin,
+				 struct npm_tarball *out, struct error *err);
+MUST_CHECK bool npm_tarball_check(const struct npm_tarball *tarball, const struct pin *pin,
+				  struct error *err);
 void npm_tarball_release(struct npm_tarball *tarball);
 
 MUST_CHECK bool npm_read_manifest(const struct store *store, const struct tree_entry *file,

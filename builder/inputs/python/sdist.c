@@ -3,6 +3,7 @@
 #include "base/text/path.h"
 #include "base/text/text.h"
 #include "base/toml/toml.h"
+#include "builder/inputs/mirrored_url.h"
 #include "builder/inputs/python/direct_url.h"
 #include "oci/tree/unpack.h"
 #include "sbom/metadata/python.h"
@@ -30,6 +31,8 @@ static bool read_files(struct arena *arena, const struct store *store, const str
 	struct str top = { 0 }, folder, rest;
 
 	if (!unpack(arena, store, &source, &unpacked, err))
+		return false;
+	if (pin_get(pin, "commit") && !mirrored_url_check_commit(pin, &unpacked.entries, err))
 		return false;
 	bool strips = !pin_get(pin, "commit") && has_top_folder(&unpacked.entries);
 

@@ -35,6 +35,23 @@ static struct strings edges_of(const struct npm_install *install, const struct n
 	return purls;
 }
 
+static void warn_of_irregular(const struct npm_install *install, const struct npm_package *package)
+{
+	struct reporter *reporter = install->state->ctx->reporter;
+	const char *own_version = pin_get(package->pin, PIN_OWN_VERSION);
+
+	if (own_version)
+		report(reporter, REPORT_WARNING, "%s %s calls itself %s in its own package.json",
+		       package->name, package->version, own_version);
+	if (pin_get(package->pin, "commit") &&
+	    json_text(json_get(package->manifest, "scripts"), "prepare"))
+		report(reporter, REPORT_WARNING,
+		       "%s comes from git, and its \"prepare\" script is not run; if it must be "
+		       "built, "
+		       "publish it to the mirror",
+		       package->name);
+}
+
 void npm_describe(const struct npm_install *install)
 {
 	struct arena *arena = install->state->arena;
@@ -52,8 +69,10 @@ void npm_describe(const struct npm_install *install)
 		};
 
 		npm_manifest_describe(arena, package->manifest, &component);
-		if (package->pin)
+		if (package->pin) {
 			component.artifact = package->pin->file;
+			warn_of_irregular(install, package);
+		}
 		vec_each (other, &install->packages)
 			if ((*other)->bundler == package)
 				strings_push(arena, &component.depends_on, purl_of(arena, *other));

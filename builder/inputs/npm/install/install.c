@@ -42,7 +42,7 @@ static struct npm_package *add_package(struct npm_install *install, struct npm_p
 	struct arena *arena = install->state->arena;
 	struct npm_package *package = arena_copy(arena, &stated, sizeof(stated));
 
-	package->folder = path_join(arena, install->config->prefix, stated.location);
+	package->folder = path_join(arena, install->config->home, stated.location);
 	package->origin =
 		origin_of_package("npm", arena_printf(arena, "%s@%s", stated.name, stated.version));
 	vec_push(arena, &install->packages, package);
@@ -57,12 +57,17 @@ static bool add_pinned(struct npm_install *install, size_t index, struct error *
 	struct strings locations = npm_pin_locations(install->state->arena, pin);
 
 	vec_each (location, &locations) {
-		if (!npm_is_location(*location) || map_get(&install->by_location, *location))
+		bool is_in_workspace = !starts_with(*location, "node_modules/");
+
+		if (!npm_is_location(*location) || map_get(&install->by_location, *location) ||
+		    (is_in_workspace && !install->config->lockfile))
 			return fail(err, FAULT_INPUT,
 				    "package \"%s\": \"%s\" is not a free place in node_modules",
 				    pin->name, *location);
-		add_package(install, (struct npm_package){ *location, .name = pin->name,
-							   .version = pin->version, .pin = pin,
+		add_package(install, (struct npm_package){ .location = *location,
+							   .name = pin->name,
+							   .version = pin->version,
+							   .pin = pin,
 							   .manifest = tarball->manifest,
 							   .files = tarball->files });
 	}
@@ -90,6 +95,20 @@ static bool comes_from(const struct npm_package *holder, const struct npm_packag
 	return holder == package || holder->bundler == package;
 }
 
+/* As it describes itself, or else under the name by which it is @imported. */
+static struct npm_package unpinned(struct arena *arena, const char *location, const char *imported,
+				   const cJSON *manifest)
+{
+	const char *name = json_text(manifest, "name");
+
+	return (struct npm_package){
+		.location = location,
+		.name = npm_is_name(str_from(name)) ? arena_strdup(arena, name) : imported,
+		.version = arena_strdup(arena, json_text(manifest, "version") ?: "0.0.0"),
+		.manifest = manifest,
+	};
+}
+
 /* All that is in a tarball's own node_modules is installed, declared or not, and so is listed. */
 static bool add_bundled(struct npm_install *install, const struct npm_package *package,
 			struct error *err)
@@ -111,19 +130,12 @@ static bool add_bundled(struct npm_install *install, const struct npm_package *p
 			continue;
 		bool is_read = npm_read_manifest(install->state->ctx->store, file, &manifest, err);
 
-		json_append(install->bundled_manifests, manifest);
+		json_append(install->other_manifests, manifest);
 		if (!is_read)
 			return fail_within(err, "%s: %s", package->pin->path, file->path + 1);
-		const char *name = json_text(manifest, "name"),
-			   *version = json_text(manifest, "version");
-
-		add_package(install, (struct npm_package){
-					     location,
-					     .name = npm_is_name(str_from(name))
-							     ? arena_strdup(arena, name)
-							     : npm_location_name(location),
-					     .version = arena_strdup(arena, version ?: "0.0.0"),
-					     .manifest = manifest, .bundler = package });
+		add_package(install,
+			    unpinned(arena, location, npm_location_name(location), manifest))
+			->bundler = package;
 	}
 	return true;
 }
@@ -182,9 +194,9 @@ static int compare_packages(const void *left, const void *right)
 		       ?: COMPARE(collation_rank(a[at]), collation_rank(b[at])) ?: strcmp(b, a);
 }
 
-bool npm_install_files(struct npm_install *install, struct error *err)
+bool npm_install_read(struct npm_install *install, struct error *err)
 {
-	install->bundled_manifests = cJSON_CreateArray();
+	install->other_manifests = cJSON_CreateArray();
 	if (!open_tarballs(install, err))
 		return false;
 	for (size_t i = 0; i < install->pins.len; i++)
@@ -192,16 +204,62 @@ bool npm_install_files(struct npm_install *install, struct error *err)
 			return fail_within(err, "%s", install->state->plan->lock_path);
 	vec_sort(&install->packages, compare_packages);
 	for (size_t i = 0, pinned = install->packages.len; i < pinned; i++)
-		if (!add_bundled(install, install->packages.items[i], err) ||
-		    !add_files(install, install->packages.items[i], err))
+		if (!add_bundled(install, install->packages.items[i], err))
 			return false;
 	vec_sort(&install->packages, compare_packages);
 	return true;
+}
+
+bool npm_install_files(const struct npm_install *install, struct error *err)
+{
+	vec_each (package, &install->packages)
+		if ((*package)->pin && !add_files(install, *package, err))
+			return false;
+	return true;
+}
+
+bool npm_install_workspace(struct npm_install *install, const char *link, const char *location,
+			   struct error *err)
+{
+	struct image_state *state = install->state;
+	struct arena *arena = state->arena;
+	const char *folder = path_join(arena, install->config->home, location),
+		   *path = path_join(arena, install->config->home, link);
+	const struct tree_entry *file =
+		tree_follow(state->tree, path_join(arena, folder, "package.json"));
+	cJSON *manifest = NULL;
+
+	if (!file) {
+		fail(err, FAULT_INPUT, "the image has no %s/package.json", folder);
+		return fail_hint(
+			err,
+			"put the project at the \"prefix\" of [npm], with [[git]] or [[file]]");
+	}
+	bool is_read = npm_read_manifest(state->ctx->store, file, &manifest, err);
+
+	json_append(install->other_manifests, manifest);
+	if (!is_read)
+		return fail_within(err, "%s", folder);
+	struct npm_package *package =
+		map_get(&install->by_location, location)
+			?: add_package(install, unpinned(arena, location, npm_location_name(link),
+							 manifest));
+	const struct tree_entry symlink = { .path = path,
+					    .origin = package->origin,
+					    .mode = S_IFLNK | 0777,
+					    .link = path_relative(arena, path_parent(arena, path),
+								  folder) };
+
+	package->link = package->link ?: link;
+	package->is_requested = true;
+	map_put(arena, &install->by_location, link, package);
+	tree_remove(state->tree, path);
+	return tree_add(state->tree, &symlink, err);
 }
 
 void npm_install_release(struct npm_install *install)
 {
 	for (size_t i = 0; install->tarballs && i < install->pins.len; i++)
 		npm_tarball_release(&install->tarballs[i]);
-	json_release(&install->bundled_manifests);
+	json_release(&install->other_manifests);
 }

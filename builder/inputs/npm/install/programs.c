@@ -44,24 +44,44 @@ static bool mend_shebang(const struct store *store, struct tree_entry *file, str
 	return content_set(store, file, buf_str(&mended), err);
 }
 
+static bool is_global(const struct npm_install *install, const struct npm_package *package)
+{
+	return install->config->global && !strstr(package->location, "/node_modules/");
+}
+
+static struct tree_entry link_to(const struct npm_install *install,
+				 const struct npm_package *package, const char *name,
+				 const char *target)
+{
+	struct arena *arena = install->state->arena;
+	const char *location = package->link ?: package->location,
+		   *imported = npm_location_name(location);
+	struct tree_entry link = { .origin = package->origin, .mode = S_IFLNK };
+
+	if (is_global(install, package) && package->is_requested) {
+		link.path = path_join(arena, install->config->programs, name);
+		link.link = arena_printf(arena, "../lib/%s%s", location, target);
+		return link;
+	}
+	link.path = path_join(
+		arena, install->config->home,
+		arena_printf(arena, "%.*s.bin/%s", (int)(imported - location), location, name));
+	link.link = arena_printf(arena, "../%s%s", imported, target);
+	return link;
+}
+
 static bool link_program(const struct npm_install *install, const struct npm_package *package,
 			 const char *name, const char *target, struct error *err)
 {
 	struct image_state *state = install->state;
 	struct arena *arena = state->arena;
-	const char *imported = npm_location_name(package->location);
 
 	for (const char *separator; (separator = strpbrk(name, "/\\:"));)
 		name = separator + 1;
 	if (!target || !*name || streq(name, ".") || streq(name, ".."))
 		return true;
 	target = confine(arena, target);
-	const struct tree_entry link = {
-		arena_printf(arena, "%.*s.bin/%s",
-			     (int)(strlen(package->folder) - strlen(imported)), package->folder,
-			     name),
-		package->origin, S_IFLNK, .link = arena_printf(arena, "../%s%s", imported, target)
-	};
+	const struct tree_entry link = link_to(install, package, name, target);
 	const struct tree_entry *found =
 		tree_find(state->tree, arena_printf(arena, "%s%s", package->folder, target));
 	const struct tree_entry *taken = tree_find(state->tree, link.path);

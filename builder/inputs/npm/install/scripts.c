@@ -1,18 +1,13 @@
 /* Install scripts: only those that the recipe lists, in the sandbox, as one cached operation. */
-#include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "base/text/suggest.h"
 #include "builder/inputs/npm/install/install.h"
-#include "builder/inputs/npm/names.h"
-
-/* Caches and temporary files go here, and so stay out of the image. */
-#define SCRATCH_HOME SANDBOX_PRIVATE
 
 static const char *const events[] = { "preinstall", "install", "postinstall" };
 
 struct script {
 	const struct npm_package *package;
-	const char *event;
+	const char *event, *text;
 	struct sandbox_command command;
 };
 
@@ -34,51 +29,6 @@ static const char *script_text(const struct npm_install *install, const struct n
 	    tree_find(state->tree, path_join(state->arena, package->folder, "binding.gyp")))
 		return "node-gyp rebuild";
 	return NULL;
-}
-
-/* The programs of the package's own dependencies come first, then those of each folder above. */
-static const char *search_path(const struct npm_install *install, const struct npm_package *package)
-{
-	struct arena *arena = install->state->arena;
-	struct strings folders = { 0 };
-
-	for (const char *at = package->location; *at; at = npm_location_parent(arena, at))
-		strings_pushf(arena, &folders, "%s/node_modules/.bin",
-			      path_join(arena, install->config->prefix, at));
-	strings_push(arena, &folders, pairs_get(&install->state->config.env, "PATH"));
-	return strings_join(arena, &folders, ":");
-}
-
-static struct script make_script(const struct npm_install *install,
-				 const struct npm_package *package, const char *event,
-				 const char *text)
-{
-	const struct image_state *state = install->state;
-	struct script script = { package, event, { .workdir = package->folder } };
-	struct arena *arena = state->arena;
-	const bool has_headers = tree_follow(state->tree, "/usr/include/node/node.h");
-	const char *const variables[][2] = {
-		{ "PATH", search_path(install, package) },
-		{ "HOME", SCRATCH_HOME },
-		{ "TMPDIR", SCRATCH_HOME },
-		{ "INIT_CWD", install->config->prefix },
-		{ "npm_config_local_prefix", install->config->prefix },
-		{ "npm_config_offline", "true" },
-		{ "npm_config_nodedir", has_headers ? "/usr" : NULL },
-		{ "npm_lifecycle_event", event },
-		{ "npm_lifecycle_script", text },
-		{ "npm_package_json", path_join(arena, package->folder, "package.json") },
-		{ "npm_package_name", package->name },
-		{ "npm_package_version", package->version },
-	};
-
-	strings_extend(arena, &script.command.argv, &STRINGS("/bin/sh", "-c", text));
-	strings_extend(arena, &script.command.env, &state->config.env);
-	for (size_t i = 0; i < ARRAY_LEN(variables); i++)
-		if (variables[i][1])
-			pairs_set(arena, &script.command.env,
-				  arena_printf(arena, "%s=%s", variables[i][0], variables[i][1]));
-	return script;
 }
 
 /* A name may belong to another platform's package, so it is looked for in the whole lock. */
@@ -122,7 +72,7 @@ static struct scripts plan_scripts(const struct npm_install *install)
 
 			if (text && strings_contain(&install->config->scripts, name))
 				vec_push(arena, &scripts,
-					 make_script(install, package, events[i], text));
+					 { .package = package, .event = events[i], .text = text });
 			else if (text)
 				strings_push(arena, &skipped, name);
 		}
@@ -152,7 +102,8 @@ static bool execute(void *context, struct image_state *state, struct error *err)
 			continue;
 		if (!err->hint && err->fault == FAULT_STEP)
 			error_set_hint(err, "scripts have no network, and only the programs that "
-					    "[base], [apt], [python] and [npm] put in the image");
+					    "are in the image; "
+					    "`env` in [npm] can turn a download off");
 		return fail_within(err, "the %s script of %s %s", script->event, package->name,
 				   package->version);
 	}
@@ -174,7 +125,12 @@ bool npm_run_scripts(const struct npm_install *install, struct error *err)
 	AUTO(hasher) key = { 0 };
 
 	image_state_begin_key(&key, state, "npm scripts 2");
-	vec_each (script, &scripts) { /* its variables hold its text and its place */
+	vec_each (script, &scripts) {
+		if (!npm_script_command(install, script->package, script->event, script->text,
+					&script->command, err))
+			return false;
+		hasher_add_text(&key, script->text);
+		hasher_add_text(&key, script->command.workdir);
 		hasher_add_uint(&key, script->command.env.len);
 		vec_each (pair, &script->command.env)
 			hasher_add_text(&key, *pair);

@@ -5,24 +5,48 @@
 #include "base/text/path.h"
 #include "base/text/text.h"
 #include "builder/inputs/npm/names.h"
+#include "builder/inputs/npm/repository.h"
+#include "mirrors/git/git.h"
 
 #define MAX_PACKAGES 100000
 #define REGENERATE "delete it and node_modules, then run `npm install --package-lock-only`"
 
-static bool check_source(const cJSON *entry, struct error *err)
+static bool fail_outside(const char *location, struct error *err)
 {
-	const char *resolved = json_text(entry, "resolved") ?: "";
+	fail(err, FAULT_INPUT, "\"%s\" is not a plain folder within the project", location);
+	return fail_hint(err, "make it a workspace, or publish it to the mirror");
+}
 
-	if (!npm_is_location(entry->string) || cJSON_IsTrue(json_get(entry, "link")))
-		fail(err, FAULT_INPUT, "\"%s\" is a workspace or a local folder", entry->string);
-	else if (strchr(resolved, ':') && !starts_with(resolved, "https:") &&
-		 !starts_with(resolved, "http:"))
-		fail(err, FAULT_INPUT, "\"%s\" comes from a %.*s: URL, not from a registry",
-		     entry->string, (int)strcspn(resolved, ":"), resolved);
-	else
+static bool read_source(struct arena *arena, struct npm_node *node, struct error *err)
+{
+	const char *resolved = json_text(node->entry, "resolved") ?: "";
+	bool has_password;
+
+	if (npm_is_workspace(node->location)) {
+		node->kind = NPM_WORKSPACE;
 		return true;
-	return fail_hint(err, "publish it to the mirror, or take it out of package.json and add it "
-			      "with [[git]], [[download]] or [[file]]");
+	}
+	if (!npm_is_location(node->location))
+		return fail_outside(node->location, err);
+	if (cJSON_IsTrue(json_get(node->entry, "link"))) {
+		node->kind = NPM_LINK;
+		node->target = arena_strdup(arena, resolved);
+		return npm_is_workspace(resolved) || fail_outside(resolved, err);
+	}
+	if (npm_repository_parse(arena, resolved, &node->repository, &node->commit,
+				 &has_password)) {
+		node->integrity =
+			NULL; /* it is of a tarball that npm made on its author's machine */
+		return git_is_commit_id(node->commit) ||
+		       fail(err, FAULT_INPUT, "\"%s\" comes from git, but names no commit",
+			    node->location);
+	}
+	if (!strchr(resolved, ':') || starts_with(resolved, "https:") ||
+	    starts_with(resolved, "http:"))
+		return true;
+	fail(err, FAULT_INPUT, "\"%s\" comes from a %.*s: URL, not from a registry or from git",
+	     node->location, (int)strcspn(resolved, ":"), resolved);
+	return fail_hint(err, "make it a workspace, or publish it to the mirror");
 }
 
 static bool add_node(struct arena *arena, struct npm_lock *lock, const cJSON *entry,
@@ -33,8 +57,6 @@ static bool add_node(struct arena *arena, struct npm_lock *lock, const cJSON *en
 
 	if (lock->nodes.len == MAX_PACKAGES)
 		return fail(err, FAULT_INPUT, "has more than %d packages", MAX_PACKAGES);
-	if (!check_source(entry, err) || !path_check(location, err))
-		return false;
 	*node = (struct npm_node){
 		.location = location,
 		.name = arena_strdup(arena,
@@ -42,15 +64,21 @@ static bool add_node(struct arena *arena, struct npm_lock *lock, const cJSON *en
 		.version = arena_strdup(arena, json_text(entry, "version")),
 		.integrity = arena_strdup(arena, json_text(entry, "integrity")),
 		.entry = entry,
-		.dependencies = npm_manifest_dependencies(arena, entry, false),
 	};
+	if (!read_source(arena, node, err) || !path_check(location, err))
+		return false;
+	node->dependencies = npm_manifest_dependencies(
+		arena, entry, node->kind == NPM_WORKSPACE && lock->with_dev);
+	if (cJSON_IsTrue(json_get(entry, "extraneous")) && node->kind == NPM_WORKSPACE)
+		return true; /* npm remembers one that was deleted */
+	lock->has_workspaces |= node->kind != NPM_PACKAGE;
 	/* What the project itself bundles is marked alike, but is fetched as usual. */
 	node->is_bundled = cJSON_IsTrue(json_get(entry, "inBundle")) &&
 			   *npm_location_parent(arena, location) &&
 			   !(node->integrity && json_get(lock->root->entry, "bundleDependencies"));
 	if (!node->version && cJSON_IsTrue(json_get(entry, "optional")))
 		return true; /* npm's note of one that it could not read */
-	if (!node->is_bundled &&
+	if (!node->is_bundled && node->kind == NPM_PACKAGE &&
 	    !(npm_is_name(str_from(node->name)) && npm_is_version(node->version)))
 		return fail(err, FAULT_INPUT, "\"%s\" has no valid name and version", location);
 	vec_push(arena, &lock->nodes, node);
@@ -88,7 +116,9 @@ bool npm_lock_parse(struct arena *arena, struct str text, bool with_dev, struct 
 		fail(err, FAULT_INPUT, "\"packages\" has no entry for the project itself");
 		return fail_hint(err, REGENERATE);
 	}
-	*out->root = (struct npm_node){ "", "the project", .entry = root,
+	*out->root = (struct npm_node){ .location = "",
+					.name = "the project",
+					.entry = root,
 					.dependencies =
 						npm_manifest_dependencies(arena, root, with_dev) };
 	json_each (entry, packages)
@@ -242,9 +272,12 @@ bool npm_lock_select(struct npm_lock *lock, const struct npm_target *target, str
 	AUTO(arena) scratch = { 0 };
 
 	find_obstacles(lock, target);
-	vec_each (node, &lock->nodes)
-		(*node)->is_selected = false;
 	vec_push(&scratch, &queue, lock->root);
+	vec_each (node, &lock->nodes) {
+		(*node)->is_selected = (*node)->kind != NPM_PACKAGE && !is_left_out(lock, *node);
+		if ((*node)->is_selected)
+			vec_push(&scratch, &queue, *node);
+	}
 	for (size_t i = 0; i < queue.len; i++) {
 		const struct npm_node *node = queue.items[i];
 

@@ -7,10 +7,19 @@
 
 #define NPM_LOCK_MAX_SIZE (128 * MIB)
 
+enum npm_node_kind {
+	NPM_PACKAGE,
+	NPM_WORKSPACE, /* or another folder of the project */
+	NPM_LINK,      /* to one of those */
+};
+
 struct npm_node {
+	enum npm_node_kind kind;
 	const char *location; /* "" for the project */
 	const char *name, *version;
-	const char *integrity; /* or NULL */
+	const char *integrity;		 /* or NULL */
+	const char *repository, *commit; /* NULL unless it comes from git */
+	const char *target;		 /* a link's */
 	const cJSON *entry;
 	struct npm_dependencies dependencies;
 	bool is_bundled; /* it comes inside another's tarball */
@@ -26,13 +35,14 @@ struct npm_lock {
 	struct npm_node *root;
 	VEC(struct npm_node *) nodes; /* without the root */
 	struct map by_location;
+	bool has_workspaces;
 
 	/* Of an imported file. */
 	const char *path;
 	struct digest file_digest;
 };
 
-/* Fails with FAULT_INPUT, naming the package, on one that comes from no registry. */
+/* Fails with FAULT_INPUT, naming the package, on one from no registry, repository or workspace. */
 MUST_CHECK bool npm_lock_parse(struct arena *arena, struct str text, bool with_dev,
 			       struct npm_lock *out, struct error *err);
 /* Reads the recipe's `lockfile`. */

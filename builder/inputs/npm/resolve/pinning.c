@@ -1,8 +1,11 @@
 #include "builder/inputs/npm/resolve/pinning.h"
 
+#include "builder/inputs/mirrored_url.h"
+#include "builder/inputs/npm/names.h"
 #include "builder/inputs/npm/resolve/registry.h"
 #include "builder/inputs/npm/resolve/resolver.h"
 #include "builder/inputs/npm/tarball.h"
+#include "sbom/versions/semver.h"
 
 /* One tarball, and the places that want it. Each is worked on by one thread. */
 struct candidate {
@@ -33,6 +36,18 @@ static struct candidate *add_candidate(struct pinning *job, struct pin pin)
 	return candidate;
 }
 
+static bool is_pin_of(const struct resolution *resolution, const struct pin *pin,
+		      const struct npm_node *node)
+{
+	if (!streq(pin->name, node->name) || !streq(pin->version, node->version) ||
+	    !streq(pin_get(pin, "commit"), node->commit))
+		return false;
+	if (node->commit)
+		return streq(pin_get(pin, "from"), node->repository);
+	return node->integrity ? streq(node->integrity, pin_get(pin, "integrity"))
+			       : !resolution_may_move(resolution, pin->name);
+}
+
 /* A file that is pinned already, if only for another platform, need not be fetched to pin it. */
 static const struct pin *find_known(const struct resolution *resolution, const struct pins *others,
 				    const struct npm_node *node)
@@ -41,11 +56,32 @@ static const struct pin *find_known(const struct resolution *resolution, const s
 
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
 		vec_each (pin, lists[i])
-			if (streq(pin->name, node->name) && streq(pin->version, node->version) &&
-			    (node->integrity ? streq(node->integrity, pin_get(pin, "integrity"))
-					     : !resolution_may_move(resolution, pin->name)))
+			if (is_pin_of(resolution, pin, node))
 				return pin;
 	return NULL;
+}
+
+static struct pin draft_pin(struct arena *arena, const char *mirror, const struct npm_node *node,
+			    const struct pin *known)
+{
+	struct pin pin = { .ecosystem = "npm",
+			   .name = node->name,
+			   .version = node->version,
+			   .mirror = mirror,
+			   .path = npm_registry_path(arena, node->name, node->version) };
+
+	pin_set(arena, &pin, "integrity", known ? pin_get(known, "integrity") : node->integrity);
+	pin_set(arena, &pin, "from", node->repository);
+	pin_set(arena, &pin, "commit", node->commit);
+	if (!known)
+		return pin;
+	pin.file = known->file;
+	pin_set(arena, &pin, PIN_OWN_VERSION, pin_get(known, PIN_OWN_VERSION));
+	if (node->commit) {
+		pin.mirror = known->mirror;
+		pin.path = known->path;
+	}
+	return pin;
 }
 
 static void gather_candidates(struct pinning *job, const char *mirror, const struct npm_lock *lock)
@@ -57,23 +93,16 @@ static void gather_candidates(struct pinning *job, const char *mirror, const str
 	vec_each (item, &lock->nodes) {
 		struct npm_node *node = *item;
 
-		if (!node->is_selected || node->is_bundled)
+		if (!node->is_selected || node->is_bundled || node->kind != NPM_PACKAGE)
 			continue;
 		const char *identity = arena_printf(arena, "%s %s %s", node->name, node->version,
-						    node->integrity ?: "");
+						    node->commit ?: node->integrity ?: "");
 		struct candidate *candidate = map_get(&by_identity, identity);
 
 		if (!candidate) {
 			const struct pin *known = find_known(job->resolution, &others, node);
-			struct pin pin = { "npm", node->name, node->version, .mirror = mirror,
-					   .path = npm_registry_path(arena, node->name,
-								     node->version) };
 
-			if (known)
-				pin.file = known->file;
-			pin_set(arena, &pin, "integrity",
-				known ? pin_get(known, "integrity") : node->integrity);
-			candidate = add_candidate(job, pin);
+			candidate = add_candidate(job, draft_pin(arena, mirror, node, known));
 			map_put(arena, &by_identity, identity, candidate);
 		}
 		vec_push(arena, &candidate->nodes, node);
@@ -96,6 +125,40 @@ static bool learn_integrity(const struct fetcher *fetcher, struct candidate *can
 		    candidate->pin.mirror);
 }
 
+static bool download(const struct resolution *resolution, struct candidate *candidate,
+		     struct error *err)
+{
+	struct pin *pin = &candidate->pin;
+	bool is_tag;
+
+	if (!pin_get(pin, "commit"))
+		return learn_integrity(resolution->fetcher, candidate, err) &&
+		       npm_registry_download(resolution->fetcher, pin, &pin->file, err);
+	if (digest_is_set(&pin->file.digest))
+		return artifact_get(resolution->ctx, pin, err);
+	return mirrored_url_pin_commit(&candidate->arena, resolution->fetcher, pin_get(pin, "from"),
+				       pin_get(pin, "commit"), pin, &is_tag, err);
+}
+
+/* Some were published under another version than their own. Only the registry can vouch for that.
+ */
+static bool note_own_version(const struct fetcher *fetcher, struct candidate *candidate,
+			     const char *version, struct error *err)
+{
+	struct pin *pin = &candidate->pin;
+	struct npm_release release;
+
+	if (!npm_is_version(version) || pin_get(pin, "commit") || pin_get(pin, PIN_OWN_VERSION) ||
+	    !semver_compare(version, pin->version))
+		return true;
+	if (!npm_registry_release(&candidate->arena, fetcher, pin, &release, err))
+		return false;
+	if (!release.integrity)
+		return true;
+	pin_set(&candidate->arena, pin, PIN_OWN_VERSION, version);
+	return npm_integrity_check(fetcher->store, &pin->file, release.integrity, err);
+}
+
 static bool pin_candidate(void *context, size_t index, struct error *err)
 {
 	const struct pinning *job = context;
@@ -106,9 +169,12 @@ static bool pin_candidate(void *context, size_t index, struct error *err)
 
 	report(ctx->reporter, REPORT_PROGRESS, "pinning %zu of %zu: %s", index + 1,
 	       job->candidates.len, pin->name);
-	if (!learn_integrity(job->resolution->fetcher, candidate, err) ||
-	    !npm_registry_download(job->resolution->fetcher, pin, &pin->file, err) ||
-	    !npm_tarball_open(ctx->store, pin, &tarball, err))
+	if (!download(job->resolution, candidate, err) ||
+	    !npm_tarball_read(ctx->store, pin, &tarball, err))
+		return fail_within(err, "package \"%s\" %s", pin->name, pin->version);
+	if (!note_own_version(job->resolution->fetcher, candidate,
+			      json_text(tarball.manifest, "version"), err) ||
+	    !npm_tarball_check(&tarball, pin, err))
 		return fail_within(err, "package \"%s\" %s", pin->name, pin->version);
 	/* Most locks leave "libc" out, and would have both the glibc and the musl binary. */
 	if (!npm_manifest_runs_on(tarball.manifest, &job->target))
@@ -117,7 +183,8 @@ static bool pin_candidate(void *context, size_t index, struct error *err)
 	return true;
 }
 
-static void keep_selected(const struct pinning *job, struct pins *pins)
+static void keep_selected(const struct npm_config *npm, const struct pinning *job,
+			  struct pins *pins)
 {
 	struct arena *arena = job->resolution->arena;
 
@@ -130,6 +197,10 @@ static void keep_selected(const struct pinning *job, struct pins *pins)
 				strings_push(arena, &locations, (*node)->location);
 		strings_sort_unique(&locations);
 		pin_set(arena, &pin, "locations", strings_join(arena, &locations, " "));
+		vec_each (wanted, &npm->packages)
+			if (strings_contain(&locations,
+					    arena_printf(arena, "node_modules/%s", wanted->name)))
+				pin_set(arena, &pin, "ref", wanted->ref);
 		if (locations.len)
 			vec_push(arena, pins, pin);
 	}
@@ -147,7 +218,7 @@ static bool pin_lock(const struct npm_config *npm, struct resolution *resolution
 	if (!pool_run(FETCH_THREADS, job.candidates.len, pin_candidate, &job, err) ||
 	    !npm_lock_select(lock, &job.target, err))
 		return false;
-	keep_selected(&job, &resolution->pins);
+	keep_selected(npm, &job, &resolution->pins);
 	return true;
 }
 
@@ -202,7 +273,11 @@ bool npm_verify(const void *config UNUSED, struct resolution *resolution, struct
 	AUTO(pinning) job = { resolution };
 
 	vec_each (pin, &resolution->old)
-		add_candidate(&job, *pin);
+		if (!pin_get(pin, "commit"))
+			add_candidate(&job, *pin);
+		else if (!mirrored_url_verify_commit(resolution->arena, resolution->fetcher, pin,
+						     problems, err))
+			return false;
 	if (!pool_run(FETCH_THREADS, job.candidates.len, verify_candidate, &job, err))
 		return false;
 	vec_each (item, &job.candidates)

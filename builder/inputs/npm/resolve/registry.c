@@ -3,6 +3,7 @@
 #include "base/json/json.h"
 #include "base/text/encoding.h"
 #include "base/text/path.h"
+#include "builder/inputs/git/git.h"
 #include "sbom/metadata/npm.h"
 
 #define MAX_INDEX_SIZE (256 * MIB)
@@ -143,5 +144,6 @@ bool npm_fetch_tarball(const struct fetcher *fetcher, const struct pin *pin, str
 {
 	struct blob file;
 
-	return npm_registry_download(fetcher, pin, &file, err);
+	return pin_get(pin, "commit") ? git_fetch_archive(fetcher, pin, err)
+				      : npm_registry_download(fetcher, pin, &file, err);
 }

@@ -2,8 +2,10 @@
 
 #include "base/io/file.h"
 #include "base/io/process.h"
+#include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "builder/inputs/npm/names.h"
+#include "builder/inputs/npm/resolve/stand_in.h"
 #include "builder/inputs/npm/tarball.h"
 #include "builder/prefetch.h"
 #include "mirrors/proxy.h"
@@ -12,12 +14,13 @@
 	"install npm (`make setup`, or `apt-get install npm`), or name a package-lock.json " \
 	"as \"lockfile\", which needs none"
 
-static cJSON *project_manifest(const struct npm_config *config)
+static cJSON *project_manifest(struct arena *arena, const struct npm_config *config)
 {
 	cJSON *dependencies = cJSON_CreateObject();
 
 	vec_each (requirement, &config->packages)
-		json_add(dependencies, requirement->name, json_string(requirement->range));
+		json_add(dependencies, requirement->name,
+			 json_string(npm_stand_in_range(arena, requirement)));
 	return JSON_OBJECT({ "name", json_string("image") }, { "dependencies", dependencies });
 }
 
@@ -39,10 +42,13 @@ static bool add_old_pin(const struct resolution *resolution, const struct pin *p
 	struct strings locations = npm_pin_locations(resolution->arena, pin);
 	AUTO(npm_tarball) tarball = { 0 };
 
+	if (pin_get(pin, "commit")) /* it has a stand-in */
+		return true;
 	if (!npm_tarball_open(resolution->ctx->store, pin, &tarball, err))
 		return false;
 	vec_each (location, &locations) {
-		if (!npm_is_location(*location) || json_get(packages, *location))
+		if (!starts_with(*location, "node_modules/") || !npm_is_location(*location) ||
+		    json_get(packages, *location))
 			continue;
 		cJSON *entry = JSON_OBJECT({ "name", json_string(pin->name) },
 					   { "version", json_string(pin->version) },
@@ -93,12 +99,16 @@ static bool write_project(const struct npm_config *config, const struct resoluti
 			  const char *folder, struct error *err)
 {
 	struct arena *arena = resolution->arena;
-	cJSON *packages = JSON_OBJECT({ "", project_manifest(config) });
+	cJSON *packages = JSON_OBJECT({ "", project_manifest(arena, config) });
 	AUTO_JSON lock = JSON_OBJECT({ "lockfileVersion", json_int(3) }, { "packages", packages });
 	struct pins staying = { 0 };
 
+	/* A global install has another layout, in which the old places mean nothing. */
+	const struct request *old = lock_request(resolution->old_lock, "npm");
+	bool was_global = old && strings_contain(&old->lines, "global");
+
 	vec_each (pin, &resolution->old)
-		if (!resolution_may_move(resolution, pin->name))
+		if (!resolution_may_move(resolution, pin->name) && was_global == config->global)
 			vec_push(arena, &staying, *pin);
 	if (!staying.len) /* follow another platform, if one was just resolved */
 		staying = lock_select(arena, resolution->lock, "npm", NULL);
@@ -182,27 +192,55 @@ static bool run_npm(struct arena *arena, const struct proxy *proxy, bool is_forc
 	return process_run(arena, &npm, result, err) && proxy_check(proxy, err);
 }
 
+static bool find_node_version(const struct npm_config *config, const struct resolution *resolution,
+			      const char **out, struct error *err)
+{
+	const struct promises *promises = &resolution->provided.promises;
+	const struct program_search search = image_state_search(
+		resolution->state, pairs_get(&config->image->config.env, "PATH"), promises);
+	struct provided_program node;
+
+	/* Conda's goes first on PATH. */
+	*out = config->node ?: config->is_on_conda ? promises->node : NULL;
+	if (*out)
+		return true;
+	if (!provided_node(resolution->arena, &search, &node, err))
+		return false;
+	*out = node.version;
+	return true;
+}
+
+/* As variables, since an npm that predates them would refuse them as flags. */
+static void add_settings(struct arena *arena, const struct npm_config *config, bool has_stand_ins,
+			 struct strings *env)
+{
+	strings_extend(arena, env,
+		       &STRINGS("npm_config_allow_git=none", "npm_config_allow_file=none"));
+	strings_pushf(arena, env, "npm_config_allow_directory=%s", has_stand_ins ? "root" : "none");
+	if (has_stand_ins)
+		strings_push(arena, env, "npm_config_install_links=true");
+	if (config->global)
+		strings_push(arena, env, "npm_config_install_strategy=shallow");
+}
+
 bool npm_resolver_run(const struct npm_config *config, const struct resolution *resolution,
 		      struct npm_lock *out, struct error *err)
 {
 	struct arena *arena = resolution->arena;
-	const struct program_search search =
-		image_state_search(resolution->state, NULL, &resolution->provided.promises);
-	struct provided_program node;
 	AUTO(proxy) proxy = { 0 };
+	struct strings repositories = { 0 };
 	struct process_result result;
+	const char *node;
 	struct str text;
 
-	if (!provided_node(arena, &search, &node, err))
+	if (!find_node_version(config, resolution, &node, err) ||
+	    !proxy_start(arena, resolution->fetcher, config->mirror, &proxy, err))
 		return false;
-	if (!proxy_start(arena, resolution->fetcher, config->mirror, &proxy, err) ||
+	if (!npm_stand_ins_write(config, resolution, proxy.folder, &repositories, err) ||
 	    !write_project(config, resolution, proxy.folder, err) ||
-	    !write_preamble(arena, &proxy, config->node ?: node.version, err))
+	    !write_preamble(arena, &proxy, node, err))
 		return false;
-	/* As variables, since an npm that predates them would refuse them as flags. */
-	strings_extend(arena, &proxy.env,
-		       &STRINGS("npm_config_allow_git=none", "npm_config_allow_file=none",
-				"npm_config_allow_directory=none"));
+	add_settings(arena, config, repositories.len, &proxy.env);
 	if (!run_npm(arena, &proxy, false, &result, err))
 		return false;
 	/* npm checks required packages against the host. We check them against the image, later. */
@@ -213,5 +251,8 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 		return fail_as_npm(arena, resolution->plan, config, &result, err);
 	return file_read(arena, path_join(arena, proxy.folder, "package-lock.json"),
 			 NPM_LOCK_MAX_SIZE, &text, err) &&
-	       npm_lock_parse(arena, text, true, out, err);
+	       npm_stand_ins_undo(arena, &repositories, &text, err) &&
+	       npm_lock_parse(arena, text, true, out, err) &&
+	       (!out->has_workspaces ||
+		fail(err, FAULT_INPUT, "one of the packages depends on a local folder"));
 }

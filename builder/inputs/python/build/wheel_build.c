@@ -281,8 +281,10 @@ static struct digest cache_key(const struct building *job)
 	hasher_add_text(&hasher, job->target.executable);
 	hasher_add_text(&hasher,
 			source->pin ? pin_get(source->pin, PIN_FROM) : source->project->folder);
-	if (source->pin)
+	if (source->pin) {
 		hasher_add_digest(&hasher, &source->pin->file.digest);
+		hasher_add_text(&hasher, pin_get(source->pin, "commit"));
+	}
 	hasher_add_uint(&hasher, job->env.len);
 	vec_each (pair, &job->env)
 		hasher_add_text(&hasher, *pair);
