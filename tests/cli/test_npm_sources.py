@@ -158,7 +158,9 @@ def test_scripts_get_npms_variables_and_a_downloaded_node(project, registry, arc
             f'unpack = true\nsha256 = "{hashlib.sha256(node).hexdigest()}"\n'
         )
     )
-    agent, node_version, *_, b, headers, program, skip = image.files[f"{MODULES}/a/seen"].text.split()
+    agent, node_version, *_, b, headers, program, skip = image.files[
+        f"{MODULES}/a/seen"
+    ].text.split()
     assert agent.startswith("npm/") and node_version == "node/v7.7.7"
     assert (b, headers, program, skip) == ("5", "/usr/local", "/usr/local/bin/node", "yes")
     assert not any("SKIP" in pair for pair in image.config["config"]["Env"])

@@ -172,7 +172,8 @@ bool python_environment_install(const struct wheel_builder *builder, const struc
 	const struct python_settings *settings = builder->settings;
 	struct image_state *state = builder->state;
 	const struct store *store = state->ctx->store;
-	struct pins own = python_pins_for(state->arena, pins, NULL);
+	const struct pins own = python_pins_for(state->arena, pins, NULL);
+	struct pins projects = { 0 };
 	AUTO(installation) job = { .builder = builder,
 				   .all = pins,
 				   .earlier = earlier,
@@ -186,9 +187,10 @@ bool python_environment_install(const struct wheel_builder *builder, const struc
 	python_requirements_extend(state->arena, &job.asked.named, &settings->packages);
 	if (!installed_projects_read(state->arena, store, state->tree, builder->target,
 				     settings->prefix, &job.installed, err) ||
-	    !add_projects(&job, &own, err))
+	    !add_projects(&job, &projects, err))
 		return false;
-	if (!python_check_pins(builder, &own, &job.installed, err) || !prepare_pins(&job, err))
+	if (!python_check_pins(builder, &own, &projects, &job.installed, err) ||
+	    !prepare_pins(&job, err))
 		return false;
 	return venv_create(state->arena, store, state->tree, builder->target, settings->prefix,
 			   &job.venv, err) &&

@@ -31,7 +31,7 @@ struct checking {
 	struct arena *arena;
 	const struct plan *plan;
 	const struct python_settings *settings;
-	const struct pins *pins;
+	const struct pins *pins, *projects;
 	const struct installed_projects *installed;
 	struct python_wanted wanted;
 };
@@ -88,9 +88,14 @@ static bool is_allowed(const struct checking *job, const struct pin *pin)
 	       !python_requirements_contradict(&wanted->constraints, pin);
 }
 
+static const struct pin *find_pin(const struct checking *job, const char *name)
+{
+	return pins_find(job->pins, name) ?: pins_find(job->projects, name);
+}
+
 static const char *version_of(const struct checking *job, const char *name)
 {
-	const struct pin *pin = pins_find(job->pins, name);
+	const struct pin *pin = find_pin(job, name);
 	const struct installed_project *project = installed_projects_find(job->installed, name);
 
 	return pin ? pin->version : project ? project->version : NULL;
@@ -106,12 +111,12 @@ static bool check_present(const struct checking *job, struct error *err)
 						  python_requirement_text(job->arena, wanted), err);
 	}
 	vec_each (wanted, &job->wanted.from_urls)
-		if (!pins_find(job->pins, wanted->name))
+		if (!find_pin(job, wanted->name))
 			return plan_fail_unpinned(job->plan, wanted->name, err);
 	vec_each (release, &job->wanted.locked) {
 		const char *version = version_of(job, release->name);
 
-		if (pins_find(job->pins, release->name) ||
+		if (find_pin(job, release->name) ||
 		    (version && !pep440_compare(version, release->version)))
 			continue;
 		return plan_fail_unpinned(
@@ -122,7 +127,8 @@ static bool check_present(const struct checking *job, struct error *err)
 }
 
 bool python_check_pins(const struct wheel_builder *builder, const struct pins *pins,
-		       const struct installed_projects *installed, struct error *err)
+		       const struct pins *projects, const struct installed_projects *installed,
+		       struct error *err)
 {
 	const struct plan *plan = builder->state->plan;
 	AUTO(arena) scratch = { 0 };
@@ -130,13 +136,14 @@ bool python_check_pins(const struct wheel_builder *builder, const struct pins *p
 				.plan = plan,
 				.settings = builder->settings,
 				.pins = pins,
+				.projects = projects,
 				.installed = installed };
 
 	if (!python_wanted_read(&scratch, job.settings, builder->target, &job.wanted, err) ||
 	    !check_present(&job, err))
 		return false;
 	vec_each (pin, pins) {
-		if (!pin_is_fetched(pin) || is_allowed(&job, pin))
+		if (is_allowed(&job, pin))
 			continue;
 		fail(err, FAULT_REJECTED, "%s pins %s, which %s does not allow", plan->lock_path,
 		     path_name(pin->path), job.settings->lockfile ?: plan->path);

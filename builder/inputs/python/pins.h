@@ -12,8 +12,9 @@ struct pins python_pins_of(struct arena *arena, const struct pins *pins, const c
 struct pins python_pins_for(struct arena *arena, const struct pins *pins, const char *build_for);
 
 /*
- * Reviewers read the recipe and what it imports, so the image's @pins may say nothing else. Among
- * them, one with no mirror stands for each project.
+ * Reviewers read the recipe and what it imports, so the image's @pins may say nothing else.
+ * @projects have only names and versions.
  */
 MUST_CHECK bool python_check_pins(const struct wheel_builder *builder, const struct pins *pins,
+				  const struct pins *projects,
 				  const struct installed_projects *installed, struct error *err);

@@ -66,7 +66,7 @@ static bool add_when(struct arena *arena, struct python_requirements *list, stru
 					     STR_ARG(marker), condition));
 	else if (condition)
 		text = str_from(arena_printf(arena, "%.*s; %s", STR_ARG(text), condition));
-	return python_requirements_add(arena, list, text, err);
+	return python_requirements_add_any(arena, list, text, err);
 }
 
 static bool add_array(struct arena *arena, struct python_requirements *list,
@@ -83,7 +83,8 @@ static bool add_array(struct arena *arena, struct python_requirements *list,
 static bool read_build_system(struct arena *arena, const struct toml *table, struct sdist *out,
 			      struct error *err)
 {
-	const struct toml *path = toml_get(table, "backend-path");
+	const struct toml *path = toml_get(table, "backend-path"),
+			  *required = toml_get(table, "requires");
 
 	out->backend = toml_text(table, "build-backend") ?: "setuptools.build_meta:__legacy__";
 	if (path && !toml_read_texts(arena, path, &out->backend_path, err))
@@ -92,7 +93,11 @@ static bool read_build_system(struct arena *arena, const struct toml *table, str
 	    !python_requirements_add(arena, &out->build_requirements,
 				     str_from("setuptools>=40.8.0"), err))
 		return false;
-	return add_array(arena, &out->build_requirements, toml_get(table, "requires"), NULL, err);
+	for (size_t i = 0; required && i < required->len; i++)
+		if (!python_requirements_add(arena, &out->build_requirements,
+					     str_from(required->items[i].string), err))
+			return toml_fail_within(&required->items[i], err);
+	return true;
 }
 
 static bool read_project(struct arena *arena, const struct toml *project, struct sdist *out,
@@ -159,7 +164,7 @@ static bool read_dependencies(struct arena *arena, const struct store *store,
 	struct strings declared = metadata_values(arena, info, "Requires-Dist");
 
 	vec_each (text, &declared)
-		if (!python_requirements_add(arena, &out->dependencies, str_from(*text), err))
+		if (!python_requirements_add_any(arena, &out->dependencies, str_from(*text), err))
 			return fail_within(err, "PKG-INFO");
 	if (declared.len)
 		return true;

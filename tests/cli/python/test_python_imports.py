@@ -205,7 +205,11 @@ BAD_IMPORTS = [
     ("uv.lock", "version = 1", "no project to start from"),
     ("uv.lock", UV_ROOT, 'has no package "a"'),
     ("uv.lock", UV_ROOT + '[[package]]\nname = "a"\nsource = { path = "a.whl" }', 'kind "path"'),
-    ("requirements.txt", "\n--use-feature x", "requirements.txt:2: the option --use-feature cannot"),
+    (
+        "requirements.txt",
+        "\n--use-feature x",
+        "requirements.txt:2: the option --use-feature cannot",
+    ),
     ("poetry.lock", '[metadata]\nlock-version = "2.0"\ncontent-hash = ""', "with Poetry 2"),
     ("requirements.txt", "./a.whl", "a path or URL cannot be"),
     ("requirements.txt", "a==1 --hash=md5:00", '--hash takes "sha256:"'),

@@ -199,6 +199,16 @@ def test_imported_locks_bring_their_git_and_url_packages(project, forge):
         path.unlink()
 
 
+def test_an_index_never_stands_in_for_the_url_that_an_sdist_names(project, index):
+    elsewhere = "a @ https://other.example.com/a-1.0-py3-none-any.whl ; extra == 'more'"
+    index.publish(Sdist("s", files=sources("s"), requires=[elsewhere]))
+    lock(project, recipe("s"))
+    assert list(versions(project)) == ["s"]
+    project.write("recipe.toml", recipe("s[more]"))
+    result = project.run("lock", "recipe.toml", status=None)
+    assert result.returncode and "other.example.com" in result.stderr
+
+
 def test_an_sdist_needs_no_top_folder(project, index):
     flat = Sdist("flat")
     flat.content = make_tar({name: File(text) for name, text in sources("flat").items()})

@@ -5,7 +5,6 @@
 
 void python_locker_release(struct python_locker *locker)
 {
-	python_solver_release(&locker->solver);
 	arena_adopt(locker->arena, &locker->indexes.arena);
 }
 

@@ -95,7 +95,8 @@ static struct proxy_route page_of(struct arena *arena, const char *project, cJSO
 	return (struct proxy_route){ .media_type = PAGE_TYPE, .page = json_print(arena, page) };
 }
 
-static struct proxy_route metadata_of(struct arena *arena, const struct python_metadata *metadata)
+static struct proxy_route metadata_of(const struct python_offer *offer, struct arena *arena,
+				      const struct python_metadata *metadata)
 {
 	AUTO(buf) text = { 0 };
 
@@ -104,7 +105,9 @@ static struct proxy_route metadata_of(struct arena *arena, const struct python_m
 	vec_each (dependency, &metadata->dependencies) {
 		struct python_requirement by_name = *dependency;
 
-		by_name.url = NULL; /* what lies there is given too */
+		/* uv refuses any other URL, for which the index's namesake must not stand in. */
+		if (python_givens_find(&offer->givens, by_name.name))
+			by_name.url = NULL;
 		buf_printf(&text, "Requires-Dist: %s\n", python_requirement_text(arena, &by_name));
 	}
 	return (struct proxy_route){ .media_type = "text/plain", .page = buf_keep(arena, &text) };
@@ -129,7 +132,7 @@ static bool describe_sdist(struct python_offer *offer, struct arena *arena, cons
 		return false;
 	}
 	error_release(err);
-	*out = metadata_of(arena, &metadata);
+	*out = metadata_of(offer, arena, &metadata);
 	return true;
 }
 
@@ -150,7 +153,7 @@ bool python_offer_route(void *context, struct arena *arena, const char *path,
 
 		*out = wants_page ? page_of(arena, project,
 					    JSON_ARRAY(describe_file(arena, project, 0, &file)))
-				  : metadata_of(arena, given);
+				  : metadata_of(offer, arena, given);
 		return true;
 	}
 	if (!python_name_is_valid(name))

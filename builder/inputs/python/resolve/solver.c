@@ -3,11 +3,17 @@
 #include "builder/inputs/python/import/wanted.h"
 #include "sbom/versions/pep440.h"
 
+/* Releasing the proxy waits for what uv left unfinished, after which the offer may change. */
 static bool ask_once(struct python_solver *solver, const struct uv_question *question,
 		     struct uv_answer *answer, struct error *err)
 {
-	solver->offer.has_withheld = false;
-	return uv_resolve(solver->arena, &solver->proxy, question, answer, err);
+	struct python_offer *offer = &solver->offer;
+	AUTO(proxy) proxy = { 0 };
+
+	offer->has_withheld = false;
+	return proxy_start_routed(solver->arena, offer->indexes->fetcher, python_offer_route, offer,
+				  &proxy, err) &&
+	       uv_resolve(solver->arena, &proxy, question, answer, err);
 }
 
 /* The projects in @answer whose version is an sdist that only the policy SDISTS_ALL offered. */
@@ -106,8 +112,8 @@ static bool add_preference(struct arena *arena, struct uv_question *question, co
 	return python_requirements_add(arena, &question->preferences, str_from(release), err);
 }
 
-static bool start(struct python_solver *solver, const struct python_problem *problem,
-		  struct uv_question *question, struct error *err)
+static bool pose(struct python_solver *solver, const struct python_problem *problem,
+		 struct uv_question *question, struct error *err)
 {
 	struct python_offer *offer = &solver->offer;
 	struct arena *arena = solver->arena;
@@ -128,9 +134,7 @@ static bool start(struct python_solver *solver, const struct python_problem *pro
 	vec_each (release, &problem->installed)
 		if (!add_preference(arena, question, *release, err))
 			return false;
-	return solver->proxy.state ||
-	       proxy_start_routed(arena, offer->indexes->fetcher, python_offer_route, offer,
-				  &solver->proxy, err);
+	return true;
 }
 
 /* uv passes over a file whose Requires-Python it cannot read, and then knows of no such version. */
@@ -179,14 +183,15 @@ bool python_solve(struct python_solver *solver, const struct python_problem *pro
 	*out = (struct python_releases){ 0 };
 	if (!problem->requirements.len)
 		return true;
-	if (!start(solver, problem, &question, err))
+	if (!pose(solver, problem, &question, err))
 		return false;
 	if (holds_pins) {
 		struct uv_question strict = question;
 
 		strict.constraints = (struct python_requirements){ 0 };
-		for (size_t i = 0; i < problem->kept.len; i++)
-			vec_push(solver->arena, &strict.constraints, question.preferences.items[i]);
+		vec_each (preference, &question.preferences)
+			if (pins_find(&problem->kept, preference->name))
+				vec_push(solver->arena, &strict.constraints, *preference);
 		python_requirements_extend(solver->arena, &strict.constraints,
 					   &problem->constraints);
 		if (!ask(solver, &strict, &answer, err))
@@ -200,9 +205,4 @@ bool python_solve(struct python_solver *solver, const struct python_problem *pro
 		if (!python_givens_find(&problem->givens, release->name))
 			vec_push(solver->arena, out, *release);
 	return check_moves(solver, &problem->kept, out, err);
-}
-
-void python_solver_release(struct python_solver *solver)
-{
-	proxy_release(&solver->proxy);
 }

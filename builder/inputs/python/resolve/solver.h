@@ -7,7 +7,6 @@
 struct python_solver {
 	struct arena *arena;
 	struct python_offer offer;
-	struct proxy proxy; /* started when first needed */
 };
 
 struct python_problem {
@@ -22,4 +21,3 @@ struct python_problem {
 /* Fails with FAULT_INPUT, and uv's explanation as the detail, if there is no solution. */
 MUST_CHECK bool python_solve(struct python_solver *solver, const struct python_problem *problem,
 			     struct python_releases *out, struct error *err);
-void python_solver_release(struct python_solver *solver);
