@@ -1,5 +1,6 @@
 #include "builder/inputs/python/distribution.h"
 
+#include "base/memory/map.h"
 #include "builder/inputs/python/requirement.h"
 #include "sbom/metadata/python.h"
 #include "sbom/versions/pep440.h"
@@ -138,6 +139,30 @@ static int compare_files(const struct distribution *a, const struct distribution
 	return strverscmp(b->build ?: "", a->build ?: "") ?: strcmp(a->filename, b->filename);
 }
 
+static bool is_of_version(const struct distribution *file, const char *version)
+{
+	return streq(file->version, version) || !pep440_compare(file->version, version);
+}
+
+struct distributions distributions_shortlist(struct arena *arena, const struct distributions *files,
+					     const struct python_target *target)
+{
+	struct distributions shortlist = { 0 };
+	struct map best = { 0 };
+
+	vec_each (file, files) {
+		const struct distribution *other = map_get(&best, file->version);
+
+		if (distribution_fits(file, target) &&
+		    (!other || compare_files(file, other, target) < 0))
+			map_put(arena, &best, file->version, file);
+	}
+	vec_each (file, files)
+		if (map_get(&best, file->version) == file)
+			vec_push(arena, &shortlist, *file);
+	return shortlist;
+}
+
 const struct distribution *distributions_best(const struct distributions *files,
 					      const char *version,
 					      const struct python_target *target)
@@ -145,7 +170,7 @@ const struct distribution *distributions_best(const struct distributions *files,
 	const struct distribution *best = NULL;
 
 	vec_each (file, files)
-		if (!pep440_compare(file->version, version) && distribution_fits(file, target) &&
+		if (is_of_version(file, version) && distribution_fits(file, target) &&
 		    (!best || compare_files(file, best, target) < 0))
 			best = file;
 	return best;

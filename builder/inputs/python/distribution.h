@@ -26,6 +26,9 @@ bool distribution_parse(struct arena *arena, const char *project, const char *fi
 /* True for a wheel whose tags the image supports, and for any sdist. */
 bool distribution_fits(const struct distribution *distribution, const struct python_target *target);
 
+/* The best file for each spelling of a version, among which distributions_best() is quick. */
+struct distributions distributions_shortlist(struct arena *arena, const struct distributions *files,
+					     const struct python_target *target);
 /* The file of @version that an installer would take: the most specific wheel, else an sdist. */
 const struct distribution *distributions_best(const struct distributions *files,
 					      const char *version,

@@ -62,6 +62,16 @@ static cJSON *describe_file(struct arena *arena, const char *project, size_t num
 			   { "yanked", json_bool(file->is_yanked) });
 }
 
+/* A page may have thousands of files, so versions are compared only as a last step. */
+static bool is_best(const struct distribution *file, const struct distributions *shortlist,
+		    const struct python_target *target)
+{
+	vec_each (listed, shortlist)
+		if (listed->filename == file->filename)
+			return distributions_best(shortlist, file->version, target) == listed;
+	return false;
+}
+
 static void list_files(struct python_offer *offer, struct arena *arena, const char *project,
 		       const struct python_page *page, cJSON *files)
 {
@@ -70,14 +80,14 @@ static void list_files(struct python_offer *offer, struct arena *arena, const ch
 	const bool offers = offer->policy == SDISTS_ALL ||
 			    (may_offer && (strings_contain(&offer->with_sdists, project) ||
 					   !python_page_has_wheel(page, offer->target)));
+	const struct distributions shortlist =
+		distributions_shortlist(arena, &page->files, offer->target);
 	bool withholds = false;
 
+	vec_each (listed, &shortlist)
+		withholds |= !listed->platforms && may_offer && !offers;
 	vec_each (file, &page->files) {
-		bool is_needed = !file->platforms && distributions_best(&page->files, file->version,
-									offer->target) == file;
-
-		withholds |= is_needed && may_offer && !offers;
-		if (file->platforms || (is_needed && offers))
+		if (file->platforms || (offers && is_best(file, &shortlist, offer->target)))
 			json_append(files,
 				    describe_file(arena, project, file - page->files.items, file));
 	}
