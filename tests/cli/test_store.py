@@ -345,7 +345,10 @@ def test_an_interrupted_download_leaves_nothing(pinned, serve, number):
 
 
 def test_ctrl_c_while_the_output_is_written_leaves_nothing(changed):
-    result = Tracer(changed.project).build("-e", "inject=linkat:signal=TERM:when=2")
+    # A few ask about the terminal. All later ones try to reflink a blob into the output.
+    result = Tracer(changed.project).build(
+        "-e", "trace=ioctl", "-e", "inject=ioctl:signal=TERM:when=6"
+    )
     assert result.returncode == -signal.SIGTERM
     assert debris(changed.project) == []
     assert digest_if_whole(changed.project.path / "out") == changed.old_digest

@@ -18,7 +18,7 @@ RECIPES = sorted(path.stem for path in (ROOT / "recipes").glob("*.toml"))
 
 def install(root):
     """The program, and the libraries that this system lacks. It has its own zlib and zstd."""
-    shutil.copy(IMGBUILD, root / "usr/local/bin")
+    shutil.copy(IMGBUILD, root / "usr/local/bin/imgbuild")
     for library in map(Path, re.findall(r"=> (/\S+)", sh("ldd", IMGBUILD).stdout)):
         if not any(root.glob(f"usr/lib/*/{library.name}")):
             shutil.copy(library, root / "usr/local/lib")
