@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -140,14 +142,27 @@ static bool probe_namespaces(struct error *err)
 	return !errno || fail_errno(err, "cannot mount /proc in a new namespace");
 }
 
+static bool probe_chroot(struct error *err)
+{
+	if (geteuid() != 0) {
+		fail(err, FAULT_SYSTEM, "--isolation chroot needs root");
+		return fail_hint(err, "leave the flag out to build in a user namespace");
+	}
+	/* A step that lacks another capability fails. Without this one it makes other files. */
+	if (prctl(PR_CAPBSET_READ, CAP_FSETID) == 0) {
+		fail(err, FAULT_SYSTEM, "steps in a chroot could not set the setgid bit here");
+		return fail_hint(err,
+				 "give this container the capability FSETID, as with --cap-add");
+	}
+	return true;
+}
+
 bool isolation_prepare(enum isolation isolation, struct error *err)
 {
 	bool was_root = geteuid() == 0;
 
-	if (isolation == ISOLATION_CHROOT && !was_root) {
-		fail(err, FAULT_SYSTEM, "--isolation chroot needs root");
-		return fail_hint(err, "leave the flag out to build in a user namespace");
-	}
+	if (isolation == ISOLATION_CHROOT)
+		return probe_chroot(err);
 	if (isolation != ISOLATION_NAMESPACES)
 		return true;
 	if (!isolation_become_root(err))

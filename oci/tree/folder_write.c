@@ -64,6 +64,17 @@ static bool create_inode(const struct materializing *job, const struct tree_entr
 	return status == 0 || fail_errno(err, "cannot create %s", entry->path);
 }
 
+/* Without the capability, the kernel clears that bit for another group's file and says nothing. */
+static bool check_setgid(int fd, const struct tree_entry *entry, struct error *err)
+{
+	struct stat info;
+
+	if (!(entry->mode & S_ISGID) || (fstat(fd, &info) == 0 && info.st_mode & S_ISGID))
+		return true;
+	fail(err, FAULT_SYSTEM, "cannot set the setgid bit of %s", entry->path);
+	return fail_hint(err, "give this container the capability FSETID, as with --cap-add");
+}
+
 /* In this order, since chown drops the setuid bit and capabilities. */
 static bool set_metadata(const struct materializing *job, int fd, const struct tree_entry *entry,
 			 struct error *err)
@@ -77,9 +88,10 @@ static bool set_metadata(const struct materializing *job, int fd, const struct t
 				: xattr_is_portable(xattr->name)) &&
 		    fsetxattr(fd, xattr->name, xattr->value.ptr, xattr->value.len, 0) != 0)
 			return fail_errno(err, "cannot set %s on %s", xattr->name, entry->path);
-	return (fchmod(fd, entry->mode & (keep_owner ? 01777 : 07777)) == 0 &&
-		futimens(fd, constant_times) == 0) ||
-	       fail_errno(err, "cannot set the mode and time of %s", entry->path);
+	if (fchmod(fd, entry->mode & (keep_owner ? 01777 : 07777)) != 0 ||
+	    futimens(fd, constant_times) != 0)
+		return fail_errno(err, "cannot set the mode and time of %s", entry->path);
+	return keep_owner || check_setgid(fd, entry, err);
 }
 
 static bool set_times(const struct materializing *job, const struct tree_entry *entry,

@@ -160,6 +160,15 @@ def test_an_ignored_sigchld_and_a_small_stack_do_no_harm(project):
     assert "the stack is limited to 256 KiB" in project.refuse(None, 5)
 
 
+def test_a_setgid_bit_is_not_lost_for_want_of_a_capability(project):
+    wall = table("[[file]]", path="/wall", text="", mode="2755", owner="0:5")
+    within(project, "setpriv", "--bounding-set=-fsetid")
+    said = project.refuse(shell_recipe(project, wall, step("true")), 5)
+    assert "the setgid bit of /wall" in said and "FSETID" in said
+    assert "FSETID" in project.refuse(shell_recipe(project, step("true")), 5, "--isolation=chroot")
+    project.build()
+
+
 def test_a_chroot_without_mknod_names_the_capability(project):
     within(project, "setpriv", "--bounding-set=-mknod")
     assert "MKNOD" in project.refuse(shell_recipe(project, step("true")), 5, "--isolation=chroot")
