@@ -1,6 +1,7 @@
 /* What every command shares: its operands, the common flags, and the things that they open. */
 #pragma once
 
+#include "base/memory/map.h"
 #include "builder/build/family.h"
 #include "builder/lock/artifacts.h"
 #include "cli/console.h"
@@ -33,6 +34,7 @@ struct app {
 	struct fetcher fetcher;
 	struct mirrored_artifacts artifacts;
 	struct family family;
+	struct map pushed_layers; /* by digest, a repository that this process pushed it to */
 };
 
 /* Once the flags are in. */

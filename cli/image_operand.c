@@ -107,13 +107,25 @@ bool image_operand_select(const struct image *image, const char *platform_flag,
 	       image_select(image, platform, out, err);
 }
 
+/* So that the next image of a family links the layers that they share, and does not send them. */
+static void remember_layers(struct app *app, const struct image *image,
+			    const struct repository *repository)
+{
+	vec_each (manifest, &image->manifests)
+		vec_each (layer, &manifest->layers)
+			map_put(&app->arena, &app->pushed_layers,
+				arena_strdup(&app->arena, digest_name(&layer->blob.digest).text),
+				repository);
+}
+
 bool image_operand_push(struct app *app, const struct image *image, const char *destination,
 			struct pushed *out, struct error *err)
 {
 	struct transfer transfer = { .from = image->repository,
 				     .store = &app->store,
 				     .reporter = app->reporter,
-				     .find_origin = registry_cache_origin };
+				     .find_origin = registry_cache_origin,
+				     .known_origins = &app->pushed_layers };
 	const char *own_tag = pairs_get(&image->root.annotations, ANNOTATION_TAG);
 	struct registry_settings settings = *app_registry_settings(app);
 	struct reference reference;
@@ -130,6 +142,7 @@ bool image_operand_push(struct app *app, const struct image *image, const char *
 		return fail_within(err, "%s names another image", destination);
 	if (!transfer_image(&transfer, &image->root, out->tag, &out->totals, err))
 		return false;
+	remember_layers(app, image, transfer.to);
 	report(app->reporter, REPORT_NOTE, "pushed %s%s%s: %s", out->repository,
 	       out->tag ? ":" : "", out->tag ?: "",
 	       transfer_totals_text(&app->arena, &out->totals));

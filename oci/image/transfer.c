@@ -190,18 +190,27 @@ static bool plan_evidence(struct plan *plan, struct error *err)
 	return true;
 }
 
+static const struct repository *origin_of_blob(const struct transfer *transfer,
+					       const struct digest *blob)
+{
+	const struct repository *origin = NULL;
+
+	if (transfer->known_origins)
+		origin = map_get(transfer->known_origins, digest_name(blob).text);
+	if (!origin && transfer->find_origin)
+		origin = transfer->find_origin(transfer->store, blob);
+	return origin ?: transfer->from;
+}
+
 static bool copy_blob(void *context, size_t index, struct error *err)
 {
 	struct plan *plan = context;
 	const struct transfer *transfer = plan->transfer;
 	const struct descriptor *blob = &plan->blobs.items[index];
 	struct repository *to = transfer->to;
-	const struct repository *origin =
-		transfer->find_origin ? transfer->find_origin(transfer->store, &blob->blob.digest)
-				      : NULL;
 	bool is_there;
 
-	if (!to->ops->holds(to, origin ?: transfer->from, blob, &is_there, err))
+	if (!to->ops->holds(to, origin_of_blob(transfer, &blob->blob.digest), blob, &is_there, err))
 		return false;
 	if (!is_there) {
 		/* What leaves this machine is hashed afresh, and fetched again if damaged. */

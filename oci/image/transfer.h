@@ -1,6 +1,7 @@
 /* Copying an image, with all the evidence about it, from one repository to another. */
 #pragma once
 
+#include "base/memory/map.h"
 #include "base/report.h"
 #include "oci/image/repository.h"
 
@@ -12,6 +13,7 @@ struct transfer {
 	/* Another repository that holds a blob, for the destination to link it from; or NULL. */
 	const struct repository *(*find_origin)(const struct store *store,
 						const struct digest *blob);
+	const struct map *known_origins; /* further such repositories, by digest; or NULL */
 };
 
 struct transfer_totals {

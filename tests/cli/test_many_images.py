@@ -90,3 +90,11 @@ def test_a_namespace_takes_each_image_under_its_own_name(gate, registry):
         assert registry.digest(f"team/{result['name']}", "latest") == result["digest"]
     refusal = gate.project.run(*words, f"{registry.host}/team", status=2)
     assert "end it with a slash" in refusal.stderr
+
+
+def test_a_parents_layer_is_sent_to_a_namespace_once(project, registry):
+    project.write("parents/big", random.Random(1).randbytes(3 << 20))
+    recipes = write_family(project, "parent", "abc", '[[file]]\npath = "/p"\nsource = "big"\n')
+    said = project.run("build", *recipes, "--jobs", "1", "--push", f"{registry.host}/team/").stderr
+    assert said.count("blobs copied (3.0 MiB)") == 1, said
+    project.run("pull", f"{registry.host}/team/c", "-o", "c", "--cache", "empty")
