@@ -76,7 +76,9 @@ def test_what_uv_installs_is_installed(real_project, tmp_path, group):
     assert ours <= names_in(image, "pypi")  # which also has what they vendor
     uv, venv = [tool("uv"), "--cache-dir", tmp_path / "uv-cache"], tmp_path / "venv"
     sh(*uv, "venv", "--python", "3.11", venv)
-    sh(*uv, "pip", "install", "--python", venv, *wanted)
+    # Markers and Requires-Python can tell the image's patch release from this machine's.
+    release = real_project.pins()["python3.11-minimal"].partition("-")[0]
+    sh(*uv, "pip", "install", "--python", venv, "--python-version", release, *wanted)
     listed = json.loads(sh(*uv, "pip", "list", "--python", venv, "--format", "json").stdout)
     theirs = {(re.sub(r"[-_.]+", "-", p["name"]).lower(), p["version"]) for p in listed}
     shutil.rmtree(tmp_path)
