@@ -45,8 +45,8 @@ PYTHON = PATH="$(abspath $(TOOLS))/bin:$$PATH" IMGBUILD="$(abspath $(BUILD))/img
 	PYTHONPATH=tests $(TOOLS)/venv/bin/python
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
-.PHONY: all help setup setup-interop demo test test-unit test-sanitized test-corpus test-cli \
-	test-cli-sanitized test-threads fuzz test-slow test-real test-interop \
+.PHONY: all help setup setup-interop setup-slow demo test test-unit test-sanitized test-corpus \
+	test-cli test-cli-sanitized test-threads fuzz test-slow test-real test-interop \
 	bench docs install uninstall deb lint lint-circles format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -62,8 +62,11 @@ setup: ## Install what building and `make test` need (Debian; uses sudo)
 setup-interop: setup ## Also install the tools that `make test-interop` needs (uses micromamba)
 	scripts/setup-interop $(TOOLS)
 
+setup-slow: setup-interop ## Also unpack the Docker and containerd that `make test-slow` needs
+	scripts/setup-slow $(TOOLS)
+
 # In `make setup test`, nothing may compile until setup has finished.
-AFTER_SETUP := $(filter setup setup-interop,$(MAKECMDGOALS))
+AFTER_SETUP := $(filter setup setup-interop setup-slow,$(MAKECMDGOALS))
 
 $(BUILD)/%.o: %.c | $(AFTER_SETUP)
 	@mkdir -p $(@D)

@@ -1,4 +1,4 @@
-"""A real kube-apiserver and etcd on loopback. There is no kubelet, so no Pod ever starts."""
+"""A real kube-apiserver and etcd on loopback. No Pod starts without support/node.py."""
 
 import json
 import socket
@@ -16,15 +16,20 @@ from support.machine import TIMEOUT, sh, tool, wait_until
 
 PLURALS = {
     "ConfigMap": "configmaps",
+    "Job": "jobs",
     "Namespace": "namespaces",
     "NetworkPolicy": "networkpolicies",
+    "PersistentVolume": "persistentvolumes",
+    "PersistentVolumeClaim": "persistentvolumeclaims",
     "Pod": "pods",
     "RuntimeClass": "runtimeclasses",
+    "Secret": "secrets",
     "ServiceAccount": "serviceaccounts",
     "ValidatingAdmissionPolicy": "validatingadmissionpolicies",
     "ValidatingAdmissionPolicyBinding": "validatingadmissionpolicybindings",
 }
-NAMESPACED = {"ConfigMap", "NetworkPolicy", "Pod", "ServiceAccount"}
+NAMESPACED = {"ConfigMap", "Job", "NetworkPolicy", "PersistentVolumeClaim", "Pod", "Secret"}
+NAMESPACED |= {"ServiceAccount"}
 
 
 def free_ports(count):

@@ -37,10 +37,10 @@ def write_docker_config(project, config):
 
 
 class Registry:
-    """`host` is "127.0.0.1:PORT". `prefix` wraps the server, as to enter a network namespace."""
+    """`host` is "ADDRESS:PORT". `prefix` wraps the server, as to enter a network namespace."""
 
-    def __init__(self, folder, login=False, tls=False, prefix=()):
-        self.folder = Path(folder)
+    def __init__(self, folder, login=False, tls=False, prefix=(), address="127.0.0.1"):
+        self.folder, self.address = Path(folder), address
         self.folder.mkdir(parents=True, exist_ok=True)
         self.certificate = self.folder / "ca.crt" if tls else None
         config = {
@@ -50,7 +50,7 @@ class Registry:
                 "filesystem": {"rootdirectory": str(self.folder / "data")},
                 "delete": {"enabled": True},
             },
-            "http": {"addr": "127.0.0.1:0", "relativeurls": True},
+            "http": {"addr": f"{address}:0", "relativeurls": True},
         }
         if login:
             (self.folder / "htpasswd").write_text(f"{USER}:{BCRYPT}\n")
@@ -68,14 +68,14 @@ class Registry:
         self.url = f"{'https' if tls else 'http'}://{self.host}"
 
     def _make_certificate(self):
-        certificate, key = make_certificate(self.folder, "tls")
+        certificate, key = make_certificate(self.folder, "tls", f"IP:{self.address}")
         certificate.rename(self.certificate)
         return {"certificate": str(self.certificate), "key": str(key)}
 
     def _wait_for_address(self):
         deadline = time.monotonic() + START_SECONDS
         while time.monotonic() < deadline and self.process.poll() is None:
-            if found := re.search(r'listening on (127\.0\.0\.1:\d+)[",]', self.log.read_text()):
+            if found := re.search(r'listening on ([\d.]+:\d+)[",]', self.log.read_text()):
                 return found[1]
             time.sleep(0.01)
         self.close()
