@@ -57,7 +57,7 @@ static void note_missing(struct prepared_mounts *prepared, int root, const char 
 {
 	AUTO_FD found = file_open_under(root, path, O_PATH | O_NOFOLLOW, 0, RESOLVE_IN_ROOT);
 
-	if (found >= 0 || errno != ENOENT)
+	if (found >= 0 || errno != ENOENT || strings_contain(&prepared->missing, path))
 		return;
 	note_missing(prepared, root, path_parent(&prepared->arena, path));
 	strings_push(&prepared->arena, &prepared->missing, path);

@@ -276,9 +276,12 @@ static bool impose_limits(struct running *running, const struct sandbox *sandbox
 	}
 	if (!meter->limits.disk && !meter->limits.inodes)
 		return true;
+	struct limits room = meter->limits;
+
+	if (room.inodes) /* mount points are made later, and are not the command's doing */
+		room.inodes += running->mounts.missing.len;
 	running->quota = sandbox->quota;
-	return shared_quota_join(running->quota, sandbox->dir.path, &meter->limits, &meter->quota,
-				 err);
+	return shared_quota_join(running->quota, sandbox->dir.path, &room, &meter->quota, err);
 }
 
 static bool within_limits(const struct running *running, enum limit hit, struct error *err)
