@@ -99,23 +99,6 @@ const char *version_without_epoch(const char *version)
 	return strchr(version, ':') ? strchr(version, ':') + 1 : version;
 }
 
-/* A purl gives the source as its file, NAME-VERSION-RELEASE.src.rpm. */
-static void split_source_rpm(struct arena *arena, struct osv_subject *subject)
-{
-	struct str stem = str_from(subject->name);
-
-	if (!str_eat_suffix(&stem, ".src.rpm"))
-		return;
-	char *text = str_dup(arena, stem), *last = strrchr(text, '-');
-	char *dash = last ? memrchr(text, '-', last - text) : NULL;
-
-	if (!dash)
-		return;
-	*dash = '\0';
-	subject->name = text;
-	subject->version = dash + 1;
-}
-
 static struct osv_subject subject_of(struct arena *arena, const struct component *component,
 				     const char *name, const char *version)
 {
@@ -127,7 +110,6 @@ static struct osv_subject subject_of(struct arena *arena, const struct component
 		subject.version = go_toolchain_version(arena, subject.version);
 	if (!streq(subject.type, "rpm"))
 		return subject;
-	split_source_rpm(arena, &subject);
 	/* A package that has a version of its own, as perl-Errno has, has its own epoch too. */
 	if (streq(version_without_epoch(subject.version),
 		  version_without_epoch(component->version)))

@@ -34,13 +34,18 @@ static const char *full_version(struct arena *arena, const struct purl *purl)
 	return arena_strdup(arena, purl->version);
 }
 
-/* "NAME-VERSION-RELEASE.src.rpm". It lacks the epoch, so the package's own version is better. */
-static const char *source_rpm_name(struct arena *arena, const char *file)
+/* "NAME-VERSION-RELEASE.src.rpm" lacks the epoch, so the package's own version is better if it
+ * fits. */
+static void set_source_rpm(struct arena *arena, struct component *component, const char *file)
 {
-	struct str name, version;
+	struct str own = str_from(component->version), epoch, name, version;
 
-	return split_name_version_release(str_from(file), &name, &version) ? str_dup(arena, name)
-									   : NULL;
+	if (!split_name_version_release(str_from(file), &name, &version))
+		return;
+	if (str_contains(own, ":"))
+		str_cut(own, ':', &epoch, &own);
+	component->source_name = str_dup(arena, name);
+	component->source_version = str_eq(version, own) ? NULL : str_dup(arena, version);
 }
 
 static void set_source(struct arena *arena, struct component *component, const struct purl *purl,
@@ -53,7 +58,7 @@ static void set_source(struct arena *arena, struct component *component, const s
 		component->source_name = arena_strdup(arena, stated->source_name);
 		component->source_version = arena_strdup(arena, stated->source_version);
 	} else if (upstream && ends_with(upstream, ".src.rpm")) {
-		component->source_name = source_rpm_name(arena, upstream);
+		set_source_rpm(arena, component, upstream);
 	} else if (upstream) {
 		if (str_cut(str_from(upstream), '@', &name, &version))
 			component->source_version = str_dup(arena, version);
