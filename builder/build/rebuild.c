@@ -156,12 +156,10 @@ static bool list_differences(const struct rebuild *rebuild, const struct check_r
 		return false;
 	check_fail(results, "it came out as another image, %.19s",
 		   digest_name(&made->descriptor.blob.digest).text)
-		->items = reproduce_differences(results->arena,
-						&(struct original){ .manifest = wanted,
-								    .tree = tree,
-								    .origins = &origins,
-								    .store = state->ctx->store },
-						made, state->tree);
+		->items = reproduce_differences(
+		results->arena,
+		&(struct original){ .manifest = wanted, .tree = tree, .origins = &origins }, made,
+		state->tree);
 	warn_of_edits(rebuild, results, build);
 	return true;
 }

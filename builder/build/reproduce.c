@@ -30,7 +30,7 @@ struct strings reproduce_differences(struct arena *arena, const struct original 
 	vec_each (change, &changes) {
 		strings_push(arena, &lines,
 			     drift_line(arena, change, origin_of_change(original, change)));
-		if (quoted < MOST_FILES_QUOTED)
+		if (original->store && quoted < MOST_FILES_QUOTED)
 			quoted += line_diff(arena, original->store, change, &lines);
 	}
 	if (!lines.len)

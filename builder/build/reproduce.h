@@ -9,10 +9,10 @@ struct original {
 	const struct manifest *manifest;
 	const struct tree *tree;
 	const struct map *origins; /* from path to origin; NULL if the tree knows them itself */
-	const struct store *store; /* with the files of both trees */
+	const struct store *store; /* with the files of both trees, to quote from; or NULL */
 };
 
-/* Each file that differs, with its origin and first differing lines; and the settings. */
+/* Each file that differs, with its origin and any quoted lines; and the settings. */
 struct strings reproduce_differences(struct arena *arena, const struct original *original,
 				     const struct manifest *manifest, const struct tree *tree);
 

@@ -19,7 +19,7 @@ static bool read_text(struct arena *arena, const struct store *store, const stru
 		return false;
 	if (file->content.size > MAX_TEXT_SIZE || !content_read(arena, store, file, out, &ignored))
 		return false;
-	return !memchr(out->ptr, '\0', out->len);
+	return !memchr(out->ptr, '\0', out->len) && utf8_is_valid(*out);
 }
 
 static void quote(struct arena *arena, char side, size_t number, struct str line, size_t alike,
