@@ -129,6 +129,7 @@ def test_a_mistake_is_refused_with_its_line(project, keys, words):
 
 
 def test_every_shipped_recipe_declares_one():
+    """But for a server, since a contract allows no network."""
     recipes = {path.stem: tomllib.loads(path.read_text()) for path in ROOT.glob("recipes/*.toml")}
     assert "python" in recipes
-    assert [name for name, tables in recipes.items() if "contract" not in tables] == []
+    assert [name for name, tables in recipes.items() if "contract" not in tables] == ["jupyter"]

@@ -45,7 +45,7 @@ def in_policy(old, new, cause, next_step):
 MISTAKES = {
     "a misspelt command": Mistake("verfy out/app", USAGE, '"verfy" is neither', '"verify"'),
     "half a command": Mistake("promote out/app", USAGE, '"promote" is', '"release promote"'),
-    "another tool's subcommand": Mistake("cache clean", USAGE, '"clean"', "gc, verify"),
+    "another tool's subcommand": Mistake("cache clean", USAGE, '"clean"', "gc, limit, verify"),
     "a misspelt flag": Mistake("app.toml --lokced", USAGE, "no flag --lokced", '"--locked"'),
     "a pasted dash": Mistake("app.toml –locked", USAGE, "typographic dash", "two hyphens"),
     "a missing operand": Mistake("diff out/app", USAGE, "needs A B", "diff --help"),
@@ -165,7 +165,7 @@ MISTAKES = {
 STEP_MISTAKES = {
     "a line of shell in a list": (recipe(), '["ls -l"]', 'no program "ls -l"', "its own string"),
     "no shell": (IMAGE, '"ls"', "cannot start the program /bin/sh", "needs a shell"),
-    "a failing command": (recipe(), '"exit 7"', "exited with status 7", "without a network"),
+    "a download": (recipe(), '"echo bad address; exit 7"', "with status 7", "network = true"),
 }
 
 
