@@ -75,7 +75,9 @@ bool prefetch_or_defer(const struct build_context *ctx, const struct pins *pins,
 	vec_each (pin, pins) {
 		const struct deferred_pin deferred = { .artifacts = ctx->artifacts, .pin = *pin };
 
-		store_defer(ctx->store, &pin->file, fetch_deferred, &deferred, sizeof(deferred));
+		if (!store_has(ctx->store, &pin->file.digest))
+			store_defer(ctx->store, &pin->file, fetch_deferred, &deferred,
+				    sizeof(deferred));
 	}
 	return true;
 }

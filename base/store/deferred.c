@@ -38,8 +38,6 @@ void store_defer(const struct store *store, const struct blob *blob, blob_fetche
 {
 	struct deferred_blobs *all = store->deferred;
 
-	if (store_has(store, &blob->digest))
-		return;
 	pthread_mutex_lock(&all->mutex);
 	if (!map_get_str(&all->by_digest, digest_bytes(&blob->digest))) {
 		struct deferral *deferral = arena_new(all->arena, struct deferral);
@@ -84,8 +82,8 @@ bool store_fetch_deferred(const struct store *store, const struct digest *digest
 	if (!deferral)
 		return true;
 	pthread_mutex_lock(&deferral->mutex);
-	bool is_here = store_has(store, digest) ||
-		       deferral->fetch(deferral->context, &deferral->blob, err);
+	bool is_here =
+		deferral->has_arrived || deferral->fetch(deferral->context, &deferral->blob, err);
 
 	if (is_here && !atomic_exchange(&deferral->has_arrived, true))
 		store->deferred->missing--;

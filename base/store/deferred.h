@@ -13,10 +13,13 @@ struct digests {
 	VEC_OF(struct digest);
 };
 
-/* Puts @blob in the store. */
+/* Puts @blob in the store, unless it has come there meanwhile. */
 typedef bool blob_fetcher(const void *context, const struct blob *blob, struct error *err);
 
-/* Keeps a copy of the @context_size bytes at @context. The first way to get a blob stays. */
+/*
+ * For a blob that the store lacks. Keeps a copy of the @context_size bytes at @context. The first
+ * way to get a blob stays.
+ */
 void store_defer(const struct store *store, const struct blob *blob, blob_fetcher *fetch,
 		 const void *context, size_t context_size);
 /* True from then until it is fetched. @size may be NULL. */

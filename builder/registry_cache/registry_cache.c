@@ -44,7 +44,9 @@ static void note_hit(struct registry_cache *cache, struct repository *from,
 						  .repository = from,
 						  .blob = *blob };
 
-		store_defer(cache->options.store, &blob->plain, fetch_known, &known, sizeof(known));
+		if (!store_has(cache->options.store, &blob->plain.digest))
+			store_defer(cache->options.store, &blob->plain, fetch_known, &known,
+				    sizeof(known));
 		pthread_mutex_lock(&cache->mutex);
 		if (!map_get_str(&cache->known_blobs, digest_bytes(&blob->plain.digest))) {
 			struct known_blob *kept = arena_copy(cache->arena, &known, sizeof(known));

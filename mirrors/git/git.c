@@ -172,8 +172,3 @@ bool git_snapshot(struct arena *arena, const struct fetcher *fetcher,
 {
 	return git_snapshot_within(arena, fetcher, wanted, NULL, out, err);
 }
-
-bool git_is_commit_id(const char *text)
-{
-	return text && strlen(text) == GIT_OID_HEXSZ && consists_of(text, DIGITS "abcdef");
-}

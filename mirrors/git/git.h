@@ -6,6 +6,7 @@
 #pragma once
 
 #include "mirrors/fetch.h"
+#include "mirrors/git/commit_id.h"
 
 /*
  * A commit's archive is a tar of its tree, whose bytes depend on the commit alone. Files are the
@@ -56,8 +57,6 @@ struct git_snapshot {
 	struct git_tags tags; /* in its history, sorted */
 	const char *near;     /* without a commit: similar refs, as suggest() gives them, or NULL */
 };
-
-bool git_is_commit_id(const char *text);
 
 /*
  * Archives the commit that the ref names now. Fails with FAULT_INPUT if both a tag and a branch

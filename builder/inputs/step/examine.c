@@ -1,16 +1,5 @@
 #include "builder/inputs/step/examine.h"
 
-bool step_examine(const struct sandbox *sandbox, const struct image_state *state,
-		  const struct step_run *run, const struct error *failure)
-{
-	const struct failed_step step = { .sandbox = sandbox, .state = state, .run = run };
-	struct step_examiner *examiner = state->ctx->examiner;
-
-	if (examiner && run->has_failed)
-		examiner->examine(examiner, &step, failure);
-	return false;
-}
-
 bool failed_step_copy(const struct failed_step *step, const char *folder, struct error *err)
 {
 	const struct build_context *ctx = step->state->ctx;

@@ -3,16 +3,6 @@
 
 #include "builder/inputs/step/run.h"
 
-struct failed_step {
-	const struct sandbox *sandbox;
-	const struct image_state *state;
-	const struct step_run *run;
-};
-
-/* Calls the context's examiner, if there is one and the command itself failed. Yields false. */
-bool step_examine(const struct sandbox *sandbox, const struct image_state *state,
-		  const struct step_run *run, const struct error *failure);
-
 /* Into an empty folder, as the caller's own files and without setuid bits. */
 MUST_CHECK bool failed_step_copy(const struct failed_step *step, const char *folder,
 				 struct error *err);

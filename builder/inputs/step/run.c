@@ -3,7 +3,6 @@
 #include "base/text/pairs.h"
 #include "builder/inputs/step/advice.h"
 #include "builder/inputs/step/cleanup.h"
-#include "builder/inputs/step/examine.h"
 #include "builder/inputs/step/indexes/index.h"
 #include "builder/inputs/step/logins.h"
 #include "mirrors/recorder/tokens.h"
@@ -218,6 +217,17 @@ static bool edit_cached(struct image_state *state, const struct step_run *run, t
 
 	step_key(&key, state, run);
 	return image_state_edit_cached(state, label, &key, edit, context, err);
+}
+
+bool step_examine(const struct sandbox *sandbox, const struct image_state *state,
+		  const struct step_run *run, const struct error *failure)
+{
+	const struct failed_step step = { .sandbox = sandbox, .state = state, .run = run };
+	struct step_examiner *examiner = state->ctx->examiner;
+
+	if (examiner && run->has_failed)
+		examiner->examine(examiner, &step, failure);
+	return false;
 }
 
 static bool edit_by_running(void *run, struct image_state *draft, struct error *err)

@@ -41,3 +41,13 @@ void step_key(struct hasher *key, const struct image_state *state, const struct 
 
 /* The values of its secret mounts and variables. */
 struct strings step_secrets(struct arena *arena, const struct step *step);
+
+struct failed_step {
+	const struct sandbox *sandbox;
+	const struct image_state *state;
+	const struct step_run *run;
+};
+
+/* Calls the context's examiner, if there is one and the command itself failed. Yields false. */
+bool step_examine(const struct sandbox *sandbox, const struct image_state *state,
+		  const struct step_run *run, const struct error *failure);
