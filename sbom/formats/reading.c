@@ -38,9 +38,10 @@ static const char *full_version(struct arena *arena, const struct purl *purl)
  * fits. */
 static void set_source_rpm(struct arena *arena, struct component *component, const char *file)
 {
-	struct str own = str_from(component->version), epoch, name, version;
+	struct str own = str_from(component->version), stem = str_from(file), epoch, name, version;
 
-	if (!split_name_version_release(str_from(file), &name, &version))
+	str_eat_suffix(&stem, ".src.rpm");
+	if (!split_name_version_release(stem, &name, &version))
 		return;
 	if (str_contains(own, ":"))
 		str_cut(own, ':', &epoch, &own);

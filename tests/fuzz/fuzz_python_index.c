@@ -10,7 +10,7 @@ static void check_requirement(struct arena *arena, struct str text,
 {
 	struct python_requirement parsed, again;
 
-	if (!accepted(python_requirement_parse(arena, text, &parsed, err), err) || parsed.has_url)
+	if (!accepted(python_requirement_parse(arena, text, &parsed, err), err) || parsed.url)
 		return;
 	/* The resolver is given one to a line, so a line break would be a way to pass it options.
 	 */

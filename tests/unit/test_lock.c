@@ -15,7 +15,7 @@ TEST(random_locks_read_back_as_written_in_any_order)
 	for (unsigned round = 1; round <= 50; round++) {
 		AUTO(arena) arena = { 0 };
 		AUTO(error) err = { 0 };
-		struct lock lock = { round }, reversed, again;
+		struct lock lock = { .format = 1 + round % 2, .epoch = round }, reversed, again;
 		unsigned seed = round;
 
 		platforms_add(&arena, &lock.platforms, platform_of_host());
@@ -57,7 +57,7 @@ TEST(random_locks_read_back_as_written_in_any_order)
 TEST(a_lock_that_pins_nothing_or_climbs_out_is_refused)
 {
 	static const char *const cases[][2] = {
-		{ "format = 2\n", "upgrade imgbuild" },
+		{ "format = 3\n", "upgrade imgbuild" },
 		{ "version = 1\n", "not an imgbuild lock" },
 		{ "<<<<<<< HEAD\n", "restore the lock" },
 		{ HEAD "path = 'a'\n", "needs the key \"sha256\"" },
