@@ -10,7 +10,8 @@ from support.debian import Deb, recipe
 from support.machine import ROOT
 from support.scanners import Grype, Trivy, offline
 
-RECIPES = sorted((ROOT / "recipes").glob("*.toml"))
+# The benchmark environment is a template, whose repository the user names.
+RECIPES = sorted(path for path in ROOT.glob("recipes/*.toml") if path.stem != "benchmark")
 BSDUTILS = Deb(
     "bsdutils", "1:2.38.1-5+b1", source="util-linux (2.38.1-5)", homepage="https://example.com/"
 )
