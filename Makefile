@@ -127,7 +127,7 @@ test-slow: $(BUILD)/imgbuild ## What takes too long for every change
 	$(PYTEST) tests/slow
 
 test-real: $(BUILD)/imgbuild ## The shipped recipes and real packages, from this machine's mirrors
-	$(PYTEST) tests/real
+	$(PYTEST) --numprocesses=2 --dist=loadfile tests/real
 
 test-interop: $(BUILD)/imgbuild ## Other tools accept what we write, and we theirs
 	$(PYTEST) tests/interop
