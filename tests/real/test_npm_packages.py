@@ -29,7 +29,9 @@ def test_files_equal_what_npm_ci_installs_and_npm_ls_is_clean(real_project, tmp_
         for place, entry in entries.items()
         if place and (real_project.path / place).exists()
     }
-    assert {(c["name"], c["version"]) for c in image.components} == expected
+    # esbuild is a Go program, so its modules are listed too.
+    from_npm = [c for c in image.components if c["purl"].startswith("pkg:npm/")]
+    assert {(c["name"], c["version"]) for c in from_npm} == expected
     assert "libnpmpublish" in dict(expected) and "libnpmpublish" not in real_project.pins()
 
 
