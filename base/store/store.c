@@ -94,6 +94,14 @@ static bool claim_work_folder(struct store *store, struct error *err)
 			   0600, err);
 }
 
+static bool open_folders(struct store *store, struct error *err)
+{
+	return open_folder(path_join(&store->arena, store->path, "blobs"), &store->blobs, err) &&
+	       open_folder(path_join(&store->arena, store->path, "records"), &store->records,
+			   err) &&
+	       claim_work_folder(store, err);
+}
+
 /* Backup programs skip a folder with this tag, so it goes only into one that we make. */
 static bool create_root(struct arena *arena, const char *path, struct error *err)
 {
@@ -121,9 +129,7 @@ bool store_open(struct store *store, const char *path, struct error *err)
 	    ((absolute = realpath(path, NULL)) || fail_errno(err, "cannot open %s", path))) {
 		store->path = arena_strdup(arena, absolute);
 		free(absolute);
-		if (open_folder(path_join(arena, path, "blobs"), &store->blobs, err) &&
-		    open_folder(path_join(arena, path, "records"), &store->records, err) &&
-		    claim_work_folder(store, err))
+		if (open_folders(store, err))
 			return true;
 	}
 	return fail_hint(err, "choose a writable cache folder with --cache or IMGBUILD_CACHE");
@@ -155,8 +161,10 @@ void store_release(struct store *store)
 bool store_reopen(struct store *store, struct error *err)
 {
 	temporary_disown(&store->work);
+	fd_release(&store->blobs);
+	fd_release(&store->records);
 	*store->added_size = 0;
-	return claim_work_folder(store, err);
+	return open_folders(store, err);
 }
 
 bool store_scratch_folder(struct arena *arena, const struct store *store, const char **path,

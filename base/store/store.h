@@ -38,7 +38,10 @@ MUST_CHECK bool store_open(struct store *store, const char *path, struct error *
 void store_release(struct store *store);
 /* Whether the open @folder is some store's. */
 bool store_is_at(int folder);
-/* In a child after fork(): leaves the work folder to the parent, and takes one of its own. */
+/*
+ * In a child after fork(): leaves the work folder to the parent, and takes one of its own. Call it
+ * after changing mount namespaces, since no link can be made from one to another.
+ */
 MUST_CHECK bool store_reopen(struct store *store, struct error *err);
 
 /* A fresh, empty folder that lasts at most as long as the store is open. */

@@ -37,6 +37,17 @@ def test_shared_work_runs_once_and_each_image_is_what_it_would_be_alone(project,
 
 
 @needs_root
+def test_outputs_share_their_large_layers_with_the_store(project, archive):
+    recipes = write_family(project, "parent", "ab", APT)
+    project.run("build", *recipes)
+    layers = (project.path / "out/a/image/blobs/sha256").iterdir()
+    largest = max(layers, key=lambda path: path.stat().st_size)
+    clone = ["cp", "--reflink=always", largest, project.path / "clone"]
+    has_reflinks = subprocess.run(clone, capture_output=True, check=False).returncode == 0
+    assert has_reflinks or largest.samefile(project.cache / "blobs" / largest.name)
+
+
+@needs_root
 def test_a_killed_worker_fails_only_its_own_image(project, archive):
     project.write("good.toml", files_recipe())
     step = '[[run]]\nname = "wait"\ncommand = "echo waiting; sleep 60"\n'

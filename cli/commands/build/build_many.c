@@ -33,12 +33,11 @@ static void begin(void *context)
 	struct app *app = self->app;
 
 	self->settings = batch->settings;
-	if (!store_reopen(&app->store, &self->unready))
-		return;
-	/* A mount table of its own, so that cleaning up after a signal spares the others'
-	 * sandboxes. */
-	if (batch->settings.ctx.isolation == ISOLATION_NAMESPACES &&
-	    !isolation_prepare(ISOLATION_NAMESPACES, &self->unready))
+	/* Its own mounts, so that cleaning up after a signal spares the others' sandboxes. */
+	bool is_apart = batch->settings.ctx.isolation != ISOLATION_NAMESPACES ||
+			isolation_prepare(ISOLATION_NAMESPACES, &self->unready);
+
+	if (!store_reopen(&app->store, &self->unready) || !is_apart)
 		return;
 	(void)!cache_flags_open(app, batch->cache_flags, batch->cache_keys, &self->settings.cache,
 				&self->unready);
