@@ -38,24 +38,44 @@ static const char *package_purl(const struct package_search *search,
 	return purl_format(arena, &purl);
 }
 
+/* Reading every copyright file would take most of a rebuild's time, so the answers are kept. */
+static bool read_license(const struct package_search *search, const struct tree_entry *file,
+			 const char **out, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(hasher) hasher = { 0 };
+	struct str text;
+
+	hasher_add_text(&hasher, "licence of a copyright file, " FINDERS_VERSION);
+	hasher_add_digest(&hasher, &file->content.digest);
+	const struct digest key = hasher_finish(&hasher);
+
+	if (!search->ignore_cache && store_load_record(&scratch, search->store, &key, &text)) {
+		content_note_read(search->store, file);
+		*out = text.len ? str_dup(search->arena, text) : NULL;
+		return true;
+	}
+	if (!content_read(&scratch, search->store, file, &text, err))
+		return false;
+	*out = copyright_license(search->arena, text);
+	return store_save_record(search->store, &key, str_from(*out ?: ""), err);
+}
+
 static bool find_license(struct description *job, const char *name, const char **out,
 			 struct error *err)
 {
 	const struct package_search *search = job->search;
 	const struct tree_entry *file = tree_follow(
 		search->tree, arena_printf(job->scratch, "/usr/share/doc/%s/copyright", name));
-	AUTO(arena) scratch = { 0 };
-	struct str text;
 
 	if (!file || !S_ISREG(file->mode) || file->content.size > MAX_COPYRIGHT_SIZE)
 		return true;
-	struct str key = { (const char *)&file->content.digest, sizeof(struct digest) };
+	const struct str key = digest_bytes(&file->content.digest);
 
 	if ((*out = map_get_str(&job->licenses, key)))
 		return true;
-	if (!content_read(&scratch, search->store, file, &text, err))
+	if (!read_license(search, file, out, err))
 		return false;
-	*out = copyright_license(search->arena, text);
 	map_put_str(job->scratch, &job->licenses, key, *out);
 	return true;
 }

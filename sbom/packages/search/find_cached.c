@@ -1,9 +1,6 @@
 #include "base/json/json.h"
-#include "base/product.h"
 #include "sbom/packages/search/find.h"
-
-/* The number must change whenever a finder's result would, licences included. */
-#define KEY_NAME "installed packages 2, " IMGBUILD_VERSION
+#include "sbom/packages/search/search.h"
 
 #define TEXT(member)                                                         \
 	{                                                                    \
@@ -30,7 +27,7 @@ static struct digest key_of(const struct tree *tree, const struct linux_distribu
 	AUTO(hasher) key = { 0 };
 	struct entries entries = tree_list(&scratch, tree);
 
-	hasher_add_text(&key, KEY_NAME);
+	hasher_add_text(&key, "installed packages, " FINDERS_VERSION);
 	hasher_add_text(&key, os->name);
 	hasher_add_text(&key, os->version);
 	vec_each (entry, &entries)

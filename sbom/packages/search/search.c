@@ -1,6 +1,5 @@
 #include "sbom/packages/search/search.h"
 
-#include "base/product.h"
 #include "base/text/text.h"
 #include "oci/tree/filter.h"
 #include "sbom/metadata/program.h"
@@ -91,8 +90,7 @@ bool search_read_programs(struct package_search *search, const char *type, packa
 {
 	AUTO(arena) scratch = { 0 };
 	const struct content_filter filter = {
-		.name = arena_printf(&scratch, "search for %s programs, " IMGBUILD_VERSION " 1",
-				     type),
+		.name = arena_printf(&scratch, "search for %s programs, " FINDERS_VERSION, type),
 		.test = tells_of_packages,
 		.context = &(struct trial){ .store = search->store, .type = type, .read = read },
 		.store = search->store,

@@ -1,7 +1,11 @@
 /* One look through a tree for what is installed in it, as each type's finder sees it. */
 #pragma once
 
+#include "base/product.h"
 #include "sbom/inventory.h"
+
+/* For cache keys. The number must change whenever a finder's result would, licences included. */
+#define FINDERS_VERSION IMGBUILD_VERSION " 2"
 
 #define SEARCH_MAX_PACKAGES 500000
 
