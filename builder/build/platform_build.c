@@ -50,7 +50,11 @@ bool build_platform(struct arena *arena, const struct build_context *ctx, const 
 	    !execution_finish(&out->execution, err))
 		return false;
 	out->state = &out->execution.states[plan_last_stage(plan)->index];
-	if (!write_image(arena, out, image, err) || !installed_complete(out->state, err))
+	bool is_written =
+		write_image(arena, out, image, err) && installed_complete(out->state, err);
+
+	execution_keep_memory(&out->execution);
+	if (!is_written)
 		return false;
 	struct inventory *inventory = &out->state->inventory;
 
