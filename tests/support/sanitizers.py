@@ -24,7 +24,9 @@ def sanitizer_reports():
         # Otherwise ASan's malloc reads the clock, and under faketime that calls malloc.
         patch.setenv("ASAN_OPTIONS", f"{options}:allocator_release_to_os_interval_ms=-1")
         patch.setenv("UBSAN_OPTIONS", options)
-        patch.setenv("TSAN_OPTIONS", f"log_path={folder}/report:exitcode={EXIT_STATUS}")
+        # A sandbox's first process is a clone, which would report its parent's threads as leaked.
+        threads = f"log_path={folder}/report:exitcode={EXIT_STATUS}:report_thread_leaks=0"
+        patch.setenv("TSAN_OPTIONS", threads)
         leaks = Path(folder, "known-leaks")
         leaks.write_text(KNOWN_LEAKS)
         patch.setenv("LSAN_OPTIONS", f"suppressions={leaks}:print_suppressions=0")
