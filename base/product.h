@@ -1,4 +1,4 @@
 /* What the program calls itself in headers, SBOMs and provenance. */
 #pragma once
 
-#define IMGBUILD_VERSION "0.1.0"
+#define IMGBUILD_VERSION "0.2.0"
