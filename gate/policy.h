@@ -1,4 +1,4 @@
-/* What the gate demands of an image, and whose word it takes. docs/policy.md describes the file. */
+/* What the gate demands of an image, and which signers it trusts (docs/reference/policy.md). */
 #pragma once
 
 #include "provenance/evidence.h"

@@ -1,4 +1,4 @@
-/* The operator's mirrors file. docs/mirrors.md describes it. */
+/* The operator's mirrors file. docs/reference/mirrors.md describes it. */
 #pragma once
 
 #include "base/toml/toml.h"

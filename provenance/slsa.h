@@ -1,4 +1,4 @@
-/* The SLSA v1 provenance predicate of a build. docs/provenance.md defines its build type. */
+/* The SLSA v1 provenance predicate of a build. docs/reference/evidence.md has its build type. */
 #pragma once
 
 #include "provenance/evidence.h"

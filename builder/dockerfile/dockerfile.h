@@ -1,4 +1,4 @@
-/* The Dockerfile front end: it makes a plan of one. docs/dockerfile.md describes the language. */
+/* Makes a plan of a Dockerfile. docs/reference/dockerfile.md describes the language. */
 #pragma once
 
 #include "builder/dockerfile/options.h"

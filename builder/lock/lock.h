@@ -1,4 +1,4 @@
-/* The lock: every input of a recipe, pinned by hash. docs/lock.md describes the file. */
+/* The lock: every input of a recipe, pinned by hash. docs/reference/lock.md describes the file. */
 #pragma once
 
 #include "base/digest.h"

@@ -1,4 +1,4 @@
-/* Reading a recipe with all that it extends, as one document. docs/composing.md has the rules. */
+/* Reading a recipe with all that it extends, as one document (docs/reference/recipe.md). */
 #pragma once
 
 #include "builder/sources.h"

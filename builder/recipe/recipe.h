@@ -1,4 +1,4 @@
-/* The front end for recipes. docs/recipe.md describes the file. */
+/* The front end for recipes. docs/reference/recipe.md describes the file. */
 #pragma once
 
 #include "builder/plan.h"

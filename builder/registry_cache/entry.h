@@ -1,5 +1,5 @@
 /*
- * One record of the store as an OCI artifact, under a tag of its own. docs/registry-cache.md has
+ * One record of the store as an OCI artifact, under a tag of its own. docs/reference/cache.md has
  * the format. Nothing in the manifest is trusted: all that is used comes from its signed statement.
  */
 #pragma once

@@ -4,7 +4,7 @@
  * The history's records are referrers of an anchor, a manifest whose digest follows from the
  * channel's name. Each names the one before it by hash. A registry cannot compare and swap, so
  * two writers may fork the chain; the tag then says which of them won, and the next record names
- * both. docs/releases.md describes the format.
+ * both. docs/guides/releasing.md describes the format.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
-# Builds, signs and pushes a folder of locked recipes in shards. docs/many-images.md says what to
-# create first, and what each privilege is for.
+# Builds, signs and pushes a folder of locked recipes in shards. docs/guides/many-images.md says
+# what to create first, and what each privilege is for.
 apiVersion: batch/v1
 kind: Job
 metadata:

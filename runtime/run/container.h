@@ -42,5 +42,5 @@ MUST_CHECK bool container_prepare(struct error *err);
 MUST_CHECK bool container_run(struct arena *arena, const struct container *container,
 			      struct outcome *out, struct error *err);
 
-/* What `run --report` writes. docs/running.md describes it. */
+/* What `run --report` writes. docs/guides/running.md describes it. */
 cJSON *container_report(const struct container *container, const struct outcome *outcome);

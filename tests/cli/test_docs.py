@@ -11,7 +11,7 @@ from support.manual import FENCED, examples
 from support.project import IMGBUILD
 from support.sigstore import Sigstore
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 # Named in the manual, but another program's.
 FOREIGN_FLAGS = {"--find-links", "--hash", "--index-url", "--no-binary", "--pre"}
@@ -39,7 +39,8 @@ def test_links_resolve(page):
 
 def test_the_readme_leads_to_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if f"({page}" not in readme] == []
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,7 @@ def test_commands_and_flags_exist(page, flags_of):
 
 
 def test_the_search_for_commands_finds_each_form():
-    found = command_lines(ROOT / "docs/release-gate.md", {"verify"})
+    found = command_lines(ROOT / "docs/guides/verifying.md", {"verify"})
     assert ["keygen", "build"] in found and ["verify", "--key", "PUB"] in found
     assert sum(words[0] == "sandbox.toml" for words in found) >= 3
 
@@ -149,7 +150,7 @@ def test_json_examples_parse():
 
 
 def test_the_vex_example_suppresses_its_finding(project):
-    project.write("vex.json", examples(ROOT / "docs/scanning.md", "json")[0])
+    project.write("vex.json", examples(ROOT / "docs/guides/auditing.md", "json")[0])
     sbom = audit.save(project, "sbom.json", audit.cyclonedx(audit.package("deb", "wget", "1.21")))
     database = audit.database(project, audit.advisory("CVE-2024-10524", "Debian:12", "wget"))
     result = project.json("scan", sbom, "--db", database, "--vex", "vex.json")
@@ -159,18 +160,18 @@ def test_the_vex_example_suppresses_its_finding(project):
 @pytest.mark.parametrize(
     "table, page",
     {
-        "[image]": "recipe.md",
-        "[[user]]": "recipe.md",
-        "[[file]]": "recipe.md",
-        "[[run]]": "recipe.md",
-        "[apt]": "debian.md",
-        "[conda]": "conda.md",
-        "[python]": "python.md",
-        "[npm]": "npm.md",
-        "[[download]]": "sources.md",
-        "[[git]]": "sources.md",
-        "[limits]": "limits.md",
-        "[contract]": "running.md",
+        "[image]": "reference/recipe.md",
+        "[[user]]": "reference/recipe.md",
+        "[[file]]": "reference/recipe.md",
+        "[[run]]": "reference/recipe.md",
+        "[apt]": "reference/packages.md",
+        "[conda]": "reference/packages.md",
+        "[python]": "reference/packages.md",
+        "[npm]": "reference/packages.md",
+        "[[download]]": "reference/recipe.md",
+        "[[git]]": "reference/recipe.md",
+        "[limits]": "reference/limits.md",
+        "[contract]": "guides/running.md",
     }.items(),
 )
 def test_every_key_of_a_recipe_is_described(project, table, page):

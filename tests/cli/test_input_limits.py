@@ -1,4 +1,4 @@
-"""The limits of docs/input-limits.md: each is met with its own words, within caps on resources."""
+"""Each input limit of docs/reference/limits.md has its own message, within caps on resources."""
 
 import hashlib
 import io

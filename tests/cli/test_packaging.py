@@ -18,7 +18,7 @@ INSTALLED = {
     "bin/imgbuild",
     "share/bash-completion/completions/imgbuild",
     "share/doc/imgbuild/README.md",
-    "share/doc/imgbuild/docs/recipe.md",
+    "share/doc/imgbuild/docs/reference/recipe.md",
     "share/doc/imgbuild/recipes/python.toml",
     "share/fish/vendor_completions.d/imgbuild.fish",
 }

@@ -335,7 +335,7 @@ def test_an_ordinary_release_suits_kyverno(project, start_quirky):
     digest = channel.promote("a")
     channel.release("promote", "out", "--to", f"{channel.repository}:next", "--key", "release.key")
     listed = registry.manifest(*registry.index_tag("team/app", digest))["manifests"]
-    assert len(listed) == 7  # the figures in docs/registries.md
+    assert len(listed) == 7  # the figures in docs/reference/registries.md
     for entry in listed:
         (layer,) = registry.manifest("team/app", entry["digest"])["layers"]
         assert entry["artifactType"].startswith("application/vnd.dev.sigstore.bundle")

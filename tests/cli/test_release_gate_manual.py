@@ -7,7 +7,7 @@ from support.image import Image
 from support.machine import ROOT
 from support.manual import examples, run_script
 
-GATE, RELEASES = ROOT / "docs/release-gate.md", ROOT / "docs/releases.md"
+GATE, RELEASES = ROOT / "docs/guides/verifying.md", ROOT / "docs/guides/releasing.md"
 KUBECTL = """\
     #!/bin/sh
     case $1 in

@@ -1,4 +1,4 @@
-"""syft finds the packages that imgbuild finds, apart from what docs/packages.md says."""
+"""syft finds the packages that imgbuild finds, apart from what docs/reference/evidence.md says."""
 
 import json
 from pathlib import Path

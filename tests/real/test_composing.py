@@ -19,7 +19,9 @@ OWN = {"attrs": "attrs", "click": "click", "httpx": "httpx", "jinja2": "jinja2",
 
 
 def test_the_manuals_program_ships_without_its_compiler(real_project):
-    (text,) = [t for t in examples(ROOT / "docs/composing.md", "toml") if "[stage.compile" in t]
+    (text,) = [
+        t for t in examples(ROOT / "docs/reference/recipe.md", "toml") if "[stage.compile" in t
+    ]
     real_project.write("tool.c", '#include <stdio.h>\nint main(void) { return puts("built") < 0; }')
     image = real_project.build(text + '[[check]]\nname = "runs"\ncommand = ["tool"]\n')
     assert [path for path, file in image.files.items() if file.kind != "folder"] == [

@@ -10,7 +10,7 @@ from support.machine import needs_root, sh
 from support.project import Project
 from support.snapshot import AGENT, SMALL, debian_recipe, download, mmdebstrap_command, tar_files
 
-# docs/debian.md explains each of these.
+# docs/reference/packages.md explains each of these.
 ONLY_THEIRS = [
     "/.",
     "/dev/*",

@@ -38,6 +38,8 @@ def test_running_and_exporting_the_python_recipe(real_project):
     project.write("policy.toml", '[keys]\nbuilder = ["build.pub"]\n')
     project.write("task.py", "print('done')\n")
 
-    assert run_script(project, examples(ROOT / "docs/running.md", "sh")[0]) == "42\ndone\n"
-    shown = run_script(project, "".join(examples(ROOT / "docs/exporting.md", "sh")))
+    assert run_script(project, examples(ROOT / "docs/guides/running.md", "sh")[0]) == "42\ndone\n"
+    shown = run_script(
+        project, "".join(examples(ROOT / "docs/guides/running.md", "sh", under="Exporting"))
+    )
     assert "\n42\n" in shown and re.search(r"^ok +disk ", shown, re.MULTILINE)

@@ -1,4 +1,4 @@
-/* The [conda] table. docs/conda.md describes it. */
+/* The [conda] table. docs/reference/packages.md describes it. */
 #pragma once
 
 #include "builder/inputs/input.h"

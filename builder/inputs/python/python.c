@@ -1,4 +1,4 @@
-/* [python]: packages and projects, in one environment or several. docs/python.md describes it. */
+/* [python]: packages and projects, in one environment or several (docs/reference/packages.md). */
 #include "base/text/pairs.h"
 #include "base/text/path.h"
 #include "builder/inputs/owner.h"

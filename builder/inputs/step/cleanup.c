@@ -1,4 +1,4 @@
-/* docs/recording.md lists the rows. A change to step_tidy() needs a new name in step_key(). */
+/* docs/reference/lock.md lists the rows. A change to step_tidy() needs a new name in step_key(). */
 #include "builder/inputs/step/cleanup.h"
 
 #include "base/text/path.h"

@@ -1,6 +1,6 @@
 /*
  * Finding what is installed in a tree. The result depends only on the tree's paths and bytes, so a
- * build and a reader of the finished image get the same. docs/packages.md has the rules.
+ * build and a reader of the finished image get the same. docs/reference/evidence.md has the rules.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* docs/debian.md lists the rows of the table. */
+/* docs/reference/packages.md lists the rows of the table. */
 #include "builder/inputs/apt/install/generated.h"
 
 #include "base/text/path.h"
