@@ -56,14 +56,19 @@ all: $(BUILD)/imgbuild ## Compile
 help: ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
-setup: ## Install what building and `make test` need (Debian; uses sudo)
-	scripts/setup $(TOOLS)
+# `make setup demo` and the like leave out the tests' tools. `make setup` alone installs them.
+OTHER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+NEEDS_TEST_TOOLS := $(filter-out all demo docs install release,$(or $(OTHER_GOALS),test))
+
+setup: ## Install what the other goals need, or alone what `make test` needs (Debian; uses sudo)
+	scripts/setup/build
+	$(if $(NEEDS_TEST_TOOLS),scripts/setup/test $(TOOLS))
 
 setup-interop: setup ## Also install the tools that `make test-interop` needs (uses micromamba)
-	scripts/setup-interop $(TOOLS)
+	scripts/setup/interop $(TOOLS)
 
 setup-slow: setup-interop ## Also unpack the Docker and containerd that `make test-slow` needs
-	scripts/setup-slow $(TOOLS)
+	scripts/setup/slow $(TOOLS)
 
 # In `make setup test`, nothing may compile until setup has finished.
 AFTER_SETUP := $(filter setup setup-interop setup-slow,$(MAKECMDGOALS))

@@ -1,6 +1,13 @@
 """Clean Debian systems in a folder, and commands inside them."""
 
+import tempfile
+from pathlib import Path
+
 from support.machine import sh, tool
+from support.project import Project
+
+SUITES = ["bookworm", "trixie"]
+USER = "tester"
 
 # What a machine needs to reach its mirrors, besides the list of them.
 NETWORK_SETTINGS = ["/etc/hosts", "/etc/resolv.conf", "/usr/local/share/ca-certificates"]
@@ -9,29 +16,67 @@ NETWORK_SETTINGS = ["/etc/hosts", "/etc/resolv.conf", "/usr/local/share/ca-certi
 ENTER = """
 mount --bind "$0" "$0"
 cd "$0"
+mkdir -p dev proc sys mnt
 for folder in dev proc sys; do mount --rbind /$folder $folder; done
-mount --bind "$1" root/.cache/imgbuild
+while [ "$1" != -- ]; do
+    mkdir -p ".$2"
+    mount --bind "$1" ".$2"
+    shift 2
+done
+shift
 pivot_root . mnt
-umount --lazy /mnt
-cd /root
-exec env -i HOME=/root PATH=/usr/sbin:/usr/bin sh -ec "$2"
+umount -l /mnt
+exec env -i HOME=/root PATH=/usr/sbin:/usr/bin:/bin "$@"
 """
 
 
-def bootstrap(root, mirror, suite="bookworm", packages="mount"):
-    """The Essential set, apt and `packages`, with this machine's way to the mirror."""
+def machine_mirrors():
+    """The first URL of each mirror that imgbuild adopts here."""
+    with tempfile.TemporaryDirectory() as folder:
+        mirrors = Project(folder, adopt=True).json("mirrors")["mirrors"]
+    return {mirror["name"]: mirror["urls"][0] for mirror in mirrors}
+
+
+class Root:
+    """Any folder that holds sh, env and umount."""
+
+    def __init__(self, path):
+        self.path = Path(path)
+
+    def command(self, script, user=None, mounts=None):
+        """`mounts` maps folders outside to where they are seen inside."""
+        shell = (
+            ["su", "--login", user, "-c", f"set -e; {script}"] if user else ["sh", "-ec", script]
+        )
+        pairs = [path for pair in (mounts or {}).items() for path in pair]
+        return ["unshare", "--mount", "sh", "-ec", ENTER, self.path, *pairs, "--", *shell]
+
+    def run(self, script, wrapper=(), **options):
+        return sh(*wrapper, *self.command(script, **options))
+
+
+def bootstrap(path, suite, *packages):
+    """The Essential set, apt, `packages` and USER, with this machine's way to Debian's mirrors."""
+    mirrors = machine_mirrors()
     settings = sh("apt-config", "dump", "Acquire").stdout.splitlines()
     options = [f"--aptopt={line}" for line in settings if "Proxy" in line or "Check-" in line]
     options += [
         '--aptopt=APT::Sandbox::User "root"',
         "--variant=apt",
-        f"--include={packages}",
+        f"--include={','.join(['mount', 'passwd', *packages])}",
         "--quiet",
     ]
-    sh("unshare", "--mount", tool("mmdebstrap"), *options, suite, root, mirror)
-    sh("cp", "--recursive", "--dereference", "--parents", *NETWORK_SETTINGS, root)
-    (root / "root/.cache/imgbuild").mkdir(parents=True)
-
-
-def inside(root, cache, script, *wrapper):
-    return sh(*wrapper, "unshare", "--mount", "sh", "-ec", ENTER, root, cache, script)
+    security = f"deb {mirrors['debian-security']} {suite}-security main"
+    sh("unshare", "--mount", tool("mmdebstrap"), *options, suite, path, mirrors["debian"], security)
+    sh("cp", "--recursive", "--dereference", "--parents", *NETWORK_SETTINGS, path)
+    root = Root(path)
+    root.run(
+        f"""
+        useradd --create-home {USER}
+        if command -v update-ca-certificates; then update-ca-certificates; fi
+        # The network is the host's, so no package may start its service.
+        printf '#!/bin/sh\\nexit 101\\n' >/usr/sbin/policy-rc.d
+        chmod +x /usr/sbin/policy-rc.d
+        """
+    )
+    return root
