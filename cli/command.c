@@ -67,6 +67,15 @@ const struct command *command_find(const struct command_table *commands, const c
 	return NULL;
 }
 
+const char *command_group_title(const struct command_table *commands, const struct command *command)
+{
+	const struct command_group *group = commands->groups;
+
+	while (group->first && group->first != command)
+		group++;
+	return group->title;
+}
+
 const char *command_usage(struct arena *arena, const struct command *command)
 {
 	const char *operands = command->operands ?: "", *trailing = strstr(operands, " [-- ") ?: "";

@@ -43,9 +43,16 @@ struct command {
 	int failure_status; /* replaces the fault as the exit status, if not zero */
 };
 
+/* The commands from `first` up to the next group's. */
+struct command_group {
+	const char *title;
+	const struct command *first;
+};
+
 struct command_table {
 	const struct command *const *items;
 	size_t len;
+	const struct command_group *groups; /* ends with a zeroed one */
 };
 
 /* The shared flags, whose offsets are in `struct app`. */
@@ -59,6 +66,13 @@ extern const struct shared_flag shared_flags[];
 bool command_takes(const struct command *command, const struct shared_flag *shared);
 /* NULL if there is none. */
 const struct command *command_find(const struct command_table *commands, const char *name);
+/* The title of the group that starts with @command, or NULL. */
+const char *command_group_title(const struct command_table *commands,
+				const struct command *command);
+
+#define USAGE_OF_BUILD "imgbuild DOCKERFILE|RECIPE [FLAGS]"
+#define USAGE_OF_COMMANDS "imgbuild COMMAND [OPERANDS] [FLAGS]"
+
 /* "imgbuild lock RECIPE [NAME...] [FLAGS]" */
 const char *command_usage(struct arena *arena, const struct command *command);
 /* "-o, --output DIR" */

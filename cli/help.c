@@ -4,14 +4,20 @@ void help_overview(FILE *out, const struct command_table *commands)
 {
 	fputs("imgbuild builds OCI images hermetically from a pinned lock, with SBOMs and "
 	      "provenance.\n\n"
-	      "Usage: imgbuild RECIPE [FLAGS]\n"
-	      "       imgbuild COMMAND [OPERANDS] [FLAGS]\n\nCommands:\n",
+	      "Usage: " USAGE_OF_BUILD "\n"
+	      "       " USAGE_OF_COMMANDS "\n",
 	      out);
-	for (size_t i = 0; i < commands->len; i++)
-		fprintf(out, "  %-19s %s\n", commands->items[i]->name, commands->items[i]->summary);
+	for (size_t i = 0; i < commands->len; i++) {
+		const struct command *command = commands->items[i];
+		const char *title = command_group_title(commands, command);
+
+		if (title)
+			fprintf(out, "\n%s:\n", title);
+		fprintf(out, "  %-19s %s\n", command->name, command->summary);
+	}
 	fputs("\n`imgbuild COMMAND --help` lists its flags, and `imgbuild --version` prints the "
 	      "version.\n"
-	      "Start with `imgbuild init`.\n",
+	      "Start with `imgbuild Dockerfile`, or with `imgbuild init` for a recipe.\n",
 	      out);
 }
 

@@ -142,7 +142,7 @@ static void write_manual(struct arena *arena, const struct command_table *comman
 {
 	style->title();
 	style->heading("Synopsis", false);
-	style->paragraph("imgbuild RECIPE [FLAGS]\nimgbuild COMMAND [OPERANDS] [FLAGS]", true);
+	style->paragraph(USAGE_OF_BUILD "\n" USAGE_OF_COMMANDS, true);
 	style->paragraph(operands_text, false);
 	style->heading("Shared flags", false);
 	style->paragraph("Every command takes the last four, and names the others that it takes.",
@@ -162,9 +162,13 @@ static void write_manual(struct arena *arena, const struct command_table *comman
 	style->list("Variable");
 	for (size_t i = 0; i < ARRAY_LEN(variables); i++)
 		style->item(variables[i][0], variables[i][1]);
-	style->heading("Each command", false);
-	for (size_t i = 0; i < commands->len; i++)
+	for (size_t i = 0; i < commands->len; i++) {
+		const char *title = command_group_title(commands, commands->items[i]);
+
+		if (title)
+			style->heading(title, false);
 		write_command(arena, style, commands->items[i]);
+	}
 }
 
 static bool run(struct app *app, const void *arguments, struct error *err)

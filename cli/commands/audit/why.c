@@ -161,7 +161,7 @@ const struct command why_command = {
 	.operands = "IMAGE PATH|PACKAGE",
 	.min_operands = 2,
 	.max_operands = 2,
-	.summary = "Trace a file or a package back to the recipe line that brought it",
+	.summary = "Trace a file or a package back to the line that brought it",
 	.details =
 		"A PATH starts with \"/\". A PACKAGE is NAME, NAME@VERSION, TYPE:NAME or a purl.\n"
 		"A Dockerfile stands for the image that it was built into, in out/.",

@@ -210,7 +210,7 @@ const struct command build_command = {
 	.operands = "RECIPE...",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
-	.summary = "Build an image with its SBOMs and provenance",
+	.summary = "Build a Dockerfile or recipe, with SBOMs and provenance",
 	.details = "Prints NAME@DIGEST. A missing lock is written and an outdated one is extended, "
 		   "but\n"
 		   "locked versions change only with `lock --update`. Several recipes share "

@@ -336,7 +336,7 @@ const struct command lock_command = {
 	.operands = "RECIPE... [NAME...]",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
-	.summary = "Pin a recipe's inputs by hash",
+	.summary = "Pin every input of a Dockerfile or recipe by hash",
 	.details = "Writes NAME.lock beside NAME.toml, or Dockerfile.lock beside a Dockerfile, and "
 		   "prints\n"
 		   "what changed. Existing pins stay.\n"

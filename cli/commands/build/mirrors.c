@@ -265,7 +265,7 @@ static bool adopt(struct app *app, const void *arguments UNUSED, struct error *e
 const struct command mirrors_adopt_command = {
 	.name = "mirrors adopt",
 	.operands = "",
-	.summary = "Approve the mirrors that this machine's apt, pip, npm and conda use",
+	.summary = "Approve this machine's apt, pip, npm and conda mirrors",
 	.details = "Writes them to the mirrors file in force, or starts your own. One page of each "
 		   "index is read, to approve the hosts that its links lead to.",
 	.uses = USES_CACHE | USES_MIRRORS,

@@ -111,7 +111,7 @@ const struct command vendor_command = {
 	.operands = "RECIPE...",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
-	.summary = "Copy every locked input into a folder or registry that serves as a mirror",
+	.summary = "Copy every locked input into a folder or registry",
 	.details =
 		"Files are named by hash and never removed, so many locks can share the folder.\n"
 		"With --mirrors DIR, a build then needs no network.",
