@@ -14,6 +14,17 @@ def test_the_reference_is_up_to_date(project):
     assert project.run("manual").stdout == (ROOT / "docs" / "commands.md").read_text(), "make docs"
 
 
+def test_the_help_groups_the_commands_by_who_uses_them(project):
+    groups = project.run("--help").stdout.split("\n\n")
+    for who, command in {
+        "platform teams": "lock",
+        "gates": "verify",
+        "auditors": "diff",
+        "operators": "run",
+    }.items():
+        assert [group for group in groups if f"{who}:\n" in group and f"\n  {command} " in group]
+
+
 def test_version(project):
     version = project.run("--version").stdout.removeprefix("imgbuild ").strip()
     assert f"## {version}" in (ROOT / "CHANGELOG.md").read_text()

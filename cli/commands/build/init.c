@@ -1,29 +1,21 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
+#include "builder/dockerfile/dockerfile.h"
+#include "builder/recipe/starter.h"
 #include "cli/command.h"
 
-static const char recipe[] =
-	"# Build it with `imgbuild recipe.toml`. The first build writes recipe.lock: commit both.\n"
-	"\n"
-	"[image]\n"
-	"name = \"sandbox\"\n"
-	"user = \"agent\"\n"
-	"workdir = \"/workspace\"\n"
-	"env = { LANG = \"C.UTF-8\" }\n"
-	"\n"
-	"# Debian's Essential set, these packages and what they depend on.\n"
-	"[apt]\n"
-	"suite = \"bookworm\"\n"
-	"packages = [\"ca-certificates\", \"jq\"]\n"
-	"\n"
-	"[[user]]\n"
-	"name = \"agent\"\n"
-	"uid = 1000\n"
-	"\n"
-	"# A file can also be a copy (source = \"./tools\"), a link or a directory.\n"
-	"[[file]]\n"
-	"path = \"/etc/motd\"\n"
-	"text = \"Built by imgbuild.\\n\"\n";
+static void tell_next_steps(struct app *app, const char *path, const struct starter *starter,
+			    const char *dockerfile)
+{
+	if (starter->imported.len)
+		report(app->reporter, REPORT_NOTE, "it installs the packages of %s",
+		       strings_join(&app->arena, &starter->imported, ", "));
+	report(app->reporter, REPORT_NOTE, "build it with `imgbuild %s`", path);
+	if (dockerfile)
+		report(app->reporter, REPORT_NOTE,
+		       "%s needs no recipe: `imgbuild %s` locks and builds it as it is", dockerfile,
+		       dockerfile);
+}
 
 static bool run(struct app *app, const void *args UNUSED, struct error *err)
 {
@@ -38,13 +30,18 @@ static bool run(struct app *app, const void *args UNUSED, struct error *err)
 		fail(err, FAULT_INPUT, "%s exists already", path);
 		return fail_hint(err, "build it with `imgbuild %s`, or name another folder", path);
 	}
-	if (!folder_create(folder, err) || !file_create(path, str_from(recipe), 0666, err))
+	const struct starter starter = starter_for_folder(&app->arena, folder, app->reporter);
+	const char *dockerfile = dockerfile_find(&app->arena, folder);
+
+	if (!folder_create(folder, err) || !file_create(path, str_from(starter.text), 0666, err))
 		return false;
 	if (app->json)
-		app_print_json(app, JSON_OBJECT({ "recipe", json_string(path) }));
+		app_print_json(app, JSON_OBJECT({ "recipe", json_string(path) },
+						{ "imported", json_strings(&starter.imported) },
+						{ "dockerfile", json_string(dockerfile) }));
 	else
 		app_print(app, "%s", path);
-	report(app->reporter, REPORT_NOTE, "build it with `imgbuild %s`", path);
+	tell_next_steps(app, path, &starter, dockerfile);
 	return true;
 }
 
@@ -53,5 +50,9 @@ const struct command init_command = {
 	.operands = "[DIR]",
 	.max_operands = 1,
 	.summary = "Write a small recipe to start from",
+	.details = "It installs the packages of the folder's lockfiles: requirements.txt, uv.lock, "
+		   "poetry.lock,\n"
+		   "pylock.toml, package-lock.json, environment.yml, conda-lock.yml or pixi.lock.\n"
+		   "A Dockerfile needs no recipe: `imgbuild Dockerfile` builds it as it is.",
 	.run = run,
 };
