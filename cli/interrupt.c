@@ -5,10 +5,12 @@
 #include "base/text/path.h"
 #include "base/text/units.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <mntent.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/mount.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,13 +43,15 @@ __attribute__((noreturn)) static void die_of(int number)
 
 static void on_signal(int number)
 {
-	const char *words[3 + MOST_PLACES + 1] = { "imgbuild", marker };
+	/* The tarball starts us through its own loader, which is then /proc/self/exe. */
+	bool through_loader = getauxval(AT_BASE) == 0;
+	const char *words[4 + MOST_PLACES + 1] = { "ld.so", program_invocation_name, marker };
 
 	for (size_t i = 0; i < ARRAY_LEN(signals); i++)
 		if (signals[i].number == number)
-			words[2] = signals[i].name;
-	if (getpid() == owner && temporary_places(words + 3, MOST_PLACES))
-		execv("/proc/self/exe", (char **)words);
+			words[3] = signals[i].name;
+	if (getpid() == owner && temporary_places(words + 4, MOST_PLACES))
+		execv("/proc/self/exe", (char **)(through_loader ? words : words + 1));
 	die_of(number);
 }
 

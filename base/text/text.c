@@ -3,8 +3,6 @@
 #include "base/io/file.h"
 #include "base/io/user_file.h"
 
-#include <iconv.h>
-
 size_t utf8_sequence_len(struct str text)
 {
 	const unsigned char *bytes = (const unsigned char *)text.ptr;
@@ -60,22 +58,45 @@ char *utf8_repair(struct arena *arena, struct str text)
 	return str_dup(arena, buf_str(&repaired));
 }
 
+static void append_utf8(struct buf *out, uint32_t point)
+{
+	static const unsigned char leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
+	int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+
+	buf_putc(out, (char)(leads[more] | point >> 6 * more));
+	while (more--)
+		buf_putc(out, (char)(0x80 | (point >> 6 * more & 0x3f)));
+}
+
+static uint32_t utf16_unit(struct str text, size_t at)
+{
+	const unsigned char *bytes = (const unsigned char *)text.ptr;
+	bool big_endian = bytes[0] == 0xfe;
+
+	return bytes[at + !big_endian] << 8 | bytes[at + big_endian];
+}
+
+/* Not iconv(), which loads a module that the host of the tarball may lack. */
 static bool from_utf16(struct arena *arena, struct str *text, struct error *err)
 {
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	AUTO(buf) converted = { 0 };
 
-	if ((intptr_t)converter == -1)
-		return fail_errno(err, "cannot convert from UTF-16");
-	size_t room = text->len * 2, unread = text->len;
-	char *start = arena_alloc(arena, room + 1), *end = start, *from = (char *)text->ptr;
-	bool converted = iconv(converter, &from, &unread, &end, &room) != (size_t)-1;
+	for (size_t at = 2; at + 2 <= text->len; at += 2) {
+		uint32_t point = utf16_unit(*text, at);
+		uint32_t next = at + 4 <= text->len ? utf16_unit(*text, at + 2) : 0;
 
-	iconv_close(converter);
-	if (!converted) {
+		if ((point & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
+			point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
+			at += 2;
+		}
+		append_utf8(&converted, point);
+	}
+	/* Half of a surrogate pair has become invalid UTF-8. */
+	if (text->len % 2 || !utf8_is_valid(buf_str(&converted))) {
 		fail(err, FAULT_INPUT, "the text starts as UTF-16 but is not");
 		return fail_hint(err, "save it as UTF-8");
 	}
-	*text = (struct str){ start, end - start };
+	*text = buf_keep(arena, &converted);
 	return true;
 }
 

@@ -128,8 +128,24 @@ static int on_progress(void *context, curl_off_t to_get UNUSED, curl_off_t got,
 	return 1;
 }
 
+/* libcurl knows only Debian's place for it, and the tarball runs on other systems too. */
+static const char *system_ca_file(void)
+{
+	static const char *const places[] = {
+		"/etc/ssl/certs/ca-certificates.crt",
+		"/etc/pki/tls/certs/ca-bundle.crt", /* Fedora, RHEL */
+		"/etc/ssl/ca-bundle.pem",	    /* SUSE */
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(places); i++)
+		if (access(places[i], R_OK) == 0)
+			return places[i];
+	return places[0];
+}
+
 static void set_route(struct exchange *exchange, const struct http_route *route)
 {
+	const char *ca_file = route->ca_file ?: system_ca_file();
 	CURL *handle = exchange->handle;
 
 	exchange->stall_timeout = route->stall_timeout ?: DEFAULT_STALL_TIMEOUT;
@@ -138,10 +154,8 @@ static void set_route(struct exchange *exchange, const struct http_route *route)
 	curl_easy_setopt(handle, CURLOPT_NOPROXY, route->no_proxy ?: "");
 	curl_easy_setopt(handle, CURLOPT_SSLCERT, route->client_cert);
 	curl_easy_setopt(handle, CURLOPT_SSLKEY, route->client_key);
-	if (route->ca_file) {
-		curl_easy_setopt(handle, CURLOPT_CAINFO, route->ca_file);
-		curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, route->ca_file);
-	}
+	curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
+	curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, ca_file);
 	if (route->addresses) {
 		/* With "+" the entry expires from the handle's cache as a resolver's would. */
 		exchange->addresses = curl_slist_append(

@@ -24,6 +24,30 @@ TEST(saved_text_becomes_plain_utf8)
 	assert_error(&err, FAULT_INPUT, "line 2 is not UTF-8");
 }
 
+TEST(utf16_has_characters_of_every_length_and_no_halves)
+{
+	const struct str saved[] = { BYTES("\xff\xfe\x7f\0\xff\x07\xac\x20\xff\xdb\xff\xdf"),
+				     BYTES("\xfe\xff\0\x7f\x07\xff\x20\xac\xdb\xff\xdf\xff") };
+	const struct str broken[] = { BYTES("\xff\xfez"), BYTES("\xff\xfe\x3d\xd8"),
+				      BYTES("\xff\xfe\x3d\xd8z\0"),
+				      BYTES("\xff\xfe\0\xde\x3d\xd8") };
+	AUTO(arena) arena = { 0 };
+	struct str text = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(saved); i++) {
+		AUTO(error) err = { 0 };
+
+		assert_succeeds(text_decode(&arena, saved[i], &text, &err), &err);
+		assert_string_equal(text.ptr, "\x7f\u07ff€\U0010ffff");
+	}
+	for (size_t i = 0; i < ARRAY_LEN(broken); i++) {
+		AUTO(error) err = { 0 };
+
+		assert_false(text_decode(&arena, broken[i], &text, &err));
+		assert_error(&err, FAULT_INPUT, "starts as UTF-16 but is not");
+	}
+}
+
 TEST(nothing_printed_can_steer_a_terminal)
 {
 	AUTO(arena) arena = { 0 };
@@ -126,6 +150,7 @@ TEST(only_near_names_are_suggested)
 }
 
 RUN_TESTS(cmocka_unit_test(saved_text_becomes_plain_utf8),
+	  cmocka_unit_test(utf16_has_characters_of_every_length_and_no_halves),
 	  cmocka_unit_test(nothing_printed_can_steer_a_terminal),
 	  cmocka_unit_test(sizes_take_their_usual_spellings),
 	  cmocka_unit_test(durations_need_a_unit), cmocka_unit_test(times_honour_their_zone),
