@@ -47,7 +47,7 @@ PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 .PHONY: all help setup setup-interop setup-slow demo test test-unit test-sanitized test-corpus \
 	test-cli test-cli-sanitized test-threads fuzz test-slow test-real test-interop \
-	bench docs install uninstall deb lint lint-circles format clean
+	bench docs install uninstall deb tarball release lint lint-circles format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -152,13 +152,21 @@ docs: $(BUILD)/imgbuild ## Write docs/commands.md from the table of commands
 	$(BUILD)/imgbuild manual >docs/commands.md
 
 install: $(BUILD)/imgbuild ## Install beneath DESTDIR and PREFIX
-	scripts/install install "$(DESTDIR)$(PREFIX)" $(BUILD)/imgbuild
+	scripts/package/install install "$(DESTDIR)$(PREFIX)" $(BUILD)/imgbuild
 
 uninstall: ## Remove what `make install` installed
-	scripts/install uninstall "$(DESTDIR)$(PREFIX)"
+	scripts/package/install uninstall "$(DESTDIR)$(PREFIX)"
 
-deb: $(BUILD)/imgbuild ## Make a Debian package in build/
-	scripts/deb $(BUILD)
+deb tarball: export STATIC_LIBRARIES = $(patsubst -l:%,%,$(filter -l:%,$(COMPRESSORS)))
+
+deb: $(BUILD)/imgbuild ## Package this machine's build as a .deb, in build/
+	scripts/package/deb $(BUILD)
+
+tarball: $(BUILD)/imgbuild ## Package it with all its libraries, in build/
+	scripts/package/tarball $(BUILD)
+
+release: $(BUILD)/imgbuild ## Build both and the image reproducibly; takes LOCKS=DIR and KEY=FILE
+	LOCKS="$(LOCKS)" scripts/package/release $(BUILD) $(if $(KEY),--key "$(KEY)") $(RELEASE_FLAGS)
 
 lint: $(if $(FILES),,lint-circles) ## Formatting, static analysis and layering; FILES=… limits it
 	TOOLS=$(TOOLS) scripts/lint "$(PREPROCESS)" $(FILES)

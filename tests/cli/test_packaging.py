@@ -1,4 +1,4 @@
-"""`make install`, `make uninstall` and `make deb`, and what they put in place."""
+"""`make install`, `uninstall`, `deb` and `tarball`, and what they put in place."""
 
 import os
 import pty
@@ -130,4 +130,8 @@ def test_the_deb_holds_the_program_and_declares_its_libraries(project, tmp_path)
     declared = re.findall(r"[a-z][\w.+-]+", sh("dpkg-deb", "--field", deb, "Depends").stdout)
     shipped = {Path(path).name for path in sh("dpkg", "-L", *declared, check=False).stdout.split()}
     needed = re.findall(r"NEEDED +(\S+)", sh("objdump", "-p", usr / "bin/imgbuild").stdout)
-    assert needed and set(needed) <= shipped
+    private = files_in(usr / "lib/imgbuild")
+    assert needed and set(needed) <= shipped | private
+    assert any(name.startswith("libgit2") for name in private)
+    assert not any(name.startswith(("libssl", "libcurl")) for name in private)
+    assert f"=> {usr}/bin/../lib/imgbuild/libgit2" in sh("ldd", usr / "bin/imgbuild").stdout
