@@ -16,6 +16,7 @@ pytest_plugins = [
     "support.podman",
     "support.registry",
     "support.registry_front",
+    "support.release",
     "support.quirky_registry",
     "support.sanitizers",
     "support.unprivileged",

@@ -1,6 +1,5 @@
 """The .deb works in a clean Debian 12 that has only what it declares."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -21,10 +20,9 @@ imgbuild verify out/sandbox --key build.pub
 @needs_root
 def test_init_build_sign_and_verify(real_project, tmp_path):
     if "VERSION_CODENAME=bookworm" not in Path("/etc/os-release").read_text():
-        pytest.skip("the .deb is for the release that compiled it, and this is not Debian 12")
+        pytest.skip("a .deb made on a later release needs a later libc")
     root = clean_root.bootstrap(tmp_path / "clean", "bookworm")
-    shutil.copy(make_deb(tmp_path), root.path / "tmp/imgbuild.deb")
-    root.run("apt-get update -qq; apt-get install -qq --no-install-recommends /tmp/imgbuild.deb")
+    root.install(make_deb(tmp_path))
     assert not (root.path / "usr/bin/python3").exists()
 
     real_project.cache.mkdir(parents=True, exist_ok=True)

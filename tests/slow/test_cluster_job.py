@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 import shutil
 import time
@@ -13,7 +12,6 @@ import yaml
 
 from support.debian import Archive, Deb, File, recipe
 from support.gate import KEYS, PROVENANCE, Gate
-from support.image import Image
 from support.machine import ROOT, needs_root
 from support.node import start_node
 from support.project import Project
@@ -47,16 +45,6 @@ test ! -e /secrets
 """
 
 
-@pytest.fixture(scope="module")
-def own_image(tmp_path_factory, real_cache):
-    """A full compile, unless IMGBUILD_TEST_IMAGE names the output folder of an earlier one."""
-    if earlier := os.environ.get("IMGBUILD_TEST_IMAGE"):
-        return Image(earlier)
-    project = Project(tmp_path_factory.mktemp("own"), cache=real_cache, adopt=True)
-    flags = ["--context", ROOT, "--lock", "imgbuild.lock"]
-    return project.build_named(SHIPPED / "imgbuild.toml", *flags)
-
-
 def write_recipes(project, archive):
     """Returns the names of the images."""
     names, packages = [], []
@@ -79,7 +67,7 @@ def secret(name, kind, files):
 class Farm:
     """A cluster with all that the manifest expects, and the digests of a build outside it."""
 
-    def __init__(self, folder, node, own_image, signer):
+    def __init__(self, folder, node, own_release, signer):
         self.node, self.team = node, f"{node.registry.host}/team"
         self.gate = Gate(Project(folder))
         self.project = project = self.gate.project
@@ -91,7 +79,7 @@ class Farm:
         self.digests = {result["name"]: result["digest"] for result in results}
         project.run("vendor", *recipes, "--locked", "-o", f"docker://{self.team}/inputs")
         shutil.rmtree(archive.path)
-        project.run("push", own_image.path, f"{self.team}/imgbuild")
+        project.run("push", own_release.evidence / "imgbuild", f"{self.team}/imgbuild")
         self._create_secrets_and_claim()
 
     def _create_secrets_and_claim(self):
@@ -143,9 +131,9 @@ def container_of(job):
 
 
 @pytest.fixture(scope="module")
-def farm(tmp_path_factory, own_image, signer):
+def farm(tmp_path_factory, own_release, signer):
     with start_node(tmp_path_factory.mktemp("node")) as node:
-        yield Farm(tmp_path_factory.mktemp("farm"), node, own_image, signer)
+        yield Farm(tmp_path_factory.mktemp("farm"), node, own_release, signer)
 
 
 def reused_entries(farm, name):

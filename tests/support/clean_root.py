@@ -1,5 +1,6 @@
 """Clean Debian systems in a folder, and commands inside them."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -53,6 +54,11 @@ class Root:
 
     def run(self, script, wrapper=(), **options):
         return sh(*wrapper, *self.command(script, **options))
+
+    def install(self, deb):
+        """With no more than it declares."""
+        shutil.copy(deb, self.path / "tmp/it.deb")
+        self.run("apt-get update -qq; apt-get install -qq --no-install-recommends /tmp/it.deb")
 
 
 def bootstrap(path, suite, *packages):
