@@ -13,7 +13,7 @@ import pytest
 from support.foreign import GREET, GREETING, arm64_recipe
 from support.kernel import boot, pack_initramfs, unpack_kernel
 from support.limits import GREEDY, shell_recipe, table
-from support.machine import ARCH, sh, tool
+from support.machine import ARCH, libraries_of, tool
 from support.project import IMGBUILD, Project
 
 pytestmark = pytest.mark.skipif(ARCH != "amd64", reason="microvm is an x86 machine")
@@ -53,7 +53,7 @@ CASES = {
 
 
 def install(root, program, path):
-    libraries = re.findall(r"(/\S+) \(0x", sh("ldd", program, check=False).stdout)
+    libraries = libraries_of(program)
     for source, target in [(program, path), *zip(libraries, libraries, strict=True)]:
         (root / target[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root / target[1:])

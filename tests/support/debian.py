@@ -3,13 +3,12 @@
 import gzip
 import hashlib
 import io
-import re
 import tarfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from support.machine import ARCH, sh, tool
+from support.machine import ARCH, libraries_of, sh, tool
 
 RELEASE_DATE = "Sat, 10 Jun 2023 08:53:33 UTC"
 
@@ -107,9 +106,7 @@ def essential_set(libc_version="1.0"):
     helpers = ["dpkg", "dpkg-deb", "dpkg-divert", "dpkg-query", "dpkg-split", "dpkg-trigger", "tar"]
     programs = {f"/usr/bin/{name}": File(Path(tool(name)).read_bytes(), 0o755) for name in helpers}
     libraries = {
-        path: File(Path(path).read_bytes(), 0o755)
-        for name in helpers
-        for path in re.findall(r"(/\S+) \(0x", sh("ldd", tool(name)).stdout)
+        path: File(Path(path).read_bytes(), 0o755) for path in libraries_of(*map(tool, helpers))
     }
     applets = set(sh(tool("busybox"), "--list").stdout.split()) - {*helpers, "busybox"}
     busybox = {f"/bin/{name}": Link("busybox") for name in sorted(applets)}

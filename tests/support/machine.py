@@ -1,6 +1,7 @@
 """What a test may need from the machine, and how it is skipped without it."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -36,6 +37,11 @@ def sh(*argv, check=True, **options):
     result = subprocess.run([str(word) for word in argv], capture_output=True, text=True, **options)
     assert not check or result.returncode == 0, f"{argv}\n{result.stdout}\n{result.stderr}"
     return result
+
+
+def libraries_of(*programs):
+    """The paths of their shared libraries and loader. A script or a static program has none."""
+    return re.findall(r"(/\S+) \(0x", sh("ldd", *programs, check=False).stdout)
 
 
 def wait_until(condition, what="it happens", pause=0.02):

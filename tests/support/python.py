@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from support.debian import Deb, File, Link, make_tar
-from support.machine import sh
+from support.machine import libraries_of, sh
 
 INTERPRETER = Path("/usr/bin/python3").resolve()
 SERIES = INTERPRETER.name.removeprefix("python")
@@ -168,7 +168,7 @@ def interpreter_files():
     paths = [INTERPRETER, *library.glob("*.py"), *library.glob("lib-dynload/_codecs_jp.*")]
     paths += library.glob("lib-dynload/_multibytecodec.*")
     paths += [path for package in packages for path in (library / package).rglob("*.py")]
-    paths += map(Path, re.findall(r"(/\S+) \(0x", sh("ldd", INTERPRETER).stdout))
+    paths += map(Path, libraries_of(INTERPRETER))
     return {str(path): File(path.read_bytes(), 0o755) for path in paths if path.exists()}
 
 

@@ -1,6 +1,5 @@
 """Recipes whose steps download, and what every such lock must be able to do."""
 
-import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 
 from support.debian import Deb, File, Link, essential_set
 from support.forge import ForgeHandler
-from support.machine import sh, tool
+from support.machine import libraries_of, sh, tool
 from support.server import Handler
 
 SITE = "http://files.example.com"
@@ -46,8 +45,7 @@ def run(name, command, *lines):
 def with_libraries(*programs):
     """The files of this machine's programs, but for those that the Essential set has."""
     present = {path for deb in essential_set() for path in deb.files}
-    listed = sh("ldd", *programs, check=False).stdout
-    paths = {*map(str, programs), *re.findall(r"(/\S+) \(0x", listed)} - present
+    paths = {*map(str, programs), *libraries_of(*programs)} - present
     return {path: File(Path(path).read_bytes(), 0o755) for path in sorted(paths)}
 
 
