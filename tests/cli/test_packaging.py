@@ -132,6 +132,6 @@ def test_the_deb_holds_the_program_and_declares_its_libraries(project, tmp_path)
     needed = re.findall(r"NEEDED +(\S+)", sh("objdump", "-p", usr / "bin/imgbuild").stdout)
     private = files_in(usr / "lib/imgbuild")
     assert needed and set(needed) <= shipped | private
-    assert any(name.startswith("libgit2") for name in private)
+    assert any(name.startswith("libgit2") for name in private) and not private & shipped
     assert not any(name.startswith(("libssl", "libcurl")) for name in private)
     assert f"=> {usr}/bin/../lib/imgbuild/libgit2" in sh("ldd", usr / "bin/imgbuild").stdout
