@@ -20,14 +20,27 @@ def maven_parts(rng):
     ]
 
 
-def test_maven_order_is_mavens(project):
-    pairs = make_pairs(maven_parts)
+def mavens_order(pairs):
     # Given versions, this class prints how each compares with the next.
     program = tool("java"), "-cp", "/usr/share/java/maven3-artifact.jar"
     main = "org.apache.maven.artifact.versioning.ComparableVersion"
     lines = sh(*program, main, *(version for pair in pairs for version in pair)).stdout.splitlines()
     signs = [["<", "==", ">"].index(line.split()[1]) - 1 for line in lines if line[0] == " "]
-    assert not disagreements(pairs, our_order(project, "maven", pairs), signs[::2])
+    return signs[::2]
+
+
+def test_maven_order_is_mavens(project):
+    pairs = make_pairs(maven_parts)
+    assert not disagreements(pairs, our_order(project, "maven", pairs), mavens_order(pairs))
+
+
+def test_published_maven_versions_are_in_mavens_order(project):
+    """Only osv-scalibr's pairs are used: Maven 3.8.7 contradicts some of its answers."""
+    text = "".join(path.read_text() for path in public_data("version-vectors").glob("maven-*"))
+    # To imgbuild, "stable" and "1.5.X" name no one release, and so have no order.
+    exact = r"((?![^\s]*\.X\b)(?=[^\s]*\d)[^\s#]+)"
+    pairs = re.findall(rf"^{exact} [<=>] {exact}$", text, re.MULTILINE)
+    assert not disagreements(pairs, our_order(project, "maven", pairs), mavens_order(pairs))
 
 
 @pytest.mark.parametrize(
