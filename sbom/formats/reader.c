@@ -3,6 +3,7 @@
 #include "base/text/encoding.h"
 #include "sbom/formats/reading.h"
 #include "sbom/formats/translate.h"
+#include "sbom/licenses/license.h"
 
 /* A bundle holds an envelope, which holds a statement, which holds the SBOM. */
 #define MOST_WRAPPINGS 6
@@ -96,6 +97,25 @@ static bool is_known(const char *format, enum family family)
 			       format);
 }
 
+/* A package may be listed once for each place, and settling keeps one. All their licences apply. */
+static void settle_with_all_licenses(struct arena *arena, struct inventory *inventory)
+{
+	AUTO(arena) scratch = { 0 };
+	struct map by_purl = { 0 };
+
+	vec_each (component, &inventory->components) {
+		struct strings *licenses =
+			map_get(&by_purl, component->purl) ?: arena_new(&scratch, struct strings);
+
+		map_put(&scratch, &by_purl, component->purl, licenses);
+		if (component->license)
+			strings_push(&scratch, licenses, component->license);
+	}
+	inventory_settle(arena, inventory);
+	vec_each (component, &inventory->components)
+		component->license = license_join(arena, map_get(&by_purl, component->purl), "AND");
+}
+
 static bool read_format(struct arena *arena, const cJSON *document, struct inventory *out,
 			struct error *err)
 {
@@ -114,7 +134,7 @@ static bool read_format(struct arena *arena, const cJSON *document, struct inven
 	if (!(family == FAMILY_CYCLONEDX ? cyclonedx_read : spdx_read)(&reading,
 								       translated ?: document, err))
 		return fail_within(err, "%s", out->format);
-	inventory_settle(arena, out);
+	settle_with_all_licenses(arena, out);
 	return true;
 }
 

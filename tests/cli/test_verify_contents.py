@@ -149,6 +149,13 @@ def test_an_allow_list_needs_one_way_to_meet_the_licence(gate, license, allowed)
     gate.verdict("out", accepted=allowed, policy=policy)
 
 
+@pytest.mark.parametrize("licenses", [("MIT", "AGPL-3.0-only"), ("AGPL-3.0-only", "MIT")])
+def test_each_licence_of_a_package_that_is_listed_twice_counts(gate, licenses):
+    list_packages(gate, *({**SIX, "license": license} for license in licenses))
+    for rule in 'allow_licenses = ["MIT"]', 'deny_licenses = ["AGPL-3.0"]':
+        assert "AGPL-3.0-only" in gate.rejects("out", policy=PACKAGES + rule)
+
+
 def test_except_lifts_both_licence_lists_and_nothing_else(gate):
     list_packages(gate, package("pypi", "a_b", "1", license="AGPL-3.0-only"), VITE)
     rules = PACKAGES + 'allow_licenses = ["MIT"]\ndeny_licenses = ["AGPL-3.0"]\n'
