@@ -1,6 +1,6 @@
 #include "audit/comparison.h"
 
-#include "base/text/units.h"
+#include "sbom/advisories/changes.h"
 
 /* A lock has no entry for what comes with a base image, or inside another package. */
 static struct inventory comparable_part(struct arena *arena, const struct snapshot *own,
@@ -137,10 +137,22 @@ bool comparison_add_advisories(struct arena *arena, struct comparison *compariso
 		return false;
 	comparison->has_advisories = true;
 	comparison->after = results[1];
-	comparison->fixed = findings_fixed(arena, &results[0], &results[1]);
+	comparison->fixed = findings_fixed(arena, &results[0], &results[1], &after);
 	comparison->introduced =
 		findings_missing_from(arena, &results[1].findings, &results[0].findings);
 	return true;
+}
+
+static const char *chosen_platform(const struct snapshot *side)
+{
+	if (side->image.manifests.len > 1)
+		return side->manifest->platform;
+	return side->locked_platforms.len > 1 ? side->locked_platform->name : NULL;
+}
+
+const char *comparison_sole_platform(const struct comparison *comparison)
+{
+	return chosen_platform(comparison->to) ?: chosen_platform(comparison->from);
 }
 
 bool comparison_is_empty(const struct comparison *comparison)
@@ -216,6 +228,7 @@ cJSON *comparison_to_json(const struct comparison *comparison)
 
 	json_add(json, "from", side_to_json(comparison->from));
 	json_add(json, "to", side_to_json(comparison->to));
+	json_add(json, "only_platform", json_string(comparison_sole_platform(comparison)));
 	if (comparison->from->manifest && comparison->to->manifest) {
 		json_add(json, "config", settings_to_json(&comparison->config));
 		json_add(json, "contract", settings_to_json(&comparison->contract));

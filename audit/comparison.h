@@ -41,6 +41,8 @@ MUST_CHECK bool comparison_add_files(struct arena *arena, struct comparison *com
 MUST_CHECK bool comparison_add_advisories(struct arena *arena, struct comparison *comparison,
 					  const struct scan_options *options, struct error *err);
 
+/* The platform that was compared, if either side has others; or NULL. */
+const char *comparison_sole_platform(const struct comparison *comparison);
 bool comparison_is_empty(const struct comparison *comparison);
 int64_t file_change_growth(const struct file_change *change);
 cJSON *comparison_to_json(const struct comparison *comparison);

@@ -42,6 +42,9 @@ struct strings settings_of_config(struct arena *arena, const struct manifest *ma
 	add_set(arena, &settings, "ports", &config->ports);
 	add_set(arena, &settings, "volumes", &config->volumes);
 	add_text(arena, &settings, "stop signal", config->stop_signal);
+	add_text(arena, &settings, "healthcheck", config->healthcheck);
+	add_command(arena, &settings, "shell", &config->shell);
+	add_command(arena, &settings, "onbuild", &manifest->triggers);
 	vec_each (pair, &config->env)
 		strings_pushf(arena, &settings, "env %s", *pair);
 	vec_each (pair, &config->labels)

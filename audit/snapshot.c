@@ -12,8 +12,8 @@ static const struct record *find_sbom(const struct snapshot *snapshot)
 	const struct record *found = NULL;
 
 	vec_each (record, &snapshot->records) {
-		bool is_sbom = starts_with(record->predicate_type, PREDICATE_CYCLONEDX) ||
-			       starts_with(record->predicate_type, PREDICATE_SPDX);
+		bool is_sbom = record_has_type(record, PREDICATE_CYCLONEDX) ||
+			       record_has_type(record, PREDICATE_SPDX);
 
 		if (is_sbom &&
 		    record_is_about(record, &snapshot->manifest->descriptor.blob.digest) &&
@@ -71,6 +71,7 @@ static bool read_lock(struct arena *arena, const char *path, struct str text,
 	out->inventory = lock_inventory(arena, &lock, platform);
 	out->is_lock = true;
 	out->locked_platforms = lock.platforms;
+	out->locked_platform = platform;
 	return true;
 }
 

@@ -10,7 +10,8 @@ struct snapshot {
 	const char *label; /* as the user named it */
 	struct inventory inventory;
 	bool is_lock;
-	struct platforms locked_platforms; /* all of a lock's; the inventory is of one */
+	struct platforms locked_platforms;	/* all of a lock's */
+	const struct platform *locked_platform; /* the one that the inventory is of */
 
 	/* The rest is for an image. */
 	const struct manifest *manifest;

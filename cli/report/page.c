@@ -223,9 +223,9 @@ struct page page_of_comparison(struct arena *arena, const struct comparison *com
 	else if (comparison->layers_differ && !comparison->packages.len)
 		strings_push(arena, &page.notes,
 			     "The layers differ; --files compares what is in them.");
-	if (comparison->to->image.manifests.len > 1)
+	if (comparison_sole_platform(comparison))
 		strings_pushf(arena, &page.notes, "This is %s only; --platform picks another.",
-			      comparison->to->manifest->platform);
+			      comparison_sole_platform(comparison));
 	if (comparison->unlockable)
 		strings_pushf(arena, &page.notes,
 			      "Left out, as a lock does not list what a base image or another "

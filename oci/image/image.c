@@ -34,6 +34,7 @@ static bool parse_config(struct arena *arena, const cJSON *config, struct manife
 	out->created = arena_strdup(arena, json_text(config, "created"));
 	out->history = history_of(arena, config, out->layers.len);
 	image_config_parse(arena, json_get(config, "config"), &out->config);
+	json_copy_strings(arena, json_get(json_get(config, "config"), "OnBuild"), &out->triggers);
 	json_each (item, diff_ids) {
 		struct digest diff_id;
 

@@ -17,6 +17,7 @@ struct manifest {
 	struct strings annotations;
 	struct descriptor config_blob;
 	struct image_config config;
+	struct strings triggers; /* its config's OnBuild */
 	struct descriptors layers;
 	VEC(struct digest) diff_ids; /* one for each layer */
 	const char

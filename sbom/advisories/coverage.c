@@ -101,10 +101,19 @@ bool gap_needs_waiver(const struct coverage_gap *gap)
 	return gap->kind >= GAP_NO_PURL && gap->kind <= GAP_NO_RECORDS && !gap->waiver;
 }
 
+bool gap_may_hide(const struct coverage_gap *gap, const char *type)
+{
+	if (gap->kind != GAP_UNIDENTIFIED)
+		return gap->kind == GAP_IMAGE;
+	if (!gap->type) /* a distribution, of whichever type */
+		return osv_needs_distribution(type);
+	return streq(gap->type, type) || streq(gap->type, UNKNOWN_ECOSYSTEM);
+}
+
 static bool lists_distribution(const struct inventory *inventory)
 {
 	vec_each (component, &inventory->components)
-		if (package_type_named(component->ecosystem)->namespace == NAMESPACE_IS_VENDOR)
+		if (package_type_is_distributions(package_type_named(component->ecosystem)))
 			return true;
 	return false;
 }
@@ -125,8 +134,8 @@ void gaps_of_inventory(struct arena *arena, const struct inventory *inventory,
 	vec_each (unread, &inventory->gaps)
 		vec_push(arena, out,
 			 { .kind = GAP_UNIDENTIFIED,
-			   .subject =
-				   arena_printf(arena, "%s (%s)", unread->path, unread->reason) });
+			   .subject = arena_printf(arena, "%s (%s)", unread->path, unread->reason),
+			   .type = unread->ecosystem });
 	if (inventory->os.name && !lists_distribution(inventory))
 		vec_push(arena, out,
 			 { .kind = GAP_UNIDENTIFIED,

@@ -29,6 +29,7 @@ struct coverage_gap {
 	const char *subject;		   /* a purl, or else a description */
 	const struct component *component; /* or NULL */
 	const char *waiver;		   /* that accepts it, or NULL */
+	const char *type; /* for GAP_UNIDENTIFIED, of the packages that are not listed; or NULL */
 };
 
 struct coverage_gaps {
@@ -44,6 +45,8 @@ enum gap_kind component_gap(const struct inventory *inventory, const struct comp
 const char *waiver_for(struct arena *arena, const struct strings *waivers,
 		       const struct inventory *inventory, const struct component *component);
 bool gap_needs_waiver(const struct coverage_gap *gap);
+/* Whether it may stand for packages of that purl type which are not listed at all. */
+bool gap_may_hide(const struct coverage_gap *gap, const char *type);
 
 /* What @inventory itself leaves out, whatever is then asked of its packages. */
 void gaps_of_inventory(struct arena *arena, const struct inventory *inventory,

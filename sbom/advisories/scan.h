@@ -26,10 +26,3 @@ struct scan_result scan_results_merge(struct arena *arena, const struct scan_res
 /* Appends the paths in OSV's export, such as "PyPI/all.zip", that @inventory needs. */
 void scan_list_exports(struct arena *arena, const struct scan_options *options,
 		       const struct inventory *inventory, struct strings *paths);
-
-/* The findings of @before that are gone from @after, and not merely because it did not look. */
-struct findings findings_fixed(struct arena *arena, const struct scan_result *before,
-			       const struct scan_result *after);
-/* The findings in @findings that @other has under none of their names, for the same source. */
-struct findings findings_missing_from(struct arena *arena, const struct findings *findings,
-				      const struct findings *other);

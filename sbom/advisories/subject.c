@@ -119,15 +119,25 @@ static struct osv_subject subject_of(struct arena *arena, const struct component
 	return subject;
 }
 
+/* Only distributions file by source. A placeholder for its version would match no range. */
+static struct osv_subject source_of(struct arena *arena, const struct component *component)
+{
+	const char *type = component->ecosystem;
+
+	if (!osv_needs_distribution(type) || !str_from(component->source_name).len)
+		return subject_of(arena, component, component->name, component->version);
+	return subject_of(arena, component, component->source_name,
+			  version_is_exact(type, component->source_version)
+				  ? component->source_version
+				  : component->version);
+}
+
 struct osv_subjects subjects_of(struct arena *arena, const char *ecosystem,
 				const struct component *component)
 {
-	const char *source = component->source_name ?: component->name;
 	struct osv_subjects subjects = { 0 };
 
-	vec_push(arena, &subjects,
-		 subject_of(arena, component, source,
-			    component->source_version ?: component->version));
+	vec_push(arena, &subjects, source_of(arena, component));
 	if (osv_names_binaries(ecosystem) && !streq(subjects.items->name, component->name))
 		vec_push(arena, &subjects,
 			 subject_of(arena, component, component->name, component->version));

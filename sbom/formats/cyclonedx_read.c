@@ -1,6 +1,7 @@
 #include "base/text/units.h"
 #include "sbom/formats/reading.h"
 #include "sbom/licenses/license.h"
+#include "sbom/packages/table.h"
 
 #define TRIVY "aquasecurity:trivy:"
 
@@ -164,6 +165,15 @@ static bool admits_to_being_incomplete(const cJSON *document)
 	return false;
 }
 
+/* What a document describes may be one, and then can have advisories of its own. */
+static bool is_released_package(const struct component *root)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return root->name && reading_is_package_purl(root->purl) &&
+	       (root->version || purl_parts(&scratch, root->purl).version);
+}
+
 bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error *err)
 {
 	const cJSON *metadata = json_get(document, "metadata");
@@ -179,8 +189,7 @@ bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error
 		reading_set_tool(reading, json_text(tool, "name"));
 	if (!add_components(reading, root, err) || !add_components(reading, document, err))
 		return false;
-	/* What is described may be a released package, which can have advisories of its own. */
-	if (whole.name && whole.version && reading_is_package_purl(whole.purl))
+	if (is_released_package(&whole))
 		reading_add(reading, reading->root, &whole);
 	reading_define(reading, reading->root);
 	define_services(reading, document);

@@ -131,6 +131,14 @@ bool purl_parse(struct arena *arena, const char *text, struct purl *out, struct 
 	return true;
 }
 
+struct purl purl_parts(struct arena *arena, const char *text)
+{
+	AUTO(error) ignored = { 0 };
+	struct purl purl;
+
+	return text && purl_parse(arena, text, &purl, &ignored) ? purl : (struct purl){ 0 };
+}
+
 const char *purl_package_name(struct arena *arena, const struct purl *purl)
 {
 	if (!purl->namespace || package_type_named(purl->type)->namespace == NAMESPACE_IS_VENDOR)

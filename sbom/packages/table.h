@@ -24,6 +24,8 @@ void purl_normalize(struct arena *arena, struct purl *purl);
 /* Decodes and normalises @text. Fails with FAULT_INPUT. Read the qualifiers with pairs_get(). */
 MUST_CHECK bool purl_parse(struct arena *arena, const char *text, struct purl *out,
 			   struct error *err);
+/* The same, but zeroed if @text is NULL or no purl. */
+struct purl purl_parts(struct arena *arena, const char *text);
 /* What the package's own ecosystem calls it: "libc6", "@babel/core", "golang.org/x/net". */
 const char *purl_package_name(struct arena *arena, const struct purl *purl);
 /* The purl of a package that is known only by type, name and version. */

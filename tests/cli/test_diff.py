@@ -12,13 +12,16 @@ from support.audit import (
     advisory,
     cyclonedx,
     database,
+    deb_pin,
     diff,
     package,
     package_changes,
     save,
     spdx,
+    write_lock,
 )
 from support.debian import Deb, recipe
+from support.layouts import write_layout
 
 UNPACK_ONLY = "scripts = false"
 
@@ -375,3 +378,25 @@ def test_an_image_without_an_sbom_is_searched_for_packages(project):
     assert "out/image has no SBOM" in result.stderr
     purls = [c["purl"] for c in json.loads(result.stdout)["added"]]
     assert purls == ["pkg:npm/%40a/b@1.0.0", "pkg:npm/lax@2", "pkg:pypi/flask@3.0"]
+
+
+@pytest.mark.parametrize(
+    ("name", "config"),
+    [
+        ("healthcheck", {"Healthcheck": {"Test": ["CMD", "/bin/probe"]}}),
+        ("shell", {"Shell": ["/bin/other", "-c"]}),
+        ("onbuild", {"OnBuild": ["RUN make"]}),
+    ],
+)
+def test_dockers_own_settings_are_compared(project, name, config):
+    write_layout(project.path / "a", [{"/file": "x"}])
+    write_layout(project.path / "b", [{"/file": "x"}], config)
+    (change,) = project.json("diff", "a", "b", "--exit-code", status=1)["config"]
+    assert (change["name"], json.loads(change["to"])) == (name, *config.values())
+
+
+def test_a_lock_of_several_platforms_says_which_was_compared(project):
+    lock = write_lock(project, deb_pin("tool", "1.0"), platforms=["linux/amd64", "linux/arm64"])
+    command = "diff", lock, lock, "--platform", "arm64"
+    assert "This is linux/arm64 only" in project.run(*command).stdout
+    assert project.json(*command)["only_platform"] == "linux/arm64"

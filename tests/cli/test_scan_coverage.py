@@ -2,7 +2,20 @@
 
 import pytest
 
-from support.audit import advisory, cyclonedx, database, diff, ids, named, package, save, scan, spdx
+from support.audit import (
+    advisory,
+    cyclonedx,
+    database,
+    deb_pin,
+    diff,
+    ids,
+    named,
+    package,
+    save,
+    scan,
+    spdx,
+    write_lock,
+)
 from support.gate import files_recipe
 from support.layouts import write_layout
 
@@ -67,6 +80,68 @@ def test_diff_calls_nothing_fixed_that_it_did_not_scan(project):
     assert ids(diff(project, old, [SIX], *flags)["advisories"], "fixed") == ["OLD"]
     advisories = diff(project, old, loose, *flags)["advisories"]
     assert (advisories["fixed"], advisories["gaps"][0]["reason"]) == ([], "no-version")
+
+
+def with_gap(kind, *packages):
+    fact = {"name": "imgbuild:gap", "value": f"{kind} /damaged it is unreadable"}
+    return cyclonedx(*packages) | {"metadata": {"component": {"name": "x", "properties": [fact]}}}
+
+
+@pytest.mark.parametrize(
+    ("document", "fixed"),
+    [
+        (with_gap("pypi", SIX), []),
+        (with_gap("unknown", SIX), []),
+        (cyclonedx(SIX, named("pkg:oci/base@1")), []),
+        (cyclonedx(SIX, {"name": "URLlib3", "version": "0.9", "purl": ""}), []),
+        (with_gap("npm", SIX), ["OLD"]),
+        (with_gap("pypi", package("pypi", "urllib3", "1.0")), ["OLD"]),
+    ],
+)
+def test_diff_calls_nothing_fixed_that_may_only_be_unlisted(project, document, fixed):
+    old = save(project, "old.json", cyclonedx(package("pypi", "urllib3", "0.9")))
+    new = save(project, "new.json", document)
+    report = project.json("diff", old, new, "--db", "db", "--waive", "unknown")
+    assert ids(report["advisories"], "fixed") == fixed
+
+
+def test_each_stage_of_a_lock_is_matched_within_its_own_release(project):
+    releases = {"Debian:12": "debian-12", "Debian:13": "debian-13", "Ubuntu:24.04": "ubuntu-24.04"}
+    pins = [deb_pin("tool", "1.0", distribution=name, stage=name) for name in releases.values()]
+    database(project, *(advisory(name, release, "tool") for release, name in releases.items()))
+    report = project.json("scan", write_lock(project, *pins), "--db", "db")
+    assert ids(report) == list(releases.values())
+
+
+def test_a_deb_that_a_step_took_is_not_cleared_under_the_wrong_name(project):
+    """The lock does not know that libssl3 is built from openssl."""
+    database(project, advisory("X", "Debian:12", "openssl"))
+    taken = deb_pin("libssl3", "3.0.1-1", url="https://example.com/libssl3_3.0.1-1_amd64.deb")
+    lock = write_lock(project, deb_pin("tool", "1.0", distribution="debian-12"), taken)
+    error = project.json("scan", lock, "--db", "db", status=3)["error"]
+    assert "libssl3 cannot be matched" in error["message"]
+    report = project.json("scan", lock, "--db", "db", "--waive", "deb:libssl3")
+    assert gaps(report) == {"pkg:deb/debian/libssl3@3.0.1-1": "no-release"}
+
+
+@pytest.mark.parametrize(
+    "purl",
+    [
+        "pkg:pypi/urllib3@0.9?upstream=other",
+        "pkg:deb/debian/libssl3@1.5?distro=debian-12&upstream=openssl%40NOASSERTION",
+        "pkg:deb/debian/libssl3@1.5?distro=debian-12&upstream=openssl%40",
+        "pkg:deb/debian/openssl@1.5?distro=debian-12&upstream=%401.5",
+    ],
+)
+def test_a_meaningless_source_package_hides_no_finding(project, purl):
+    database(project, advisory("X", "Debian:12", "openssl", "introduced 1", "fixed 2"))
+    assert len(scan(project, [named(purl)])["findings"]) == 1
+
+
+def test_the_described_package_is_scanned_by_the_version_in_its_purl(project):
+    root = {"name": "urllib3", "purl": "pkg:pypi/urllib3@0.9"}
+    sbom = save(project, "s.json", cyclonedx(SIX) | {"metadata": {"component": root}})
+    assert ids(project.json("scan", sbom, "--db", "db")) == ["OLD"]
 
 
 def test_a_waiver_hides_no_finding(project):

@@ -76,6 +76,21 @@ def save(project, name, document):
     return name
 
 
+def deb_pin(name, version, **keys):
+    place = {} if "url" in keys else {"mirror": "debian", "path": f"pool/{name}.deb"}
+    return {"ecosystem": "deb", "name": name, "version": version, **place, **keys}
+
+
+def write_lock(project, *pins, platforms=("linux/amd64",)):
+    """A lock to read, not to build. Returns its name."""
+    common = {"platforms": platforms, "sha256": "1" * 64, "size": 1}
+    lines = ["format = 2", "epoch = 315619200", f"platforms = {json.dumps(platforms)}"]
+    for pin in pins:
+        lines += ["[[package]]", *(f"{k} = {json.dumps(v)}" for k, v in (pin | common).items())]
+    project.write("made.lock", "\n".join(lines))
+    return "made.lock"
+
+
 def database(project, *records, name="db"):
     for record in records:
         save(project, f"{name}/{record['id']}.json", record)
