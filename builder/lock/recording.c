@@ -109,15 +109,23 @@ static bool load_kept(const struct store *store, const struct lock *lock, const 
 {
 	AUTO(arena) scratch = { 0 };
 	struct str content;
+	uint64_t size;
 
-	return store_has(store, &blob->digest) ||
-	       (read_kept(&scratch, lock->folder, blob, &content, err) &&
-		store_put(store, content, &(struct blob){ 0 }, err));
+	if (!store_has(store, &blob->digest))
+		return read_kept(&scratch, lock->folder, blob, &content, err) &&
+		       store_put(store, content, &(struct blob){ 0 }, err);
+	if (!store_blob_size(store, &blob->digest, &size, err))
+		return false;
+	return size == blob->size ||
+	       fail(err, FAULT_REJECTED, "the lock gives %s another size than it has",
+		    kept_path(&scratch, lock->folder, blob));
 }
 
+/* With the size, since a step is given only as many bytes as its answer states. */
 static const char *pin_key(struct arena *arena, const struct pin *pin)
 {
-	return arena_printf(arena, "%s %s", pin->url, digest_hex(&pin->file.digest).text);
+	return arena_printf(arena, "%s %s %" PRIu64, pin->url, digest_hex(&pin->file.digest).text,
+			    pin->file.size);
 }
 
 /* What a reviewer reads in the lock must be what the step is given. */

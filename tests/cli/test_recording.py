@@ -225,3 +225,15 @@ def test_a_link_in_place_of_the_locks_folder_is_not_followed(project, site):
     (project.path / "recipe.lock.d").symlink_to("vendor")
     assert "is a link or a file" in project.refuse(fetching("tool.bin"), 3)
     assert list(other.parent.iterdir()) == [other]
+
+
+def test_an_edited_list_of_answers_cannot_cut_a_pinned_file_short(project, site):
+    project.build(fetching("tool.bin"))
+    lock = project.path / "recipe.lock"
+    (pin,) = [pin for pin in project.lock()["package"] if pin["ecosystem"] == "recording"]
+    answers = (project.path / "recipe.lock.d" / pin["sha256"]).read_text()
+    edited = answers.replace(f'"size":{len(LARGE)}', f'"size":{len(LARGE) - 1}')
+    sha256 = hashlib.sha256(edited.encode()).hexdigest()
+    project.write(f"recipe.lock.d/{sha256}", edited)
+    lock.write_text(lock.read_text().replace(pin["sha256"], sha256))
+    assert f"no pin for {SITE}/tool.bin" in project.refuse(None, 3, "--locked")
