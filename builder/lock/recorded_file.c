@@ -21,25 +21,36 @@ static bool fetch_pack(const struct fetcher *fetcher, const struct pin *pin, str
 	return true;
 }
 
+/* A vendor folder or repository has the pack itself. From a forge it is made again. */
+static bool fetch_pinned_pack(const struct fetcher *fetcher, const struct pin *pin,
+			      struct error *err)
+{
+	const struct fetch vendored = { .mirror = VENDOR_MIRROR, .expected = pin->file };
+	AUTO(arena) scratch = { 0 };
+	struct fetched got;
+
+	if (mirrors_have_vendor(fetcher->mirrors)) {
+		if (fetch(&scratch, fetcher, &vendored, &got, err))
+			return true;
+		if (err->fault == FAULT_SYSTEM || !mirrors_list(fetcher->mirrors).len)
+			return false;
+		error_release(err);
+	}
+	return fetch_pack(fetcher, pin, &got.blob, err) &&
+	       digest_expect(&pin->file.digest, &got.blob.digest, err);
+}
+
 bool recorded_file_fetch(const struct fetcher *fetcher, const struct pin *pin, struct error *err)
 {
 	const struct fetch file = { .url = pin->url,
 				    .accept = pin_get(pin, "accept"),
 				    .expected = pin->file };
-	const struct fetch vendored = { .mirror = VENDOR_MIRROR,
-					.expected = pin->file,
-					.optional = true };
-	struct fetched got = { 0 };
+	struct fetched got;
 	AUTO(arena) scratch = { 0 };
 
-	if (!pin_get(pin, "objects"))
-		return fetch(&scratch, fetcher, &file, &got, err);
-	if (mirrors_vendors(fetcher->mirrors)->len &&
-	    !fetch(&scratch, fetcher, &vendored, &got, err))
-		return false;
-	return digest_is_set(&got.blob.digest) ||
-	       (fetch_pack(fetcher, pin, &got.blob, err) &&
-		digest_expect(&pin->file.digest, &got.blob.digest, err));
+	if (pin_get(pin, "objects"))
+		return fetch_pinned_pack(fetcher, pin, err);
+	return fetch(&scratch, fetcher, &file, &got, err);
 }
 
 struct verifying {

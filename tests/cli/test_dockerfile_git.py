@@ -97,3 +97,15 @@ def test_what_cannot_be_added_names_its_line(docker, project, app, serve, source
     said = docker.refuse(f"FROM scratch\nADD {source} /\n", status)
     assert "Dockerfile:2: " in said and words in said
     assert not unapproved.requests and not (project.path / "Dockerfile.lock").exists()
+
+
+def test_a_pack_is_vendored_in_a_registry_or_else_made_again(docker, project, app, registry):
+    digest = docker.build(f"FROM scratch\nADD {URL}?submodules=false /\n").digest
+    place = f"docker://{registry.host}/inputs"
+    project.mirrors_file.write_text(f'vendor = ["{place}"]\n' + project.mirrors_file.read_text())
+    shutil.rmtree(project.cache)
+    assert docker.build(None, "--locked").digest == digest
+
+    project.run("vendor", "Dockerfile", "-o", place)
+    shutil.rmtree(project.cache)
+    assert docker.build(None, "--locked", "--mirrors", place).digest == digest
