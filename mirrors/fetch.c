@@ -52,24 +52,29 @@ static bool download_finish(void *context, struct error *err)
 	const char *sha512 = download->wanted->sha512;
 	AUTO(arena) scratch = { 0 };
 
+	if (!digest_is_set(expected))
+		expected = NULL;
 	if (!sha512)
-		return store_commit(&download->writer, digest_is_set(expected) ? expected : NULL,
-				    &download->blob, err);
+		return store_commit(&download->writer, expected, &download->blob, err);
 	const char *found = hex_encode(&scratch, hasher_finish_raw(&scratch, &download->sha512));
 	struct digest key = sha512_key(sha512);
 
 	if (!str_is_nocase(str_from(found), sha512))
 		return fail(err, FAULT_REJECTED, "expected sha512:%s, got sha512:%s", sha512,
 			    found);
-	return store_commit(&download->writer, NULL, &download->blob, err) &&
+	return store_commit(&download->writer, expected, &download->blob, err) &&
 	       store_save_result(download->writer.store, &key, &download->blob, err);
 }
 
 static bool is_in_store(const struct store *store, const struct fetch *wanted, struct blob *out)
 {
-	if (digest_is_set(&wanted->expected.digest)) {
-		*out = wanted->expected;
-		return store_has(store, &out->digest);
+	const struct digest *digest = &wanted->expected.digest;
+	AUTO(error) ignored = { 0 };
+
+	if (digest_is_set(digest)) {
+		out->digest = *digest;
+		return store_has(store, digest) &&
+		       store_blob_size(store, digest, &out->size, &ignored);
 	}
 	if (!wanted->sha512)
 		return false;
@@ -189,8 +194,10 @@ bool fetch(struct arena *arena, const struct fetcher *fetcher, const struct fetc
 	*out = (struct fetched){ 0 };
 	if (is_in_store(fetcher->store, wanted, &out->blob))
 		return true;
-	if (is_vendored && vendors->get(vendors, fetcher, &wanted->expected, &unvendored))
+	if (is_vendored && vendors->get(vendors, fetcher, &wanted->expected, &unvendored)) {
+		out->blob.digest = wanted->expected.digest;
 		return store_blob_size(fetcher->store, &out->blob.digest, &out->blob.size, err);
+	}
 	out->blob = (struct blob){ 0 };
 	if (!choose_mirror(arena, fetcher, wanted, &match, err))
 		return false;

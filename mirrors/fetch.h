@@ -49,8 +49,8 @@ struct fetch {
 };
 
 struct fetched {
-	struct blob blob;
-	const char *url; /* where it came from, after redirects; NULL from the store */
+	struct blob blob; /* with its true size, whatever was expected */
+	const char *url;  /* where it came from, after redirects; NULL from the store */
 };
 
 /*

@@ -119,6 +119,26 @@ static bool deliver(void *context, const void *bytes, size_t len, struct error *
 	return sink_write(request->sink, bytes, len, err);
 }
 
+static bool asks_for_range(const struct http_request *request)
+{
+	vec_each (header, &request->headers)
+		if (starts_with(*header, "Range:"))
+			return true;
+	return false;
+}
+
+/* A server may send less of a file than it was asked for, and says so only in Content-Range. */
+static bool is_incomplete(const struct run *run)
+{
+	struct str range = str_from(http_header(&run->response, "content-range")), part, total;
+	uint64_t size;
+
+	if (run->response.status != 206 || asks_for_range(&run->retrieval->request))
+		return false;
+	return str_cut(range, '/', &part, &total) && str_to_uint(total, 10, &size) &&
+	       size != run->delivered;
+}
+
 /* Turns @request into one for the rest of what @broken began, if that can be done safely. */
 static bool ask_for_rest(struct run *run, const struct http_response *broken,
 			 struct http_request *request)
@@ -128,12 +148,10 @@ static bool ask_for_rest(struct run *run, const struct http_response *broken,
 
 	if (version && starts_with(version, "W/"))
 		version = NULL;
-	if ((original->method && !streq(original->method, "GET")) ||
-	    http_header(broken, "content-encoding") || (!version && !run->retrieval->is_pinned))
+	if ((original->method && !streq(original->method, "GET")) || asks_for_range(original))
 		return false;
-	vec_each (header, &original->headers)
-		if (starts_with(*header, "Range:"))
-			return false;
+	if (http_header(broken, "content-encoding") || (!version && !run->retrieval->is_pinned))
+		return false;
 	request->allows_compression = false;
 	request->headers = (struct strings){ 0 };
 	strings_extend(run->arena, &request->headers, &original->headers);
@@ -158,8 +176,13 @@ static bool download(struct run *run, struct attempt *attempt)
 
 		run->expects_first_byte = true;
 		if (request_send(run->arena, retrieval->fetcher, retrieval->mirror, &request,
-				 response, &attempt->final_url, &attempt->error))
-			break;
+				 response, &attempt->final_url, &attempt->error)) {
+			if (!is_incomplete(run))
+				break;
+			fail(&attempt->error, FAULT_UNAVAILABLE, "the server sent only a part");
+			if (!resumes) /* nothing says that it is the first part */
+				return false;
+		}
 		if (attempt->error.fault != FAULT_UNAVAILABLE || run->delivered <= before ||
 		    resumes == MOST_RESUMES || !ask_for_rest(run, response, &request))
 			return false;

@@ -166,12 +166,9 @@ static bool resolve_download(struct resolution *resolution, const struct downloa
 				      .expected.digest = download->sha256 };
 	struct fetched fetched = { 0 };
 
-	/* Content that fetch() finds in the store by its digest comes without a size. */
 	if (known)
 		fetched.blob = known->file;
-	else if (!fetch(arena, resolution->fetcher, &wanted, &fetched, err) ||
-		 !store_blob_size(resolution->ctx->store, &fetched.blob.digest, &fetched.blob.size,
-				  err))
+	else if (!fetch(arena, resolution->fetcher, &wanted, &fetched, err))
 		return fail_to_pin(download, err);
 	vec_push(arena, &resolution->pins,
 		 { .name = source->name,

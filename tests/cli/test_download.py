@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 
+from support import faults
 from support.debian import File, Link, make_tar
 from support.image import Image
 
@@ -212,3 +213,26 @@ def test_each_platform_may_have_its_own_file(project, tools):
 def test_a_wrong_table_is_refused(project, tools, tables, status, words):
     tools("tool", make_tar({"a/b": "c"}))
     assert words in project.refuse(recipe(tables), status)
+
+
+@pytest.mark.parametrize("asked", [True, False], ids=["when resuming", "unasked"])
+def test_a_part_of_a_file_is_never_pinned_as_the_whole(project, serve, tmp_path, asked):
+    content, step = bytes(range(256)) * 40, 3000
+    server = serve(tmp_path)
+
+    def in_parts(handler):
+        start = int(handler.headers.get("Range", "bytes=0-")[6:-1])
+        part = content[start : start + step]
+        if asked and not start:
+            faults.begin(handler, 200, len(content), etag='"1"')
+            handler.wfile.write(part)
+            return faults.hang_up(handler)
+        extent = f"bytes {start}-{start + len(part) - 1}/{len(content)}"
+        return faults.answer(206, part, content_range=extent, etag='"1"')(handler)
+
+    server.intercept = in_parts
+    project.approve("tools", server.url, retries=0)
+    if asked:
+        assert project.build(recipe(table())).files["/opt/tool"].content == content
+    else:
+        assert "the server sent only a part" in project.refuse(recipe(table()), 4)
