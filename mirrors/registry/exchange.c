@@ -18,6 +18,8 @@ static bool send_to_mirror(struct arena *arena, const struct registry *registry,
 	rules.token_env = rules.password_env = NULL;
 	rules.urls = (struct urls){ 0 };
 	vec_push(arena, &rules.urls, registry->api);
+	vec_each (base, &registry->mirror->urls)
+		vec_push(arena, &rules.urls, *base);
 	/* A token service on the registry's own server needs no approval of its own. */
 	if (url_same_server(url, &registry->api))
 		vec_push(arena, &rules.urls, *url);

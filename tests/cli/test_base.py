@@ -277,6 +277,22 @@ def test_another_server_is_reached_only_once_approved(project, registry, start_f
     assert set(other.authorizations) == {None}
 
 
+def test_a_registry_may_redirect_to_storage_on_its_own_server(project, registry, start_front):
+    def through_storage(request):
+        if request.path.startswith("/storage/"):
+            request.path = request.path.removeprefix("/storage")
+            return request.forward()
+        return "/blobs/" in request.path and request.answer(
+            307, headers={"Location": f"/storage{request.path}"}
+        )
+
+    front = start_front()
+    front.intercept = through_storage
+    publish(registry, {"/a": "a"})
+    project.approve("images", front.url)
+    assert project.build(RECIPE).files["/a"].text == "a"
+
+
 def test_an_edited_lock_is_rejected(project, images):
     publish(images, {"/a": "a"}, {"/b": "b"})
     project.build(RECIPE)
