@@ -79,6 +79,12 @@ static void answers_release(struct addrinfo **answers)
 		freeaddrinfo(*answers);
 }
 
+static bool is_localhost(struct str host)
+{
+	str_eat_suffix(&host, ".");
+	return str_is(host, "localhost") || str_eat_suffix(&host, ".localhost");
+}
+
 bool address_resolve_public(struct arena *arena, const struct url *url, const char **addresses,
 			    struct error *err)
 {
@@ -87,10 +93,15 @@ bool address_resolve_public(struct arena *arena, const struct url *url, const ch
 	struct strings found = { 0 };
 
 	*addresses = NULL;
+	/* libcurl and proxies would convert it, and so reach another name than the one judged here.
+	 */
+	if (!consists_of(url->host, LETTERS DIGITS "-._[]:"))
+		return fail(err, FAULT_REJECTED,
+			    "%s is not approved: its host is not a plain ASCII name", url->shown);
 	if (str_eat_prefix(&host, "["))
 		str_eat_suffix(&host, "]");
 	/* RFC 6761: these are loopback whatever DNS says, and a proxy would take them so. */
-	if (str_is(host, "localhost") || ends_with(url->host, ".localhost"))
+	if (is_localhost(host))
 		host = str_from("127.0.0.1");
 	if (getaddrinfo(str_dup(arena, host), NULL,
 			&(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &answers) != 0)

@@ -186,6 +186,28 @@ TEST(addresses_are_classed_at_the_edges_of_each_range)
 	}
 }
 
+/* Each is judged by its spelling, so no name is looked up. */
+TEST(a_name_that_a_proxy_would_take_for_itself_is_refused)
+{
+	static const struct {
+		const char *host, *words;
+	} cases[] = {
+		{ "localhost.", "the loopback address" },
+		{ "a.localhost.", "the loopback address" },
+		{ "\uff4cocalhost", "not a plain ASCII name" }, /* with a full-width "l" */
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		const struct url url = { .host = cases[i].host, .shown = cases[i].host };
+		AUTO(arena) arena = { 0 };
+		AUTO(error) err = { 0 };
+		const char *addresses;
+
+		assert_false(address_resolve_public(&arena, &url, &addresses, &err));
+		assert_error(&err, FAULT_REJECTED, cases[i].words);
+	}
+}
+
 TEST(a_rewritten_url_comes_back_as_it_was)
 {
 	static const char *const urls[] = {
@@ -222,5 +244,6 @@ RUN_TESTS(cmocka_unit_test(approval_goes_by_scheme_host_port_and_path),
 	  cmocka_unit_test(an_adopted_mirrors_links_may_lead_only_to_public_https),
 	  cmocka_unit_test(mirrors_are_only_read_and_redirects_never_weaken),
 	  cmocka_unit_test(addresses_are_classed_at_the_edges_of_each_range),
+	  cmocka_unit_test(a_name_that_a_proxy_would_take_for_itself_is_refused),
 	  cmocka_unit_test(a_rewritten_url_comes_back_as_it_was),
 	  cmocka_unit_test(only_the_links_of_a_page_are_rewritten))
