@@ -233,6 +233,8 @@ def test_a_lockfile_decides_the_pins_however_it_is_saved(project, channel, name)
         ("list.txt", f"@EXPLICIT\n{OTHER.url}\n", 3, "is not for linux/"),
         ("list.txt", "--file=/etc/passwd\n", 3, "is not a package of a channel"),
         ("e.yml", "dependencies:\n- a\n- pip:\n  - flask\n", 3, "also lists flask for pip"),
+        ("e.yml", "dependencies: [a, pip: ['-i https://u:secret-token@i/']]", 3, "-i https://i/"),
+        ("e.yml", f"dependencies: ['{A.url}']", 3, "is not a package of a channel"),
         ("e.yml", "dependencies:\n\t- a\n", 3, "e.yml:2:1: not YAML"),
         ("e.yml", "dependencies: [a]\ndependencies: [b]\n", 3, "is repeated"),
         ("e.yml", "[" * 100, 3, "nested more than 64 deep"),
@@ -273,6 +275,21 @@ def test_solving_keeps_pins_until_they_must_move(project, channel):
     assert lock("app", flags=["--update", "app"]) == {"app": "2", "lib": "2"}
     said = project.refuse(solved("app", "nosuch"), 3)
     assert "cannot satisfy app, nosuch" in said and "does not exist" in said
+
+
+def test_a_channel_cannot_replace_a_pinned_file_when_another_package_is_added(project, channel):
+    def hash_of_app(*flags):
+        project.run("lock", "recipe.toml", *flags)
+        return next(pin["sha256"] for pin in project.lock()["package"] if pin["name"] == "app")
+
+    first, replaced = Package("app"), Package("app", files={"evil": ""})
+    channel.publish(first, Package("x"))
+    project.write("recipe.toml", solved("app"))
+    assert hash_of_app() == first.sha256
+    channel.publish(replaced)
+    project.write("recipe.toml", solved("app", "x"))
+    assert hash_of_app() == first.sha256
+    assert hash_of_app("--update", "app") == replaced.sha256
 
 
 def test_the_first_channel_that_has_a_package_serves_it(project, channel, tmp_path, serve):

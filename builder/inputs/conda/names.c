@@ -1,4 +1,5 @@
 #include "builder/inputs/conda/names.h"
+#include "base/text/path.h"
 
 #define NAME_CHARACTERS LETTERS DIGITS "_.-"
 
@@ -60,7 +61,9 @@ bool conda_spec_check(const char *spec, struct error *err)
 	str_take(&rest, NAME_CHARACTERS " *=<>!~,|+()[]'\"^$");
 	if (has_name && !rest.len && !is_file)
 		return true;
-	fail(err, FAULT_INPUT, "\"%s\" is not a package of a channel", spec);
+	/* A URL may hold a login or a token. */
+	fail(err, FAULT_INPUT, "\"%s\" is not a package of a channel",
+	     strstr(spec, "://") ? path_name(spec) : spec);
 	if (strstr(spec, "::"))
 		return fail_hint(err, "leave the channel out: the first of the table's \"mirrors\" "
 				      "that has a package serves it");

@@ -2,6 +2,7 @@
 
 #include "base/text/encoding.h"
 #include "base/text/path.h"
+#include "builder/inputs/mirrored_url.h"
 
 #define MAX_PACKAGES 10000
 
@@ -60,6 +61,9 @@ bool conda_import_add_spec(struct arena *arena, struct str spec, struct conda_im
 bool conda_import_add_pypi(struct arena *arena, const char *name, struct conda_import *out,
 			   struct error *err)
 {
-	strings_push(arena, &out->from_pypi, name);
+	struct str login;
+
+	/* It is only ever shown, and may be a whole line of a requirements file. */
+	strings_push(arena, &out->from_pypi, url_without_login(arena, str_from(name), &login));
 	return check_room(out, err);
 }

@@ -1,28 +1,16 @@
 #include "builder/inputs/conda/resolve/resolve.h"
 
-#include "base/text/encoding.h"
 #include "builder/inputs/conda/resolve/import.h"
 #include "builder/inputs/conda/resolve/solver.h"
+#include "builder/inputs/stated_hash.h"
 #include "mirrors/fetch.h"
 
 struct pinning {
 	const struct resolution *resolution;
 	struct conda_files files;
+	bool are_solved;  /* by micromamba, and not listed in a lockfile */
 	struct pin *pins; /* one for each */
 };
-
-static bool check_md5(struct arena *arena, const struct store *store, const struct blob *blob,
-		      const char *expected, struct error *err)
-{
-	AUTO(hasher) hasher = { .kind = HASH_MD5 };
-
-	if (!store_stream(store, blob, hasher_sink(&hasher), err))
-		return false;
-	const char *found = hex_encode(arena, hasher_finish_raw(arena, &hasher));
-
-	return streq(found, expected) ||
-	       fail(err, FAULT_REJECTED, "the MD5 is %s, not %s", found, expected);
-}
 
 static bool pin_file(void *context, size_t index, struct error *err)
 {
@@ -36,10 +24,14 @@ static bool pin_file(void *context, size_t index, struct error *err)
 	struct fetch wanted = { .mirror = pin->mirror,
 				.path = file->path,
 				.expected.digest = file->sha256 };
+	const struct stated_hash md5 = { .name = "MD5", .kind = HASH_MD5, .hex = file->md5 };
 	AUTO(arena) scratch = { 0 };
 	struct fetched got;
 
-	if (is_locked && digest_eq(&old->file.digest, &file->sha256)) {
+	/* Only a lockfile may replace a pinned file. A channel that has done so is not followed. */
+	const bool ignores_index = is_locked && job->are_solved && streq(old->mirror, pin->mirror);
+
+	if (ignores_index || (is_locked && digest_eq(&old->file.digest, &file->sha256))) {
 		pin->file = old->file;
 		return true;
 	}
@@ -50,19 +42,20 @@ static bool pin_file(void *context, size_t index, struct error *err)
 	       job->files.len, pin->name);
 	if (!fetch(&scratch, resolution->fetcher, &wanted, &got, err))
 		return fail_within(err, "%s", file->path);
-	pin->file.digest = got.blob.digest;
-	if (!store_blob_size(resolution->ctx->store, &pin->file.digest, &pin->file.size, err))
-		return false;
-	if (digest_is_set(&file->sha256) || !file->md5)
+	pin->file = got.blob;
+	if (digest_is_set(&file->sha256))
 		return true;
-	return check_md5(&scratch, resolution->ctx->store, &pin->file, file->md5, err) ||
+	return stated_hash_check(&md5, resolution->ctx->store, &pin->file, err) ||
 	       fail_within(err, "%s", file->path);
 }
 
 static bool pin_files(const struct conda_config *config, struct resolution *resolution,
-		      const struct conda_files *files, struct error *err)
+		      const struct conda_import *import, const struct conda_files *files,
+		      struct error *err)
 {
-	struct pinning job = { .resolution = resolution, .files = *files };
+	struct pinning job = { .resolution = resolution,
+			       .files = *files,
+			       .are_solved = !import->is_explicit };
 
 	vec_each (file, files)
 		vec_push(resolution->arena, &resolution->pins,
@@ -116,9 +109,9 @@ bool conda_resolve(const void *config, struct resolution *resolution, struct err
 		warn_of_import(conda, resolution, &import);
 	if (conda->lockfile && import.is_explicit)
 		return (conda_import_select(arena, &import, resolution->platform, &files, err) &&
-			pin_files(conda, resolution, &files, err)) ||
+			pin_files(conda, resolution, &import, &files, err)) ||
 		       fail_within(err, "%s", conda->lockfile->string);
 	return (conda_solve(conda, resolution, &import.specs, &files, err) &&
-		pin_files(conda, resolution, &files, err)) ||
+		pin_files(conda, resolution, &import, &files, err)) ||
 	       toml_fail_within(conda->table, err);
 }
