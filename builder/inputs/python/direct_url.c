@@ -5,10 +5,39 @@
 #include "base/text/path.h"
 #include "mirrors/http/url.h"
 
+static bool read_other_hash(struct arena *arena, struct str part, struct stated_hash *out,
+			    struct error *err)
+{
+	static const struct {
+		const char *prefix;
+		struct stated_hash hash;
+	} kinds[] = {
+		{ "md5=", { .name = "MD5", .kind = HASH_MD5 } },
+		{ "sha1=", { .name = "SHA-1", .kind = HASH_SHA1 } },
+		{ "sha384=", { .name = "SHA-384", .kind = HASH_SHA384 } },
+		{ "sha512=", { .name = "SHA-512", .kind = HASH_SHA512 } },
+	};
+
+	if (str_eat_prefix(&part, "sha224=")) {
+		fail(err, FAULT_INPUT, "\"#sha224=\" cannot be checked");
+		return fail_hint(err, "write \"#sha256=\"");
+	}
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+		if (str_eat_prefix(&part, kinds[i].prefix)) {
+			*out = kinds[i].hash;
+			out->hex = str_dup(arena, part);
+			break;
+		}
+	}
+	return true;
+}
+
 static bool read_fragment(struct arena *arena, struct str fragment, struct direct_url *out,
 			  struct error *err)
 {
 	for (struct str part; fragment.len && str_next(&fragment, '&', &part);) {
+		if (!read_other_hash(arena, part, &out->other_hash, err))
+			return false;
 		if (str_eat_prefix(&part, "sha256=") && !digest_parse_hex(part, &out->digest))
 			return fail(err, FAULT_INPUT, "\"#sha256=\" takes 64 hex digits");
 		if (str_eat_prefix(&part, "subdirectory=") &&

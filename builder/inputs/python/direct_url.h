@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/digest.h"
+#include "builder/inputs/stated_hash.h"
 #include "builder/lock/lock.h"
 
 /* The attributes of such a pin, which has a "commit" too if it is from git. */
@@ -9,10 +10,11 @@
 #define PIN_SCM_VERSION "scm_version" /* told to a backend that would ask git for it */
 
 struct direct_url {
-	const char *location;	  /* without "git+", the ref and the fragment */
-	const char *ref;	  /* NULL unless it is a repository */
-	const char *subdirectory; /* "" or "/a/b" */
-	struct digest digest;	  /* if the fragment gives one */
+	const char *location;	       /* without "git+", the ref and the fragment */
+	const char *ref;	       /* NULL unless it is a repository */
+	const char *subdirectory;      /* "" or "/a/b" */
+	struct digest digest;	       /* if the fragment gives one */
+	struct stated_hash other_hash; /* likewise */
 };
 
 /* Fails with FAULT_INPUT. */

@@ -105,6 +105,8 @@ def test_the_first_index_that_has_a_project_serves_it(project, index, cpu):
     project.approve("cpu", cpu.url, token_env="TOKEN")
     project.env["TOKEN"] = "expired"
     assert "403" in lock(project, recipe("other", python=BOTH), status=4)
+    project.approve("cpu", cpu.url, client_cert="expired.pem")
+    assert "403" in lock(project, recipe("other", python=BOTH), status=4)
 
 
 def test_each_file_of_an_imported_lock_comes_from_its_own_index(project, index, cpu):

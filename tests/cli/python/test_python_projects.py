@@ -1,5 +1,6 @@
 """What comes from no index: local projects, and requirements from git or a URL."""
 
+import hashlib
 import json
 import shutil
 
@@ -143,11 +144,20 @@ def test_build_tools_may_stay_in_another_stage(project):
     assert image.files["/app/generated.py"].text == "TOOL = True"
     assert "/compiler" not in image.files
 
+    # The stage's own copy gives the same cache key, and is still no project of the image.
+    moved = recipe(
+        python='editable = ["/app"]\nbuild_stage = "tools"',
+        rest=stage + COPY.replace("[[file]]", "[[stage.tools.file]]"),
+    )
+    project.build(moved + '[[file]]\npath = "/app"\nsource = "/app"\nstage = "tools"\n')
+    assert "the image has no such folder" in project.refuse(moved, 3)
+
 
 def test_requirements_come_from_git_and_urls_on_approved_mirrors(project, forge):
     wheel = Wheel("w", requires=["a"])
     (forge / wheel.filename).write_bytes(wheel.content)
-    files = sources("tool", "SCM", [f"w @ https://files.example.com/{wheel.filename}"])
+    place = f"https://files.example.com/{wheel.filename}"
+    files = sources("tool", "SCM", [f"w @ {place}#md5={hashlib.md5(wheel.content).hexdigest()}"])
     repository = Repository(forge / "tool.git")
     commit = repository.commit({f"lib/{name}": text for name, text in files.items()})
     repository.git("tag", "v2.5", commit)
@@ -230,8 +240,12 @@ def test_an_sdist_needs_no_top_folder(project, index):
         (["a @ https://files.example.com/w.whl?key=secret"], "", 3, "has a query"),
         (["a @ https://files.example.com/w.whl"], "", 3, 'calls itself "w"'),
         ([f"w @ https://files.example.com/w.whl#sha256={'1' * 64}"], "", 1, "1111"),
+        ([f"w @ https://files.example.com/w.whl#sha512={'1' * 128}"], "", 1, "the SHA-512 is"),
+        ([f"w @ https://files.example.com/w.whl#md5={'1' * 32}"], "", 1, "the MD5 is"),
+        (["w @ https://files.example.com/w.whl#sha224=1"], "", 3, "cannot be checked"),
+        ([f"w @ git+https://forge.example.com/w#sha256={'1' * 64}"], "", 3, "has no file whose"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_mistake_is_explained(project, forge, packages, python, status, words):
     (forge / "w.whl").write_bytes(Wheel("w").content)

@@ -46,6 +46,20 @@ static bool is_editable(const struct wheel_source *source)
 	return source->project && source->project->is_editable;
 }
 
+static bool find_project(const struct wheel_builder *builder, const struct python_project *project,
+			 const char **real_path, struct error *err)
+{
+	const struct tree_entry *folder = tree_follow(builder->tree, project->folder);
+
+	if (!folder) {
+		fail(err, FAULT_INPUT, "the image has no such folder");
+		return fail_hint(err,
+				 "put the project there with [[git]], [[file]] or [[download]]");
+	}
+	*real_path = folder->path;
+	return true;
+}
+
 bool wheel_source_read(struct arena *arena, const struct wheel_builder *builder,
 		       const struct wheel_source *source, struct sdist *out, struct error *err)
 {
@@ -54,12 +68,10 @@ bool wheel_source_read(struct arena *arena, const struct wheel_builder *builder,
 	if (source->pin)
 		return artifact_get(ctx, source->pin, err) &&
 		       sdist_read(arena, ctx->store, source->pin, out, err);
-	const struct tree_entry *folder = tree_follow(builder->tree, source->project->folder);
+	const char *folder;
 
-	if (folder)
-		return sdist_read_folder(arena, ctx->store, builder->tree, folder->path, out, err);
-	fail(err, FAULT_INPUT, "the image has no such folder");
-	return fail_hint(err, "put the project there with [[git]], [[file]] or [[download]]");
+	return find_project(builder, source->project, &folder, err) &&
+	       sdist_read_folder(arena, ctx->store, builder->tree, folder, out, err);
 }
 
 /* Copies what lies within @folder of @from to the same paths beneath @place. */
@@ -97,11 +109,14 @@ static bool start_from_stage(struct building *job, struct error *err)
 			    stage->name, job->target.series, builder->target->series);
 	if (!job->source->project)
 		return true;
-	const struct tree_entry *folder = tree_follow(builder->tree, job->source->project->folder);
+	const char *folder;
 
-	if (folder)
-		tree_remove(job->tree, folder->path);
-	return !folder || copy_files(job, builder->tree, folder->path, "", err);
+	/* Not left to a cache miss: the stage may have that folder too, and so give the same key.
+	 */
+	if (!find_project(builder, job->source->project, &folder, err))
+		return false;
+	tree_remove(job->tree, folder);
+	return copy_files(job, builder->tree, folder, "", err);
 }
 
 static bool choose_tree(struct building *job, struct error *err)

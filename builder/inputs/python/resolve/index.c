@@ -261,7 +261,8 @@ bool python_index_fetch(const struct fetcher *fetcher, const struct pin *pin, st
 	if (!mirror->urls.len)
 		return fetch_by_hash(fetcher, pin, err);
 	/* A vendor folder has no pages. Ask a server for a hash only once its page has failed. */
-	bool starts_local = mirror->vendors.len || url_is_file(&mirror->urls.items[0]);
+	bool starts_local =
+		mirrors_have_vendor(fetcher->mirrors) || url_is_file(&mirror->urls.items[0]);
 
 	if ((starts_local && fetch_by_hash(fetcher, pin, &ignored)) ||
 	    fetch_listed(fetcher, pin, &blob, &unlisted) ||

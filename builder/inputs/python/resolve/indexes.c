@@ -14,7 +14,7 @@ static bool read_page(struct arena *arena, struct python_indexes *indexes, size_
 	 * An index in a public bucket, such as PyTorch's, answers 403 for what it lacks. From one
 	 * with a login it may mean an expired token, and the next index must not take over.
 	 */
-	bool has_login = mirror->token_env || mirror->password_env || mirror->urls.items[0].user;
+	bool has_login = mirror->token_env || mirror->password_env || mirror->route.client_cert;
 	bool may_pass = number + 1 < indexes->mirrors.len && !has_login;
 
 	if (!python_index_read(arena, fetcher, out->mirror, project,

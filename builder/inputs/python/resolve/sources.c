@@ -80,6 +80,10 @@ static bool pin_commit(const struct python_locker *locker, const struct python_r
 	const char *stated = python_requirement_exact(wanted);
 	bool is_tag;
 
+	if (wanted->hashes.len || digest_is_set(&url->digest) || url->other_hash.hex) {
+		fail(err, FAULT_INPUT, "a git repository has no file whose hash could be checked");
+		return fail_hint(err, "drop the hash, and name a commit after the \"@\"");
+	}
 	if (!mirrored_url_pin_commit(locker->arena, locker->resolution->fetcher, url->location,
 				     url->ref, pin, &is_tag, err))
 		return false;
@@ -104,10 +108,10 @@ static bool pin_file(const struct python_locker *locker, const struct python_req
 
 	if (!fetch(locker->arena, fetcher, &file, &fetched, err))
 		return false;
-	pin->file.digest = fetched.blob.digest;
+	pin->file = fetched.blob;
 	if (!python_release_allows_hash(&allowed, &pin->file.digest))
 		return fail(err, FAULT_REJECTED, "%s has no hash that --hash allows", pin->path);
-	return store_blob_size(fetcher->store, &pin->file.digest, &pin->file.size, err);
+	return stated_hash_check(&url->other_hash, fetcher->store, &pin->file, err);
 }
 
 static bool pin_url(const struct python_locker *locker, const struct python_requirement *wanted,
