@@ -209,7 +209,8 @@ static bool list_objects(struct packing *job, struct error *err)
 	vec_each (object, &job->all) {
 		AUTO_GIT(commit) commit = NULL;
 
-		if (!found(git_commit_lookup(&commit, job->repository, &(*object)->id), &id, err))
+		if (!found(git_commit_lookup(&commit, job->repository, &(*object)->id),
+			   &(*object)->id, err))
 			return false;
 		vec_push(job->arena, &trees, *git_commit_tree_id(commit));
 	}

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <git2/sys/transport.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct subtransport {
@@ -58,7 +59,8 @@ static bool send_request(struct stream *stream, struct error *err)
 		.url = arena_printf(route->arena, "%s%s", route->url,
 				    stream->lists_refs ? GIT_REFS_PATH : GIT_FETCH_PATH),
 		.sink = fd_sink(&stream->answer),
-		.max_size = route->mirror->max_size,
+		.max_size = stream->lists_refs ? MIN(GIT_MAX_REFS_SIZE, route->mirror->max_size)
+					       : route->mirror->max_size,
 	};
 	struct http_response response;
 	const char *final_url;

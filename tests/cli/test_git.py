@@ -194,6 +194,14 @@ def test_another_submodule_is_supplied_excluded_or_refused(project, app, tmp_pat
     assert "/opt/app/third" not in project.build(recipe(table(more='exclude = ["third/"]'))).files
 
 
+def test_shared_submodules_cannot_multiply_without_end(project, app):
+    modules = "".join(f'[submodule "{n}"]\npath = {n}\nurl = ../app.git\n' for n in range(15))
+    commit = app.commit({"file": ""})
+    for _ in range(7):
+        commit = app.commit({".gitmodules": modules} | {n: ("160000", commit) for n in range(15)})
+    assert "more than 2000 checkouts" in project.refuse(recipe(), 3)
+
+
 def test_an_lfs_pointer_is_supplied_excluded_or_refused(project, app, tmp_path):
     (tmp_path / "model.bin").write_text("weights")
     sha256 = hashlib.sha256(b"weights").hexdigest()

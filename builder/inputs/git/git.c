@@ -7,6 +7,8 @@
 #include "builder/inputs/git/git.h"
 #include "builder/prefetch.h"
 
+#define MAX_CHECKOUTS 2000
+
 static void add_exclusion(struct arena *arena, struct checkout *checkout, const char *line)
 {
 	AUTO(buf) whole = { 0 };
@@ -150,6 +152,11 @@ static bool resolve_checkout(struct resolution *resolution, const struct checkou
 	struct arena *arena = resolution->arena;
 	struct checkout_contents contents;
 
+	/* Submodules may share submodules, so a few repositories can ask for countless checkouts.
+	 */
+	if (checkout->depth && resolution->pins.len >= MAX_CHECKOUTS)
+		return fail(err, FAULT_INPUT, "there are more than %d checkouts, with submodules",
+			    MAX_CHECKOUTS);
 	if (!known &&
 	    !snapshot_pin(arena, fetcher, checkout, held_pin(resolution, checkout), &pin, err))
 		return false;
