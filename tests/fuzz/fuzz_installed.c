@@ -8,8 +8,6 @@
 #include "sbom/packages/search/find.h"
 #include "tests/fuzz/harness.h"
 
-#include <sys/stat.h>
-
 static void read_rpm_header(struct arena *arena, struct str blob)
 {
 	struct rpm_header header;
@@ -19,16 +17,6 @@ static void read_rpm_header(struct arena *arena, struct str blob)
 	rpm_header_text(arena, &header, RPM_NAME);
 	rpm_header_number(&header, RPM_EPOCH);
 	rpm_header_paths(arena, &header);
-}
-
-static void add_file(struct tree *tree, const struct part *part, struct error *err)
-{
-	struct tree_entry file = { .path = part->name,
-				   .origin = origin_of(ORIGIN_BASE, "input"),
-				   .mode = S_IFREG | 0755 };
-
-	require(content_set(scratch_store(), &file, part->content, err), err);
-	accepted(tree_add(tree, &file, err), err);
 }
 
 void fuzz(struct arena *arena, struct str input, struct error *err)
@@ -44,7 +32,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 			pom_property(arena, part->content, "version");
 			pom_license(arena, part->content);
 		} else {
-			add_file(tree, part, err);
+			add_file(tree, part->name, part);
 		}
 	}
 	/* No file can fail the search: what cannot be read is a gap. */

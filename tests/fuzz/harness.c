@@ -4,6 +4,7 @@
 #include "base/text/path.h"
 #include "oci/layers/tar.h"
 
+#include "oci/tree/content.h"
 #include <fcntl.h>
 #include <limits.h>
 
@@ -112,6 +113,17 @@ struct blob stored(struct str bytes)
 
 	require(store_put(scratch_store(), bytes, &blob, &err), &err);
 	return blob;
+}
+
+void add_file(struct tree *tree, const char *path, const struct part *part)
+{
+	struct tree_entry file = { .path = path,
+				   .origin = origin_of(ORIGIN_BASE, "input"),
+				   .mode = S_IFREG | 0755 };
+	AUTO(error) err = { 0 };
+
+	require(content_set(scratch_store(), &file, part->content, &err), &err);
+	accepted(tree_add(tree, &file, &err), &err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t len)

@@ -9,6 +9,7 @@
 #include "base/memory/vec.h"
 #include "base/store/store.h"
 
+#include "oci/tree/tree.h"
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,3 +59,6 @@ const char *scratch_file(struct arena *arena, const char *name, struct str conte
  */
 struct str tar_of(struct arena *arena, struct parts parts);
 struct blob stored(struct str bytes);
+
+/* Puts @part at @path, unless no tree could hold that. */
+void add_file(struct tree *tree, const char *path, const struct part *part);
