@@ -10,6 +10,7 @@ import pytest
 from support.debian import Deb, recipe
 from support.gate import FAILING, KEYS, POLICY, TWO_PLATFORMS, files_recipe, pod, pods
 from support.machine import needs_root, sh
+from support.podman import LOW_LIMITS
 
 OTHER = "sha256:" + "1" * 64
 WITH_CONTRACT = files_recipe(
@@ -300,8 +301,7 @@ def test_a_real_container_from_evaluation_to_drift(gate, archive, registry, podm
 
     def deploy(name):
         podman("pull", "--tls-verify=false", tag)
-        limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
-        podman("run", "-d", "--network=none", *limits, f"--name={name}", tag, "sleep", "3600")
+        podman("run", "-d", "--network=none", *LOW_LIMITS, f"--name={name}", tag, "sleep", "3600")
         return {"input": podman("inspect", name)}
 
     def exported(name):

@@ -14,6 +14,7 @@ from support.image import Image
 from support.installed import purls
 from support.layouts import write_layout
 from support.machine import needs_root, sh, tool, wait_until
+from support.podman import LOW_LIMITS
 from support.recording import LARGE
 from support.release import make_release
 from support.tls import make_certificate, use_tls
@@ -62,7 +63,7 @@ def test_the_evidence_is_about_the_files(own_release, project):
     assert names > {"libc6", "libcurl4", "libssl3", "libzstd-dev"} and "gcc-12" not in names
 
     image = Image(own_release.evidence / "imgbuild")
-    assert image.digest in project.run("inspect", own_release.file("*.oci.tar")).stdout
+    assert image.digest in sh("tar", "-xOf", own_release.file("*.oci.tar"), "index.json").stdout
     program = packages.files["/usr/bin/imgbuild"].sha256
     assert image.files["/usr/local/bin/imgbuild"].sha256 == program
     sh("dpkg-deb", "--extract", own_release.file("*.deb"), project.path)
@@ -144,7 +145,7 @@ def test_the_tarball_cleans_up_after_a_signal(bare_host, work):
 
 def test_the_image(own_release, work, podman):
     name = podman("load", "--quiet", "--input", own_release.file("*.oci.tar")).split()[-1]
-    flags = ["--privileged", "--network=host", "--ulimit=host", "--entrypoint=sh"]
-    flags += [f"--volume={work.path}:/work"]
+    assert name.startswith("localhost/imgbuild:")
+    flags = ["--privileged", "--network=host", "--entrypoint=sh", f"--volume={work.path}:/work"]
     flags += [f"--volume={work.certificate}:/etc/ssl/certs/ca-certificates.crt:ro"]
-    work.assert_verified(podman("run", "--rm", *flags, name, "-ec", STEPS))
+    work.assert_verified(podman("run", "--rm", *LOW_LIMITS, *flags, name, "-ec", STEPS))

@@ -7,6 +7,9 @@ import pytest
 
 from support.machine import sh, tool
 
+# podman's defaults may be above the machine's own hard limits.
+LOW_LIMITS = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
+
 
 @pytest.fixture
 def podman():
