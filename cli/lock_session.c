@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/store/claim.h"
+#include "builder/lock/kept.h"
 #include "builder/lock/recording.h"
 #include "cli/source_flags.h"
 

@@ -8,6 +8,7 @@
 #include "sbom/files.h"
 #include "sbom/packages/table.h"
 
+#include "builder/lock/kept.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <time.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "builder/build/family.h"
+#include "builder/lock/kept.h"
 #include "builder/lock/recording.h"
 #include "provenance/slsa.h"
 

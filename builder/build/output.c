@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/io/staging.h"
 #include "base/text/path.h"
+#include "builder/lock/kept.h"
 #include "oci/image/layout.h"
 #include "provenance/evidence.h"
 #include "provenance/keep.h"

@@ -3,6 +3,7 @@
 #include "base/text/path.h"
 #include "builder/build/reproduce.h"
 #include "builder/dockerfile/dockerfile.h"
+#include "builder/lock/kept.h"
 #include "builder/recipe/recipe.h"
 #include "gate/deployment/drift.h"
 

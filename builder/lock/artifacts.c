@@ -1,7 +1,7 @@
 #include "builder/lock/artifacts.h"
 
 #include "builder/inputs/base/base.h"
-#include "builder/inputs/git/git.h"
+#include "builder/inputs/git/pinning.h"
 #include "builder/inputs/npm/resolve/registry.h"
 #include "builder/inputs/python/resolve/index.h"
 #include "builder/lock/recorded_file.h"

@@ -4,7 +4,7 @@
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "builder/execute.h"
-#include "builder/lock/record.h"
+#include "builder/lock/record_steps.h"
 #include "builder/lock/recorded_file.h"
 #include "builder/lock/recording.h"
 

@@ -1,7 +1,7 @@
 #include "builder/lock/recorded_file.h"
 
 #include "base/pool.h"
-#include "mirrors/git/pack.h"
+#include "mirrors/git/pack/pack.h"
 #include "mirrors/recorder/upstream.h"
 
 static bool fetch_pack(const struct fetcher *fetcher, const struct pin *pin, struct blob *out,

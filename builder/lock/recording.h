@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "base/json/json.h"
 #include "builder/state.h"
 #include "mirrors/recorder/answer.h"
 
@@ -36,37 +35,13 @@ MUST_CHECK bool recording_load(struct arena *arena, const struct store *store,
 MUST_CHECK bool recording_fetch(const struct build_context *ctx, const struct recording *recording,
 				struct error *err);
 
-/* A file of the lock's folder. */
-struct kept_file {
-	struct blob blob;
-	const char *url;	     /* NULL for a list of answers */
-	const struct pin *recording; /* that needs it */
-	bool is_pinned;
-};
-
-struct kept_files {
-	VEC_OF(struct kept_file);
-};
-
-/* All that @lock needs, which are then in the store. One that two steps need is listed twice. */
-MUST_CHECK bool recordings_list_kept(struct arena *arena, const struct store *store,
-				     const struct lock *lock, struct kept_files *out,
-				     struct error *err);
-/* To and from the predicate that holds an image's recipe and lock. The second fills the store. */
-MUST_CHECK bool kept_files_to_evidence(const struct store *store, const struct kept_files *files,
-				       cJSON *sources, struct error *err);
-MUST_CHECK bool kept_files_from_evidence(const struct store *store, const cJSON *sources,
-					 struct error *err);
+/* Where a lock's @folder has @blob. Reading fails with FAULT_REJECTED if that is another file. */
+const char *kept_path(struct arena *arena, const char *folder, const struct blob *blob);
+MUST_CHECK bool kept_read(struct arena *arena, const char *folder, const struct blob *blob,
+			  struct str *out, struct error *err);
 
 /* Those of all the steps, from the folder. */
 MUST_CHECK bool recordings_read_answers(struct arena *arena, const struct lock *lock,
 					struct answers *out, struct error *err);
 /* Adds a sentence if the folder lacks one of them. */
 void recordings_check_folder(struct arena *arena, const struct lock *lock, struct strings *reasons);
-
-/*
- * Writes the folder of @lock, and @text to @path unless it is empty, in such an order that the lock
- * on disk never lacks a file.
- */
-MUST_CHECK bool lock_save(const struct store *store, const struct lock *lock, const char *path,
-			  struct str text, struct error *err);

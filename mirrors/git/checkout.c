@@ -1,7 +1,7 @@
 #include "mirrors/git/checkout.h"
 
 #include "mirrors/git/archive.h"
-#include "mirrors/git/intake.h"
+#include "mirrors/git/pack/intake.h"
 
 bool git_checkout_pack(const struct store *store, const struct blob *pack, const char *commit,
 		       bool keeps_repository, uint64_t max_size, struct blob *out,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mirrors/git/git.h"
-#include "mirrors/git/pack.h"
+#include "mirrors/git/pack/pack.h"
 
 #include <git2.h>
 #include <pthread.h>

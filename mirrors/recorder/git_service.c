@@ -4,7 +4,7 @@
 #include "base/text/pairs.h"
 #include "base/text/suggest.h"
 #include "mirrors/git/git.h"
-#include "mirrors/git/pack.h"
+#include "mirrors/git/pack/pack.h"
 #include "mirrors/recorder/upstream.h"
 
 #include <fcntl.h>

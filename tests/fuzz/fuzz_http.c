@@ -1,9 +1,9 @@
 /* The proxy's request line and pages, and a registry's challenges and Link headers. */
-#include "mirrors/http/loopback.h"
+#include "mirrors/proxy/loopback.h"
+#include "mirrors/proxy/url_rewrite.h"
 #include "mirrors/registry/client.h"
 #include "mirrors/registry/login.h"
 #include "mirrors/registry/pages.h"
-#include "mirrors/url_rewrite.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(struct arena *arena, struct str input, struct error *err UNUSED)

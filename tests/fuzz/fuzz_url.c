@@ -1,7 +1,7 @@
 /* URLs, image references and .gitmodules. Nothing is resolved or fetched. */
 #include "builder/inputs/git/modules.h"
 #include "mirrors/approval.h"
-#include "mirrors/url_rewrite.h"
+#include "mirrors/proxy/url_rewrite.h"
 #include "oci/image/reference.h"
 #include "tests/fuzz/harness.h"
 

@@ -1,7 +1,7 @@
 /* The policy as pure functions. Nothing here opens a connection. */
 #include "mirrors/address.h"
 #include "mirrors/approval.h"
-#include "mirrors/url_rewrite.h"
+#include "mirrors/proxy/url_rewrite.h"
 #include "tests/unit/unit.h"
 
 #include <netdb.h>

@@ -2,8 +2,8 @@
 #include "base/io/file.h"
 #include "base/text/pairs.h"
 #include "base/text/path.h"
-#include "mirrors/http/loopback.h"
-#include "mirrors/proxy.h"
+#include "mirrors/proxy/loopback.h"
+#include "mirrors/proxy/proxy.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

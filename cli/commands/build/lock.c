@@ -3,7 +3,7 @@
 #include "base/io/file.h"
 #include "base/text/suggest.h"
 #include "builder/dockerfile/dockerfile.h"
-#include "builder/lock/record.h"
+#include "builder/lock/record_steps.h"
 #include "cli/audit_operand.h"
 #include "cli/command.h"
 #include "cli/lock_session.h"

@@ -1,4 +1,5 @@
 #include "base/text/units.h"
+#include "builder/lock/kept.h"
 #include "builder/lock/recording.h"
 #include "builder/lock/vendor_registry.h"
 #include "cli/command.h"

@@ -3,7 +3,7 @@
 #include "base/io/file.h"
 #include "base/io/process.h"
 #include "base/text/path.h"
-#include "mirrors/proxy.h"
+#include "mirrors/proxy/proxy.h"
 
 #define INSTALL_HINT                                                                        \
 	"install micromamba, or name a pixi.lock, a conda-lock.yml or an explicit list as " \

@@ -3,7 +3,7 @@
 #include "base/json/json.h"
 #include "base/text/encoding.h"
 #include "base/text/path.h"
-#include "builder/inputs/git/git.h"
+#include "builder/inputs/git/pinning.h"
 #include "sbom/metadata/npm.h"
 
 #define MAX_INDEX_SIZE (256 * MIB)

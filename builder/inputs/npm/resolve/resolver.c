@@ -8,7 +8,7 @@
 #include "builder/inputs/npm/resolve/stand_in.h"
 #include "builder/inputs/npm/tarball.h"
 #include "builder/prefetch.h"
-#include "mirrors/proxy.h"
+#include "mirrors/proxy/proxy.h"
 
 #define INSTALL_HINT                                                                         \
 	"install npm (`make setup`, or `apt-get install npm`), or name a package-lock.json " \

@@ -4,7 +4,7 @@
 #include "base/json/json.h"
 #include "base/text/encoding.h"
 #include "base/text/path.h"
-#include "builder/inputs/git/git.h"
+#include "builder/inputs/git/pinning.h"
 #include "builder/inputs/mirrored_url.h"
 #include "builder/inputs/python/direct_url.h"
 #include "sbom/versions/pep440.h"

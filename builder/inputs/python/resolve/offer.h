@@ -8,7 +8,7 @@
 
 #include "builder/inputs/python/metadata.h"
 #include "builder/inputs/python/resolve/indexes.h"
-#include "mirrors/proxy.h"
+#include "mirrors/proxy/proxy.h"
 
 struct python_givens {
 	VEC_OF(struct python_metadata);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "builder/inputs/python/import/import.h"
-#include "mirrors/proxy.h"
+#include "mirrors/proxy/proxy.h"
 
 struct uv_question {
 	const struct python_target *target;

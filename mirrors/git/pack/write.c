@@ -4,8 +4,8 @@
  */
 #include "base/text/path.h"
 #include "base/text/units.h"
-#include "mirrors/git/delta.h"
 #include "mirrors/git/library.h"
+#include "mirrors/git/pack/delta.h"
 
 #include <zlib.h>
 

@@ -1,4 +1,4 @@
-#include "mirrors/url_rewrite.h"
+#include "mirrors/proxy/url_rewrite.h"
 
 #include "mirrors/approval.h"
 

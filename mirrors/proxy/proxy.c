@@ -1,12 +1,12 @@
-#include "mirrors/proxy.h"
+#include "mirrors/proxy/proxy.h"
 
 #include "base/io/file.h"
 #include "base/text/encoding.h"
 #include "base/text/pairs.h"
-#include "mirrors/http/loopback.h"
+#include "mirrors/proxy/loopback.h"
+#include "mirrors/proxy/url_rewrite.h"
 #include "mirrors/request.h"
 #include "mirrors/retrieval.h"
-#include "mirrors/url_rewrite.h"
 
 #include <fcntl.h>
 #include <openssl/crypto.h>

@@ -1,4 +1,4 @@
-#include "mirrors/http/loopback.h"
+#include "mirrors/proxy/loopback.h"
 
 #include "base/io/file.h"
 

@@ -1,4 +1,4 @@
-#include "mirrors/git/intake.h"
+#include "mirrors/git/pack/intake.h"
 
 #include "base/io/file.h"
 

@@ -1,4 +1,4 @@
-#include "builder/lock/record.h"
+#include "builder/lock/record_steps.h"
 
 #include "base/text/units.h"
 #include "builder/execute.h"

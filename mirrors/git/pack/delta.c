@@ -1,4 +1,4 @@
-#include "mirrors/git/delta.h"
+#include "mirrors/git/pack/delta.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Getting the objects from the forge. libgit2 1.5 has no shallow fetch, so it only indexes them. */
-#include "mirrors/git/intake.h"
+#include "mirrors/git/pack/intake.h"
 #include "mirrors/lookup.h"
 #include "mirrors/request.h"
 #include "mirrors/retrieval.h"
