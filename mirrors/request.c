@@ -70,7 +70,7 @@ static bool read_local(const struct hop *hop, struct http_response *out, struct 
 }
 
 /* The connection is held to the addresses that were judged, lest DNS answer otherwise later. */
-static bool hold_to_public_addresses(struct hop *hop, struct error *err)
+static bool pin_public_addresses(struct hop *hop, struct error *err)
 {
 	const struct url *url = hop->url;
 	const char *addresses;
@@ -95,7 +95,7 @@ static bool choose_route(struct hop *hop, enum approval approval, struct error *
 		hop->route.proxy = hop->mirror->http_proxy;
 	if (approval != APPROVAL_OWN)
 		hop->route.client_cert = hop->route.client_key = NULL;
-	return approval != APPROVAL_IF_PUBLIC || hold_to_public_addresses(hop, err);
+	return approval != APPROVAL_IF_PUBLIC || pin_public_addresses(hop, err);
 }
 
 /* A caller's own token replaces the mirror's credentials, and stays with the server it was for. */

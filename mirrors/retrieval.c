@@ -209,7 +209,7 @@ static double requested_pause(const struct http_response *response)
 	return value && time_parse_rfc2822(value, &date) ? (double)(date - time(NULL)) : 0;
 }
 
-static void judge_status(struct run *run, struct attempt *attempt)
+static void classify_status(struct run *run, struct attempt *attempt)
 {
 	long status = attempt->response.status;
 	double pause = requested_pause(&attempt->response);
@@ -228,7 +228,7 @@ static void try_url(struct run *run, struct attempt *attempt, bool is_first_roun
 
 	attempt->response = run->response;
 	if (is_whole && attempt->response.status / 100 != 2) {
-		judge_status(run, attempt);
+		classify_status(run, attempt);
 		return;
 	}
 	if (is_whole && (!retrieval->finish ||

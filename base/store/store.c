@@ -174,6 +174,16 @@ bool store_scratch_folder(struct arena *arena, const struct store *store, const 
 	return *path || fail_to_write(store, err);
 }
 
+bool store_scratch_file(const struct store *store, int *fd, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	char *path = path_join(&scratch, store->work_path, "XXXXXX");
+
+	*fd = mkostemp(path, O_CLOEXEC);
+	return (*fd >= 0 && unlink(path) == 0) ||
+	       fail_errno(err, "cannot write to %s", store->path);
+}
+
 /*
  * Held shared while a use is noted, and exclusively while a file is judged unused and removed.
  * Each holder opens the folder anew, since threads would share the lock of one descriptor.

@@ -47,6 +47,8 @@ MUST_CHECK bool store_reopen(struct store *store, struct error *err);
 /* A fresh, empty folder that lasts at most as long as the store is open. */
 MUST_CHECK bool store_scratch_folder(struct arena *arena, const struct store *store,
 				     const char **path, struct error *err);
+/* An empty file without a name, open for reading and writing. */
+MUST_CHECK bool store_scratch_file(const struct store *store, int *fd, struct error *err);
 
 /*
  * True if the blob is here and whole; no garbage collection then takes it while the store is open.

@@ -71,7 +71,7 @@ static bool is_for(const struct download *download, const struct platform *platf
 }
 
 /* Whether one image may hold both, and they are not the same file. */
-static bool are_rivals(const struct download *a, const struct download *b)
+static bool conflict(const struct download *a, const struct download *b)
 {
 	bool meet = !a->platforms.len;
 
@@ -87,7 +87,7 @@ static const char *default_name(const struct download_list *list, const struct d
 	const char *name = path_name(download->source.path);
 
 	vec_each (other, list)
-		if (streq(path_name(other->source.path), name) && are_rivals(download, other))
+		if (streq(path_name(other->source.path), name) && conflict(download, other))
 			return download->source.path;
 	return name;
 }
@@ -331,7 +331,7 @@ bool downloads_parse(const struct table_scope *scope, const struct toml *tables,
 		download->source.name = download->source.name ?: default_name(list, download);
 		for (const struct download *other = list->items; other < download; other++)
 			if (streq(other->source.name, download->source.name) &&
-			    are_rivals(download, other))
+			    conflict(download, other))
 				return toml_fail(download->source.table, err,
 						 "another [[download]] is already named \"%s\"",
 						 download->source.name);

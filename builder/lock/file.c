@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define HINT_RESTORE "restore the lock from version control, or delete it to pin everything afresh"
+
 static bool parse_pin(struct arena *arena, const struct toml *table, struct pin *pin,
 		      struct error *err)
 {
@@ -56,9 +58,10 @@ static bool check_format(const struct toml *document, struct error *err)
 {
 	const struct toml *format = toml_get(document, "format");
 
-	if (!format || format->type != TOML_INTEGER)
-		return toml_fail(document, err,
-				 "not an imgbuild lock: it has no \"format\" number");
+	if (!format || format->type != TOML_INTEGER) {
+		toml_fail(document, err, "not an imgbuild lock: it has no \"format\" number");
+		return fail_hint(err, HINT_RESTORE);
+	}
 	if (format->integer >= OLDEST_FORMAT && format->integer <= NEWEST_FORMAT)
 		return true;
 	toml_fail(format, err,
@@ -96,7 +99,7 @@ static bool parse_document(struct arena *arena, const struct toml *document, str
 		{ 0 },
 	};
 
-	if (!check_format(document, err) || !toml_read(arena, document, fields, err))
+	if (!toml_read(arena, document, fields, err))
 		return false;
 	if (epoch > LATEST_TIME)
 		return toml_fail(toml_get(document, "epoch"), err,
@@ -132,12 +135,11 @@ bool lock_parse(struct arena *arena, const char *file, struct str text, struct l
 	struct toml document;
 
 	*out = (struct lock){ .folder = arena_printf(arena, "%s" LOCK_FOLDER_SUFFIX, file) };
-	if (toml_parse(arena, file, text, &document, err) &&
-	    parse_document(arena, &document, out, err))
-		return true;
-	return !streq(err->hint, "upgrade imgbuild") &&
-	       fail_hint(err, "restore the lock from version control, or delete it to pin "
-			      "everything afresh");
+	if (!toml_parse(arena, file, text, &document, err))
+		return fail_hint(err, HINT_RESTORE);
+	if (!check_format(&document, err))
+		return false;
+	return parse_document(arena, &document, out, err) || fail_hint(err, HINT_RESTORE);
 }
 
 static void write_key(struct buf *out, const char *key)

@@ -110,7 +110,10 @@ bool vendor_pins(const struct build_context *ctx, const struct pins *pins, const
 		vec_push(&scratch, &missing, *pin);
 	}
 	vendor.pins = missing;
-	return prefetch_all(ctx, &missing, err) && folder_create(vendor.files, err) &&
-	       (!missing.len || temporary_create(&vendor.incoming, vendor.files, err)) &&
+	if (!prefetch_all(ctx, &missing, err) || !folder_create(vendor.files, err))
+		return false;
+	if (!missing.len)
+		return true;
+	return temporary_create(&vendor.incoming, vendor.files, err) &&
 	       pool_run(FETCH_THREADS, missing.len, copy_in, &vendor, err);
 }

@@ -21,13 +21,6 @@
 #define ASSUME_UNCHANGED 0x8000
 #define LONGEST_NAME 0xfff
 
-static void put_number(struct buf *out, uint32_t number)
-{
-	const uint32_t ordered = htobe32(number);
-
-	buf_append(out, &ordered, sizeof(ordered));
-}
-
 static int compare_paths(const void *a, const void *b)
 {
 	return strcmp(((const struct git_tracked *)a)->path, ((const struct git_tracked *)b)->path);
@@ -41,8 +34,8 @@ static struct str format_index(struct arena *arena, struct git_archiving *job)
 
 	vec_sort(&job->tracked, compare_paths);
 	buf_puts(&out, "DIRC");
-	put_number(&out, 2);
-	put_number(&out, job->tracked.len);
+	git_put_number(&out, 2);
+	git_put_number(&out, job->tracked.len);
 	vec_each (file, &job->tracked) {
 		/* ctime and mtime with their nanoseconds, device, inode, mode, owner, group, size
 		 */
@@ -56,7 +49,7 @@ static struct str format_index(struct arena *arena, struct git_archiving *job)
 					       (file->is_lfs_pointer ? ASSUME_UNCHANGED : 0));
 
 		for (size_t i = 0; i < ARRAY_LEN(status); i++)
-			put_number(&out, status[i]);
+			git_put_number(&out, status[i]);
 		buf_append(&out, file->id.id, GIT_OID_RAWSZ);
 		buf_append(&out, &flags, sizeof(flags));
 		buf_puts(&out, file->path);

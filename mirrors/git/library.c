@@ -1,4 +1,5 @@
 #include "mirrors/git/library.h"
+#include <endian.h>
 
 struct isolated_library git_isolate_library(void)
 {
@@ -32,4 +33,11 @@ bool git_tag_belongs(git_repository *repository, const git_oid *id, const git_oi
 		return true;
 	return git_tag_tagger(tag) && git_commit_lookup(&commit, repository, head) == 0 &&
 	       git_tag_tagger(tag)->when.time <= git_commit_time(commit);
+}
+
+void git_put_number(struct buf *out, uint32_t number)
+{
+	const uint32_t ordered = htobe32(number);
+
+	buf_append(out, &ordered, sizeof(ordered));
 }

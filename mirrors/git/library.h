@@ -39,6 +39,9 @@ static inline bool git_succeeded(int status, enum fault fault, struct error *err
 	return status >= 0 || fail(err, fault, "%s", last ? last->message : "libgit2 failed");
 }
 
+/* Four bytes in network order, as in a pack and an index. */
+void git_put_number(struct buf *out, uint32_t number);
+
 /* Git's smart HTTP protocol over fetch_send(), for one repository. */
 struct git_route {
 	struct arena *arena;

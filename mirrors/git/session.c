@@ -67,10 +67,14 @@ static bool open_folder(struct git_session *session, struct error *err)
 	if (!request_admit_folder(route->fetcher, route->mirror, route->url, err) ||
 	    !url_parse(route->arena, route->url, &url, err))
 		return false;
-	const int status = git_repository_open_ext(&session->repository, url_file_path(route->arena, &url), GIT_REPOSITORY_OPEN_NO_SEARCH, NULL)
-		?: add_folder_ref("HEAD", session)
-		?: git_reference_foreach_name(session->repository, add_folder_ref, session);
+	const char *path = url_file_path(route->arena, &url);
+	int status = git_repository_open_ext(&session->repository, path,
+					     GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
 
+	if (!git_succeeded(status, FAULT_UNAVAILABLE, err))
+		return false;
+	add_folder_ref("HEAD", session);
+	status = git_reference_foreach_name(session->repository, add_folder_ref, session);
 	return git_succeeded(status, FAULT_UNAVAILABLE, err);
 }
 
@@ -84,13 +88,15 @@ bool git_session_open(struct git_session *session, struct error *err)
 	session->options.download_tags = GIT_REMOTE_DOWNLOAD_TAGS_NONE;
 	session->options.callbacks.transport = git_route_transport;
 	session->options.callbacks.payload = route;
-	return store_scratch_folder(route->arena, route->fetcher->store, &session->folder, err) &&
-	       git_succeeded(git_repository_init(&session->repository, session->folder, true),
-			     FAULT_SYSTEM, err) &&
-	       git_succeeded(git_remote_create_anonymous(&session->remote, session->repository,
-							 route->url),
-			     FAULT_INPUT, err) &&
-	       list_refs(session, err);
+	if (!store_scratch_folder(route->arena, route->fetcher->store, &session->folder, err) ||
+	    !git_succeeded(git_repository_init(&session->repository, session->folder, true),
+			   FAULT_SYSTEM, err))
+		return false;
+
+	const int status =
+		git_remote_create_anonymous(&session->remote, session->repository, route->url);
+
+	return git_succeeded(status, FAULT_INPUT, err) && list_refs(session, err);
 }
 
 bool git_session_download(struct git_session *session, struct strings refspecs, struct error *err)

@@ -23,20 +23,6 @@ struct stream {
 	int answer; /* negative until the request is sent */
 };
 
-static bool open_answer(struct stream *stream, struct error *err)
-{
-	struct git_route *route = stream->route;
-	const char *folder;
-
-	if (!store_scratch_folder(route->arena, route->fetcher->store, &folder, err))
-		return false;
-	const char *path = path_join(route->arena, folder, "answer");
-
-	stream->answer = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return (stream->answer >= 0 && unlink(path) == 0) ||
-	       fail_errno(err, "cannot create %s", path);
-}
-
 /* A redirect of this first request moves the repository for those that follow. */
 static bool accept_refs(struct git_route *route, const struct http_response *response,
 			const char *final_url, struct error *err)
@@ -72,8 +58,9 @@ static bool send_request(struct stream *stream, struct error *err)
 			route->arena, &request.headers,
 			&STRINGS("Content-Type: " GIT_REQUEST_TYPE, "Accept: " GIT_RESULT_TYPE));
 	}
-	if (!open_answer(stream, err) || !fetch_send(route->arena, route->fetcher, route->mirror,
-						     &request, &response, &final_url, err))
+	if (!store_scratch_file(route->fetcher->store, &stream->answer, err) ||
+	    !fetch_send(route->arena, route->fetcher, route->mirror, &request, &response,
+			&final_url, err))
 		return false;
 	if (response.status != 200)
 		return fail_status(route->mirror, &response, err);

@@ -33,15 +33,6 @@ struct proxy_state {
 };
 
 /* An answer is held whole before any is passed on, so that the program never sees a retry. */
-static bool spool_open(struct arena *arena, const struct store *store, int *fd, struct error *err)
-{
-	char *path = arena_printf(arena, "%s/XXXXXX", store->work_path);
-
-	*fd = mkostemp(path, O_CLOEXEC);
-	return (*fd >= 0 && unlink(path) == 0) ||
-	       fail_errno(err, "cannot write to %s", store->path);
-}
-
 static void spool_rewind(void *fd)
 {
 	(void)!ftruncate(*(int *)fd, 0);
@@ -132,7 +123,7 @@ static bool relay(struct arena *arena, const struct proxy_state *state, const st
 	if (range)
 		strings_pushf(arena, &retrieval.request.headers, "Range: %s", range);
 	add_sources(arena, &retrieval, url);
-	if (!spool_open(arena, state->fetcher->store, &spool, err) ||
+	if (!store_scratch_file(state->fetcher->store, &spool, err) ||
 	    !retrieval_run(arena, &retrieval, &result, err))
 		return false;
 	long status = result.response.status;

@@ -123,7 +123,8 @@ bool registry_should_retry(const struct registry *registry, unsigned attempt, un
 	return true;
 }
 
-void registry_explain_denial(struct registry *registry, struct error *err)
+/* Marks @err as a refused login, and says which one was used or how to supply one. */
+static void explain_denial(struct registry *registry, struct error *err)
 {
 	struct registry_access *access = &registry->access;
 
@@ -162,6 +163,6 @@ bool registry_refuse(struct registry *registry, const struct http_response *resp
 	fail(err, FAULT_UNAVAILABLE, "cannot %s: the registry answered %ld%s", action,
 	     response->status, explanation(&scratch, response));
 	if (response->status == 401 || response->status == 403)
-		registry_explain_denial(registry, err);
+		explain_denial(registry, err);
 	return false;
 }

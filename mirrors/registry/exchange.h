@@ -76,8 +76,5 @@ bool registry_is_loopback(const struct url *url);
 /* A registry may send us to storage or a token service, but never from TLS into the clear. */
 bool registry_may_reach(const struct registry *registry, const struct url *url);
 
-/* Marks @err as a refused login, and says which one was used or how to supply one. */
-void registry_explain_denial(struct registry *registry, struct error *err);
-
 /* The caller sets `api`. */
 struct registry *registry_new(struct arena *arena, const char *host, const char *path);

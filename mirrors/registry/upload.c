@@ -96,7 +96,7 @@ static bool send_chunk(struct upload *upload, uint64_t offset, uint64_t size, st
 static bool commit(struct upload *upload, uint64_t body_size, struct error *err)
 {
 	const char *location = upload->location.text;
-	const struct http_route patient = {
+	const struct http_route long_timeout = {
 		.stall_timeout = COMMIT_TIMEOUT_MS + upload->blob->size / COMMITTED_BYTES_PER_MS,
 	};
 	const struct http_request request = {
@@ -105,7 +105,7 @@ static bool commit(struct upload *upload, uint64_t body_size, struct error *err)
 				    strchr(location, '?') ? '&' : '?',
 				    digest_name(&upload->blob->digest).text),
 		.headers = STRINGS(OCTET_STREAM),
-		.route = &patient,
+		.route = &long_timeout,
 		.file = &(struct extent){ .fd = upload->fd, .size = body_size },
 	};
 

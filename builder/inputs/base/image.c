@@ -222,10 +222,10 @@ static bool resolve(const void *config, struct resolution *resolution, struct er
 		return fail_in_base(base, err);
 	if (kept)
 		root = descriptor_of_pin(kept);
-	if (!(kept ||
-	      registry_mirror_resolve(arena, &source.from,
-				      reference_target(arena, &base->reference), &root, err)) ||
-	    !image_read_platform(arena, &source.repository, &root, resolution->platform, &manifest,
+	else if (!registry_mirror_resolve(arena, &source.from,
+					  reference_target(arena, &base->reference), &root, err))
+		return fail_in_base(base, err);
+	if (!image_read_platform(arena, &source.repository, &root, resolution->platform, &manifest,
 				 err))
 		return fail_in_base(base, err);
 	if (!check_signers(base, &source, &root.blob.digest, &manifest, err))

@@ -171,8 +171,8 @@ static bool read_source(struct arena *arena, const struct store *store, struct f
 }
 
 /* Adds the file to a tree that holds only those before it. */
-static bool rehearse(struct tree *tree, const struct store *store, const struct file *file,
-		     struct error *err)
+static bool dry_run(struct tree *tree, const struct store *store, const struct file *file,
+		    struct error *err)
 {
 	const struct tree_entry *old = tree_find(tree, file->path);
 
@@ -200,7 +200,7 @@ static bool prepare_files(const void *config, const struct build_context *ctx, s
 		if (file->source && !file->stage &&
 		    !read_source(files->arena, ctx->store, file, err))
 			return false;
-		if (!rehearse(alone, ctx->store, file, err))
+		if (!dry_run(alone, ctx->store, file, err))
 			return toml_fail_within(file->table, err);
 	}
 	return !files->are_final || secrets_check(ctx, alone, &(struct strings){ 0 }, err);

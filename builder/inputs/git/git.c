@@ -29,12 +29,11 @@ static const struct pin *pin_of(const struct placing *job, const struct checkout
 	const struct pin *pin = checkout_find_pin(&job->pins, checkout);
 	const char *commit = pin ? pin_get(pin, "commit") : NULL;
 
-	return commit && streq(pin->name, checkout->source.name) &&
-			       (streq(pin->version, checkout->ref) ||
-				streq(pin->version, commit)) &&
-			       (!git_is_commit_id(checkout->ref) || streq(checkout->ref, commit))
-		       ? pin
-		       : NULL;
+	if (!commit || !streq(pin->name, checkout->source.name))
+		return NULL;
+	if (git_is_commit_id(checkout->ref) && !streq(checkout->ref, commit))
+		return NULL;
+	return streq(pin->version, checkout->ref) || streq(pin->version, commit) ? pin : NULL;
 }
 
 static struct component describe(const struct placing *job, const struct pin *pin)

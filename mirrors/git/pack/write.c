@@ -232,13 +232,6 @@ static bool emit(struct packing *job, const void *bytes, size_t len, struct erro
 	return store_write(&job->writer, bytes, len, err);
 }
 
-static void put_number(struct buf *out, uint32_t number)
-{
-	const uint8_t bytes[] = { number >> 24, number >> 16, number >> 8, number };
-
-	buf_append(out, bytes, sizeof(bytes));
-}
-
 static void put_header(struct buf *out, unsigned type, uint64_t size)
 {
 	uint8_t byte = type << 4 | (size & 0x0f);
@@ -271,7 +264,7 @@ static void put_stored(struct buf *out, struct str bytes)
 		buf_append(out, bytes.ptr, len);
 		bytes = str_skip(bytes, len);
 	} while (bytes.len);
-	put_number(out, checksum);
+	git_put_number(out, checksum);
 }
 
 static struct str content_of(git_odb_object *object)
@@ -336,8 +329,8 @@ bool git_pack_write(struct arena *arena, const struct store *store, git_reposito
 		return false;
 	strings_sort_unique(&out->objects);
 	buf_puts(&head, "PACK");
-	put_number(&head, 2);
-	put_number(&head, job.all.len);
+	git_put_number(&head, 2);
+	git_put_number(&head, job.all.len);
 	if (!emit(&job, head.data, head.len, err))
 		return false;
 	vec_each (object, &job.all) {

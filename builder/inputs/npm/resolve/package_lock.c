@@ -161,28 +161,29 @@ struct nodes {
 };
 
 /* Maps each location to the nodes that cannot do without it. */
-static struct map find_needers(struct arena *arena, const struct npm_lock *lock)
+static struct map find_dependents(struct arena *arena, const struct npm_lock *lock)
 {
-	struct map needers = { 0 };
+	struct map dependents = { 0 };
 
 	vec_each (node, &lock->nodes)
-		map_put(arena, &needers, (*node)->location, arena_new(arena, struct nodes));
+		map_put(arena, &dependents, (*node)->location, arena_new(arena, struct nodes));
 	vec_each (node, &lock->nodes) {
 		vec_each (dependency, &(*node)->dependencies) {
 			const struct npm_node *needed = follow(lock, *node, dependency);
 
 			if (needed && !dependency->is_optional)
-				vec_push(arena, (struct nodes *)map_get(&needers, needed->location),
+				vec_push(arena,
+					 (struct nodes *)map_get(&dependents, needed->location),
 					 *node);
 		}
 	}
-	return needers;
+	return dependents;
 }
 
 static void find_obstacles(struct npm_lock *lock, const struct npm_target *target)
 {
 	AUTO(arena) scratch = { 0 };
-	struct map needers = find_needers(&scratch, lock);
+	struct map dependents = find_dependents(&scratch, lock);
 	struct nodes blocked = { 0 };
 
 	vec_each (node, &lock->nodes) {
@@ -192,7 +193,7 @@ static void find_obstacles(struct npm_lock *lock, const struct npm_target *targe
 			vec_push(&scratch, &blocked, *node);
 	}
 	for (size_t i = 0; i < blocked.len; i++) {
-		const struct nodes *affected = map_get(&needers, blocked.items[i]->location);
+		const struct nodes *affected = map_get(&dependents, blocked.items[i]->location);
 
 		vec_each (node, affected) {
 			if ((*node)->obstacle)

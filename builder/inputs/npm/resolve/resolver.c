@@ -249,10 +249,12 @@ bool npm_resolver_run(const struct npm_config *config, const struct resolution *
 		return false;
 	if (result.status)
 		return fail_as_npm(arena, resolution->plan, config, &result, err);
-	return file_read(arena, path_join(arena, proxy.folder, "package-lock.json"),
-			 NPM_LOCK_MAX_SIZE, &text, err) &&
-	       npm_stand_ins_undo(arena, &repositories, &text, err) &&
-	       npm_lock_parse(arena, text, true, out, err) &&
-	       (!out->has_workspaces ||
-		fail(err, FAULT_INPUT, "one of the packages depends on a local folder"));
+	if (!file_read(arena, path_join(arena, proxy.folder, "package-lock.json"),
+		       NPM_LOCK_MAX_SIZE, &text, err))
+		return false;
+	if (!npm_stand_ins_undo(arena, &repositories, &text, err) ||
+	    !npm_lock_parse(arena, text, true, out, err))
+		return false;
+	return !out->has_workspaces ||
+	       fail(err, FAULT_INPUT, "one of the packages depends on a local folder");
 }

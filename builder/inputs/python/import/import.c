@@ -57,8 +57,11 @@ static const char *filename_of(struct arena *arena, const struct toml *file)
 {
 	struct str url = str_from(toml_text(file, "url") ?: toml_text(file, "path") ?: "");
 	const char *path = str_dup(arena, str_take_until(&url, "?#"));
+	const char *stated = toml_text(file, "name") ?: toml_text(file, "file");
 
-	return toml_text(file, "name") ?: toml_text(file, "file") ?: percent_decode(arena, str_from(path_name(path))) ?: "";
+	if (stated)
+		return stated;
+	return percent_decode(arena, str_from(path_name(path))) ?: "";
 }
 
 static bool add_file(struct arena *arena, const struct toml *table, struct python_release *release,

@@ -95,7 +95,7 @@ static bool leads_to(const struct toml *edge, const struct toml *package)
 		streq(toml_text(edge, "version"), toml_text(package, "version")));
 }
 
-static bool cross(struct walk *walk, const struct toml *edge, struct error *err)
+static bool follow_edge(struct walk *walk, const struct toml *edge, struct error *err)
 {
 	bool applies;
 
@@ -178,7 +178,7 @@ bool import_uv_lock(struct python_import *import, struct error *err)
 		const struct toml *edges = walk.pending.items[--walk.pending.len];
 
 		vec_each (edge, edges)
-			if (!cross(&walk, edge, err))
+			if (!follow_edge(&walk, edge, err))
 				return false;
 	}
 	return true;

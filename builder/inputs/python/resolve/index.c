@@ -264,9 +264,11 @@ bool python_index_fetch(const struct fetcher *fetcher, const struct pin *pin, st
 	bool starts_local =
 		mirrors_have_vendor(fetcher->mirrors) || url_is_file(&mirror->urls.items[0]);
 
-	if ((starts_local && fetch_by_hash(fetcher, pin, &ignored)) ||
-	    fetch_listed(fetcher, pin, &blob, &unlisted) ||
-	    (!starts_local && fetch_by_hash(fetcher, pin, &ignored)))
+	if (starts_local && fetch_by_hash(fetcher, pin, &ignored))
+		return true;
+	if (fetch_listed(fetcher, pin, &blob, &unlisted))
+		return true;
+	if (!starts_local && fetch_by_hash(fetcher, pin, &ignored))
 		return true;
 	error_move(err, &unlisted);
 	return false;

@@ -8,9 +8,9 @@ void python_locker_release(struct python_locker *locker)
 	arena_adopt(locker->arena, &locker->indexes.arena);
 }
 
-struct python_problem python_locker_pose(const struct python_locker *locker,
-					 const struct python_requirements *requirements,
-					 const char *build_for)
+struct python_problem python_locker_problem(const struct python_locker *locker,
+					    const struct python_requirements *requirements,
+					    const char *build_for)
 {
 	struct pins old = python_pins_for(locker->arena, locker->old, build_for);
 	struct python_problem problem = { .requirements = *requirements,
@@ -39,7 +39,7 @@ static bool pin_requirements(struct python_locker *locker, const struct python_r
 	const struct python_requirements wanted = python_requirements_applicable(
 		locker->arena, all, &(struct marker_scope){ .target = target });
 	const struct python_problem problem =
-		python_locker_pose(locker, &wanted, wheel_source_name(source));
+		python_locker_problem(locker, &wanted, wheel_source_name(source));
 	struct python_releases releases;
 
 	if (!python_solve(&locker->solver, &problem, &releases, err))
@@ -50,8 +50,8 @@ static bool pin_requirements(struct python_locker *locker, const struct python_r
 				   &problem.kept, &source->requirements, err);
 }
 
-bool python_locker_equip(struct python_locker *locker, struct wheel_source *source,
-			 struct error *err)
+bool python_locker_pin_backend(struct python_locker *locker, struct wheel_source *source,
+			       struct error *err)
 {
 	struct arena *arena = locker->arena;
 	struct sdist sdist;

@@ -19,13 +19,13 @@ struct python_locker {
 void python_locker_release(struct python_locker *locker);
 
 /* With the old pins of the image, or those that build @build_for, as far as they may stay. */
-struct python_problem python_locker_pose(const struct python_locker *locker,
-					 const struct python_requirements *requirements,
-					 const char *build_for);
+struct python_problem python_locker_problem(const struct python_locker *locker,
+					    const struct python_requirements *requirements,
+					    const char *build_for);
 
 /*
  * Pins what building @source needs, and gives it those pins. Unless it is an index's sdist, its
  * backend is asked too.
  */
-MUST_CHECK bool python_locker_equip(struct python_locker *locker, struct wheel_source *source,
-				    struct error *err);
+MUST_CHECK bool python_locker_pin_backend(struct python_locker *locker, struct wheel_source *source,
+					  struct error *err);

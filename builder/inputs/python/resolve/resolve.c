@@ -54,10 +54,10 @@ static bool is_installed(const struct installed_projects *installed,
 	return project && !pep440_compare(project->version, release->version);
 }
 
-static struct python_problem pose(const struct python_locker *locker,
-				  const struct python_wanted *wanted,
-				  const struct python_problem *sources,
-				  const struct installed_projects *installed)
+static struct python_problem make_problem(const struct python_locker *locker,
+					  const struct python_wanted *wanted,
+					  const struct python_problem *sources,
+					  const struct installed_projects *installed)
 {
 	struct arena *arena = locker->arena;
 	struct python_requirements requirements = sources->requirements, fixed = { 0 };
@@ -68,7 +68,7 @@ static struct python_problem pose(const struct python_locker *locker,
 			vec_push(arena, &fixed,
 				 { .name = release->name,
 				   .specifiers = arena_printf(arena, "==%s", release->version) });
-	struct python_problem problem = python_locker_pose(locker, &requirements, NULL);
+	struct python_problem problem = python_locker_problem(locker, &requirements, NULL);
 	const struct pins kept = problem.kept;
 
 	problem.kept = (struct pins){ 0 };
@@ -120,7 +120,7 @@ static bool pin_from_indexes(struct python_locker *locker, const struct python_w
 	if (!installed_projects_read(locker->arena, ctx->store, builder->tree, builder->target,
 				     builder->settings->prefix, &installed, err))
 		return false;
-	const struct python_problem problem = pose(locker, wanted, sources, &installed);
+	const struct python_problem problem = make_problem(locker, wanted, sources, &installed);
 
 	if (!choose_releases(locker, wanted, &problem, &installed, &releases, err) ||
 	    !python_pin_releases(locker->arena, &locker->indexes, builder->target, &releases,
@@ -133,7 +133,7 @@ static bool pin_from_indexes(struct python_locker *locker, const struct python_w
 	vec_each (pin, &pins) {
 		vec_push(locker->arena, &locker->pins, *pin);
 		if (!python_pin_is_wheel(pin) &&
-		    !python_locker_equip(locker, &(struct wheel_source){ .pin = pin }, err))
+		    !python_locker_pin_backend(locker, &(struct wheel_source){ .pin = pin }, err))
 			return fail_within(err, "the build requirements of \"%s\" %s", pin->name,
 					   pin->version);
 	}

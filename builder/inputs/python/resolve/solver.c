@@ -17,8 +17,8 @@ static bool ask_once(struct python_solver *solver, const struct uv_question *que
 }
 
 /* The projects in @answer whose version is an sdist that only the policy SDISTS_ALL offered. */
-static bool list_unusual(struct python_solver *solver, const struct uv_answer *answer,
-			 struct strings *out, struct error *err)
+static bool list_sdist_only(struct python_solver *solver, const struct uv_answer *answer,
+			    struct strings *out, struct error *err)
 {
 	const struct python_offer *offer = &solver->offer;
 
@@ -39,23 +39,24 @@ static bool list_unusual(struct python_solver *solver, const struct uv_answer *a
 	return true;
 }
 
-/* Withdraws the sdists of each of @unusual in turn, wherever there is a solution without them. */
+/* Withdraws the sdists of each of @sdist_only in turn, wherever there is a solution without them.
+ */
 static bool prefer_wheels(struct python_solver *solver, const struct uv_question *question,
-			  const struct strings *unusual, struct uv_answer *answer,
+			  const struct strings *sdist_only, struct uv_answer *answer,
 			  struct error *err)
 {
 	struct strings *listed = &solver->offer.with_sdists;
 	const size_t first = listed->len;
 
-	strings_extend(solver->arena, listed, unusual);
-	for (size_t i = 0; unusual->len > 1 && i < unusual->len; i++) {
+	strings_extend(solver->arena, listed, sdist_only);
+	for (size_t i = 0; sdist_only->len > 1 && i < sdist_only->len; i++) {
 		struct uv_answer without;
 
 		listed->items[first + i] = "";
 		if (!ask_once(solver, question, &without, err))
 			return false;
 		if (without.conflict)
-			listed->items[first + i] = unusual->items[i];
+			listed->items[first + i] = sdist_only->items[i];
 		else
 			*answer = without;
 	}
@@ -66,7 +67,7 @@ static bool prefer_wheels(struct python_solver *solver, const struct uv_question
 static bool ask(struct python_solver *solver, const struct uv_question *question,
 		struct uv_answer *answer, struct error *err)
 {
-	struct strings unusual = { 0 };
+	struct strings sdist_only = { 0 };
 
 	if (!ask_once(solver, question, answer, err))
 		return false;
@@ -76,8 +77,8 @@ static bool ask(struct python_solver *solver, const struct uv_question *question
 	if (!ask_once(solver, question, answer, err))
 		return false;
 	solver->offer.policy = SDISTS_IF_NEEDED;
-	return list_unusual(solver, answer, &unusual, err) &&
-	       prefer_wheels(solver, question, &unusual, answer, err);
+	return list_sdist_only(solver, answer, &sdist_only, err) &&
+	       prefer_wheels(solver, question, &sdist_only, answer, err);
 }
 
 /* A pin that is in the way may move. One that has vanished from the mirror may not. */
@@ -112,8 +113,8 @@ static bool add_preference(struct arena *arena, struct uv_question *question, co
 	return python_requirements_add(arena, &question->preferences, str_from(release), err);
 }
 
-static bool pose(struct python_solver *solver, const struct python_problem *problem,
-		 struct uv_question *question, struct error *err)
+static bool make_question(struct python_solver *solver, const struct python_problem *problem,
+			  struct uv_question *question, struct error *err)
 {
 	struct python_offer *offer = &solver->offer;
 	struct arena *arena = solver->arena;
@@ -183,7 +184,7 @@ bool python_solve(struct python_solver *solver, const struct python_problem *pro
 	*out = (struct python_releases){ 0 };
 	if (!problem->requirements.len)
 		return true;
-	if (!pose(solver, problem, &question, err))
+	if (!make_question(solver, problem, &question, err))
 		return false;
 	if (holds_pins) {
 		struct uv_question strict = question;

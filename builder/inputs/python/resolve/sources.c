@@ -53,7 +53,7 @@ static bool build(struct python_locker *locker, struct wheel_source source,
 {
 	struct built_wheel built;
 
-	return python_locker_equip(locker, &source, err) &&
+	return python_locker_pin_backend(locker, &source, err) &&
 	       wheel_build(locker->builder, &source, &built, err) &&
 	       python_metadata_read(locker->arena, locker->resolution->ctx->store, &built.archive,
 				    out, err);
