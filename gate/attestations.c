@@ -47,7 +47,7 @@ static struct attestation examine(struct arena *arena, const struct policy *poli
 
 	for (enum role role = 0; role < ROLE_COUNT; role++) {
 		vec_each (verifier, &policy->verifiers[role]) {
-			const struct str id = { (const char *)&verifier->id, sizeof(verifier->id) };
+			const struct str id = digest_bytes(&verifier->id);
 			struct outcome *outcome = map_get_str(&outcomes, id);
 
 			if (!outcome) {
@@ -224,21 +224,18 @@ const char *attestations_explain_absence(struct arena *arena, const struct attes
 	return arena_printf(arena, "the %s %s", noun, strings_join(arena, &reasons, "; another "));
 }
 
-/* True if it is damaged in a way that a stranger's honest record would not be. */
-static bool check_attestation(const struct attestation *attestation,
-			      const struct check_results *results)
+const char *attestation_damage(struct arena *arena, const struct attestation *attestation)
 {
 	const struct record *record = attestation->record;
 	const struct digest_text id = digest_name(&record->manifest.blob.digest);
 	bool hides_signer = record->is_signed && !record->envelope.signatures.len;
 
 	if (attestation->false_claim)
-		check_fail(results, "the record %s %s", id.text, attestation->false_claim);
-	else if (record->problem && (hides_signer || first_role(attestation) < ROLE_COUNT))
-		check_fail(results, "the record %s is unreadable: %s", id.text, record->problem);
-	else
-		return false;
-	return true;
+		return arena_printf(arena, "the record %s %s", id.text, attestation->false_claim);
+	if (record->problem && (hides_signer || first_role(attestation) < ROLE_COUNT))
+		return arena_printf(arena, "the record %s is unreadable: %s", id.text,
+				    record->problem);
+	return NULL;
 }
 
 void attestations_check(const struct attestation_set *set, const struct check_results *results)
@@ -247,7 +244,12 @@ void attestations_check(const struct attestation_set *set, const struct check_re
 	bool is_damaged = false;
 
 	vec_each (attestation, &set->attestations) {
-		is_damaged |= check_attestation(attestation, results);
+		const char *damage = attestation_damage(results->arena, attestation);
+
+		if (damage) {
+			check_fail(results, "%s", damage);
+			is_damaged = true;
+		}
 		trusted += first_role(attestation) < ROLE_COUNT &&
 			   record_is_about(attestation->record, &set->subject);
 	}

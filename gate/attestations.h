@@ -54,7 +54,9 @@ const char *attestations_explain_absence(struct arena *arena, const struct attes
 					 const char *type, enum role role, const char *noun);
 
 /*
- * Checks the records as a whole. Strangers' records are passed over, but one that cannot be
- * read, or that falsely claims a trusted signer, might be the failure that someone wants hidden.
+ * What is wrong with a record that cannot be read, or that falsely claims a trusted signer: it
+ * might be the failure that someone wants hidden. NULL for any other, an untrusted one included.
  */
+const char *attestation_damage(struct arena *arena, const struct attestation *attestation);
+/* Checks that none of the records is damaged. */
 void attestations_check(const struct attestation_set *set, const struct check_results *results);

@@ -107,8 +107,7 @@ bool blob_verify(struct arena *arena, const struct verifier *verifier,
 						 .verdict = out,
 						 .name = "signature" };
 	const struct check_results subject = { .arena = arena, .verdict = out, .name = "subject" };
-	struct file_hashes hashes = { .by_kind[HASH_SHA256] = { (const char *)&claim->digest,
-								sizeof(claim->digest) } };
+	struct file_hashes hashes = { .by_kind[HASH_SHA256] = digest_bytes(&claim->digest) };
 	AUTO(error) problem = { 0 };
 	struct envelope envelope;
 	struct signer signer;

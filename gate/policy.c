@@ -14,7 +14,14 @@ static const struct provenance_rules default_provenance = { .required = true,
 
 const char *role_name(enum role role)
 {
-	return (const char *[]){ "builder", "evaluator", "scanner", "release" }[role];
+	static const char *const names[ROLE_COUNT] = {
+		[ROLE_BUILDER] = "builder",
+		[ROLE_EVALUATOR] = "evaluator",
+		[ROLE_SCANNER] = "scanner",
+		[ROLE_RELEASE] = "release",
+	};
+
+	return names[role];
 }
 
 static bool read_keys(struct arena *arena, const struct toml *list, void *out, struct error *err)
@@ -98,10 +105,19 @@ static bool read_root(struct arena *arena, const struct toml *value, void *out, 
 }
 
 /* Zero means "no limit" in memory, which is the opposite of what such a value would say. */
+static bool refuse_zero(const struct toml *value, const uint64_t *number, struct error *err)
+{
+	return *number || toml_fail(value, err, "\"%s\" cannot be zero", value->key);
+}
+
 static bool read_age(struct arena *arena, const struct toml *value, void *out, struct error *err)
 {
-	return toml_read_duration(arena, value, out, err) &&
-	       (*(uint64_t *)out || toml_fail(value, err, "\"%s\" cannot be zero", value->key));
+	return toml_read_duration(arena, value, out, err) && refuse_zero(value, out, err);
+}
+
+static bool read_count(struct arena *arena, const struct toml *value, void *out, struct error *err)
+{
+	return toml_read_uint(arena, value, out, err) && refuse_zero(value, out, err);
 }
 
 static bool read_provenance(struct arena *arena, const struct toml *table, void *out,
@@ -121,11 +137,12 @@ static bool read_provenance(struct arena *arena, const struct toml *table, void 
 		{ "allow_registry_cache", TOML_FLAG(&rules->allow_registry_cache) },
 		{ 0 },
 	};
+	size_t demands = table->len - 1 - (toml_get(table, "allow_chroot") != NULL);
 
-	return toml_read(arena, table, fields, err) &&
-	       (rules->required || table->len == 1U + !!toml_get(table, "allow_chroot") ||
-		toml_fail(table, err,
-			  "with required = false, [provenance] can demand nothing else"));
+	if (!toml_read(arena, table, fields, err))
+		return false;
+	return rules->required || !demands ||
+	       toml_fail(table, err, "with required = false, [provenance] can demand nothing else");
 }
 
 static bool read_channel(struct arena *arena, const struct toml *value, void *out,
@@ -136,13 +153,6 @@ static bool read_channel(struct arena *arena, const struct toml *value, void *ou
 	return toml_read_text(arena, value, out, err) &&
 	       (reference_parse(arena, value->string, &reference, err) ||
 		toml_fail_within(value, err));
-}
-
-/* As with an age, zero would read as "no limit". */
-static bool read_count(struct arena *arena, const struct toml *value, void *out, struct error *err)
-{
-	return toml_read_uint(arena, value, out, err) &&
-	       (*(uint64_t *)out || toml_fail(value, err, "\"%s\" cannot be zero", value->key));
 }
 
 static bool read_score(struct arena *arena UNUSED, const struct toml *value, void *out,
@@ -266,7 +276,7 @@ static bool read_licenses(struct arena *arena, const struct toml *list, void *ou
 	vec_each (item, list) {
 		const char *name = item->string;
 
-		if (strpbrk(name, "*?[") || starts_with(name, "LicenseRef-") ||
+		if (strpbrk(name, "*?[") || starts_with(name, LICENSE_REF) ||
 		    license_id(str_from(name)) ||
 		    license_id(str_from(arena_printf(arena, "%s-only", name))))
 			continue;

@@ -27,3 +27,12 @@ struct verification {
 		*children;		 /* one for each manifest; the root's, without an index */
 	const struct record *provenance; /* the one that met the policy, or NULL */
 };
+
+/* Where checks of that name go that concern the whole image. */
+static inline struct check_results verification_results(const struct verification *verification,
+							const char *name)
+{
+	return (struct check_results){ .arena = verification->arena,
+				       .verdict = verification->verdict,
+				       .name = name };
+}

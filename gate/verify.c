@@ -84,8 +84,7 @@ static void check_evidence(struct verification *verification, const struct attes
 
 bool verification_run(struct verification *verification, struct error *err)
 {
-	const struct check_results results = { verification->arena, verification->verdict,
-					       "evidence" };
+	const struct check_results results = verification_results(verification, "evidence");
 	const struct image *image = verification->image;
 	struct attestation_set *sets;
 
@@ -115,8 +114,10 @@ bool verification_consult(const struct verification *verification, struct reposi
 
 	*out = (struct verdict){ 0 };
 	joint.verdict = out;
+	const struct check_results results = verification_results(&joint, "evidence");
+
 	if (!open_sets(verification, other, &sets, err))
-		return check_absorb(&(struct check_results){ joint.arena, out, "evidence" }, err);
+		return check_absorb(&results, err);
 	/* The sets of the first run lie in one array, as these do. */
 	for (size_t i = 0; i < count_sets(joint.image); i++)
 		attestations_merge(joint.arena, &sets[i], &verification->root[i]);

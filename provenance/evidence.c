@@ -3,9 +3,8 @@
 
 #define ANNOTATION_SIGNED_TYPE "dev.sigstore.bundle.predicateType"
 #define ANNOTATION_BARE_TYPE "in-toto.io/predicate-type"
-#define ANNOTATION_ADDED                                                        \
-	"imgbuild.added" /* after the build, though of a type that builds write \
-			  */
+/* Marks a record that was added after the build, though of a type that builds write. */
+#define ANNOTATION_ADDED "imgbuild.added"
 
 /* How a statement is to be attached. */
 struct signing {
@@ -50,7 +49,8 @@ static struct strings annotate(struct arena *arena, const char *predicate_type, 
 	return pairs;
 }
 
-const char *evidence_claimed_type(const struct descriptor *manifest)
+/* No signature covers it. */
+static const char *claimed_type(const struct descriptor *manifest)
 {
 	return pairs_get(&manifest->annotations, ANNOTATION_SIGNED_TYPE)
 		       ?: pairs_get(&manifest->annotations, ANNOTATION_BARE_TYPE);
@@ -66,7 +66,7 @@ static bool builds_write(const char *predicate_type)
 
 bool evidence_is_from_build(const struct descriptor *manifest)
 {
-	return builds_write(evidence_claimed_type(manifest)) &&
+	return builds_write(claimed_type(manifest)) &&
 	       !pairs_get(&manifest->annotations, ANNOTATION_ADDED);
 }
 

@@ -34,8 +34,6 @@ MUST_CHECK bool evidence_attest_as(struct repository *repository, const struct s
 				   const struct key *key, const struct verifiers *trusted,
 				   struct error *err);
 
-/* The predicate type that a referrer's annotations state, or NULL. No signature covers it. */
-const char *evidence_claimed_type(const struct descriptor *manifest);
 /* True if a build wrote it. By its annotations, so that a build need not read the last one's. */
 bool evidence_is_from_build(const struct descriptor *manifest);
 

@@ -1,12 +1,9 @@
 #include "provenance/junit.h"
 
-#include <expat.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
+#include "base/xml.h"
 
-/* Newer versions deprecate XML_GetCurrentLineNumber() for a function that older ones lack. */
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#include <inttypes.h>
+#include <stdio.h>
 
 #define MOST_NAMES 100
 #define MAX_DEPTH 200
@@ -60,17 +57,9 @@ static void PRINTF(3, 4)
 	va_end(args);
 }
 
-static const char *attribute(const char **attributes, const char *name)
-{
-	for (; *attributes; attributes += 2)
-		if (streq(*attributes, name))
-			return attributes[1];
-	return NULL;
-}
-
 static uint64_t count_in(struct parsing *parsing, const char **attributes, const char *name)
 {
-	const char *text = attribute(attributes, name);
+	const char *text = xml_attribute(attributes, name);
 	struct str digits = str_trim(str_from(text));
 	uint64_t count;
 
@@ -96,7 +85,7 @@ static void start_suite(struct parsing *parsing, const char **attributes)
 	bool is_nested = parsing->suite_depth++;
 	struct counts own = { 0 };
 
-	parsing->lacks_totals |= is_nested || !attribute(attributes, "tests");
+	parsing->lacks_totals |= is_nested || !xml_attribute(attributes, "tests");
 	add_declared(parsing, is_nested ? &own : &parsing->of_suites, attributes);
 	parsing->nested_failed = larger(parsing->nested_failed, own.failed);
 }
@@ -119,7 +108,7 @@ static void read_status(struct parsing *parsing, const char **attributes, const 
 					   "panicked", "crashed", "timeout", "timedout", "aborted",
 					   "cancelled", "interrupted"),
 	};
-	const char *status = attribute(attributes, name) ?: "";
+	const char *status = xml_attribute(attributes, name) ?: "";
 
 	for (enum outcome outcome = 0; outcome < ARRAY_LEN(words); outcome++) {
 		vec_each (word, &words[outcome]) {
@@ -135,10 +124,10 @@ static void read_status(struct parsing *parsing, const char **attributes, const 
 
 static void start_case(struct parsing *parsing, const char **attributes)
 {
-	const char *group = attribute(attributes, "classname") ?: "";
+	const char *group = xml_attribute(attributes, "classname") ?: "";
 
 	snprintf(parsing->case_name, sizeof(parsing->case_name), "%s%s%s", group, *group ? "." : "",
-		 attribute(attributes, "name") ?: "");
+		 xml_attribute(attributes, "name") ?: "");
 	if (!parsing->in_case)
 		parsing->outcome = OUTCOME_PASSED;
 	parsing->in_case = true;
@@ -177,7 +166,7 @@ static void start_element(void *context, const char *name, const char **attribut
 	}
 	parsing->out->is_junit = true;
 	if (streq(name, "testsuites")) {
-		parsing->is_pytest |= streq(attribute(attributes, "name"), "pytest tests");
+		parsing->is_pytest |= streq(xml_attribute(attributes, "name"), "pytest tests");
 		add_declared(parsing, &parsing->of_root, attributes);
 	} else if (streq(name, "testsuite")) {
 		start_suite(parsing, attributes);
@@ -245,17 +234,15 @@ bool junit_parse(struct arena *arena, struct str text, struct junit *out, struct
 {
 	struct parsing parsing = { .arena = arena, .parser = XML_ParserCreate(NULL), .out = out };
 
-	if (!parsing.parser || text.len > INT_MAX)
+	if (!parsing.parser)
 		out_of_memory();
 	*out = (struct junit){ 0 };
 	str_take(&text, BLANKS);
 	XML_SetUserData(parsing.parser, &parsing);
 	XML_SetElementHandler(parsing.parser, start_element, end_element);
-	bool is_sound = XML_Parse(parsing.parser, text.ptr, (int)text.len, true) == XML_STATUS_OK ||
-			!out->is_junit ||
+	bool is_sound = xml_parse(parsing.parser, text) || !out->is_junit ||
 			fail(err, FAULT_INPUT, "the JUnit report is malformed on line %lu: %s",
-			     XML_GetCurrentLineNumber(parsing.parser),
-			     XML_ErrorString(XML_GetErrorCode(parsing.parser)));
+			     xml_error_line(parsing.parser), xml_error_text(parsing.parser));
 
 	if (parsing.depth > MAX_DEPTH)
 		is_sound = fail(err, FAULT_INPUT, "the JUnit report is nested more than %d deep",

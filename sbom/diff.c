@@ -80,11 +80,7 @@ static const char *variant_of(struct arena *arena, const struct purl *purl)
 
 static struct candidate candidate_of(struct arena *arena, const struct component *component)
 {
-	AUTO(error) ignored = { 0 };
-	struct purl purl = { 0 };
-
-	if (component->purl && !purl_decode(arena, component->purl, &purl, &ignored))
-		purl = (struct purl){ 0 };
+	const struct purl purl = purl_parts(arena, component->purl);
 	/* Julia's packages of one name differ in their UUID, and Maven's in their classifier. */
 	const char *key = arena_printf(arena, "%s %s %s",
 				       package_key(arena, component->ecosystem, component->name),

@@ -3,6 +3,7 @@
 #include "base/memory/buf.h"
 #include "base/text/encoding.h"
 #include "base/text/pairs.h"
+#include "sbom/packages/file_name.h"
 
 #define MOST_QUALIFIERS 64
 
@@ -41,19 +42,6 @@ const char *purl_format(struct arena *arena, const struct purl *purl)
 	if (purl->subpath)
 		buf_printf(&text, "#%s", percent_encode(&scratch, purl->subpath, ":/"));
 	return buf_keep(arena, &text).ptr;
-}
-
-/* Cuts what follows the last @separator off @rest. */
-static struct str take_last(struct str *rest, char separator)
-{
-	const char *at = memrchr(rest->ptr, separator, rest->len);
-
-	if (!at)
-		return str_from("");
-	struct str tail = str_skip(*rest, at + 1 - rest->ptr);
-
-	rest->len = at - rest->ptr;
-	return tail;
 }
 
 /* Leaves *@out alone if @text is empty. */
@@ -102,7 +90,7 @@ static const char *parse_qualifiers(struct arena *arena, struct str text, struct
 
 static const char *parse_parts(struct arena *arena, struct str rest, struct purl *out)
 {
-	struct str subpath = take_last(&rest, '#'), qualifiers = take_last(&rest, '?');
+	struct str subpath = take_last_field(&rest, '#'), qualifiers = take_last_field(&rest, '?');
 	struct str scheme, type;
 
 	if (!str_cut(rest, ':', &scheme, &rest) || !str_is_nocase(scheme, "pkg"))
@@ -115,7 +103,7 @@ static const char *parse_parts(struct arena *arena, struct str rest, struct purl
 	while (str_eat_suffix(&rest, "/"))
 		;
 	/* Only an "@" in the last segment starts the version: npm's scopes begin with one. */
-	struct str name = take_last(&rest, '/'), version = take_last(&name, '@');
+	struct str name = take_last_field(&rest, '/'), version = take_last_field(&name, '@');
 
 	if (!name.len)
 		return "it has no name";

@@ -100,11 +100,6 @@ bool channel_list(struct arena *arena, struct repository *repository, struct str
 	return true;
 }
 
-static struct str key_of(const struct digest *id)
-{
-	return (struct str){ (const char *)id->bytes, sizeof(id->bytes) };
-}
-
 /* Maps by the digest of a statement. */
 struct reading {
 	struct arena *arena;
@@ -121,7 +116,7 @@ static bool trust(struct reading *reading, const struct record *found, const str
 	struct release_record *record = arena_new(reading->arena, struct release_record);
 
 	*record = (struct release_record){ .id = digest_of(found->statement), .signer = signer };
-	if (map_get_str(&reading->trusted, key_of(&record->id)))
+	if (map_get_str(&reading->trusted, digest_bytes(&record->id)))
 		return true;
 	AUTO_JSON predicate = record_predicate(found);
 
@@ -130,7 +125,7 @@ static bool trust(struct reading *reading, const struct record *found, const str
 	if (signer)
 		record->time =
 			signer_date(signer, (struct timespec){ .tv_sec = record->time }).tv_sec;
-	map_put_str(reading->arena, &reading->trusted, key_of(&record->id), record);
+	map_put_str(reading->arena, &reading->trusted, digest_bytes(&record->id), record);
 	vec_push(reading->arena, &reading->channel->records, record);
 	return true;
 }
@@ -139,9 +134,9 @@ static bool trust(struct reading *reading, const struct record *found, const str
 static bool follow(struct reading *reading, const struct digest *id, struct digests *absent,
 		   struct error *err)
 {
-	const struct record *found = map_get_str(&reading->found, key_of(id));
+	const struct record *found = map_get_str(&reading->found, digest_bytes(id));
 
-	map_put_str(reading->arena, &reading->named, key_of(id), id);
+	map_put_str(reading->arena, &reading->named, digest_bytes(id), id);
 	if (!found && digest_is_set(id) && !digests_contain(absent, id))
 		vec_push(reading->arena, absent, *id);
 	return !found || trust(reading, found, NULL, err);
@@ -177,24 +172,18 @@ static bool follow_links(struct reading *reading, struct error *err)
 	return true;
 }
 
-/* As opposed to a stranger's honest record, which anyone who can push may add. */
+/* As opposed to an untrusted signer's intact record, which anyone who can push may add. */
 static bool is_damaged(const struct reading *reading, const struct attestation_set *set,
-		       struct attestation *attestation)
+		       const struct attestation *attestation)
 {
 	const struct record *record = attestation->record;
 	struct digest id = digest_of(record->statement);
-	struct attestation_set alone = *set;
-	struct verdict verdict = { 0 };
 
-	if (map_get_str(&reading->trusted, key_of(&id)))
+	if (map_get_str(&reading->trusted, digest_bytes(&id)))
 		return false;
 	if (attestation->signers[ROLE_RELEASE] && record_is_about(record, &set->subject))
 		return true; /* in a format that this version does not know */
-	alone.attestations = (struct attestations){ .items = attestation, .len = 1 };
-	attestations_check(&alone, &(struct check_results){ .arena = reading->arena,
-							    .verdict = &verdict,
-							    .name = "history" });
-	return verdict.checks.len && !verdict_accepted(&verdict);
+	return attestation_damage(reading->arena, attestation);
 }
 
 /*
@@ -231,7 +220,8 @@ static int newest_first(const void *left, const void *right)
 static struct release_record *before(const struct reading *reading,
 				     const struct release_record *record)
 {
-	struct release_record *previous = map_get_str(&reading->trusted, key_of(&record->previous));
+	struct release_record *previous =
+		map_get_str(&reading->trusted, digest_bytes(&record->previous));
 
 	if (previous || !digest_is_set(&record->previous))
 		return previous && previous->sequence < record->sequence ? previous : NULL;
@@ -256,7 +246,7 @@ static struct release_record *choose_end(struct reading *reading)
 	struct release_record *newest = NULL, *agreed = NULL;
 
 	vec_each (record, &channel->records) {
-		if (map_get_str(&reading->named, key_of(&(*record)->id)))
+		if (map_get_str(&reading->named, digest_bytes(&(*record)->id)))
 			continue;
 		const struct release_record *held = held_at(reading, *record);
 
@@ -307,7 +297,7 @@ static bool read_history(struct arena *arena, struct channel *channel, struct er
 		struct digest *id = arena_new(arena, struct digest);
 
 		*id = digest_of(record->statement);
-		map_put_str(arena, &reading.found, key_of(id), record);
+		map_put_str(arena, &reading.found, digest_bytes(id), record);
 		if (signer && !trust(&reading, record, signer, err))
 			return false;
 	}

@@ -29,21 +29,16 @@ struct packs {
 	VEC(struct document *) documents;
 };
 
-static struct str key_of(const struct digest *digest)
-{
-	return (struct str){ .ptr = (const char *)digest->bytes, .len = sizeof(digest->bytes) };
-}
-
 static struct document *add(struct packs *packs, const char *text, size_t pack)
 {
 	struct digest digest = digest_of(str_from(text));
-	struct document *document = map_get_str(&packs->by_digest, key_of(&digest));
+	struct document *document = map_get_str(&packs->by_digest, digest_bytes(&digest));
 
 	if (document)
 		return document;
 	document = arena_new(packs->arena, struct document);
 	*document = (struct document){ .digest = digest, .text = text, .pack = pack };
-	map_put_str(packs->arena, &packs->by_digest, key_of(&document->digest), document);
+	map_put_str(packs->arena, &packs->by_digest, digest_bytes(&document->digest), document);
 	vec_push(packs->arena, &packs->documents, document);
 	return document;
 }
@@ -51,7 +46,7 @@ static struct document *add(struct packs *packs, const char *text, size_t pack)
 static const char *use(struct packs *packs, const struct digest *digest)
 {
 	pthread_mutex_lock(&packs->mutex);
-	struct document *document = map_get_str(&packs->by_digest, key_of(digest));
+	struct document *document = map_get_str(&packs->by_digest, digest_bytes(digest));
 
 	if (document)
 		document->is_used = true;

@@ -51,8 +51,7 @@ static struct descriptors list_layers(struct arena *arena, const struct image *i
 /* Reading the image has checked its manifests and configs already. */
 bool check_blobs(const struct verification *verification, struct error *err)
 {
-	const struct check_results results = { verification->arena, verification->verdict,
-					       "digests" };
+	const struct check_results results = verification_results(verification, "digests");
 	struct blob_check check = { verification->image->repository,
 				    list_layers(verification->arena, verification->image) };
 	uint64_t size = 0;
@@ -188,8 +187,7 @@ static const char *find_output_folder(struct arena *arena, const struct reposito
 
 bool check_output_folder(const struct verification *verification, struct error *err)
 {
-	const struct check_results results = { verification->arena, verification->verdict,
-					       "folder" };
+	const struct check_results results = verification_results(verification, "folder");
 	const char *folder =
 		find_output_folder(verification->arena, verification->image->repository);
 	size_t count = 0;

@@ -56,7 +56,7 @@ static void rule_on_claim(const struct check_results *results, const struct imag
 bool verification_check_disk(const struct verification *verification, const char *path,
 			     struct error *err)
 {
-	const struct check_results results = { verification->arena, verification->verdict, "disk" };
+	const struct check_results results = verification_results(verification, "disk");
 	struct digest digest;
 
 	if (!verification->root)

@@ -71,16 +71,15 @@ static bool open_baseline(struct arena *arena, const struct channel *channel,
 			  const struct manifest *manifest, struct attestation_set *out,
 			  struct error *err)
 {
-	struct verdict verdict = { 0 };
-
 	if (!attestations_open(arena, channel->repository, channel->policy,
 			       &manifest->descriptor.blob.digest, out, err))
 		return false;
-	attestations_check(out, &(struct check_results){
-					.arena = arena, .verdict = &verdict, .name = "evidence" });
-	vec_each (check, &verdict.checks)
-		if (!check->passed)
-			return fail(err, FAULT_REJECTED, "%s", check->detail);
+	vec_each (attestation, &out->attestations) {
+		const char *damage = attestation_damage(arena, attestation);
+
+		if (damage)
+			return fail(err, FAULT_REJECTED, "%s", damage);
+	}
 	return true;
 }
 
@@ -160,9 +159,7 @@ static bool check_baseline(const struct verification *verification,
 
 bool check_regression(const struct verification *verification, struct error *err)
 {
-	const struct check_results results = { .arena = verification->arena,
-					       .verdict = verification->verdict,
-					       .name = "regression" };
+	const struct check_results results = verification_results(verification, "regression");
 	const struct verify_options *options = verification->options;
 	bool is_limited = false;
 	const char *refusal;

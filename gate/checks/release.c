@@ -5,8 +5,7 @@
 
 void check_deprecation(const struct verification *verification)
 {
-	const struct check_results results = { verification->arena, verification->verdict,
-					       "deprecation" };
+	const struct check_results results = verification_results(verification, "deprecation");
 	const struct deprecation *first =
 		deprecation_find(verification->arena, verification->root, NULL);
 	int64_t now = verification->options->now;
@@ -31,8 +30,7 @@ void check_deprecation(const struct verification *verification)
 
 bool check_channel(const struct verification *verification, struct error *err)
 {
-	const struct check_results results = { verification->arena, verification->verdict,
-					       "channel" };
+	const struct check_results results = verification_results(verification, "channel");
 	const struct verify_options *options = verification->options;
 	const struct policy *policy = options->policy;
 	const char *detail;

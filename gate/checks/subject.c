@@ -6,11 +6,11 @@
 
 struct check_results subject_results(const struct gate_subject *subject, const char *name)
 {
-	const struct verification *verification = subject->verification;
-	bool is_child = subject->set != verification->root;
+	struct check_results results = verification_results(subject->verification, name);
 
-	return (struct check_results){ verification->arena, verification->verdict, name,
-				       is_child ? subject->manifest->platform : NULL };
+	if (subject->set != subject->verification->root)
+		results.scope = subject->manifest->platform;
+	return results;
 }
 
 struct attestations subject_demand(const struct gate_subject *subject,

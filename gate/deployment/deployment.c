@@ -247,7 +247,7 @@ void deployment_check_image(const struct deployment *deployment,
 			    const struct verification *verification)
 {
 	struct arena *arena = verification->arena;
-	const struct check_results results = { arena, verification->verdict, "deployed" };
+	const struct check_results results = verification_results(verification, "deployed");
 	bool is_accepted = verdict_accepted(verification->verdict);
 	struct census census = take_census(arena, deployment);
 	size_t running = 0, comparisons = 0;

@@ -280,7 +280,7 @@ bool drift_check(const struct drift *drift, const struct verification *verificat
 		 const struct manifest *manifest, struct error *err)
 {
 	struct arena *arena = verification->arena;
-	const struct check_results results = { arena, verification->verdict, "rootfs" };
+	const struct check_results results = verification_results(verification, "rootfs");
 	struct tree *expected, *found;
 	struct contract contract;
 

@@ -41,7 +41,7 @@ static bool seal_keyless(struct arena *arena, const struct keyless *keyless, str
 bool envelope_seal(struct arena *arena, const struct key *key, struct str statement,
 		   struct str *bundle, struct error *err)
 {
-	const struct str fingerprint = { (const char *)&key->fingerprint, sizeof(struct digest) };
+	const struct str fingerprint = digest_bytes(&key->fingerprint);
 	AUTO(arena) scratch = { 0 };
 	AUTO(buf) text = { 0 };
 	struct str signature;

@@ -23,11 +23,6 @@ bool inclusion_verify_promise(const struct log_entry *entry, const struct truste
 		    log->name);
 }
 
-static struct str bytes_of(const struct digest *digest)
-{
-	return (struct str){ (const char *)digest, sizeof(*digest) };
-}
-
 enum node_kind {
 	NODE_LEAF = 0,
 	NODE_INNER = 1,
@@ -56,15 +51,15 @@ static bool leads_to_root(const struct inclusion_proof *proof, struct str leaf)
 			return false;
 		bool is_right = index & 1 || index == last;
 
-		node = is_right ? hash_node(NODE_INNER, *sibling, bytes_of(&node))
-				: hash_node(NODE_INNER, bytes_of(&node), *sibling);
+		node = is_right ? hash_node(NODE_INNER, *sibling, digest_bytes(&node))
+				: hash_node(NODE_INNER, digest_bytes(&node), *sibling);
 		/* The last node of a level may have no sibling, and moves up as it is. */
 		for (; is_right && index && !(index & 1); index >>= 1)
 			last >>= 1;
 		index >>= 1;
 		last >>= 1;
 	}
-	return !last && str_eq(bytes_of(&node), proof->root_hash);
+	return !last && str_eq(digest_bytes(&node), proof->root_hash);
 }
 
 /* A signed note (c2sp.org/tlog-checkpoint): lines of text, an empty line, and signatures. */

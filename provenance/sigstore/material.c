@@ -158,7 +158,7 @@ static bool parse_annotated_entry(struct arena *arena, struct str text,
 				  struct verification_material *out, struct error *err)
 {
 	struct digest *log_id = arena_new(arena, struct digest);
-	struct log_entry entry = { .log_id = { (const char *)log_id, sizeof(*log_id) } };
+	struct log_entry entry = { .log_id = digest_bytes(log_id) };
 	AUTO_JSON json = NULL;
 
 	if (!json_parse(text, &json, err))

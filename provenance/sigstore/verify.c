@@ -92,7 +92,7 @@ static bool is_about_signature(struct arena *arena, const struct timestamp *time
 		return true;
 	/* cosign 2 has a whole DSSE envelope stamped, which holds the signature. */
 	return envelope->content.ptr && digest_is_set(layer) &&
-	       str_eq(timestamp->hash, (struct str){ (const char *)layer, sizeof(*layer) });
+	       str_eq(timestamp->hash, digest_bytes(layer));
 }
 
 static bool verify_timestamp(struct witnessing *state, struct str response, struct error *err)

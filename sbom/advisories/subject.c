@@ -5,14 +5,6 @@
 #include "sbom/packages/table.h"
 #include "sbom/versions/pep440.h"
 
-static struct purl purl_of(struct arena *arena, const struct component *component)
-{
-	AUTO(error) ignored = { 0 };
-	struct purl purl;
-
-	return purl_parse(arena, component->purl, &purl, &ignored) ? purl : (struct purl){ 0 };
-}
-
 /* Tools write "debian-12", "opensuse-leap-15.5", or just "bookworm" and leave the name to @vendor.
  */
 static struct linux_distribution read_distro(struct arena *arena, const char *distro,
@@ -37,7 +29,7 @@ static struct linux_distribution find_distribution(struct arena *arena,
 
 	if (!osv_needs_distribution(type))
 		return (struct linux_distribution){ 0 };
-	const struct purl purl = purl_of(arena, component);
+	const struct purl purl = purl_parts(arena, component->purl);
 	const char *distro = pairs_get(&purl.qualifiers, "distro");
 	const char *vendor = osv_name_of(purl.namespace, type);
 	const struct linux_distribution os = inventory->os;
@@ -70,7 +62,7 @@ bool subject_has_distro(const struct inventory *inventory, const struct componen
 {
 	AUTO(arena) scratch = { 0 };
 	const struct linux_distribution os =
-		read_distro(&scratch, distro, purl_of(&scratch, component).namespace);
+		read_distro(&scratch, distro, purl_parts(&scratch, component->purl).namespace);
 	const char *named = osv_ecosystem_of(&scratch, &os, component->ecosystem);
 
 	return named && osv_needs_distribution(component->ecosystem) &&
@@ -142,8 +134,9 @@ struct osv_subjects subjects_of(struct arena *arena, const char *ecosystem,
 		vec_push(arena, &subjects,
 			 subject_of(arena, component, component->name, component->version));
 	/* There syft puts all but the first three parts of a module's path. */
-	const char *subpath =
-		streq(component->ecosystem, "golang") ? purl_of(arena, component).subpath : NULL;
+	const char *subpath = streq(component->ecosystem, "golang")
+				      ? purl_parts(arena, component->purl).subpath
+				      : NULL;
 
 	if (subpath)
 		vec_push(arena, &subjects,

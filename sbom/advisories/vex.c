@@ -188,11 +188,10 @@ static bool image_has(const struct vex_subject *subject, const struct purl *purl
 static bool names_image(const struct vex_subject *subject, const char *id)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
+	const struct purl purl = purl_parts(&scratch, id);
 	struct str key, value;
-	struct purl purl;
 
-	if (!purl_parse(&scratch, id, &purl, &ignored))
+	if (!purl.type)
 		return is_digest_of_image(subject, id);
 	if (!streq(purl.type, "oci"))
 		return false;
@@ -239,14 +238,13 @@ static bool names_package(const struct inventory *inventory, const char *id,
 			  const struct component *component)
 {
 	AUTO(arena) scratch = { 0 };
-	AUTO(error) ignored = { 0 };
+	const struct purl purl = purl_parts(&scratch, id),
+			  own = purl_parts(&scratch, component->purl);
 	struct str key, value;
-	struct purl purl, own;
 
-	if (!purl_parse(&scratch, id, &purl, &ignored) ||
-	    !purl_parse(&scratch, component->purl, &own, &ignored))
+	if (!purl.type || !streq(purl.type, own.type))
 		return false;
-	if (!streq(purl.type, own.type) || (purl.subpath && !streq(purl.subpath, own.subpath)))
+	if (purl.subpath && !streq(purl.subpath, own.subpath))
 		return false;
 	if (osv_needs_distribution(own.type) && purl.namespace &&
 	    !streq(purl.namespace, own.namespace))

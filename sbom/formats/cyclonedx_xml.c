@@ -1,12 +1,7 @@
 #include "sbom/formats/translate.h"
 
 #include "base/memory/buf.h"
-
-#include <expat.h>
-#include <limits.h>
-
-/* Newer versions deprecate XML_GetCurrentLineNumber() for a function that older ones lack. */
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#include "base/xml.h"
 
 #define MAX_DEPTH 200
 
@@ -106,14 +101,6 @@ static void stop(struct parsing *parsing)
 	XML_StopParser(parsing->parser, false);
 }
 
-static const char *attribute(const char **attributes, const char *name)
-{
-	for (; *attributes; attributes += 2)
-		if (streq(*attributes, name))
-			return attributes[1];
-	return NULL;
-}
-
 static cJSON *object_of(const struct rule *rule, const char **attributes)
 {
 	cJSON *object = cJSON_CreateObject();
@@ -121,9 +108,9 @@ static cJSON *object_of(const struct rule *rule, const char **attributes)
 	for (size_t i = 0; i < ARRAY_LEN(kept_attributes); i++)
 		if (!streq(kept_attributes[i], rule->text_key))
 			json_add(object, kept_attributes[i],
-				 json_string(attribute(attributes, kept_attributes[i])));
+				 json_string(xml_attribute(attributes, kept_attributes[i])));
 	if (streq(rule->name, "property"))
-		json_add(object, "name", json_string(attribute(attributes, "name")));
+		json_add(object, "name", json_string(xml_attribute(attributes, "name")));
 	return object;
 }
 
@@ -284,18 +271,16 @@ bool cyclonedx_from_xml(struct str text, cJSON **out, struct error *err)
 	/* The text is UTF-8 by now, whatever encoding its declaration says that it was saved in. */
 	AUTO(parsing) parsing = { .parser = XML_ParserCreateNS("UTF-8", ' '), .err = err };
 
-	if (!parsing.parser || text.len > INT_MAX)
+	if (!parsing.parser)
 		out_of_memory();
 	XML_SetUserData(parsing.parser, &parsing);
 	XML_SetElementHandler(parsing.parser, on_start, on_end);
 	XML_SetCharacterDataHandler(parsing.parser, on_text);
 	XML_SetStartDoctypeDeclHandler(parsing.parser, on_doctype);
-	if (XML_Parse(parsing.parser, text.ptr, (int)text.len, true) != XML_STATUS_OK) {
+	if (!xml_parse(parsing.parser, text)) {
 		if (!parsing.has_failed)
-			error_set(err, FAULT_INPUT, "%s",
-				  XML_ErrorString(XML_GetErrorCode(parsing.parser)));
-		return fail_within(err, "CycloneDX XML, line %lu",
-				   XML_GetCurrentLineNumber(parsing.parser));
+			error_set(err, FAULT_INPUT, "%s", xml_error_text(parsing.parser));
+		return fail_within(err, "CycloneDX XML, line %lu", xml_error_line(parsing.parser));
 	}
 	*out = parsing.document;
 	parsing.document = NULL;

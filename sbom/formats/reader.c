@@ -184,8 +184,3 @@ bool sbom_parse(struct arena *arena, struct str text, struct inventory *out, str
 {
 	return unwrap_text(arena, text, 0, out, err);
 }
-
-bool sbom_read(struct arena *arena, const cJSON *document, struct inventory *out, struct error *err)
-{
-	return unwrap(arena, document, 0, out, err);
-}

@@ -15,8 +15,6 @@
 
 #define SBOM_MAX_SIZE (512 * MIB)
 
-/* Both fail with FAULT_INPUT, and name any other format that they recognise. */
+/* Fails with FAULT_INPUT, and names any other format that it recognises. */
 MUST_CHECK bool sbom_parse(struct arena *arena, struct str text, struct inventory *out,
 			   struct error *err);
-MUST_CHECK bool sbom_read(struct arena *arena, const cJSON *document, struct inventory *out,
-			  struct error *err);

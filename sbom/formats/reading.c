@@ -17,13 +17,6 @@ void reading_release(struct reading *reading)
 	arena_release(&reading->scratch);
 }
 
-static bool parse_purl(struct arena *arena, const char *text, struct purl *out)
-{
-	AUTO(error) ignored = { 0 };
-
-	return text && purl_parse(arena, text, out, &ignored);
-}
-
 /* trivy moves a Debian or RPM epoch out of the version and into a qualifier. */
 static const char *full_version(struct arena *arena, const struct purl *purl)
 {
@@ -113,9 +106,9 @@ void reading_add(struct reading *reading, const char *id, const struct component
 {
 	struct arena *arena = reading->arena;
 	AUTO(arena) scratch = { 0 };
-	struct purl purl;
+	struct purl purl = purl_parts(&scratch, stated->purl);
 
-	if (!parse_purl(&scratch, stated->purl, &purl))
+	if (!purl.type)
 		purl = (struct purl){ .type = stated->ecosystem ?: UNKNOWN_ECOSYSTEM,
 				      .name = stated->name };
 	if (streq(purl.type, "alpine")) /* as syft once called it */
@@ -150,15 +143,13 @@ void reading_add(struct reading *reading, const char *id, const struct component
 void reading_set_root(struct reading *reading, const char *id, const struct component *stated)
 {
 	struct inventory *inventory = reading->inventory;
-	struct purl purl;
+	const struct purl purl = purl_parts(reading->arena, stated->purl);
 
 	reading->root = id;
 	inventory->name = arena_strdup(reading->arena, stated->name);
 	inventory->version = arena_strdup(reading->arena, stated->version);
 	inventory->digest = stated->artifact.digest;
 	inventory->size = stated->size;
-	if (!parse_purl(reading->arena, stated->purl, &purl))
-		return;
 	inventory->architecture = pairs_get(&purl.qualifiers, "arch");
 	if (!digest_is_set(&inventory->digest))
 		digest_parse_name(str_from(purl.version), &inventory->digest);
@@ -250,10 +241,9 @@ void reading_finish(struct reading *reading, const cJSON *list)
 bool reading_is_package_purl(const char *text)
 {
 	AUTO(arena) scratch = { 0 };
-	struct purl purl;
+	const char *type = purl_parts(&scratch, text).type;
 
-	return parse_purl(&scratch, text, &purl) &&
-	       !package_type_named(purl.type)->has_no_advisories;
+	return type && !package_type_named(type)->has_no_advisories;
 }
 
 void reading_note_hash(struct reading *reading, struct component *component, const char *algorithm,

@@ -207,15 +207,20 @@ static cJSON *extracted_licenses(struct arena *arena, const struct inventory *in
 	cJSON *list = cJSON_CreateArray();
 	struct strings refs = { 0 };
 
-	vec_each (component, &inventory->components)
-		license_collect_refs(arena, component->license, &refs);
+	vec_each (component, &inventory->components) {
+		const struct strings terms = license_terms(arena, component->license);
+
+		vec_each (term, &terms)
+			if (starts_with(*term, LICENSE_REF))
+				strings_push(arena, &refs, *term);
+	}
 	strings_sort_unique(&refs);
 	vec_each (ref, &refs)
 		json_append(
 			list,
 			JSON_OBJECT(
 				{ "licenseId", json_string(*ref) },
-				{ "name", json_string(*ref + strlen("LicenseRef-")) },
+				{ "name", json_string(*ref + strlen(LICENSE_REF)) },
 				{ "extractedText",
 				  json_string(
 					  "This name has no SPDX identifier. Each package that "

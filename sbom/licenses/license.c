@@ -297,13 +297,3 @@ struct strings license_terms(struct arena *arena, const char *expression)
 	strings_sort_unique(&terms);
 	return terms;
 }
-
-void license_collect_refs(struct arena *arena, const char *expression, struct strings *refs)
-{
-	for (const char *at = expression ?: ""; (at = strstr(at, LICENSE_REF));) {
-		size_t len = strspn(at, ID_CHARACTERS);
-
-		strings_push(arena, refs, arena_copy(arena, at, len));
-		at += len;
-	}
-}

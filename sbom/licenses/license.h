@@ -26,6 +26,3 @@ const char *license_grouped(struct arena *arena, const char *expression);
 
 /* The licences that @expression names, sorted, without operators or exceptions. It may be NULL. */
 struct strings license_terms(struct arena *arena, const char *expression);
-
-/* Appends each "LicenseRef-" in @expression. */
-void license_collect_refs(struct arena *arena, const char *expression, struct strings *refs);

@@ -1,9 +1,8 @@
 #include "sbom/metadata/pom.h"
 
 #include "base/memory/buf.h"
+#include "base/xml.h"
 #include "sbom/licenses/license.h"
-
-#include <expat.h>
 
 #define LICENSE_PATH "/project/licenses/license"
 
@@ -87,7 +86,7 @@ const char *pom_license(struct arena *arena, struct str text)
 	XML_SetUserData(reading.parser, &reading);
 	XML_SetElementHandler(reading.parser, on_start, on_end);
 	XML_SetCharacterDataHandler(reading.parser, on_text);
-	if (XML_Parse(reading.parser, text.ptr, (int)text.len, true) != XML_STATUS_OK)
+	if (!xml_parse(reading.parser, text))
 		return NULL;
 	/* Maven's reference says that a user may choose any one of them. */
 	return arena_strdup(arena, license_join(&reading.scratch, &reading.licenses, "OR"));

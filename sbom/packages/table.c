@@ -97,7 +97,7 @@ bool version_has_order(const char *type, const char *version)
 {
 	if (!version || starts_with(version, "sha256:"))
 		return false;
-	return package_type_named(type)->namespace == NAMESPACE_IS_VENDOR ||
+	return package_type_is_distributions(package_type_named(type)) ||
 	       strlen(version) < SHORTEST_COMMIT || !consists_of(version, DIGITS "abcdef") ||
 	       consists_of(version, DIGITS);
 }

@@ -148,7 +148,7 @@ static void read_and_compare(const cJSON *document)
 	AUTO(error) err = { 0 };
 	struct inventory read;
 
-	if (sbom_read(&arena, document, &read, &err))
+	if (sbom_parse(&arena, json_print(&arena, document), &read, &err))
 		assert_int_equal(inventory_diff(&arena, &read, &read).len, 0);
 	else
 		assert_int_equal(err.fault, FAULT_INPUT);
@@ -191,7 +191,7 @@ static struct component read_one(struct arena *arena, const char *purl, const ch
 	AUTO(error) err = { 0 };
 	struct inventory read;
 
-	assert_succeeds(sbom_read(arena, document, &read, &err), &err);
+	assert_succeeds(sbom_parse(arena, json_print(arena, document), &read, &err), &err);
 	assert_int_equal(read.components.len, 1);
 	return read.components.items[0];
 }
