@@ -408,6 +408,36 @@ bool policy_of_identity(struct arena *arena, const struct trusted_identity *iden
 	return trusted_root_load(arena, root_path, out->root, err);
 }
 
+static void warn_of_roles(struct arena *arena, const struct policy *policy,
+			  const struct verifier *verifier, struct strings *warnings)
+{
+	const struct verifier *first = NULL;
+	struct strings roles = { 0 };
+
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		vec_each (other, &policy->verifiers[role]) {
+			if (!digest_eq(&verifier->id, &other->id))
+				continue;
+			first = first ?: other;
+			if (!strings_contain(&roles, role_name(role)))
+				strings_push(arena, &roles, role_name(role));
+		}
+	}
+	if (verifier == first && roles.len > 1)
+		strings_pushf(
+			arena, warnings,
+			"%s holds several roles (%s), so whoever has it speaks for all of them",
+			verifier->name, strings_join(arena, &roles, ", "));
+}
+
+void policy_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
+				struct strings *warnings)
+{
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		vec_each (verifier, &policy->verifiers[role])
+			warn_of_roles(arena, policy, verifier, warnings);
+}
+
 void policy_release(struct policy *policy)
 {
 	for (enum role role = 0; role < ROLE_COUNT; role++)

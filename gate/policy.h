@@ -73,3 +73,7 @@ void policy_of_key(struct arena *arena, const struct key *key, struct policy *ou
 MUST_CHECK bool policy_of_identity(struct arena *arena, const struct trusted_identity *identity,
 				   const char *root_path, struct policy *out, struct error *err);
 void policy_release(struct policy *policy);
+
+/* Adds a warning for each key or identity that the policy trusts in more than one role. */
+void policy_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
+				struct strings *warnings);

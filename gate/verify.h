@@ -28,10 +28,6 @@ MUST_CHECK bool verification_consult(const struct verification *verification,
 				     struct repository *other, struct verdict *out,
 				     struct error *err);
 
-/* Adds a warning for each key or identity that the policy trusts in more than one role. */
-void verify_warn_of_shared_keys(struct arena *arena, const struct policy *policy,
-				struct strings *warnings);
-
 /* Adds a check that the file or block device at @path is a disk that the builder exported. */
 MUST_CHECK bool verification_check_disk(const struct verification *verification, const char *path,
 					struct error *err);

@@ -80,10 +80,6 @@ MUST_CHECK bool channel_refresh(struct arena *arena, struct channel *channel, st
 /* The same from each record's own manifest, so that one which only a pack still holds is noticed.
  */
 MUST_CHECK bool channel_audit(struct arena *arena, struct channel *channel, struct error *err);
-/* The full names of the channels that @repository says it has, as their writers spelt them. */
-MUST_CHECK bool channel_list(struct arena *arena, struct repository *repository,
-			     struct strings *names, struct error *err);
-
 /* Chains @record to the history, signs and attaches it, and reads the channel again. */
 MUST_CHECK bool channel_append(struct arena *arena, struct channel *channel,
 			       const struct store *store, const struct key *key,

@@ -1,4 +1,4 @@
-/* Judging images by their releases. change.c makes the changes. */
+/* Judging images by their releases. change.c and deprecate.c make the changes. */
 #include "gate/channels/release.h"
 
 #include "base/text/units.h"

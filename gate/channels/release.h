@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gate/channels/channel.h"
+#include "gate/channels/releaser.h"
 #include "gate/channels/status.h"
 #include "gate/verify.h"
 #include "oci/image/transfer.h"
@@ -39,17 +40,6 @@ MUST_CHECK bool release_require_fit(struct arena *arena, const struct channel *c
 
 /* False for a record after which the tag is known not to have moved. @index is in the line. */
 bool channel_took_effect(const struct channel *channel, size_t index);
-
-/* Who changes a channel, and how. */
-struct releaser {
-	struct verify_options options;
-	const struct key *key; /* which must be one of the policy's release keys */
-	const struct store *store;
-	struct reporter *reporter;
-	const char *reason; /* for the record; only a deprecation needs one */
-	bool accept_gap;    /* go on from a broken chain, and record what is missing */
-	bool dry_run;	    /* decide, but write nothing */
-};
 
 struct platform_changes {
 	const char *platform;

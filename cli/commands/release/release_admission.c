@@ -17,7 +17,7 @@ static void show_decisions(struct app *app, const struct policy *policy,
 	struct strings shared_keys = { 0 };
 	bool admits_any = false;
 
-	verify_warn_of_shared_keys(&app->arena, policy, &shared_keys);
+	policy_warn_of_shared_keys(&app->arena, policy, &shared_keys);
 	vec_each (warning, &shared_keys)
 		report(app->reporter, REPORT_WARNING, "%s", *warning);
 	vec_each (candidate, &admission->candidates) {

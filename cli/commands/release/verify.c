@@ -130,7 +130,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		      : deployment_check_each(&app->arena, &deployment, &options, &verdict, err)))
 		return false;
 	if (args->policy)
-		verify_warn_of_shared_keys(&app->arena, &policy, &verdict.warnings);
+		policy_warn_of_shared_keys(&app->arena, &policy, &verdict.warnings);
 	gate_show_verdict(app, &verdict);
 	return true;
 }
