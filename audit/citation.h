@@ -15,10 +15,9 @@ struct cited_stage {
 /* The recipes and locks that an image's evidence holds. Zeroed if it holds none. */
 struct sources {
 	struct source_files files;
-	VEC(struct cited_stage)
-	stages;		  /* the last stage first, and each before those that it needs */
-	struct lock lock; /* with the pins of them all */
-	const struct plan *dockerfile; /* in place of `stages`, if the image was built from one */
+	VEC(struct cited_stage) stages; /* the last first, and each before those that it needs */
+	struct lock lock;		/* with the pins of them all */
+	const struct plan *dockerfile;	/* in place of `stages`, if the image was built from one */
 };
 
 MUST_CHECK bool sources_read(struct arena *arena, const struct snapshot *snapshot,

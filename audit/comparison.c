@@ -82,7 +82,7 @@ static void compare_scores(struct arena *arena, struct comparison *comparison)
 bool comparison_begin(struct arena *arena, struct snapshot *from, struct snapshot *to,
 		      struct comparison *out, struct error *err)
 {
-	*out = (struct comparison){ from, to };
+	*out = (struct comparison){ .from = from, .to = to };
 	struct inventory before = comparable_part(arena, from, to, &out->unlockable);
 	struct inventory after = comparable_part(arena, to, from, &out->unlockable);
 
@@ -116,8 +116,9 @@ bool comparison_add_files(struct arena *arena, struct comparison *comparison,
 
 	vec_each (change, &changes)
 		vec_push(arena, &comparison->files,
-			 { map_get(change->to ? &to->origins : &from->origins, change->path),
-			   *change });
+			 { .origin = map_get(change->to ? &to->origins : &from->origins,
+					     change->path),
+			   .file = *change });
 	vec_sort(&comparison->files, compare_owned);
 	return true;
 }

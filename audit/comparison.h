@@ -9,8 +9,8 @@
 #include "sbom/diff.h"
 
 struct owned_change {
-	const struct origin
-		*origin; /* in the newer image, if the file is there; NULL if unrecorded */
+	/* In the newer image, if the file is there. NULL if none was recorded. */
+	const struct origin *origin;
 	struct file_change file;
 };
 

@@ -2,7 +2,7 @@
 
 #include "base/text/path.h"
 #include "builder/inputs/apt/pin.h"
-#include "builder/inputs/python/resolve/resolve.h"
+#include "builder/inputs/python/build/wheel_build.h"
 #include "sbom/packages/table.h"
 
 /* A base image's blobs and the tools that build an sdist are pinned, but are not packages. */

@@ -106,6 +106,8 @@ struct setting_changes settings_diff(struct arena *arena, const struct strings *
 	vec_each (name, &names)
 		if (!streq(map_get(&before, *name), map_get(&after, *name)))
 			vec_push(arena, &changes,
-				 { *name, map_get(&before, *name), map_get(&after, *name) });
+				 { .name = *name,
+				   .from = map_get(&before, *name),
+				   .to = map_get(&after, *name) });
 	return changes;
 }

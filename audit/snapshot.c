@@ -26,7 +26,7 @@ static const struct record *find_sbom(const struct snapshot *snapshot)
 bool snapshot_of_image(struct arena *arena, const char *label, const struct image *image,
 		       const struct manifest *manifest, struct snapshot *out, struct error *err)
 {
-	*out = (struct snapshot){ label, .manifest = manifest, .image = *image };
+	*out = (struct snapshot){ .label = label, .manifest = manifest, .image = *image };
 	if (!evidence_list(arena, image->repository, &manifest->descriptor.blob.digest,
 			   &out->records, err) ||
 	    !evidence_list_in_index(arena, image->repository, &image->root, &out->records, err))
@@ -81,7 +81,7 @@ bool snapshot_of_file(struct arena *arena, const char *path, const struct platfo
 	AUTO(arena) scratch = { 0 };
 	struct str text;
 
-	*out = (struct snapshot){ path };
+	*out = (struct snapshot){ .label = path };
 	if (!text_read_file(&scratch, path, SBOM_MAX_SIZE, &text, err))
 		return false;
 	if (looks_like_lock(path, text))
@@ -101,8 +101,8 @@ bool snapshot_read_files(struct arena *arena, struct snapshot *snapshot, const s
 			       NULL, &snapshot->tree, err);
 }
 
-bool snapshot_survey(struct arena *arena, struct snapshot *snapshot, const struct store *store,
-		     unsigned jobs, struct error *err)
+bool snapshot_find_packages(struct arena *arena, struct snapshot *snapshot,
+			    const struct store *store, unsigned jobs, struct error *err)
 {
 	struct inventory *inventory = &snapshot->inventory;
 

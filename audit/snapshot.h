@@ -35,8 +35,8 @@ MUST_CHECK bool snapshot_of_file(struct arena *arena, const char *path,
 MUST_CHECK bool snapshot_read_files(struct arena *arena, struct snapshot *snapshot,
 				    const struct store *store, unsigned jobs, struct error *err);
 /* For an image without an SBOM, takes the packages from their own records among its files. */
-MUST_CHECK bool snapshot_survey(struct arena *arena, struct snapshot *snapshot,
-				const struct store *store, unsigned jobs, struct error *err);
+MUST_CHECK bool snapshot_find_packages(struct arena *arena, struct snapshot *snapshot,
+				       const struct store *store, unsigned jobs, struct error *err);
 
 /* The predicate of the first record of that type, for the caller to release; or NULL. */
 cJSON *snapshot_predicate(const struct snapshot *snapshot, const char *type);

@@ -21,9 +21,12 @@ static struct tracer tracer_open(struct arena *arena, const struct snapshot *sna
 				 const struct sources *sources)
 {
 	const struct inventory *inventory = &snapshot->inventory;
-	struct tracer tracer = { arena, snapshot, sources,
-				 lock_select(arena, &sources->lock, "deb", NULL),
-				 arena_array(arena, struct components, inventory->components.len) };
+	struct tracer tracer = { .arena = arena,
+				 .snapshot = snapshot,
+				 .sources = sources,
+				 .debs = lock_select(arena, &sources->lock, "deb", NULL),
+				 .dependents = arena_array(arena, struct components,
+							   inventory->components.len) };
 
 	vec_each (component, &inventory->components)
 		vec_each (purl, &component->depends_on)
@@ -157,7 +160,8 @@ bool trace_package(struct arena *arena, const struct snapshot *snapshot,
 static struct trace follow_entry(const struct tracer *tracer, const struct tree_entry *entry)
 {
 	const struct snapshot *snapshot = tracer->snapshot;
-	struct trace trace = { entry, map_get(&snapshot->origins, entry->path),
+	struct trace trace = { .entry = entry,
+			       .origin = map_get(&snapshot->origins, entry->path),
 			       .anchor = ANCHOR_UNKNOWN };
 	struct map owners = inventory_owners(tracer->arena, &snapshot->inventory);
 	const struct component *owner = inventory_owner(&owners, trace.origin);

@@ -21,8 +21,8 @@ struct trace {
 	const struct origin *origin; /* NULL if the evidence does not say */
 	const struct descriptor *layer;
 
-	struct components
-		chain; /* the package, then each one that needs the one before; may be empty */
+	/* The package, then each one that needs the one before. It may be empty. */
+	struct components chain;
 	struct components dependents; /* all that need the first directly */
 	enum anchor anchor;
 	struct citation citation;

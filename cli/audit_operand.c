@@ -33,7 +33,7 @@ static bool find_packages(struct app *app, struct snapshot *snapshot, struct err
 	       "%s has no SBOM, so only the packages that are recorded in its files are known",
 	       snapshot->label);
 	return app_open_store(app, err) &&
-	       snapshot_survey(&app->arena, snapshot, &app->store, app->jobs, err);
+	       snapshot_find_packages(&app->arena, snapshot, &app->store, app->jobs, err);
 }
 
 bool audit_operand_read(struct app *app, const char *operand, const char *platform_flag,

@@ -68,7 +68,7 @@ bool attestations_open(struct arena *arena, struct repository *repository,
 		       const struct policy *policy, const struct digest *subject,
 		       struct attestation_set *out, struct error *err)
 {
-	*out = (struct attestation_set){ *subject, policy };
+	*out = (struct attestation_set){ .subject = *subject, .policy = policy };
 	if (!evidence_list(arena, repository, subject, &out->records, err))
 		return false;
 	vec_each (record, &out->records)

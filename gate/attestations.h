@@ -7,8 +7,8 @@
 struct attestation {
 	const struct record *record;
 	const struct signer *signers[ROLE_COUNT]; /* who signed it, in each role that trusts them */
-	const char
-		*false_claim; /* "does not match its signature by…", if it names a trusted signer */
+	/* "does not match its signature by…", if it names a trusted signer who did not sign it. */
+	const char *false_claim;
 };
 
 struct attestations {

@@ -58,8 +58,10 @@ struct evaluations evaluations_readable(struct arena *arena, const struct attest
 int signed_evaluation_compare(const void *a, const void *b)
 {
 	const struct signed_evaluation *left = a, *right = b;
+	int order = COMPARE(!right->problem, !left->problem);
 
-	return COMPARE(!right->problem, !left->problem) ?: evaluation_compare(&left->evaluation, &right->evaluation) ?: memcmp(&left->id, &right->id, sizeof(left->id));
+	order = order ?: evaluation_compare(&left->evaluation, &right->evaluation);
+	return order ?: memcmp(&left->id, &right->id, sizeof(left->id));
 }
 
 struct signed_evaluations evaluations_by(struct arena *arena, const struct signed_evaluations *all,

@@ -64,7 +64,10 @@ static struct check *add_check(const struct check_results *results, bool passed,
 	struct verdict *verdict = results->verdict;
 
 	vec_push(results->arena, &verdict->checks,
-		 { results->name, results->scope, passed, detail });
+		 { .name = results->name,
+		   .scope = results->scope,
+		   .passed = passed,
+		   .detail = detail });
 	return &verdict->checks.items[verdict->checks.len - 1];
 }
 

@@ -23,9 +23,8 @@ struct verification {
 
 	/* Filled by verification_run(), unless the evidence is too damaged to read. */
 	const struct attestation_set *root;
-	const struct attestation_set
-		*children;		 /* one for each manifest; the root's, without an index */
-	const struct record *provenance; /* the one that met the policy, or NULL */
+	const struct attestation_set *children; /* one per manifest; without an index, the root's */
+	const struct record *provenance;	/* the one that met the policy, or NULL */
 };
 
 /* Where checks of that name go that concern the whole image. */

@@ -65,7 +65,8 @@ static void check_evidence(struct verification *verification, const struct attes
 
 	verification->root = sets;
 	verification->children = descriptor_is_index(&image->root) ? sets + 1 : sets;
-	const struct gate_subject root = { verification, verification->root };
+	const struct gate_subject root = { .verification = verification,
+					   .set = verification->root };
 
 	if (descriptor_is_index(&image->root)) {
 		warn_of_misplaced(&root, PREDICATE_EVALUATION, ROLE_EVALUATOR, "an evaluation");
@@ -76,8 +77,9 @@ static void check_evidence(struct verification *verification, const struct attes
 	bool is_own = is_own_build(&root);
 
 	for (size_t i = 0; i < image->manifests.len; i++)
-		check_platform(&(struct gate_subject){ verification, &verification->children[i],
-						       &image->manifests.items[i] },
+		check_platform(&(struct gate_subject){ .verification = verification,
+						       .set = &verification->children[i],
+						       .manifest = &image->manifests.items[i] },
 			       is_own);
 	check_deprecation(verification);
 }
@@ -127,7 +129,7 @@ bool verification_consult(const struct verification *verification, struct reposi
 
 void verify_narrow(struct arena *arena, struct image *image, const char *platform)
 {
-	struct image narrowed = { image->repository, image->root };
+	struct image narrowed = { .repository = image->repository, .root = image->root };
 
 	vec_each (manifest, &image->manifests)
 		if (streq(manifest->platform, platform) ||
@@ -140,8 +142,12 @@ void verify_narrow(struct arena *arena, struct image *image, const char *platfor
 bool verify_image(struct arena *arena, const struct verify_options *options,
 		  const struct image *image, struct verdict *out, struct error *err)
 {
+	struct verification verification = {
+		.arena = arena, .options = options, .image = image, .verdict = out
+	};
+
 	*out = (struct verdict){ 0 };
-	if (verification_run(&(struct verification){ arena, options, image, out }, err))
+	if (verification_run(&verification, err))
 		return true;
 	*out = (struct verdict){ 0 }; /* the checks so far must not look like an acceptance */
 	return false;

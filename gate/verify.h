@@ -4,7 +4,7 @@
 #include "gate/verification.h"
 
 /*
- * Checks the root of @image and on each of its manifests; narrow that list to judge only some
+ * Checks the root of @image and each of its manifests; narrow that list to judge only some
  * platforms. Tampering ends in a failed check. This fails only if there can be no verdict, as
  * when the registry is down.
  */

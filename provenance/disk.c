@@ -17,12 +17,14 @@ bool disk_attest(const struct image *image, const struct store *store,
 		pairs_get(&image->manifests.items->annotations, ANNOTATION_TITLE) ?: "image";
 	AUTO(arena) scratch = { 0 };
 	struct subject both[] = {
-		{ name, image->root.blob.digest },
-		{ arena_printf(&scratch, "%s.%s", name, claim->format), claim->disk.digest },
+		{ .name = name, .digest = image->root.blob.digest },
+		{ .name = arena_printf(&scratch, "%s.%s", name, claim->format),
+		  .digest = claim->disk.digest },
 	};
 	AUTO_JSON predicate = predicate_of(claim);
-	AUTO_JSON statement = statement_document(&(struct subjects){ both, ARRAY_LEN(both) },
-						 PREDICATE_DISK, predicate);
+	AUTO_JSON statement =
+		statement_document(&(struct subjects){ .items = both, .len = ARRAY_LEN(both) },
+				   PREDICATE_DISK, predicate);
 
 	return evidence_attach(image->repository, store, &image->root, statement, key, err);
 }

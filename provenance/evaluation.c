@@ -78,7 +78,7 @@ static bool parse_date(const cJSON *predicate, struct timespec *out, struct erro
 	struct str rest = str_skip(str_from(strchr(text, '.') ?: "."), 1);
 	struct str fraction = str_take(&rest, DIGITS);
 
-	*out = (struct timespec){ seconds };
+	*out = (struct timespec){ .tv_sec = seconds };
 	for (size_t i = 0; i < NANOSECOND_DIGITS; i++)
 		out->tv_nsec = out->tv_nsec * 10 + (i < fraction.len ? fraction.ptr[i] - '0' : 0);
 	return true;

@@ -53,7 +53,7 @@ MUST_CHECK bool evaluation_read_limits(struct arena *arena, struct evaluation *e
 
 /*
  * Takes the lock's digest from @manifest's provenance. An evaluator cannot tell the builder's
- * records from a stranger's, so where they disagree it names no lock.
+ * records from anyone else's, so where they disagree it names no lock.
  */
 MUST_CHECK bool evaluation_find_lock(struct evaluation *evaluation, struct repository *repository,
 				     const struct manifest *manifest, struct error *err);

@@ -30,7 +30,7 @@ static bool store_layer(const struct store *store, const cJSON *statement,
 	AUTO(arena) scratch = { 0 };
 	struct str text = json_print(&scratch, statement);
 
-	*out = (struct descriptor){ signing->key ? MEDIA_BUNDLE : MEDIA_STATEMENT };
+	*out = (struct descriptor){ .media_type = signing->key ? MEDIA_BUNDLE : MEDIA_STATEMENT };
 	if (signing->key && !envelope_seal(&scratch, signing->key, text, &text, err))
 		return false;
 	if (signing->trusted && !require_trusted(signing->trusted, text, err))
@@ -74,7 +74,8 @@ static bool attach(struct repository *repository, const struct store *store,
 		   const struct descriptor *subject, const cJSON *statement,
 		   const struct signing *signing, struct error *err)
 {
-	const struct descriptor bare_subject = { subject->media_type, subject->blob };
+	const struct descriptor bare_subject = { .media_type = subject->media_type,
+						 .blob = subject->blob };
 	AUTO_JSON nothing = cJSON_CreateObject();
 	AUTO(arena) scratch = { 0 };
 	struct strings annotations =
@@ -133,9 +134,9 @@ bool evidence_attest_as(struct repository *repository, const struct store *store
 			const char *predicate_type, const cJSON *predicate, const struct key *key,
 			const struct verifiers *trusted, struct error *err)
 {
-	struct subject named = { name, subject->blob.digest };
-	AUTO_JSON statement =
-		statement_document(&(struct subjects){ &named, 1 }, predicate_type, predicate);
+	struct subject named = { .name = name, .digest = subject->blob.digest };
+	AUTO_JSON statement = statement_document(&(struct subjects){ .items = &named, .len = 1 },
+						 predicate_type, predicate);
 
 	return attach(repository, store, subject, statement,
 		      &(struct signing){ .key = key, .trusted = trusted }, err);

@@ -16,7 +16,7 @@
 #define READERS 8 /* they mostly wait for a registry */
 
 /* One manifest that may hold records, and the thread's own memory for them. */
-struct holder {
+struct evidence_manifest {
 	struct descriptor manifest;
 	struct arena arena;
 	VEC(struct record) records;
@@ -25,7 +25,7 @@ struct holder {
 
 struct reading {
 	struct repository *repository;
-	VEC(struct holder) holders;
+	VEC(struct evidence_manifest) referrers;
 	_Atomic uint64_t total_size;
 };
 
@@ -55,8 +55,8 @@ static bool parse_simple_signing(struct arena *arena, const struct descriptor *l
 	    !json_need_digest(json_get(json_get(payload, "critical"), "image"),
 			      "docker-manifest-digest", &subject.digest, err))
 		return false;
-	AUTO_JSON statement =
-		statement_document(&(struct subjects){ &subject, 1 }, PREDICATE_SIGNATURE, nothing);
+	AUTO_JSON statement = statement_document(&(struct subjects){ .items = &subject, .len = 1 },
+						 PREDICATE_SIGNATURE, nothing);
 
 	record->statement = json_print(arena, statement);
 	return parse_statement(arena, record, err);
@@ -87,10 +87,10 @@ static bool may_hold_statement(const char *media_type)
 			       media_type);
 }
 
-static bool read_layer(struct reading *reading, struct holder *holder,
+static bool read_layer(struct reading *reading, struct evidence_manifest *referrer,
 		       const struct descriptor *layer, struct error *err)
 {
-	struct record record = { holder->manifest,
+	struct record record = { .manifest = referrer->manifest,
 				 .is_signed = !streq(layer->media_type, MEDIA_STATEMENT) };
 	AUTO(arena) scratch = { 0 };
 	AUTO(error) problem = { 0 };
@@ -101,49 +101,51 @@ static bool read_layer(struct reading *reading, struct holder *holder,
 		return fail(err, FAULT_INPUT, "the image has over 1 GiB of evidence");
 	if (!repository_read(&scratch, reading->repository, layer, MAX_RECORD_SIZE, &text, err))
 		return false;
-	if (!parse_layer(&holder->arena, layer, text, &record, &problem))
-		record.problem = arena_strdup(&holder->arena, problem.message);
+	if (!parse_layer(&referrer->arena, layer, text, &record, &problem))
+		record.problem = arena_strdup(&referrer->arena, problem.message);
 	if (record.is_signed && !starts_with(layer->media_type, MEDIA_BUNDLE_FAMILY))
 		record.envelope.material = material_of_annotations(
-			&holder->arena, &layer->annotations, &layer->blob.digest);
+			&referrer->arena, &layer->annotations, &layer->blob.digest);
 	if (record.problem || record.predicate_type)
-		vec_push(&holder->arena, &holder->records, record);
+		vec_push(&referrer->arena, &referrer->records, record);
 	else
-		strings_pushf(&holder->arena, &holder->unknown,
+		strings_pushf(&referrer->arena, &referrer->unknown,
 			      "a %ssignature of something other than an in-toto statement",
 			      record.envelope.material.has_certificate ? "keyless " : "");
 	return true;
 }
 
-static bool read_layers(struct reading *reading, struct holder *holder, struct error *err)
+static bool read_layers(struct reading *reading, struct evidence_manifest *referrer,
+			struct error *err)
 {
 	struct descriptors layers = { 0 };
 	AUTO_JSON manifest = NULL;
 
-	if (!repository_read_json(reading->repository, &holder->manifest, &manifest, err))
+	if (!repository_read_json(reading->repository, &referrer->manifest, &manifest, err))
 		return false;
 	if (json_get(manifest, "layers") &&
-	    !descriptors_parse(&holder->arena, manifest, "layers", &layers, err))
+	    !descriptors_parse(&referrer->arena, manifest, "layers", &layers, err))
 		return false;
 	vec_each (layer, &layers)
 		if (may_hold_statement(layer->media_type) &&
-		    !read_layer(reading, holder, layer, err))
+		    !read_layer(reading, referrer, layer, err))
 			return false;
-	if (!holder->records.len && !holder->unknown.len)
-		strings_pushf(&holder->arena, &holder->unknown, "an artifact of type %.200s",
-			      holder->manifest.artifact_type
+	if (!referrer->records.len && !referrer->unknown.len)
+		strings_pushf(&referrer->arena, &referrer->unknown, "an artifact of type %.200s",
+			      referrer->manifest.artifact_type
 				      ?: layers.len ? layers.items->media_type
-						    : holder->manifest.media_type);
+						    : referrer->manifest.media_type);
 	return true;
 }
 
-static bool read_holder(void *context, size_t index, struct error *err)
+static bool read_referrer(void *context, size_t index, struct error *err)
 {
 	struct reading *reading = context;
-	struct holder *holder = &reading->holders.items[index];
+	struct evidence_manifest *referrer = &reading->referrers.items[index];
 
-	return read_layers(reading, holder, err) ||
-	       fail_within(err, "evidence %.19s", digest_name(&holder->manifest.blob.digest).text);
+	return read_layers(reading, referrer, err) ||
+	       fail_within(err, "evidence %.19s",
+			   digest_name(&referrer->manifest.blob.digest).text);
 }
 
 /* The three places where evidence may be filed, which are asked at once. */
@@ -176,19 +178,19 @@ static bool search_place(void *context, size_t index, struct error *err)
 	return true;
 }
 
-static bool find_holders(struct arena *arena, const struct digest *subject, struct reading *reading,
-			 struct error *err)
+static bool find_referrers(struct arena *arena, const struct digest *subject,
+			   struct reading *reading, struct error *err)
 {
-	struct search search = { reading->repository, subject };
+	struct search search = { .repository = reading->repository, .subject = subject };
 	bool searched = pool_run(reading->repository->is_remote ? READERS : 1,
 				 ARRAY_LEN(search.found), search_place, &search, err);
 
 	for (size_t i = 0; i < ARRAY_LEN(search.found); i++) {
 		arena_adopt(arena, &search.arenas[i]);
 		vec_each (manifest, &search.found[i])
-			vec_push(arena, &reading->holders, { *manifest });
+			vec_push(arena, &reading->referrers, { .manifest = *manifest });
 	}
-	return searched && (reading->holders.len <= MAX_REFERRERS ||
+	return searched && (reading->referrers.len <= MAX_REFERRERS ||
 			    fail(err, FAULT_INPUT, "%s has more than %d referrers",
 				 digest_name(subject).text, MAX_REFERRERS));
 }
@@ -206,17 +208,17 @@ bool evidence_list(struct arena *arena, struct repository *repository, const str
 		   struct records *out, struct error *err)
 {
 	AUTO(folder_lock) hold = layout_hold(repository);
-	struct reading reading = { repository };
+	struct reading reading = { .repository = repository };
 
 	*out = (struct records){ 0 };
-	if (!find_holders(arena, subject, &reading, err))
+	if (!find_referrers(arena, subject, &reading, err))
 		return false;
-	bool all_read = pool_run(READERS, reading.holders.len, read_holder, &reading, err);
+	bool all_read = pool_run(READERS, reading.referrers.len, read_referrer, &reading, err);
 
-	vec_each (holder, &reading.holders) {
-		arena_adopt(arena, &holder->arena);
-		strings_extend(arena, &out->unknown, &holder->unknown);
-		vec_each (record, &holder->records)
+	vec_each (referrer, &reading.referrers) {
+		arena_adopt(arena, &referrer->arena);
+		strings_extend(arena, &out->unknown, &referrer->unknown);
+		vec_each (record, &referrer->records)
 			if (record->problem)
 				vec_push(arena, &out->unreadable, *record);
 			else

@@ -240,10 +240,11 @@ bool junit_parse(struct arena *arena, struct str text, struct junit *out, struct
 	str_take(&text, BLANKS);
 	XML_SetUserData(parsing.parser, &parsing);
 	XML_SetElementHandler(parsing.parser, start_element, end_element);
-	bool is_sound = xml_parse(parsing.parser, text) || !out->is_junit ||
-			fail(err, FAULT_INPUT, "the JUnit report is malformed on line %lu: %s",
-			     xml_error_line(parsing.parser), xml_error_text(parsing.parser));
+	bool is_sound = true;
 
+	if (!xml_parse(parsing.parser, text) && out->is_junit)
+		is_sound = fail(err, FAULT_INPUT, "the JUnit report is malformed on line %lu: %s",
+				xml_error_line(parsing.parser), xml_error_text(parsing.parser));
 	if (parsing.depth > MAX_DEPTH)
 		is_sound = fail(err, FAULT_INPUT, "the JUnit report is nested more than %d deep",
 				MAX_DEPTH);

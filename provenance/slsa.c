@@ -183,7 +183,7 @@ static struct build_claims read_v1(struct arena *arena, const cJSON *predicate)
 		claims.finished = 0;
 	json_each (item, json_get(definition, "resolvedDependencies"))
 		vec_push(arena, &claims.materials,
-			 { arena_strdup(arena, json_text(item, "name")),
+			 { .name = arena_strdup(arena, json_text(item, "name")),
 			   .digest = resource_digest(item) });
 	return claims;
 }

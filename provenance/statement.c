@@ -49,8 +49,8 @@ bool statement_parse(struct arena *arena, const cJSON *statement, struct subject
 	if (!streq(version, STATEMENT_V1) && !streq(version, STATEMENT_V0))
 		return fail(err, FAULT_INPUT, "\"%.80s\" is no known kind of statement", version);
 	json_each (item, list) {
-		struct subject subject = { arena_strdup(arena, json_text(item, "name")),
-					   resource_digest(item) };
+		struct subject subject = { .name = arena_strdup(arena, json_text(item, "name")),
+					   .digest = resource_digest(item) };
 
 		if (digest_is_set(&subject.digest))
 			vec_push(arena, subjects, subject);

@@ -108,8 +108,8 @@ static bool is_repeat(const struct candidate *a, const struct candidate *b)
 
 static struct candidates list_candidates(struct arena *arena, const struct inventory *inventory)
 {
-	struct candidates list = { arena_array(arena, struct candidate,
-					       inventory->components.len) };
+	struct candidates list = { .items = arena_array(arena, struct candidate,
+							inventory->components.len) };
 
 	vec_each (component, &inventory->components)
 		list.items[list.len++] = candidate_of(arena, component);
@@ -305,18 +305,18 @@ struct package_changes inventory_diff(struct arena *arena, const struct inventor
 	AUTO(arena) scratch = { 0 };
 	struct candidates before = list_candidates(&scratch, from),
 			  after = list_candidates(&scratch, to);
-	struct differ differ = { arena, from, to };
+	struct differ differ = { .arena = arena, .from = from, .to = to };
 
 	for (enum closeness closeness = SAME_VARIANT; closeness <= SAME_NAME; closeness++)
 		pair_round(&differ, &before, &after, closeness);
 	vec_each (candidate, &before)
 		if (!candidate->taken)
-			record(&differ, (struct package_change){ CHANGE_REMOVED,
+			record(&differ, (struct package_change){ .kind = CHANGE_REMOVED,
 								 .from = candidate->component });
 	vec_each (candidate, &after)
 		if (!candidate->taken)
-			record(&differ,
-			       (struct package_change){ CHANGE_ADDED, .to = candidate->component });
+			record(&differ, (struct package_change){ .kind = CHANGE_ADDED,
+								 .to = candidate->component });
 	vec_sort(&differ.changes, compare_changes);
 	return differ.changes;
 }

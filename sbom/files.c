@@ -7,7 +7,7 @@ bool inventory_list_files(struct arena *arena, struct inventory *inventory,
 			  const struct store *store, const struct entries *entries,
 			  struct error *err)
 {
-	AUTO(hasher) hasher = { HASH_SHA1 };
+	AUTO(hasher) hasher = { .kind = HASH_SHA1 };
 
 	inventory->files = (struct entries){ 0 };
 	inventory->file_sha1s = arena_array(arena, const char *, entries->len);
@@ -25,8 +25,8 @@ bool inventory_list_files(struct arena *arena, struct inventory *inventory,
 
 struct file_shares inventory_share_files(struct arena *arena, const struct inventory *inventory)
 {
-	struct file_shares shares = { arena_array(arena, struct listed_files,
-						  inventory->components.len) };
+	struct file_shares shares = { .owned = arena_array(arena, struct listed_files,
+							   inventory->components.len) };
 	struct map owners = inventory_owners(arena, inventory);
 
 	for (size_t i = 0; i < inventory->files.len; i++) {
@@ -36,7 +36,7 @@ struct file_shares inventory_share_files(struct arena *arena, const struct inven
 		vec_push(arena,
 			 owner ? &shares.owned[owner - inventory->components.items]
 			       : &shares.unowned,
-			 { entry, inventory->file_sha1s[i], i + 1 });
+			 { .entry = entry, .sha1 = inventory->file_sha1s[i], .number = i + 1 });
 	}
 	return shares;
 }

@@ -12,7 +12,7 @@ static int compare_components(const void *left, const void *right)
 {
 	const struct component *a = left, *b = right;
 
-	/* Of twins, the one with a pinned file comes first, and so is the one kept. */
+	/* Of two with one purl, the one with a pinned file comes first, and so is the one kept. */
 	int order =
 		compare_purls(a, b)
 			?: memcmp(&b->artifact.digest, &a->artifact.digest, sizeof(struct digest));
@@ -147,7 +147,8 @@ const char *inventory_purl(struct arena *arena, const struct inventory *inventor
 {
 	const char *slash = strrchr(inventory->name, '/');
 	struct digest_text digest = digest_name(&inventory->digest);
-	struct purl purl = { "oci", .name = slash ? slash + 1 : inventory->name,
+	struct purl purl = { .type = "oci",
+			     .name = slash ? slash + 1 : inventory->name,
 			     .version = digest.text };
 
 	strings_pushf(arena, &purl.qualifiers, "arch=%s", inventory->architecture);
@@ -168,8 +169,9 @@ struct contact component_supplier(struct arena *arena, const struct component *c
 	struct str address = str_take_until(&rest, "> ");
 
 	name = str_trim(name).len ? str_trim(name) : address;
-	return (struct contact){ name.len ? str_dup(arena, name) : NULL,
-				 str_contains(address, "@") ? str_dup(arena, address) : NULL };
+	return (struct contact){ .name = name.len ? str_dup(arena, name) : NULL,
+				 .address = str_contains(address, "@") ? str_dup(arena, address)
+								       : NULL };
 }
 
 const char *component_homepage(const struct component *component)

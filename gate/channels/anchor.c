@@ -7,7 +7,8 @@
 
 static struct descriptor describe(const char *media_type, struct str text)
 {
-	return (struct descriptor){ media_type, { digest_of(text), text.len } };
+	return (struct descriptor){ .media_type = media_type,
+				    .blob = { .digest = digest_of(text), .size = text.len } };
 }
 
 /* These bytes may never change: histories hang from them. */
@@ -38,7 +39,7 @@ struct anchor anchor_make(struct arena *arena, const char *channel)
 bool anchor_write(struct arena *arena, struct repository *to, const struct store *store,
 		  const struct anchor *anchor, struct error *err)
 {
-	struct descriptor empty = { MEDIA_EMPTY };
+	struct descriptor empty = { .media_type = MEDIA_EMPTY };
 	struct anchor root = anchor_make(arena, NULL);
 	struct descriptor listed = anchor->descriptor;
 	struct blob stored;

@@ -6,14 +6,14 @@
 static bool may_change(const struct releaser *releaser, const struct channel *channel,
 		       struct error *err)
 {
-	AUTO(error) oddity = { 0 };
+	AUTO(error) problem = { 0 };
 
 	if (!releaser_require_key(releaser, err) ||
 	    !(releaser->accept_gap || channel_require_whole(channel, err)))
 		return false;
 	if ((channel->held || digest_is_set(&channel->tagged)) &&
-	    !channel_require_sound(channel, &oddity))
-		report(releaser->reporter, REPORT_WARNING, "%s", oddity.message);
+	    !channel_require_sound(channel, &problem))
+		report(releaser->reporter, REPORT_WARNING, "%s", problem.message);
 	return true;
 }
 
@@ -60,7 +60,7 @@ static void compare(struct arena *arena, const struct channel *channel, const st
 	AUTO(error) ignored = { 0 };
 	struct image old;
 
-	*out = (struct release_outcome){ channel->tagged, image->root.blob.digest };
+	*out = (struct release_outcome){ .from = channel->tagged, .to = image->root.blob.digest };
 	if (!digest_is_set(&out->from) || digest_eq(&out->from, &out->to) ||
 	    !image_read(arena, channel->repository, digest_name(&out->from).text, &old, &ignored))
 		return;
@@ -111,8 +111,8 @@ static bool settle_tag(struct arena *arena, const struct releaser *releaser,
 }
 
 /* Under another key it is recorded again: that vouches for the history, so the old key can go. */
-static bool says_so_already(const struct channel *channel, const struct key *key,
-			    const struct digest *image)
+static bool is_already_recorded(const struct channel *channel, const struct key *key,
+				const struct digest *image)
 {
 	if (channel->ends.len != 1 || channel->missing.len || !channel->held)
 		return false;
@@ -129,9 +129,12 @@ static bool says_so_already(const struct channel *channel, const struct key *key
 static bool publish(struct arena *arena, const struct releaser *releaser, struct channel *channel,
 		    enum release_action action, struct release_outcome *outcome, struct error *err)
 {
-	struct release_record record = { action, outcome->to, releaser->reason,
-					 releaser->options.now, .missing = channel->missing };
-	bool is_recorded = says_so_already(channel, releaser->key, &outcome->to);
+	struct release_record record = { .action = action,
+					 .image = outcome->to,
+					 .reason = releaser->reason,
+					 .time = releaser->options.now,
+					 .missing = channel->missing };
+	bool is_recorded = is_already_recorded(channel, releaser->key, &outcome->to);
 
 	if (!is_recorded &&
 	    !channel_append(arena, channel, releaser->store, releaser->key, &record, err))
@@ -171,8 +174,10 @@ static bool require_promotable(struct arena *arena, const struct releaser *relea
 static bool copy_in(struct arena *arena, const struct releaser *releaser, const struct image *image,
 		    const struct channel *channel, struct strings *warnings, struct error *err)
 {
-	const struct transfer transfer = { image->repository, channel->repository, releaser->store,
-					   releaser->reporter };
+	const struct transfer transfer = { .from = image->repository,
+					   .to = channel->repository,
+					   .store = releaser->store,
+					   .reporter = releaser->reporter };
 	struct transfer_totals totals;
 	struct image copy = *image;
 

@@ -115,7 +115,7 @@ bool channel_require_sound(const struct channel *channel, struct error *err)
 		     channel->name);
 		err->reason = "no_history";
 		return fail_hint(err, "%s",
-				 channel->strangers ? "it has one by a key that the policy lacks"
+				 channel->untrusted ? "it has one by a key that the policy lacks"
 						    : "start one with `imgbuild release promote`");
 	}
 	if (digest_eq(&channel->tagged, &held->image))

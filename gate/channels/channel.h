@@ -65,7 +65,7 @@ struct channel {
 	const struct release_record *held; /* the line's last promotion or rollback, or NULL */
 	struct digests ends;		   /* records that no other names: one, unless it forked */
 	struct digests missing;	  /* named by a record but not found, or altered; not excused */
-	size_t strangers;	  /* records that no release key stands behind */
+	size_t untrusted;	  /* records that no release key stands behind */
 	struct digests platforms; /* of the held image, once they were needed */
 };
 

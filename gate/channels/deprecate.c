@@ -47,8 +47,11 @@ static bool record_deprecation(struct arena *arena, const struct releaser *relea
 		return true;
 	for (int round = 0; round < RELEASE_MAX_ROUNDS && (!round || channel->ends.len > 1);
 	     round++) {
-		struct release_record record = { RELEASE_DEPRECATE, *image, releaser->reason,
-						 releaser->options.now, from };
+		struct release_record record = { .action = RELEASE_DEPRECATE,
+						 .image = *image,
+						 .reason = releaser->reason,
+						 .time = releaser->options.now,
+						 .deprecated_from = from };
 
 		if (!channel_append(arena, channel, releaser->store, releaser->key, &record, err))
 			return false;
@@ -90,7 +93,7 @@ static bool find_channel_tags(struct arena *arena, const struct releaser *releas
 
 static void warn_if_unknown(const struct releaser *releaser, const struct channel *channel)
 {
-	if (channel->missing.len || channel->strangers)
+	if (channel->missing.len || channel->untrusted)
 		report(releaser->reporter, REPORT_WARNING,
 		       "%s may have held it, but is not told: some of its records are %s",
 		       channel->name,

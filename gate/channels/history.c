@@ -183,7 +183,7 @@ bool history_read(struct arena *arena, struct channel *channel, struct error *er
 {
 	struct anchor anchor = anchor_make(arena, channel->name);
 	const struct digest *subject = &anchor.descriptor.blob.digest;
-	struct reading reading = { arena, channel };
+	struct reading reading = { .arena = arena, .channel = channel };
 	struct repository *source =
 		channel->packs ? packs_view(channel->packs) : channel->repository;
 	struct attestation_set set;
@@ -208,7 +208,7 @@ bool history_read(struct arena *arena, struct channel *channel, struct error *er
 	if (!follow_links(&reading, err))
 		return false;
 	find_damage(&reading, &set);
-	channel->strangers = reading.found.used - channel->records.len;
+	channel->untrusted = reading.found.used - channel->records.len;
 	trace_line(&reading);
 	return true;
 }

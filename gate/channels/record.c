@@ -74,6 +74,16 @@ static bool read_digests(struct arena *arena, const cJSON *json, const char *key
 	return true;
 }
 
+static bool read_links(struct arena *arena, const cJSON *json, struct release_record *out,
+		       struct error *err)
+{
+	if (!read_optional(json, "replaces", &out->replaces, err) ||
+	    !read_optional(json, "previous", &out->previous, err))
+		return false;
+	return read_digests(arena, json, "abandons", &out->abandons, err) &&
+	       read_digests(arena, json, "missing", &out->missing, err);
+}
+
 bool release_record_parse(struct arena *arena, const cJSON *json, struct release_record *out,
 			  struct error *err)
 {
@@ -85,13 +95,12 @@ bool release_record_parse(struct arena *arena, const cJSON *json, struct release
 		if (++out->action == RELEASE_ACTIONS)
 			return fail(err, FAULT_INPUT, "the action \"%s\" is unknown", action);
 	out->reason = arena_strdup(arena, json_text(json, "reason"));
-	return json_need_uint(json, "sequence", &out->sequence, err) &&
-	       json_need_digest(json, "image", &out->image, err) &&
-	       json_need_time(json, "time", &out->time, err) &&
-	       (out->action != RELEASE_DEPRECATE ||
-		json_need_time(json, "from", &out->deprecated_from, err)) &&
-	       read_optional(json, "replaces", &out->replaces, err) &&
-	       read_optional(json, "previous", &out->previous, err) &&
-	       read_digests(arena, json, "abandons", &out->abandons, err) &&
-	       read_digests(arena, json, "missing", &out->missing, err);
+	if (!json_need_uint(json, "sequence", &out->sequence, err) ||
+	    !json_need_digest(json, "image", &out->image, err) ||
+	    !json_need_time(json, "time", &out->time, err))
+		return false;
+	if (out->action == RELEASE_DEPRECATE &&
+	    !json_need_time(json, "from", &out->deprecated_from, err))
+		return false;
+	return read_links(arena, json, out, err);
 }

@@ -1,10 +1,6 @@
 /* Judging images by their releases. change.c and deprecate.c make the changes. */
 #include "gate/channels/release.h"
 
-#include "base/text/units.h"
-
-#include <inttypes.h>
-
 bool release_require_fit(struct arena *arena, const struct channel *channel,
 			 const struct verify_options *options, const struct image *image,
 			 struct strings *warnings, struct error *err)
@@ -25,7 +21,7 @@ bool release_qualify(struct arena *arena, const struct channel *channel,
 		     const struct verify_options *options, const struct digest *digest,
 		     struct release *out, struct error *err)
 {
-	*out = (struct release){ *digest };
+	*out = (struct release){ .digest = *digest };
 	if (channel_require_not_deprecated(arena, channel, digest, options->now, err) &&
 	    channel_read_image(arena, channel, digest, &out->image, err) &&
 	    release_require_fit(arena, channel, options, &out->image, &out->warnings, err))
@@ -54,20 +50,20 @@ bool channel_took_effect(const struct channel *channel, size_t index)
 }
 
 /* The channel whose current image the policy demands, read once for all releases. */
-struct rule {
+struct required_channel {
 	struct channel channel;
 	const char *refusal; /* of every image, if that channel is too damaged to read */
 };
 
-static bool judge(struct arena *arena, const struct channel *channel, struct rule *rule,
-		  const struct verify_options *options, const struct digest *digest,
-		  struct release *out, struct error *err)
+static bool judge(struct arena *arena, const struct channel *channel,
+		  struct required_channel *required, const struct verify_options *options,
+		  const struct digest *digest, struct release *out, struct error *err)
 {
-	*out = (struct release){ .digest = *digest, .refusal = rule->refusal };
+	*out = (struct release){ .digest = *digest, .refusal = required->refusal };
 	if (out->refusal)
 		return true;
 	if (options->policy->channel &&
-	    !channel_require_current(arena, &rule->channel, digest, options->now, err))
+	    !channel_require_current(arena, &required->channel, digest, options->now, err))
 		return channel_take_refusal(arena, &out->refusal, err);
 	return release_qualify(arena, channel, options, digest, out, err);
 }
@@ -77,13 +73,13 @@ bool channel_releases(struct arena *arena, const struct channel *channel,
 {
 	struct digests seen = { 0 };
 	const struct policy *policy = options->policy;
-	struct rule rule = { 0 };
+	struct required_channel required = { 0 };
 
 	*out = (struct releases){ 0 };
 	if (policy->channel &&
-	    !channel_open(arena, options->registries, policy->channel, policy, &rule.channel,
+	    !channel_open(arena, options->registries, policy->channel, policy, &required.channel,
 			  err) &&
-	    !channel_take_refusal(arena, &rule.refusal, err))
+	    !channel_take_refusal(arena, &required.refusal, err))
 		return false;
 	for (size_t i = 0; i < channel->line.len; i++) {
 		const struct release_record *record = channel->line.items[i];
@@ -91,7 +87,7 @@ bool channel_releases(struct arena *arena, const struct channel *channel,
 
 		if (!channel_took_effect(channel, i) || digests_contain(&seen, &record->image))
 			continue;
-		if (!judge(arena, channel, &rule, options, &record->image, &release, err))
+		if (!judge(arena, channel, &required, options, &record->image, &release, err))
 			return false;
 		vec_push(arena, &seen, record->image);
 		vec_push(arena, out, release);

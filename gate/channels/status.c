@@ -11,7 +11,9 @@ static const struct deprecation *earlier(struct arena *arena, const struct depre
 		return known;
 	struct deprecation *found = arena_new(arena, struct deprecation);
 
-	*found = (struct deprecation){ arena_strdup(arena, reason ?: "no reason is given"), from };
+	*found =
+		(struct deprecation){ .reason = arena_strdup(arena, reason ?: "no reason is given"),
+				      .from = from };
 	return found;
 }
 
@@ -117,8 +119,8 @@ bool channel_judge(struct arena *arena, const struct registry_settings *settings
 	*detail = arena_printf(arena, "the current image of %s, by record %" PRIu64 " of %s",
 			       channel.name, channel.held->sequence,
 			       time_format(channel.held->time).text);
-	if (channel.strangers)
+	if (channel.untrusted)
 		*detail = arena_printf(arena, "%s, passing over %s by no release key of the policy",
-				       *detail, count_of(arena, channel.strangers, "record"));
+				       *detail, count_of(arena, channel.untrusted, "record"));
 	return true;
 }

@@ -27,7 +27,7 @@ static bool hash_blob(void *context, size_t index, struct error *err)
 	const struct blob_check *check = context;
 
 	return repository_stream(check->repository, &check->blobs.items[index],
-				 (struct sink){ discard }, err);
+				 (struct sink){ .write = discard }, err);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -52,8 +52,9 @@ static struct descriptors list_layers(struct arena *arena, const struct image *i
 bool check_blobs(const struct verification *verification, struct error *err)
 {
 	const struct check_results results = verification_results(verification, "digests");
-	struct blob_check check = { verification->image->repository,
-				    list_layers(verification->arena, verification->image) };
+	struct blob_check check = { .repository = verification->image->repository,
+				    .blobs =
+					    list_layers(verification->arena, verification->image) };
 	uint64_t size = 0;
 
 	if (check.repository->is_remote) {
@@ -62,8 +63,10 @@ bool check_blobs(const struct verification *verification, struct error *err)
 			   "it pulls them");
 		return true;
 	}
-	if (!pool_run(verification->options->jobs, check.blobs.len, hash_blob, &check, err))
-		return fail_within(err, "a layer is damaged") || check_absorb(&results, err);
+	if (!pool_run(verification->options->jobs, check.blobs.len, hash_blob, &check, err)) {
+		error_prefix(err, "a layer is damaged");
+		return check_absorb(&results, err);
+	}
 	vec_each (layer, &check.blobs)
 		size += layer->blob.size;
 	check_pass(&results, "the manifest, config and %s match (%s)",
@@ -98,28 +101,29 @@ static bool is_signed_parent(const struct verification *verification, const stru
 }
 
 /* image/ is what people load into a runtime, so it must be the image that was judged. */
-static bool check_twin(const struct verification *verification, const char *folder,
-		       struct error *err)
+static bool check_image_layout(const struct verification *verification, const char *folder,
+			       struct error *err)
 {
 	struct arena *arena = verification->arena;
-	struct blob_check check = { layout_open(arena, path_join(arena, folder, "image")) };
+	struct blob_check check = { .repository =
+					    layout_open(arena, path_join(arena, folder, "image")) };
 	struct descriptors layers = list_layers(arena, verification->image);
 	struct descriptors entries;
-	struct image twin;
+	struct image loaded;
 
-	if (!image_read(arena, check.repository, NULL, &twin, err) ||
+	if (!image_read(arena, check.repository, NULL, &loaded, err) ||
 	    !layout_list(arena, check.repository, &entries, err))
 		return false;
 	/* A runtime takes any entry by its tag, even one that is labelled as an artifact. */
 	vec_each (entry, &entries)
-		if (!digest_eq(&entry->blob.digest, &twin.root.blob.digest))
+		if (!digest_eq(&entry->blob.digest, &loaded.root.blob.digest))
 			return fail(err, FAULT_REJECTED, "%s lists %s beside the image",
 				    check.repository->name, digest_name(&entry->blob.digest).text);
-	if (!is_signed_parent(verification, &twin) &&
-	    !digest_expect(&verification->image->root.blob.digest, &twin.root.blob.digest, err))
+	if (!is_signed_parent(verification, &loaded) &&
+	    !digest_expect(&verification->image->root.blob.digest, &loaded.root.blob.digest, err))
 		return fail_within(err, "%s holds another image", check.repository->name);
 	vec_each (layer, &layers)
-		if (!is_same_file(arena, verification->image, &twin, &layer->blob.digest))
+		if (!is_same_file(arena, verification->image, &loaded, &layer->blob.digest))
 			vec_push(arena, &check.blobs, *layer);
 	return pool_run(verification->options->jobs, check.blobs.len, hash_blob, &check, err);
 }
@@ -194,7 +198,7 @@ bool check_output_folder(const struct verification *verification, struct error *
 
 	if (!folder)
 		return true;
-	if (check_twin(verification, folder, err) &&
+	if (check_image_layout(verification, folder, err) &&
 	    check_copies(verification, folder, &count, err)) {
 		check_pass(&results, "image/ and %s beside it are the signed ones",
 			   count_of(verification->arena, count, "document"));

@@ -64,10 +64,10 @@ static const char *provenance_type(const struct gate_subject *subject)
 		return PREDICATE_PROVENANCE;
 	if (attestations_trusted(arena, set, PREDICATE_OLD_PROVENANCE, ROLE_BUILDER).len)
 		return PREDICATE_OLD_PROVENANCE;
-	return !evidence_find(&set->records, PREDICATE_PROVENANCE) &&
-			       evidence_find(&set->records, PREDICATE_OLD_PROVENANCE)
-		       ? PREDICATE_OLD_PROVENANCE
-		       : PREDICATE_PROVENANCE;
+	if (evidence_find(&set->records, PREDICATE_PROVENANCE) ||
+	    !evidence_find(&set->records, PREDICATE_OLD_PROVENANCE))
+		return PREDICATE_PROVENANCE;
+	return PREDICATE_OLD_PROVENANCE;
 }
 
 /* The certificates of people and service accounts say nothing of a repository. */
@@ -86,8 +86,8 @@ static void warn_if_uncertified(const struct check_results *results,
 static const struct record *check_provenance(const struct gate_subject *subject)
 {
 	const struct check_results results = subject_results(subject, "provenance");
-	struct attestations trusted = subject_demand(subject, &results, provenance_type(subject),
-						     ROLE_BUILDER, "provenance");
+	struct attestations trusted = subject_require(subject, &results, provenance_type(subject),
+						      ROLE_BUILDER, "provenance");
 	struct arena *arena = results.arena;
 	const struct provenance_rules *rules = &subject->set->policy->provenance;
 	struct strings fewest = { 0 };
@@ -182,9 +182,9 @@ void check_sboms(const struct gate_subject *subject)
 {
 	const struct check_results results = subject_results(subject, "sbom");
 	size_t spdx =
-		subject_demand(subject, &results, PREDICATE_SPDX, ROLE_BUILDER, "SPDX SBOM").len;
-	size_t cyclonedx = subject_demand(subject, &results, PREDICATE_CYCLONEDX, ROLE_BUILDER,
-					  "CycloneDX SBOM")
+		subject_require(subject, &results, PREDICATE_SPDX, ROLE_BUILDER, "SPDX SBOM").len;
+	size_t cyclonedx = subject_require(subject, &results, PREDICATE_CYCLONEDX, ROLE_BUILDER,
+					   "CycloneDX SBOM")
 				   .len;
 
 	if (spdx && cyclonedx)

@@ -1,5 +1,5 @@
 /* Whether a disk is one that the builder exported from the image. */
-#include "gate/checks/checks.h"
+#include "gate/checks/subject.h"
 
 #include "base/io/file.h"
 #include "gate/verify.h"
@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static bool measure(const char *path, struct digest *out, struct error *err)
+static bool hash_disk(const char *path, struct digest *out, struct error *err)
 {
 	AUTO_FD fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	AUTO(hasher) hasher = { 0 };
@@ -36,8 +36,8 @@ static bool measure(const char *path, struct digest *out, struct error *err)
 }
 
 /* The verdict on the image covers only the manifests that it lists. */
-static void rule_on_claim(const struct check_results *results, const struct image *image,
-			  const cJSON *claim, const char *path)
+static void check_claimed_manifest(const struct check_results *results, const struct image *image,
+				   const cJSON *claim, const char *path)
 {
 	const char *detail = arena_printf(results->arena, "%s is the image's %s disk for %s", path,
 					  json_text(claim, "format") ?: "root",
@@ -61,19 +61,19 @@ bool verification_check_disk(const struct verification *verification, const char
 
 	if (!verification->root)
 		return true;
-	struct attestations trusted =
-		subject_demand(&(struct gate_subject){ verification, verification->root }, &results,
-			       PREDICATE_DISK, ROLE_BUILDER, "disk statement");
+	struct attestations trusted = subject_require(
+		&(struct gate_subject){ .verification = verification, .set = verification->root },
+		&results, PREDICATE_DISK, ROLE_BUILDER, "disk statement");
 
 	if (!trusted.len)
 		return true;
-	if (!measure(path, &digest, err))
+	if (!hash_disk(path, &digest, err))
 		return false;
 	vec_each (attestation, &trusted) {
 		AUTO_JSON claim = record_predicate(attestation->record);
 
 		if (streq(json_text(claim, "digest"), digest_name(&digest).text)) {
-			rule_on_claim(&results, verification->image, claim, path);
+			check_claimed_manifest(&results, verification->image, claim, path);
 			return true;
 		}
 	}

@@ -69,8 +69,8 @@ static enum lock_match match_lock(struct arena *arena, const struct attestation_
 		attestations_trusted(arena, set, PREDICATE_PROVENANCE, ROLE_BUILDER);
 	enum lock_match match = LOCK_OTHER;
 
-	if (!digest_is_set(&evaluation->lock) ||
-	    !builds.len) /* which the provenance check reports */
+	/* The provenance check reports a lack of builds. */
+	if (!digest_is_set(&evaluation->lock) || !builds.len)
 		return LOCK_SAME;
 	vec_each (build, &builds) {
 		const struct build_claims claims = slsa_read(arena, build->record);
@@ -203,12 +203,12 @@ static struct strings find_approvers(const struct gate_subject *subject,
 {
 	struct arena *arena = subject->verification->arena;
 	struct strings names = { 0 };
-	struct map heard = { 0 };
+	struct map seen = { 0 };
 
 	for (size_t i = attempts->len; i-- > 0;) {
 		const struct signed_evaluation *attempt = &attempts->items[i];
 
-		if (map_add(arena, &heard,
+		if (map_add(arena, &seen,
 			    arena_strdup(arena, digest_hex(&attempt->signer->id).text)) &&
 		    !find_problem(subject, attempt))
 			strings_push(arena, &names, attempt->signer->name);
@@ -416,17 +416,16 @@ static struct strings required_harnesses(struct arena *arena, const struct evalu
 static void check_required(const struct gate_subject *subject, const struct check_results *results,
 			   const struct signed_evaluations *all)
 {
-	struct attestations trusted = subject_demand(subject, results, PREDICATE_EVALUATION,
-						     ROLE_EVALUATOR, "evaluation");
+	struct attestations trusted = subject_require(subject, results, PREDICATE_EVALUATION,
+						      ROLE_EVALUATOR, "evaluation");
 	struct strings specs =
 		required_harnesses(results->arena, &subject->set->policy->evaluation, all);
 
 	vec_each (spec, &specs) {
 		if (trusted.len)
 			check_harness(subject, results, all, *spec);
-		else
-			decide(all,
-			       *spec); /* the index's failures are still the policy's concern */
+		else /* the index's failures are still the policy's concern */
+			decide(all, *spec);
 	}
 }
 

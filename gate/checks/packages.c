@@ -176,7 +176,7 @@ void check_packages(const struct gate_subject *subject)
 	const struct check_results results = subject_results(subject, "packages");
 	struct review review = { .arena = results.arena, .rules = rules };
 	struct inventories inventories = { 0 };
-	bool is_blind = true;
+	bool lists_nothing = true;
 	size_t count = 0;
 
 	if ((!rules->deny.len && !rules->deny_licenses.len && !rules->allow_licenses.len) ||
@@ -186,7 +186,7 @@ void check_packages(const struct gate_subject *subject)
 		vec_each (component, &inventory->components)
 			review_component(&review, inventory, component);
 		review_gaps(&review, &results, inventory);
-		is_blind &=
+		lists_nothing &=
 			!inventory_has_packages(inventory) && !inventory_is_known_empty(inventory);
 		count = inventory->components.len > count ? inventory->components.len : count;
 	}
@@ -196,7 +196,7 @@ void check_packages(const struct gate_subject *subject)
 	strings_sort_unique(&review.problems);
 	if (review.problems.len)
 		contents_fail(&results, &review.problems);
-	else if (is_blind)
+	else if (lists_nothing)
 		check_fail(&results, "the SBOM lists no package, so nothing was checked");
 	else
 		check_pass(&results, "nothing is denied among %s",

@@ -140,7 +140,7 @@ static bool check_baseline(const struct verification *verification,
 	const char *name = options->policy->evaluation.baseline ?: options->policy->channel;
 	struct channel channel;
 
-	if (destination && !destination->held && !destination->strangers)
+	if (destination && !destination->held && !destination->untrusted)
 		check_warn(results, "%s has no release yet for max_regression to compare with",
 			   destination->name);
 	else if (destination && !check_against(verification, destination, err))

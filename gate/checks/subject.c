@@ -13,9 +13,9 @@ struct check_results subject_results(const struct gate_subject *subject, const c
 	return results;
 }
 
-struct attestations subject_demand(const struct gate_subject *subject,
-				   const struct check_results *results, const char *type,
-				   enum role role, const char *noun)
+struct attestations subject_require(const struct gate_subject *subject,
+				    const struct check_results *results, const char *type,
+				    enum role role, const char *noun)
 {
 	struct attestations trusted =
 		attestations_trusted(results->arena, subject->set, type, role);

@@ -11,9 +11,9 @@ struct gate_subject {
 
 struct check_results subject_results(const struct gate_subject *subject, const char *name);
 /* attestations_trusted(), with a failed check that says why if there is none. */
-struct attestations subject_demand(const struct gate_subject *subject,
-				   const struct check_results *results, const char *type,
-				   enum role role, const char *noun);
+struct attestations subject_require(const struct gate_subject *subject,
+				    const struct check_results *results, const char *type,
+				    enum role role, const char *noun);
 
 /* What is wrong with a date that is in the future or over @max_age milliseconds ago, or NULL. */
 const char *subject_date_problem(const struct gate_subject *subject, int64_t date,

@@ -26,10 +26,11 @@ static struct findings blocking(struct arena *arena, const struct vulnerability_
 static int compare_scans(const void *left, const void *right)
 {
 	const struct scan *a = left, *b = right;
-	int order = COMPARE(a->result.scanned_at, b->result.scanned_at)
-			    ?: COMPARE(a->blocking, b->blocking);
+	int order = COMPARE(a->result.scanned_at, b->result.scanned_at);
 
-	return order ?: COMPARE(a->result.packages, b->result.packages) ?: COMPARE(a->result.database.date, b->result.database.date);
+	order = order ?: COMPARE(a->blocking, b->blocking);
+	order = order ?: COMPARE(a->result.packages, b->result.packages);
+	return order ?: COMPARE(a->result.database.date, b->result.database.date);
 }
 
 /* The oldest first. */
@@ -38,7 +39,7 @@ static bool read_scans(const struct gate_subject *subject, const struct check_re
 {
 	const struct vulnerability_rules *rules = &subject->set->policy->vulnerabilities;
 	struct attestations trusted =
-		subject_demand(subject, results, PREDICATE_SCAN, ROLE_SCANNER, "scan");
+		subject_require(subject, results, PREDICATE_SCAN, ROLE_SCANNER, "scan");
 
 	vec_each (attestation, &trusted) {
 		AUTO_JSON predicate = record_predicate(attestation->record);

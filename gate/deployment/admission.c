@@ -31,7 +31,9 @@ static void add_candidate(struct arena *arena, struct admission *admission,
 		}
 	}
 	vec_push(arena, &admission->candidates,
-		 (struct candidate){ release->digest, release->refusal, release->warnings });
+		 (struct candidate){ .digest = release->digest,
+				     .refusal = release->refusal,
+				     .warnings = release->warnings });
 }
 
 static bool add_channel(struct arena *arena, const struct verify_options *options, const char *name,

@@ -14,7 +14,7 @@ struct group {
 	size_t count;
 };
 
-struct census {
+struct grouped_containers {
 	VEC(struct group *) groups;
 	size_t ignored, running;
 	struct strings idle; /* "TITLE is not running (WHY)" */
@@ -28,20 +28,21 @@ static bool is_ignored(const struct deployment *deployment, const struct contain
 	return false;
 }
 
-static struct census take_census(struct arena *arena, const struct deployment *deployment)
+static struct grouped_containers group_containers(struct arena *arena,
+						  const struct deployment *deployment)
 {
-	struct census census = { 0 };
+	struct grouped_containers grouped = { 0 };
 	struct map known = { 0 };
 
 	vec_each (container, &deployment->containers) {
 		if (is_ignored(deployment, container)) {
-			census.ignored++;
+			grouped.ignored++;
 			continue;
 		}
 		if (container->idle)
-			strings_pushf(arena, &census.idle, "%s is not running (%s)",
+			strings_pushf(arena, &grouped.idle, "%s is not running (%s)",
 				      container->title, container->idle);
-		census.running += !container->idle;
+		grouped.running += !container->idle;
 		const char *key = arena_printf(
 			arena, "%s %s %s %s", digest_hex(&container->digest).text,
 			container->source, strings_join(arena, &container->repositories, ","),
@@ -52,11 +53,11 @@ static struct census take_census(struct arena *arena, const struct deployment *d
 			group = arena_new(arena, struct group);
 			group->first = container;
 			map_put(arena, &known, key, group);
-			vec_push(arena, &census.groups, group);
+			vec_push(arena, &grouped.groups, group);
 		}
 		group->count++;
 	}
-	return census;
+	return grouped;
 }
 
 /* The start of a sentence: "prod/web/app, and 2 more, runs". */
@@ -92,7 +93,7 @@ static const struct manifest *find_running(const struct image *image, const stru
 void deployment_narrow(struct arena *arena, const struct deployment *deployment,
 		       struct image *image)
 {
-	struct image narrowed = { image->repository, image->root };
+	struct image narrowed = { .repository = image->repository, .root = image->root };
 
 	vec_each (manifest, &image->manifests) {
 		bool may_run = false;
@@ -107,8 +108,9 @@ void deployment_narrow(struct arena *arena, const struct deployment *deployment,
 		*image = narrowed;
 }
 
-static void check_census(const struct check_results *results, const struct deployment *deployment,
-			 const struct census *census)
+static void check_any_running(const struct check_results *results,
+			      const struct deployment *deployment,
+			      const struct grouped_containers *grouped)
 {
 	struct strings volumes = { 0 };
 
@@ -116,13 +118,13 @@ static void check_census(const struct check_results *results, const struct deplo
 	strings_sort_unique(&volumes);
 	vec_each (volume, &volumes)
 		check_warn(results, "the image volume %s is not checked", *volume);
-	if (census->running)
+	if (grouped->running)
 		return;
-	if (census->idle.len)
-		check_fail(results, "no container is running")->items = census->idle;
-	else if (census->ignored)
+	if (grouped->idle.len)
+		check_fail(results, "no container is running")->items = grouped->idle;
+	else if (grouped->ignored)
 		check_fail(results, "no container is left to check: --ignore names all %zu",
-			   census->ignored);
+			   grouped->ignored);
 	else
 		check_fail(results, "no container was found");
 }
@@ -196,9 +198,9 @@ static void explain_mismatch(const struct deployment *deployment,
 		strings_push(arena, &check->items, package_change_text(arena, change));
 }
 
-static const char *ignored_note(struct arena *arena, const struct census *census)
+static const char *ignored_note(struct arena *arena, const struct grouped_containers *grouped)
 {
-	return census->ignored ? arena_printf(arena, " (%zu more ignored)", census->ignored) : "";
+	return grouped->ignored ? arena_printf(arena, " (%zu more ignored)", grouped->ignored) : "";
 }
 
 /*
@@ -249,12 +251,12 @@ void deployment_check_image(const struct deployment *deployment,
 	struct arena *arena = verification->arena;
 	const struct check_results results = verification_results(verification, "deployed");
 	bool is_accepted = verdict_accepted(verification->verdict);
-	struct census census = take_census(arena, deployment);
+	struct grouped_containers grouped = group_containers(arena, deployment);
 	size_t running = 0, comparisons = 0;
 	struct map asked = { 0 };
 
-	check_census(&results, deployment, &census);
-	vec_each (group, &census.groups) {
+	check_any_running(&results, deployment, &grouped);
+	vec_each (group, &grouped.groups) {
 		const struct container *container = (*group)->first;
 
 		if (!check_known(&results, *group))
@@ -275,8 +277,8 @@ void deployment_check_image(const struct deployment *deployment,
 	}
 	if (running)
 		check_pass(&results, "this image runs in %s%s",
-			   count_of(arena, running, "container"), ignored_note(arena, &census))
-			->items = census.idle;
+			   count_of(arena, running, "container"), ignored_note(arena, &grouped))
+			->items = grouped.idle;
 }
 
 /* An outage is no verdict. Anything else that keeps a registry from answering is a rejection. */
@@ -308,7 +310,9 @@ static bool check_group(const struct deployment *deployment, const struct verify
 				      arena_printf(arena, "%s %.19s, which cannot be found: ",
 						   group_runs(arena, group), digest.text),
 				      err);
-	deployment_narrow(arena, &(struct deployment){ { &running, 1 } }, &image);
+	deployment_narrow(arena,
+			  &(struct deployment){ .containers = { .items = &running, .len = 1 } },
+			  &image);
 	if (deployment->platform)
 		verify_narrow(arena, &image, deployment->platform);
 	if (!verification_run(&verification, err))
@@ -335,18 +339,20 @@ bool deployment_check_each(struct arena *arena, const struct deployment *deploym
 			   struct error *err)
 {
 	struct verdict verdict = { 0 };
-	const struct check_results results = { arena, &verdict, "deployed" };
-	struct census census = take_census(arena, deployment);
+	const struct check_results results = { .arena = arena,
+					       .verdict = &verdict,
+					       .name = "deployed" };
+	struct grouped_containers grouped = group_containers(arena, deployment);
 
 	*out = verdict;
-	check_census(&results, deployment, &census);
-	vec_each (group, &census.groups)
+	check_any_running(&results, deployment, &grouped);
+	vec_each (group, &grouped.groups)
 		if (check_known(&results, *group) &&
 		    !check_group(deployment, options, &results, *group, err))
 			return fail_within(err, "%s", (*group)->first->title);
-	if (census.ignored && census.groups.len)
+	if (grouped.ignored && grouped.groups.len)
 		check_pass(&results, "--ignore leaves %s unchecked",
-			   count_of(arena, census.ignored, "container"));
+			   count_of(arena, grouped.ignored, "container"));
 	*out = verdict;
 	return true;
 }

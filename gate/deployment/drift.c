@@ -49,7 +49,8 @@ static struct strings find_exempt_folders(struct arena *arena, const struct tree
 
 static bool is_among(const char *const *paths, size_t count, const char *path)
 {
-	return strings_contain(&(struct strings){ (const char **)paths, count }, path);
+	return strings_contain(&(struct strings){ .items = (const char **)paths, .len = count },
+			       path);
 }
 
 static bool grants_privilege(const struct tree_entry *file)
@@ -60,7 +61,7 @@ static bool grants_privilege(const struct tree_entry *file)
 	return file->mode & (S_ISUID | S_ISGID);
 }
 
-static bool is_runtimes_doing(const struct file_change *change, const struct strings *exempt)
+static bool is_made_by_runtime(const struct file_change *change, const struct strings *exempt)
 {
 	const struct tree_entry *found = change->to;
 	bool is_new_and_empty = !change->from && (S_ISDIR(found->mode) ||
@@ -118,7 +119,8 @@ static bool read_member(struct arena *arena, struct archive_reader *reader,
 	} else if (S_ISREG(member->mode)) {
 		if (!archive_stream(reader, UNPACK_MAX_SIZE, hasher_sink(&hasher), err))
 			return false;
-		entry.content = (struct blob){ hasher_finish(&hasher), member->size };
+		entry.content =
+			(struct blob){ .digest = hasher_finish(&hasher), .size = member->size };
 	} else if (S_ISLNK(member->mode)) {
 		entry.mode = S_IFLNK | 0777;
 	}
@@ -165,7 +167,9 @@ static bool read_archive(struct arena *arena, const struct drift *drift, struct 
 		return fail(err, FAULT_INPUT,
 			    "it is neither a folder nor a file; save a pipe first");
 	if (is_plain_tar(given))
-		return read_tar(arena, (struct extent){ given, 0, info.st_size }, tree, err);
+		return read_tar(arena,
+				(struct extent){ .fd = given, .offset = 0, .size = info.st_size },
+				tree, err);
 	const char *scratch;
 
 	if (!store_scratch_folder(arena, drift->store, &scratch, err))
@@ -175,9 +179,12 @@ static bool read_archive(struct arena *arena, const struct drift *drift, struct 
 
 	if (plain < 0)
 		return fail_errno(err, "cannot create a file in %s", scratch);
-	return decompress((struct extent){ given, 0, info.st_size }, UNPACK_MAX_SIZE,
-			  fd_sink(&plain), err) &&
-	       read_tar(arena, (struct extent){ plain, 0, lseek(plain, 0, SEEK_CUR) }, tree, err);
+	return decompress((struct extent){ .fd = given, .offset = 0, .size = info.st_size },
+			  UNPACK_MAX_SIZE, fd_sink(&plain), err) &&
+	       read_tar(arena,
+			(struct extent){
+				.fd = plain, .offset = 0, .size = lseek(plain, 0, SEEK_CUR) },
+			tree, err);
 }
 
 /* A link or a file in an exempt folder's place is a difference, so it must be read. */
@@ -243,15 +250,15 @@ static const char *unexamined_note(struct arena *arena, const struct strings *ex
 		       : "";
 }
 
-static void rule(const struct drift *drift, const struct check_results *results,
-		 const struct file_changes *changes, const struct strings *exempt,
-		 const struct map *origins)
+static void check_changes(const struct drift *drift, const struct check_results *results,
+			  const struct file_changes *changes, const struct strings *exempt,
+			  const struct map *origins)
 {
 	size_t added = 0, removed = 0, only_owner = 0;
 	struct strings lines = { 0 };
 
 	vec_each (change, changes) {
-		if (is_runtimes_doing(change, exempt) ||
+		if (is_made_by_runtime(change, exempt) ||
 		    (drift->ignore_owners && differs_only_in_owner(change)))
 			continue;
 		added += !change->from;
@@ -295,6 +302,6 @@ bool drift_check(const struct drift *drift, const struct verification *verificat
 	struct file_changes changes = tree_diff(arena, expected, found);
 	struct map origins = drift_origins(verification, manifest);
 
-	rule(drift, &results, &changes, &exempt, &origins);
+	check_changes(drift, &results, &changes, &exempt, &origins);
 	return true;
 }

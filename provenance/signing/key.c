@@ -107,7 +107,7 @@ bool key_parse_public(const char *name, struct str pem, struct key *out, struct 
 {
 	AUTO_BIO reader = reader_of(pem);
 
-	*out = (struct key){ name };
+	*out = (struct key){ .name = name };
 	if (str_contains(pem, "PRIVATE KEY-----")) {
 		fail(err, FAULT_INPUT, "%s is a private key", name);
 		return fail_hint(err, "verifying needs only the public half, such as NAME.pub");
@@ -154,7 +154,7 @@ bool key_parse_private(const char *name, struct str pem, const char *passphrase,
 {
 	AUTO_BIO reader = reader_of(pem);
 
-	*out = (struct key){ name };
+	*out = (struct key){ .name = name };
 	out->pair = PEM_read_bio_PrivateKey(reader, NULL, give_passphrase, (void *)passphrase);
 	ERR_clear_error();
 	return out->pair ? finish_key(out, err) : fail_not_private(name, pem, err);

@@ -1,7 +1,6 @@
 #include "sbom/advisories/aliases.h"
 
 #include "base/memory/map.h"
-#include "sbom/packages/table.h"
 
 /* A match, in a union-find forest whose roots collect what the others say. */
 struct node {
@@ -73,7 +72,9 @@ static void link_names(struct arena *arena, struct map *named, struct node *node
 
 static int compare_ratings(const struct finding *a, const struct finding *b)
 {
-	return COMPARE(a->rated_by, b->rated_by) ?: COMPARE(a->severity, b->severity) ?: COMPARE(a->score, b->score);
+	int order = COMPARE(a->rated_by, b->rated_by) ?: COMPARE(a->severity, b->severity);
+
+	return order ?: COMPARE(a->score, b->score);
 }
 
 static void merge_into(struct arena *arena, struct finding *kept, const struct finding *other,
@@ -137,14 +138,14 @@ void aliases_merge(struct arena *arena, struct findings *matches, version_order 
 		   struct findings *out)
 {
 	AUTO(arena) scratch = { 0 };
-	VEC(struct node) nodes = { arena_array(&scratch, struct node, matches->len) };
+	VEC(struct node) nodes = { .items = arena_array(&scratch, struct node, matches->len) };
 	struct map named = { 0 };
 
 	vec_sort(matches, compare_ids);
 	vec_each (match, matches) {
 		struct node *node = &nodes.items[nodes.len++];
 
-		*node = (struct node){ *match, finding_cves(&scratch, match) };
+		*node = (struct node){ .finding = *match, .cves = finding_cves(&scratch, match) };
 		link_names(&scratch, &named, node);
 	}
 	vec_each (node, &nodes)

@@ -64,8 +64,8 @@ enum gap_kind component_gap(const struct inventory *inventory, const struct comp
 								   : GAP_UNSUPPORTED;
 	if (!subject_ecosystem(&scratch, inventory, component))
 		return subject_osv_name(inventory, component) ? GAP_NO_RELEASE : GAP_UNSUPPORTED;
-	if (streq(type, "maven") &&
-	    !strpbrk(component->name, "/:")) /* every record names the group */
+	/* Every record of Maven's names the group. */
+	if (streq(type, "maven") && !strpbrk(component->name, "/:"))
 		return GAP_NO_PURL;
 	/* Go records a version for every module but one that it compiled from a folder. */
 	if (streq(type, "golang") && !component_stated_version(component) &&

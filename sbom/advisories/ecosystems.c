@@ -107,7 +107,7 @@ const char *osv_ecosystem_of(struct arena *arena, const struct linux_distributio
 
 	if (!row)
 		return package_type_named(type)->osv_name;
-	/* A lock has only its suite, and calls every one Debian's, so the code name decides. */
+	/* A release may be given by its code name, and then even Ubuntu's as Debian's. */
 	struct linux_distribution named;
 
 	if (distribution_of_code_name(word, &named)) {

@@ -81,7 +81,10 @@ static bool read_events(struct arena *arena, const cJSON *range, version_order *
 		for (size_t kind = 0; kind < ARRAY_LEN(keys); kind++)
 			if (json_text(json, keys[kind]))
 				vec_push(arena, out,
-					 { kind, json_text(json, keys[kind]), order, out->len });
+					 { .kind = kind,
+					   .version = json_text(json, keys[kind]),
+					   .order = order,
+					   .place = out->len });
 		if (out->len == before)
 			return fail(
 				err, FAULT_INPUT,

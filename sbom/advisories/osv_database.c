@@ -130,7 +130,7 @@ static bool read_path(struct walk *walk, int dirfd, const char *path, int depth,
 		return read_folder(walk, fd, depth, err);
 	if (!S_ISREG(status.st_mode))
 		return fail(err, FAULT_INPUT, "neither a file nor a folder");
-	struct extent file = { fd, 0, status.st_size };
+	struct extent file = { .fd = fd, .offset = 0, .size = status.st_size };
 
 	if (ends_with(path, ".zip") || archive_is_zip(file))
 		return read_zip(walk, file, err);
@@ -146,7 +146,7 @@ static int compare_digests(const void *a, const void *b)
 bool osv_database_read(const struct osv_sources *sources, osv_visitor *visit, void *context,
 		       struct database_facts *out, struct error *err)
 {
-	AUTO(walk) walk = { visit, context };
+	AUTO(walk) walk = { .visit = visit, .context = context };
 	AUTO(hasher) hasher = { 0 };
 
 	vec_each (source, sources) {
@@ -168,6 +168,8 @@ bool osv_database_read(const struct osv_sources *sources, osv_visitor *visit, vo
 	vec_sort(&walk.digests, compare_digests);
 	vec_each (digest, &walk.digests)
 		hasher_update(&hasher, digest, sizeof(*digest));
-	*out = (struct database_facts){ hasher_finish(&hasher), walk.newest, walk.digests.len };
+	*out = (struct database_facts){ .digest = hasher_finish(&hasher),
+					.date = walk.newest,
+					.records = walk.digests.len };
 	return true;
 }

@@ -212,10 +212,11 @@ bool scan_result_parse(struct arena *arena, const cJSON *predicate, struct scan_
 		return fail_within(err, "database");
 	if (coverage && !parse_coverage(arena, coverage, out, err))
 		return fail_within(err, "coverage");
-	return json_need_time(predicate, "scanned_at", &out->scanned_at, err) &&
-	       json_need_digest(predicate, "inventory", &out->inventory, err) &&
-	       json_need_uint(predicate, "packages", &out->packages, err) &&
-	       parse_findings(arena, predicate, "findings", &out->findings, err) &&
+	if (!json_need_time(predicate, "scanned_at", &out->scanned_at, err) ||
+	    !json_need_digest(predicate, "inventory", &out->inventory, err) ||
+	    !json_need_uint(predicate, "packages", &out->packages, err))
+		return false;
+	return parse_findings(arena, predicate, "findings", &out->findings, err) &&
 	       parse_findings(arena, predicate, "suppressed", &out->suppressed, err);
 }
 

@@ -59,8 +59,7 @@ struct scan_result {
 	/* Scans by imgbuild 0.1 have none of these. */
 	VEC(struct ecosystem_facts) ecosystems;
 	struct findings undecided; /* advisories that name a package, but no versions to compare */
-	struct coverage_gaps
-		gaps; /* not read back: scan_find_gaps() derives them from the inventory */
+	struct coverage_gaps gaps; /* not read back: scan_find_gaps() derives them */
 };
 
 /* Sets the gaps from the rest of @result. */

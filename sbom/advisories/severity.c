@@ -33,10 +33,13 @@ bool severity_parse(const char *text, enum severity *out, struct error *err)
 
 enum severity severity_of_score(int tenths)
 {
-	return tenths >= 90   ? SEVERITY_CRITICAL
-	       : tenths >= 70 ? SEVERITY_HIGH
-	       : tenths >= 40 ? SEVERITY_MEDIUM
-	       : tenths > 0   ? SEVERITY_LOW
-	       : tenths == 0  ? SEVERITY_NONE
-			      : SEVERITY_UNKNOWN;
+	static const int lowest[SEVERITIES] = {
+		[SEVERITY_NONE] = 0,  [SEVERITY_LOW] = 1,	[SEVERITY_MEDIUM] = 40,
+		[SEVERITY_HIGH] = 70, [SEVERITY_CRITICAL] = 90,
+	};
+	enum severity severity = SEVERITY_CRITICAL;
+
+	while (severity > SEVERITY_UNKNOWN && tenths < lowest[severity])
+		severity--;
+	return severity;
 }

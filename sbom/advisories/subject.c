@@ -157,8 +157,8 @@ bool version_is_exact(const char *type, const char *version)
 		return false;
 	if (streq(type, "pypi"))
 		return pep440_is_valid(version);
-	if (osv_needs_distribution(type) ||
-	    streq(type, "maven")) /* these may begin with a letter */
+	/* These may begin with a letter. */
+	if (osv_needs_distribution(type) || streq(type, "maven"))
 		return strpbrk(version, DIGITS) && !strchr("^~", *version);
 	str_eat_prefix(&rest, "v");
 	return str_take(&rest, DIGITS ".").len && !(rest.len && strchr("xX", *rest.ptr));

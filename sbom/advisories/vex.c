@@ -16,8 +16,9 @@
 static const char *identifier(struct arena *arena, const cJSON *thing)
 {
 	const char *purl = json_text(json_get(thing, "identifiers"), "purl");
+	const char *id = purl ?: json_text(thing, "@id");
 
-	return arena_strdup(arena, cJSON_GetStringValue(thing) ?: purl ?: json_text(thing, "@id") ?: "");
+	return arena_strdup(arena, cJSON_GetStringValue(thing) ?: id ?: "");
 }
 
 /* A list that could not be read would stand for every package. */

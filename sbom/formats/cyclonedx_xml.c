@@ -167,7 +167,8 @@ static bool open_root(struct parsing *parsing, struct str namespace, const char 
 	parsing->document =
 		JSON_OBJECT({ "bomFormat", json_string("CycloneDX") },
 			    { "specVersion", json_stringf("%.*s", STR_ARG(namespace)) });
-	parsing->open[parsing->depth++] = (struct open_element){ &root, parsing->document };
+	parsing->open[parsing->depth++] =
+		(struct open_element){ .rule = &root, .json = parsing->document };
 	return true;
 }
 
@@ -196,7 +197,7 @@ static bool open_child(struct parsing *parsing, struct str namespace, const char
 		return fail(err, FAULT_INPUT, "<%s> has a second <%s>", parent->rule->name, name);
 	cJSON *json = place(parsing, rule, attributes);
 
-	parsing->open[parsing->depth++] = (struct open_element){ rule, json };
+	parsing->open[parsing->depth++] = (struct open_element){ .rule = rule, .json = json };
 	buf_truncate(&parsing->text, 0);
 	return true;
 }

@@ -131,8 +131,11 @@ static bool read_format(struct arena *arena, const cJSON *document, struct inven
 		return refuse(out->format, err);
 	if (family == FAMILY_SPDX_3 && !spdx_from_spdx3(document, &translated, err))
 		return fail_within(err, "%s", out->format);
-	if (!(family == FAMILY_CYCLONEDX ? cyclonedx_read : spdx_read)(&reading,
-								       translated ?: document, err))
+	bool is_read = family == FAMILY_CYCLONEDX
+			       ? cyclonedx_read(&reading, document, err)
+			       : spdx_read(&reading, translated ?: document, err);
+
+	if (!is_read)
 		return fail_within(err, "%s", out->format);
 	settle_with_all_licenses(arena, out);
 	return true;

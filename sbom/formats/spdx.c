@@ -97,14 +97,14 @@ static int compare_sha1s(const void *a, const void *b)
 /* SPDX 2.3, section 7.9. */
 static cJSON *verification_code(const struct listed_files *files)
 {
-	AUTO(hasher) hasher = { HASH_SHA1 };
+	AUTO(hasher) hasher = { .kind = HASH_SHA1 };
 	AUTO(arena) scratch = { 0 };
 
 	if (!files->len)
 		return NULL;
-	struct listed_files sorted = {
-		arena_copy(&scratch, files->items, files->len * sizeof(*files->items)), files->len
-	};
+	struct listed_files sorted = { .items = arena_copy(&scratch, files->items,
+							   files->len * sizeof(*files->items)),
+				       .len = files->len };
 
 	vec_sort(&sorted, compare_sha1s);
 	vec_each (file, &sorted)

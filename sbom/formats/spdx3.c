@@ -191,16 +191,22 @@ static void relate(struct graph *graph, const char *from, const char *type, cons
 				{ "relatedSpdxElement", json_string(to) }));
 }
 
+/* NULL for one that says nothing of what is in a package or an image. */
+static const char *relationship_in_spdx2(const char *type)
+{
+	if (streq(type, "dependsOn") || streq(type, "hasOptionalDependency"))
+		return "DEPENDS_ON";
+	if (streq(type, "hasStaticLink"))
+		return "STATIC_LINK";
+	return streq(type, "contains") ? "CONTAINS" : NULL;
+}
+
 static void add_relationship(struct graph *graph, const cJSON *relationship)
 {
 	const char *type = json_text(relationship, "relationshipType");
 	const char *from = id_of(json_get(relationship, "from"));
 	const cJSON *targets = json_get(relationship, "to");
-	const char *kind = streq(type, "dependsOn") || streq(type, "hasOptionalDependency")
-				   ? "DEPENDS_ON"
-			   : streq(type, "hasStaticLink") ? "STATIC_LINK"
-			   : streq(type, "contains")	  ? "CONTAINS"
-							  : NULL;
+	const char *kind = relationship_in_spdx2(type);
 
 	if (!from || strlen(from) > MAX_SHARED_TEXT_LEN)
 		return;

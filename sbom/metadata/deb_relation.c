@@ -19,7 +19,7 @@ static bool parse_relation(struct arena *arena, struct str text, struct relation
 	struct str name = str_take_until(&text, BLANKS ":(");
 	struct str qualifier = str_take_until(&text, BLANKS "(");
 
-	*out = (struct relation){ str_dup(arena, name) };
+	*out = (struct relation){ .name = str_dup(arena, name) };
 	/* ":any" is met here; another architecture's package is not, so it keeps its full name. */
 	if (qualifier.len && !str_is(qualifier, ":any") && !str_is(qualifier, ":native"))
 		out->name = str_dup(arena, (struct str){ name.ptr, name.len + qualifier.len });

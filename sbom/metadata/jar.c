@@ -69,8 +69,8 @@ static bool extract(struct opened_jar *opened, uint64_t max_size, struct sink si
 {
 	struct counted_sink counted = { .walk = opened->walk, .sink = sink };
 
-	return archive_stream(&opened->reader, max_size, (struct sink){ write_counted, &counted },
-			      err);
+	return archive_stream(&opened->reader, max_size,
+			      (struct sink){ .write = write_counted, .context = &counted }, err);
 }
 
 static bool read_pom(struct opened_jar *opened, const char *path, struct error *err)

@@ -7,7 +7,7 @@ struct npm_target npm_target_of(const struct platform *platform, bool is_musl)
 {
 	const char *cpu = streq(platform->architecture, "amd64") ? "x64" : platform->architecture;
 
-	return (struct npm_target){ cpu, is_musl ? "musl" : "glibc" };
+	return (struct npm_target){ .cpu = cpu, .libc = is_musl ? "musl" : "glibc" };
 }
 
 static void drop_overridden_members(cJSON *object)
@@ -57,7 +57,7 @@ struct npm_dependencies npm_manifest_dependencies(struct arena *arena, const cJS
 	for (size_t i = with_dev ? 0 : 1; i < ARRAY_LEN(lists); i++) {
 		json_each (item, json_get(manifest, lists[i])) {
 			struct npm_dependency dependency = {
-				arena_strdup(arena, item->string),
+				.name = arena_strdup(arena, item->string),
 				.is_optional = streq(lists[i], "optionalDependencies"),
 				.is_peer = streq(lists[i], "peerDependencies"),
 			};

@@ -1,6 +1,5 @@
 #include "sbom/metadata/program.h"
 
-#include "base/io/file.h"
 #include "base/text/path.h"
 
 #include <elf.h>

@@ -138,7 +138,7 @@ static int interrupt(void *context UNUSED)
 	return 1;
 }
 
-/* The file is a stranger's, and a database can hold code: views, triggers and computed columns. */
+/* The file is untrusted, and a database can hold code: views, triggers and computed columns. */
 static bool open_query(struct database *database, const char *path, struct error *err)
 {
 	if (sqlite3_open_v2(path, &database->handle, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)

@@ -122,12 +122,12 @@ static bool read_status(struct description *job, const char *path, struct error 
 	struct str text;
 
 	if (!tree_read_file(job->scratch, search->tree, search->store, path, &text, err))
-		return search_excuse(search, DEB_ECOSYSTEM, path, err);
+		return search_absorb_error(search, DEB_ECOSYSTEM, path, err);
 	for (struct str stanza; dpkg_next_installed(&text, &stanza);) {
 		struct deb_package package = { 0 };
 
 		if (!deb_package_parse(search->arena, stanza, &package, err)) {
-			if (!search_excuse(search, DEB_ECOSYSTEM, path, err))
+			if (!search_absorb_error(search, DEB_ECOSYSTEM, path, err))
 				return false;
 			continue;
 		}
@@ -164,7 +164,7 @@ static bool note_files(struct package_search *search, const struct deb_package *
 	struct strings paths = { 0 };
 
 	if (!dpkg_read_paths(&scratch, search->tree, search->store, package, &paths, err))
-		return search_excuse(search, DEB_ECOSYSTEM, DPKG_FOLDER "/info", err);
+		return search_absorb_error(search, DEB_ECOSYSTEM, DPKG_FOLDER "/info", err);
 	vec_each (path, &paths)
 		if (is_own || is_in_library_folder(*path))
 			search_note_owned(search, *path);

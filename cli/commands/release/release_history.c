@@ -80,10 +80,10 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 			  &channel, err) ||
 	    !channel_audit(&app->arena, &channel, err))
 		return false;
-	if (channel.strangers)
+	if (channel.untrusted)
 		report(app->reporter, REPORT_WARNING,
-		       "%zu more record%s by no release key of the policy", channel.strangers,
-		       channel.strangers == 1 ? " is" : "s are");
+		       "%zu more record%s by no release key of the policy", channel.untrusted,
+		       channel.untrusted == 1 ? " is" : "s are");
 	if (!app->json) {
 		vec_each (record, &channel.records)
 			show_record(app, &channel, *record);

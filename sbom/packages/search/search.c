@@ -23,8 +23,8 @@ bool search_is_database(const struct package_search *search, const struct tree_e
 	return map_get(&search->databases, entry->path) != NULL;
 }
 
-bool search_excuse(struct package_search *search, const char *type, const char *path,
-		   struct error *err)
+bool search_absorb_error(struct package_search *search, const char *type, const char *path,
+			 struct error *err)
 {
 	if (err->fault != FAULT_INPUT)
 		return fail_within(err, "%s", path);
@@ -48,7 +48,7 @@ static bool read_file(struct package_file file, bool as_text, package_reader *re
 		!as_text || content_read(&scratch, file.search->store, file.entry, &file.text, err);
 
 	return (is_loaded && read(&file, err)) ||
-	       search_excuse(file.search, file.type, file.entry->path, err);
+	       search_absorb_error(file.search, file.type, file.entry->path, err);
 }
 
 bool search_read(struct package_search *search, const char *type, const struct tree_entry *entry,
@@ -65,7 +65,7 @@ bool search_read_text(struct package_search *search, const char *type,
 			 true, read, err);
 }
 
-struct trial {
+struct probe {
 	const struct store *store;
 	const char *type;
 	package_reader *read;
@@ -74,12 +74,12 @@ struct trial {
 static bool tells_of_packages(void *context, const struct tree_entry *file, bool *out,
 			      struct error *err)
 {
-	const struct trial *trial = context;
+	const struct probe *probe = context;
 	AUTO(arena) scratch = { 0 };
 	struct inventory found = { 0 };
-	AUTO(package_search) search = { .arena = &scratch, .store = trial->store, .found = &found };
+	AUTO(package_search) search = { .arena = &scratch, .store = probe->store, .found = &found };
 
-	if (!search_read(&search, trial->type, file, trial->read, err))
+	if (!search_read(&search, probe->type, file, probe->read, err))
 		return false;
 	*out = found.components.len || found.gaps.len;
 	return true;
@@ -92,7 +92,7 @@ bool search_read_programs(struct package_search *search, const char *type, packa
 	const struct content_filter filter = {
 		.name = arena_printf(&scratch, "search for %s programs, " FINDERS_VERSION, type),
 		.test = tells_of_packages,
-		.context = &(struct trial){ .store = search->store, .type = type, .read = read },
+		.context = &(struct probe){ .store = search->store, .type = type, .read = read },
 		.store = search->store,
 		.jobs = 1,
 		.ignore_cache = search->ignore_cache,

@@ -65,8 +65,8 @@ void search_add_as_is(const struct package_file *file, struct component componen
 void search_add_gap(struct package_search *search, const char *type, const char *path,
 		    const char *fmt, ...) PRINTF(4, 5);
 /* Makes a gap of @err and clears it, if it is a FAULT_INPUT. Otherwise fails with it. */
-MUST_CHECK bool search_excuse(struct package_search *search, const char *type, const char *path,
-			      struct error *err);
+MUST_CHECK bool search_absorb_error(struct package_search *search, const char *type,
+				    const char *path, struct error *err);
 
 /*
  * Notes that one of the distribution's own packages holds @path. Its advisories cover whatever that
