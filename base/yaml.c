@@ -36,7 +36,14 @@ static bool advance(struct yaml_reader *reader, struct error *err)
 		return true;
 	const struct toml place = node_at(reader, reader->parser.problem_mark);
 
-	return toml_fail(&place, err, "not YAML: %s", reader->parser.problem ?: "out of memory");
+	const char *problem = reader->parser.problem ?: "out of memory";
+
+	toml_fail(&place, err, "not YAML: %s", problem);
+	if (strstr(problem, "tab") || strstr(problem, "cannot start any token"))
+		return fail_hint(err, "indent with spaces, not tabs, and quote a value that starts "
+				      "with a symbol");
+	return fail_hint(err,
+			 "line up the items of each list, and quote a value that holds \": \"");
 }
 
 static int compare_keys(const void *a, const void *b)

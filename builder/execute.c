@@ -39,6 +39,21 @@ bool plan_prepare(const struct build_context *ctx, const struct plan *plan, stru
 	return true;
 }
 
+bool plan_check_lock(const struct plan *plan, const struct lock *lock, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+
+	vec_each (stage, &plan->stages) {
+		const struct lock *own = lock_of_stage(&scratch, lock, (*stage)->name);
+
+		vec_each (operation, &(*stage)->operations)
+			if (operation->type->check_lock &&
+			    !operation->type->check_lock(operation->config, own, err))
+				return false;
+	}
+	return true;
+}
+
 static void begin_stage(struct execution *execution, const struct stage *stage)
 {
 	struct stage_progress *progress = &execution->progress[stage->index];

@@ -15,6 +15,10 @@ struct execution {
 	struct stage_progress *progress;
 };
 
+/* Lets each operation refuse what it can once its pins are known. */
+MUST_CHECK bool plan_check_lock(const struct plan *plan, const struct lock *lock,
+				struct error *err);
+
 /* Lets each operation read its local files and refuse what it can. A later call reads them again.
  */
 MUST_CHECK bool plan_prepare(const struct build_context *ctx, const struct plan *plan,

@@ -71,7 +71,15 @@ bool app_open_store(struct app *app, struct error *err)
 		fail(err, FAULT_SYSTEM, "there is nowhere to keep the cache: HOME is not set");
 		return fail_hint(err, "name a folder with --cache or IMGBUILD_CACHE");
 	}
-	return app->store.path || store_open(&app->store, path, err);
+	if (app->store.path)
+		return true;
+	if (app->cache_path && !strchr("./", *path) && strchr(path, '/') &&
+	    reference_names_host(path) && !file_exists(path))
+		report(app->reporter, REPORT_WARNING,
+		       "--cache makes the folder %s; for a registry, use --cache-from and "
+		       "--cache-to",
+		       path);
+	return store_open(&app->store, path, err);
 }
 
 const char *app_user_mirrors_file(struct app *app)

@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/text/suggest.h"
+#include "builder/dockerfile/dockerfile.h"
 
 /* A flag together with the structure that it is stored in. */
 struct bound_flag {
@@ -92,6 +93,8 @@ static bool fail_unknown_command(struct app *app, const char *typed, struct erro
 				 strings_join(arena, &subcommands, ", "));
 	}
 	fail(err, FAULT_USAGE, "\"%s\" is neither a command nor a recipe", typed);
+	if (file_is_folder(typed) && dockerfile_find(arena, typed))
+		return fail_hint(err, "for its Dockerfile, run `imgbuild build %s`", typed);
 	if (file_exists(arena_printf(arena, "%s.toml", typed)))
 		return fail_hint(err, "did you mean \"%s.toml\"?", typed);
 	for (size_t i = 0; i < app->commands->len; i++) {
@@ -104,6 +107,12 @@ static bool fail_unknown_command(struct app *app, const char *typed, struct erro
 
 	return near ? fail_hint(err, "did you mean %s?", near)
 		    : fail_hint(err, "see `imgbuild --help`");
+}
+
+static bool looks_like_file(const char *word)
+{
+	return strpbrk(word, "./") || dockerfile_is_named(word) ||
+	       (file_exists(word) && !file_is_folder(word));
 }
 
 /* Takes the command's name out of @words. A recipe in its place means `build`. */
@@ -128,7 +137,7 @@ static bool take_command(struct app *app, struct strings *words, const struct co
 		drop_word(words, second);
 	if (*out || (*out = command_find(app->commands, name)))
 		drop_word(words, first);
-	else if (strpbrk(name, "./") || (file_exists(name) && !file_is_folder(name)))
+	else if (looks_like_file(name))
 		*out = command_find(app->commands, "build");
 	return *out || strings_contain(words, "--help") || fail_unknown_command(app, name, err);
 }
@@ -139,10 +148,14 @@ static const struct {
 } docker_flags[] = {
 	{ "--build-context",
 	  "name an image in FROM or --from, or move the files into the context" },
+	{ "--iidfile", "the digest is printed, and --json gives it with the rest" },
 	{ "--load", "`imgbuild export --format docker-archive` writes what `docker load` reads" },
 	{ "--network", "a step's downloads always go through the mirrors" },
 	{ "--progress", "--verbose shows all that the steps print" },
+	{ "--provenance", "leave it out: every build writes its provenance" },
 	{ "--pull", "the lock pins each base, and `imgbuild lock --update` moves it" },
+	{ "--rm", "leave it out: no container is left behind" },
+	{ "--sbom", "leave it out: every build writes its SBOMs" },
 	{ "--ssh", "use an https:// URL, and give its mirror the credentials" },
 };
 
@@ -200,6 +213,10 @@ static bool check_operands(struct app *app, const struct command *command, struc
 		     app->operands.items[command->max_operands]);
 	else
 		return true;
+	if (!app->operands.len && starts_with(command->operands ?: "", "RECIPE") &&
+	    dockerfile_find(&app->arena, "."))
+		return fail_hint(err, "for the Dockerfile here, run `imgbuild %s .`",
+				 command->name);
 	if (subcommands.len)
 		return fail_hint(err, "give it alone, or with one of: %s",
 				 strings_join(&app->arena, &subcommands, ", "));

@@ -6,17 +6,30 @@ static bool check_repository(struct app *app, const char *flag, const char *text
 {
 	struct reference reference;
 
-	if (app->offline)
-		return fail(err, FAULT_USAGE, "%s needs the network, which --offline forbids",
-			    flag);
+	if (app->offline) {
+		fail(err, FAULT_USAGE, "%s needs the network, which --offline forbids", flag);
+		return fail_hint(err, "leave out one of the two");
+	}
+	if (starts_with(text, "type=")) {
+		fail(err, FAULT_USAGE, "%s takes a repository, not \"%s\"", flag, text);
+		return fail_hint(err, "write only the registry and the path, as in "
+				      "registry.example.com/team/cache");
+	}
+	if (strchr("./", *text)) {
+		fail(err, FAULT_USAGE, "%s takes a repository in a registry, and %s is a folder",
+		     flag, text);
+		return fail_hint(err, "--cache names a local folder");
+	}
 	return reference_parse_repository(&app->arena, text, &reference, err) ||
 	       fail_within(err, "%s", flag);
 }
 
 static bool check(struct app *app, const struct cache_flags *flags, struct error *err)
 {
-	if (flags->keys.len && !flags->from.len)
-		return fail(err, FAULT_USAGE, "--cache-key is of use only with --cache-from");
+	if (flags->keys.len && !flags->from.len) {
+		fail(err, FAULT_USAGE, "--cache-key is of use only with --cache-from");
+		return fail_hint(err, "add --cache-from REPOSITORY");
+	}
 	if (flags->signing_key && !flags->to)
 		return fail(err, FAULT_USAGE, "--cache-signing-key is of use only with --cache-to");
 	if (flags->keys.len > CACHE_MAX_KEYS)

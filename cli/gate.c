@@ -20,8 +20,11 @@ bool gate_has_identity(const struct app *app)
 static bool read_matcher(struct arena *arena, const char *name, const char *exact,
 			 const char *regexp, struct matcher *out, struct error *err)
 {
-	if (!exact == !regexp)
-		return fail(err, FAULT_USAGE, "give either --%s or --%s-regexp", name, name);
+	if (!exact == !regexp) {
+		fail(err, FAULT_USAGE, "give either --%s or --%s-regexp", name, name);
+		return fail_hint(err,
+				 "an identity is one name and the one issuer that vouches for it");
+	}
 	*out = (struct matcher){ .kind = MATCH_EXACT, .text = exact };
 	return exact || matcher_of_regexp(arena, regexp, out, err);
 }

@@ -3,6 +3,7 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
+#include "builder/dockerfile/dockerfile.h"
 #include "builder/registry_cache/registry_cache.h"
 #include "oci/image/layout.h"
 
@@ -58,6 +59,11 @@ static bool fail_not_an_image(struct arena *arena, const char *path, struct erro
 	if (folder >= 0 && !folder_list(arena, folder, &names, err))
 		return false;
 	fail(err, FAULT_INPUT, "%s is not an image", path);
+	if (folder < 0 && (dockerfile_is_named(path) || ends_with(path, ".toml")))
+		return fail_hint(
+			err,
+			"build it with `imgbuild %s`, and name the folder that it writes in out/",
+			path);
 	vec_each (name, &names)
 		if (layout_in(arena, path_join(arena, path, *name)))
 			return fail_hint(err, "name one inside it, such as \"%s\"",

@@ -92,8 +92,10 @@ static bool read_token(struct arena *arena, const char *flag, struct keyless *ou
 	if (starts_with(out->token, "ey") && consists_of(out->token, LETTERS DIGITS "-_.="))
 		return true;
 	if (is_variable)
-		return fail(err, FAULT_INPUT, "the variable %s holds no OIDC token", variable);
-	return fail(err, FAULT_INPUT, "--identity-token is neither a file nor an OIDC token");
+		fail(err, FAULT_INPUT, "the variable %s holds no OIDC token", variable);
+	else
+		fail(err, FAULT_INPUT, "--identity-token is neither a file nor an OIDC token");
+	return fail_hint(err, "have the CI system issue one for the audience \"sigstore\"");
 }
 
 /* All that can be wrong is found now, and not when a long build has ended. */

@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/store/claim.h"
+#include "builder/execute.h"
 #include "builder/lock/kept.h"
 #include "builder/lock/recording.h"
 #include "cli/source_flags.h"
@@ -122,7 +123,8 @@ static bool resolve_and_save(struct app *app, struct lock_session *session, stru
 	const char *path = session->plan->lock_path;
 
 	/* What is built is what was written, as the next run will read it. */
-	if (!lock_parse(arena, path, text, &lock, err))
+	if (!lock_parse(arena, path, text, &lock, err) ||
+	    !plan_check_lock(session->plan, &lock, err))
 		return false;
 	bool is_new = !str_eq(text, session->text);
 
@@ -177,9 +179,10 @@ bool lock_session_settle(struct app *app, struct lock_session *session, struct e
 
 	if (may_write(session) && is_due(session) && !claim_lock(app, session, &claim, err))
 		return false;
-	if (!may_write(session))
-		return require_fresh(app, session, err);
-	return !is_due(session) || resolve_and_save(app, session, err);
+	if (may_write(session) && is_due(session))
+		return resolve_and_save(app, session, err);
+	return require_fresh(app, session, err) &&
+	       plan_check_lock(session->plan, &session->lock, err);
 }
 
 void lock_session_report_changes(struct app *app, const struct lock_session *session)

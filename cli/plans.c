@@ -10,6 +10,11 @@
 static bool load_recipe(struct app *app, const char *path, const struct source_flags *flags,
 			const struct plan **out, struct error *err)
 {
+	if (strstr(path_name(path), "compose.y")) {
+		fail(err, FAULT_INPUT, "%s is a Compose file, which imgbuild does not read", path);
+		return fail_hint(
+			err, "name the folder of each service's Dockerfile: imgbuild build DIR...");
+	}
 	if (!source_flags_check_for_recipe(flags, path, err) ||
 	    !recipe_load(&app->arena, &(struct source_reader){ .context = flags->context }, path,
 			 out, err))
@@ -38,6 +43,10 @@ static bool find_dockerfile(struct app *app, const char *folder, const struct so
 	if (*out)
 		return true;
 	fail(err, FAULT_INPUT, "%s is a folder, and has no Dockerfile", folder);
+	const char *recipe = path_tidy(&app->arena, path_join(&app->arena, folder, "recipe.toml"));
+
+	if (file_exists(recipe))
+		return fail_hint(err, "did you mean %s?", recipe);
 	return fail_hint(err, "name a recipe, or a Dockerfile with --file");
 }
 
@@ -65,8 +74,10 @@ bool plans_check_count(size_t count, const struct source_flags *flags, struct er
 			     : flags->tag  ? "tag"
 					   : NULL;
 
-	return count == 1 || !single ||
-	       fail(err, FAULT_USAGE, "--%s is for one image, so it takes one operand", single);
+	if (count == 1 || !single)
+		return true;
+	fail(err, FAULT_USAGE, "--%s is for one image, so it takes one operand", single);
+	return fail_hint(err, "leave it out, or give each image a command of its own");
 }
 
 bool plans_load(struct app *app, const struct strings *paths, const struct source_flags *flags,

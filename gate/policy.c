@@ -360,10 +360,12 @@ static bool check_approvals(const char *path, const struct policy *policy, struc
 		strings_pushf(&scratch, &keys, "%s", digest_hex(&verifier->id).text);
 	}
 	strings_sort_unique(&keys);
-	return keys.len >= policy->evaluation.approvals ||
-	       fail(err, FAULT_INPUT,
-		    "%s demands %" PRIu64 " approvals, but names only %zu different evaluator keys",
-		    path, policy->evaluation.approvals, keys.len);
+	if (keys.len >= policy->evaluation.approvals)
+		return true;
+	fail(err, FAULT_INPUT,
+	     "%s demands %" PRIu64 " approvals, but names only %zu different evaluator keys", path,
+	     policy->evaluation.approvals, keys.len);
+	return fail_hint(err, "add each evaluator's own key under [keys], or lower \"approvals\"");
 }
 
 bool policy_load(struct arena *arena, const char *path, struct policy *out, struct error *err)

@@ -94,9 +94,10 @@ static bool read_score(struct arena *arena, struct evaluation *evaluation, const
 	if (!report.format)
 		return !stated->metric ||
 		       fail(err, FAULT_USAGE, "--metric needs a known harness's report");
-	if (stated->score)
-		return fail(err, FAULT_USAGE, "--score cannot overrule a report of %s",
-			    report.format);
+	if (stated->score) {
+		fail(err, FAULT_USAGE, "--score cannot overrule a report of %s", report.format);
+		return fail_hint(err, "leave out --score and --tests: the report's own are taken");
+	}
 	if (!harness_report_choose(&report, stated->metric, &evaluation->score, err))
 		return false;
 	if (report.doubt && !stated->result) {

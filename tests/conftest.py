@@ -10,6 +10,7 @@ from support.machine import ROOT
 from support.project import Project
 from support.server import Server
 
+pytest.register_assert_rewrite("support.mistakes")
 pytest_plugins = [
     "support.pinned",
     "support.recording",

@@ -1,5 +1,6 @@
 #include "builder/dockerfile/stages.h"
 
+#include "base/text/suggest.h"
 #include "builder/dockerfile/instructions/operations.h"
 #include "builder/inputs/base/base.h"
 
@@ -92,7 +93,18 @@ static bool read_platform(struct lowering *job, const struct instruction *from, 
 	return true;
 }
 
-static bool add_image(struct lowering *job, struct stage *stage, const char *name,
+/* A misspelt stage is taken for an image, as in Docker. @end is the stage that names it. */
+static const char *similar_stages(const struct lowering *job, const char *name, size_t end)
+{
+	struct strings names = { 0 };
+
+	for (size_t i = 0; i < end; i++)
+		if (job->document->file.stages.items[i].name)
+			strings_push(job->arena, &names, job->document->file.stages.items[i].name);
+	return strpbrk(name, ":/@") ? NULL : suggest(job->arena, name, &names);
+}
+
+static bool add_image(struct lowering *job, size_t user, struct stage *stage, const char *name,
 		      struct error *err)
 {
 	struct base_reference *base = arena_new(job->arena, struct base_reference);
@@ -102,6 +114,7 @@ static bool add_image(struct lowering *job, struct stage *stage, const char *nam
 	if (!reference_parse_docker(job->arena, name, &base->reference, err))
 		return false;
 	base->image = name;
+	base->similar_stages = similar_stages(job, name, user);
 	base->place = arena_printf(job->arena, "%s:%u", stage->location.file, stage->location.line);
 	if (!base->reference.tag && !digest_is_set(&base->reference.digest))
 		base->reference.tag = DEFAULT_TAG;
@@ -138,8 +151,8 @@ static bool add_to_plan(struct lowering *job, struct stage *stage, struct error 
 }
 
 /* An image that --from names is a stage with nothing else in it. Its ONBUILD does not run. */
-static bool need_image(struct lowering *job, const char *name, const struct stage **out,
-		       struct error *err)
+static bool need_image(struct lowering *job, size_t user, const char *name,
+		       const struct stage **out, struct error *err)
 {
 	if ((*out = map_get(&job->images, name)))
 		return true;
@@ -148,7 +161,7 @@ static bool need_image(struct lowering *job, const char *name, const struct stag
 
 	*out = stage;
 	map_put(job->arena, &job->images, name, stage);
-	return add_image(job, stage, name, err) && add_to_plan(job, stage, err);
+	return add_image(job, user, stage, name, err) && add_to_plan(job, stage, err);
 }
 
 static bool need_stage(struct lowering *job, size_t index, const struct stage **out,
@@ -169,10 +182,11 @@ static bool need_source(struct lowering *job, size_t user, const char *name,
 		str_to_uint(str_from(name), 10, &index);
 	if (index < user)
 		return need_stage(job, index, out, err);
-	if (is_number || find_stage(file, name, file->stages.len) < file->stages.len)
-		return fail(err, FAULT_INPUT, "the stage \"%s\" does not come before this one",
-			    name);
-	return need_image(job, name, out, err);
+	if (is_number || find_stage(file, name, file->stages.len) < file->stages.len) {
+		fail(err, FAULT_INPUT, "the stage \"%s\" does not come before this one", name);
+		return fail_hint(err, "move it above the stages that take files from it");
+	}
+	return need_image(job, user, name, out, err);
 }
 
 static bool need_sources(struct lowering *job, size_t index, struct stage_scope *scope,
@@ -242,7 +256,7 @@ static bool lower_stage(struct lowering *job, size_t index, struct error *err)
 	size_t parent = find_stage(&job->document->file, base, index);
 
 	if (parent < index ? !inherit_stage(job, index, parent, scope, &from, err)
-			   : !add_image(job, stage, base, err))
+			   : !add_image(job, index, stage, base, err))
 		return false;
 	add_line(job, stage, &stage_start_operation, from);
 	for (size_t i = 0; i < written->body.len; i++) {

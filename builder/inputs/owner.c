@@ -1,6 +1,7 @@
 #include "builder/inputs/owner.h"
 
 #include "base/text/path.h"
+#include "base/text/suggest.h"
 #include "oci/tree/accounts.h"
 
 struct ownership {
@@ -74,4 +75,60 @@ void scope_add_owner(const struct table_scope *scope, const struct toml *table,
 	strings_extend(scope->arena, &ownership->paths.entries, &paths->entries);
 	scope_note_new_keys(scope, table, STRINGS("owner"));
 	scope_add_late(scope, &owner_operation, ownership, ownership->owner);
+}
+
+static bool check_account(const void *owner, struct image_state *state, struct error *err)
+{
+	const char *name = ((const struct toml *)owner)->string;
+	AUTO(arena) scratch = { 0 };
+
+	return accounts_resolve(&scratch, state->tree, state->ctx->store,
+				arena_copy(&scratch, name, strcspn(name, ":")),
+				&(struct identity){ 0 }, err) ||
+	       toml_fail_within((const struct toml *)owner, err);
+}
+
+static const struct operation_type account_check_operation = { .name = "owner",
+							       .apply = check_account };
+
+static bool add_check(const struct table_scope *scope, const struct toml *table, struct error *err)
+{
+	const struct toml *owner = toml_get(table, "owner"),
+			  *users = toml_get(scope->tables, "user");
+	struct strings declared = { 0 };
+
+	if (!owner || !owner->string)
+		return true;
+	const char *name = arena_copy(scope->arena, owner->string, strcspn(owner->string, ":"));
+
+	for (size_t i = 0; users && i < users->len; i++)
+		strings_push(scope->arena, &declared, toml_text(&users->items[i], "name") ?: "");
+	if (strings_contain(&declared, name))
+		return true;
+	const char *near = suggest(scope->arena, name, &declared);
+
+	if (!near || streq(name, "root") || consists_of(name, DIGITS) ||
+	    toml_get(scope->tables, "base")) {
+		scope_add(scope, &account_check_operation, owner, owner);
+		return true;
+	}
+	toml_fail(owner, err, "the recipe has no user \"%s\"", name);
+	return fail_hint(err, "did you mean %s? A package's own user can be given by number", near);
+}
+
+bool owners_check_early(const struct table_scope *scope, const struct toml *node UNUSED,
+			struct error *err)
+{
+	const struct strings keys = STRINGS("conda", "python", "npm");
+
+	vec_each (key, &keys) {
+		const struct toml *tables = toml_get(scope->tables, *key);
+
+		if (!add_check(scope, tables, err))
+			return false;
+		for (size_t i = 0; tables && tables->type == TOML_ARRAY && i < tables->len; i++)
+			if (!add_check(scope, &tables->items[i], err))
+				return false;
+	}
+	return true;
 }

@@ -15,3 +15,9 @@ struct owned_paths {
  */
 void scope_add_owner(const struct table_scope *scope, const struct toml *table,
 		     const struct owned_paths *paths);
+
+/*
+ * For the place after [apt]. An owner is a user of [[user]], of the base or of a Debian package, so
+ * any other is refused there, before the tables that name one are installed.
+ */
+table_parser owners_check_early;

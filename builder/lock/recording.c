@@ -225,8 +225,15 @@ void recordings_check_folder(struct arena *arena, const struct lock *lock, struc
 {
 	AUTO(error) err = { 0 };
 
-	vec_each (pin, &lock->pins)
-		if (!err.fault && streq(pin->ecosystem, RECORDING) &&
-		    !check_recording(lock, pin, &err))
+	vec_each (pin, &lock->pins) {
+		if (!streq(pin->ecosystem, RECORDING) || check_recording(lock, pin, &err))
+			continue;
+		if (file_is_folder(lock->folder))
 			strings_push(arena, reasons, arena_strdup(arena, err.message));
+		else
+			strings_pushf(arena, reasons,
+				      "its folder %s, which is committed with it, does not exist",
+				      lock->folder);
+		return;
+	}
 }

@@ -1,6 +1,7 @@
 #include "builder/recipe/extends.h"
 
 #include "base/memory/map.h"
+#include "builder/dockerfile/dockerfile.h"
 #include "sbom/metadata/python.h"
 
 enum merging {
@@ -185,14 +186,40 @@ static struct toml merge(struct arena *arena, const char *table, struct toml ear
 	return later;
 }
 
+bool recipe_read_named(struct arena *arena, const struct source_reader *reader,
+		       const struct source_file *holder, const struct toml *value,
+		       struct source_file *out, struct error *err)
+{
+	if (!source_read_named(arena, reader, holder, value, out, err))
+		return false;
+	if (!dockerfile_is_named(out->path))
+		return true;
+	toml_fail(value, err, "%s is a Dockerfile, and only a recipe can stand here", out->path);
+	return fail_hint(err, "build it with --push, and name that image in [base]");
+}
+
 static bool read_file(struct reading *reading, struct source_file file, struct error *err);
+
+/* TOML gives a key to the last table above it. */
+static bool check_extends_is_first(const struct toml *document, struct error *err)
+{
+	vec_each (table, document) {
+		const struct toml *misplaced = toml_get(table, "extends");
+
+		if (!misplaced || misplaced->type == TOML_TABLE)
+			continue;
+		toml_fail(misplaced, err, "\"extends\" stands in [%s]", table->key);
+		return fail_hint(err, "move it to the top of the file, above every table");
+	}
+	return true;
+}
 
 static bool read_extended(struct reading *reading, const struct source_file *holder,
 			  const struct toml *value, struct error *err)
 {
 	struct source_file file;
 
-	if (!source_read_named(reading->arena, reading->reader, holder, value, &file, err))
+	if (!recipe_read_named(reading->arena, reading->reader, holder, value, &file, err))
 		return false;
 	for (size_t i = 0; i < reading->open_identities.len; i++)
 		if (streq(reading->open_identities.items[i], file.identity))
@@ -214,6 +241,8 @@ static bool read_file(struct reading *reading, struct source_file file, struct e
 	struct toml document;
 
 	if (!toml_parse(reading->arena, file.path, file.text, &document, err))
+		return false;
+	if (!check_extends_is_first(&document, err))
 		return false;
 	const struct toml *extends = toml_get(&document, "extends");
 

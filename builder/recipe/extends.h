@@ -13,6 +13,11 @@ MUST_CHECK bool recipe_read_document(struct arena *arena, const struct source_re
 				     struct source_files *files, struct toml *out,
 				     struct error *err);
 
+/* As source_read_named(), for a file that must be a recipe. */
+MUST_CHECK bool recipe_read_named(struct arena *arena, const struct source_reader *reader,
+				  const struct source_file *holder, const struct toml *value,
+				  struct source_file *out, struct error *err);
+
 /* The one of @files that holds @node. */
 const struct source_file *recipe_file_of(const struct source_files *files, const struct toml *node);
 

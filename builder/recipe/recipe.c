@@ -4,6 +4,7 @@
 #include "base/text/path.h"
 #include "base/text/suggest.h"
 #include "builder/inputs/input.h"
+#include "builder/inputs/owner.h"
 #include "builder/recipe/extends.h"
 #include "builder/recipe/image_table.h"
 
@@ -30,6 +31,7 @@ static const struct row {
 	{ "base", toml_read_table, base_parse },
 	{ .type = &image_settings_operation },
 	{ "apt", toml_read_table, apt_parse },
+	{ .parse = owners_check_early },
 	{ "conda", toml_read_table, conda_parse },
 	{ "python", toml_read_any, python_parse },
 	{ "npm", toml_read_table, npm_parse },
@@ -176,7 +178,7 @@ static bool need_parent(const struct table_scope *scope, const struct toml *path
 	struct loader *loader = lowering->loader;
 	struct source_file file;
 
-	if (!source_read_named(scope->arena, loader->reader,
+	if (!recipe_read_named(scope->arena, loader->reader,
 			       recipe_file_of(&lowering->plan->sources, path), path, &file, err))
 		return false;
 	for (size_t i = 0; i < loader->open_identities.len; i++)
@@ -312,8 +314,10 @@ static bool parse_stages(struct lowering *lowering, struct error *err)
 	struct arena *arena = lowering->loader->arena;
 	struct draft *last = arena_new(arena, struct draft), *unused;
 
-	if (stages && stages->type != TOML_TABLE)
-		return toml_fail(stages, err, "each stage must be a table, written [stage.NAME]");
+	if (stages && stages->type != TOML_TABLE) {
+		toml_fail(stages, err, "each stage must be a table, written [stage.NAME]");
+		return fail_hint(err, "use single brackets, and put the name in them");
+	}
 	if (stages && stages->len >= PLAN_MAX_STAGES)
 		return toml_fail(stages, err, "a recipe can have at most %d stages",
 				 PLAN_MAX_STAGES);
@@ -368,7 +372,7 @@ bool recipe_load(struct arena *arena, const struct source_reader *reader, const 
 
 	if (ends_with(path, ".lock")) {
 		fail(err, FAULT_INPUT, "%s is a lock, not a recipe", path);
-		return fail_hint(err, "name the .toml file beside it");
+		return fail_hint(err, "name the recipe or Dockerfile beside it");
 	}
 	return source_read(arena, reader, path, &file, err) && load_plan(&loader, &file, out, err);
 }

@@ -124,7 +124,10 @@ bool trusted_root_parse(struct arena *arena, struct str text, struct trusted_roo
 {
 	AUTO_JSON document = NULL;
 
-	if (!json_parse(text, &document, err) || !check_shape(document, err))
+	if (!json_parse(text, &document, err))
+		return fail_hint(
+			err, "a trusted root is the JSON that `cosign trusted-root create` writes");
+	if (!check_shape(document, err))
 		return false;
 	if (!parse_logs(arena, document, "tlogs", &out->logs, err) ||
 	    !parse_logs(arena, document, "ctlogs", &out->certificate_logs, err))

@@ -1,10 +1,7 @@
 """Each ordinary mistake gets one message, with its cause and the next step, and its exit status."""
 
-import re
-import shlex
 import shutil
 import socket
-from dataclasses import dataclass, field
 
 import pytest
 
@@ -13,29 +10,25 @@ from support.debian import Archive, Deb, recipe
 from support.faults import answer
 from support.gate import PASSING, POLICY
 from support.machine import needs_root, tool
+from support.mistakes import (
+    INPUT,
+    MACHINE,
+    REJECTED,
+    STEP,
+    UNAVAILABLE,
+    USAGE,
+    Mistake,
+    expect,
+    in_recipe,
+)
 from support.project import Project
 
-REJECTED, USAGE, INPUT, UNAVAILABLE, MACHINE, STEP = range(1, 7)
 UNPACK_ONLY = "essential = false\nscripts = false"
 APP = recipe("hello", apt=UNPACK_ONLY, name="app")
 IMAGE = '[image]\nname = "new"\n'
 FILE = IMAGE + '[[file]]\npath = "/x"\n'
 DOWNLOAD = IMAGE + '[[download]]\nto = "/x"\n'
 VERIFY = "verify out/app --policy policy.toml"
-
-
-@dataclass
-class Mistake:
-    command: str
-    status: int
-    cause: str
-    next_step: str
-    files: dict = field(default_factory=dict)
-    env: dict = field(default_factory=dict)
-
-
-def in_recipe(text, cause, next_step, status=INPUT):
-    return Mistake("new.toml", status, cause, next_step, {"new.toml": text})
 
 
 def in_policy(old, new, cause, next_step):
@@ -193,23 +186,6 @@ def user(project, template):
     for name, settings in template.mirrors.items():
         project.approve(name, **settings)
     return project
-
-
-def expect(project, mistake):
-    def kept():
-        files = (path for path in project.path.rglob("*") if path.is_file())
-        return {path: path.read_bytes() for path in files if path.name != "new.lock"}
-
-    for name, text in mistake.files.items():
-        project.write(name, text)
-    before = kept()
-    words = ["--quiet", *shlex.split(mistake.command)]
-    result = project.run(*words, status=mistake.status, env=mistake.env)
-    message = re.fullmatch(r"imgbuild: (.+\n(?:  \| .*\n)*)  hint: (.+)\n", result.stderr)
-    assert message, result.stderr
-    assert mistake.cause in message[1]
-    assert mistake.next_step in message[2]
-    assert result.stdout == "" and kept() == before
 
 
 @pytest.mark.parametrize("name", MISTAKES)

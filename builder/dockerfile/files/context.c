@@ -214,6 +214,9 @@ bool context_advise(const struct context_folder *context, const char *source, st
 	if (file_exists(host_path))
 		return fail_hint(err, "no link is followed out of the context, and imgbuild's own "
 				      "locks and outputs are never copied");
+	if (starts_with(source, "../"))
+		return fail_hint(
+			err, "no source can leave the context; name a wider one with --context");
 	const char *near = suggest_file(&scratch, host_path);
 
 	if (near)

@@ -34,8 +34,11 @@ bool download_copy(const struct evaluation *now, struct copy copy, const char *u
 	if (!url_parse(now->arena, url, &parsed, err) ||
 	    !step_download(now->state, url, &file.content, err))
 		return false;
-	if (checksum && !digest_expect(&expected, &file.content.digest, err))
-		return fail_within(err, "--checksum: %s", parsed.shown);
+	if (checksum && !digest_expect(&expected, &file.content.digest, err)) {
+		fail_within(err, "--checksum: %s", parsed.shown);
+		return fail_hint(err,
+				 "ask its publisher which is right before you change the checksum");
+	}
 	file.source = file.content.digest;
 	copy.unpacks = instruction_switch(now->instruction, "unpack", false);
 	return copy_one_file(&copy, &file, name_of(now->arena, &parsed), err);

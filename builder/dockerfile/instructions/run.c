@@ -5,6 +5,7 @@
 #include "builder/dockerfile/syntax/mount.h"
 
 #include "builder/inputs/step/step.h"
+#include "oci/tree/accounts.h"
 #include "oci/tree/content.h"
 
 #define MOUNTED "/mounted"	   /* in the tree that is made for a mount of the context */
@@ -221,12 +222,40 @@ static bool find_script(const struct evaluation *now, struct step *step, const c
 	return mount_script(now, *out, script, step, err);
 }
 
-/* In Docker an earlier step could have left something there, and some files count on that. */
-static bool advise_on_cache(const char *target, struct error *err)
+static bool check_user(const struct evaluation *now, struct error *err)
 {
-	if (!target || err->hint || !streq(err->reason, "exit"))
+	const struct image_state *state = now->state;
+	AUTO(arena) scratch = { 0 };
+
+	if (accounts_resolve(&scratch, state->tree, state->ctx->store, state->config.user,
+			     &(struct identity){ 0 }, err))
+		return true;
+	return fail_hint(
+		err, "create it before the USER line, with useradd or adduser, or give a number");
+}
+
+/* A step's own hints speak of recipes. @cache is the target of a cache mount, or NULL. */
+static bool advise(const struct evaluation *now, const struct step *step, const char *cache,
+		   struct error *err)
+{
+	const char *program = step->command.argv.items[0];
+
+	if (!streq(err->reason, "exit"))
 		return false;
-	return fail_hint(err, "the cache at %s starts empty in every step", target);
+	if (!now->instruction->is_json && *program == '/' &&
+	    !tree_follow(now->state->tree, program))
+		return fail_hint(
+			err, "start FROM an image that has a shell, or write RUN [\"PROGRAM\", …]");
+	if (streq(err->hint, HINT_NO_NETWORK))
+		return fail_hint(err, "--network=none leaves it no network; remove that flag");
+	if (err->hint)
+		return false;
+	/* In Docker an earlier step could have left something there, and some files count on that.
+	 */
+	if (cache)
+		return fail_hint(err, "the cache at %s starts empty in every step", cache);
+	return fail_hint(err,
+			 "`imgbuild build --shell-on-failure` opens a shell in what the step left");
 }
 
 bool run_may_download(const struct instruction *instruction)
@@ -269,5 +298,7 @@ bool apply_run(const struct evaluation *now, struct error *err)
 			return false;
 		step.command.argv = evaluate_in_shell(now, script);
 	}
-	return step_apply(now->state, &step, err) || advise_on_cache(cache, err);
+	if (!check_user(now, err))
+		return false;
+	return step_apply(now->state, &step, err) || advise(now, &step, cache, err);
 }

@@ -200,8 +200,12 @@ static bool copy_from_stage(const struct evaluation *now, struct copy copy, cons
 	copy.from = from->tree;
 	copy.take = take_from_stage;
 	copy.context = &borrowing;
-	if (!copy_source(&copy, source, err))
+	if (!copy_source(&copy, source, err)) {
+		if (streq(err->reason, REASON_NO_SOURCE))
+			error_set_hint(
+				err, "the source starts from that stage's /, not from its WORKDIR");
 		return fail_within(err, "--from=%s", name);
+	}
 	stage_inherit_owners(now->state, from, &borrowing.copied);
 	return true;
 }
@@ -278,5 +282,10 @@ bool apply_copy(const struct evaluation *now, struct error *err)
 	for (size_t i = 0; i < sources; i++)
 		if (!copy_word(now, &copy, instruction->args.items[i], err))
 			return false;
+	const struct tree_entry *result = tree_follow(copy.to, copy.destination);
+
+	if (sources > 1 && result && !S_ISDIR(result->mode))
+		evaluation_warn(now, "each source replaced the one before; for a folder, write %s/",
+				destination);
 	return true;
 }

@@ -180,9 +180,11 @@ static bool add_instruction(struct reader *reader, const struct instruction *ins
 
 	if (instruction->keyword == KEYWORD_FROM)
 		return add_stage(reader, instruction, err);
-	if (!file->stages.len && instruction->keyword != KEYWORD_ARG)
-		return fail(err, FAULT_INPUT, "%s comes before the first FROM, as only ARG may",
-			    keyword_name(instruction->keyword));
+	if (!file->stages.len && instruction->keyword != KEYWORD_ARG) {
+		fail(err, FAULT_INPUT, "%s comes before the first FROM, as only ARG may",
+		     keyword_name(instruction->keyword));
+		return fail_hint(err, "move it below a FROM line");
+	}
 	vec_push(reader->arena,
 		 file->stages.len ? &file->stages.items[file->stages.len - 1].body : &file->args,
 		 *instruction);

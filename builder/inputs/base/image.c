@@ -86,6 +86,14 @@ static bool open_mirror(const struct base_reference *base, const struct resoluti
 
 static bool fail_in_base(const struct base_reference *base, struct error *err)
 {
+	AUTO(arena) scratch = { 0 };
+
+	if (streq(err->reason, REASON_NO_SUCH_IMAGE) && !err->hint)
+		error_set_hint(err, "check the name and tag of \"%s\"", base->image);
+	if (base->similar_stages)
+		error_set_hint(err, "did you mean the stage %s?%s%s", base->similar_stages,
+			       err->hint ? " If not, " : "",
+			       arena_strdup(&scratch, err->hint ?: ""));
 	return fail_within(err, "%s", base->place ?: "[base]");
 }
 

@@ -3,6 +3,7 @@
 #include "builder/inputs/conda/resolve/import.h"
 #include "builder/inputs/conda/resolve/resolve.h"
 #include "builder/inputs/owner.h"
+#include "builder/inputs/script_list.h"
 
 static bool prepare(const void *config, const struct build_context *ctx UNUSED, struct error *err)
 {
@@ -63,6 +64,18 @@ static bool request(struct arena *arena, const void *config, const struct promis
 		strings_pushf(arena, lines, "glibc %s", promises->glibc);
 	vec_each (spec, &import.specs)
 		strings_pushf(arena, lines, "package %s", *spec);
+	return true;
+}
+
+static bool check_lock(const void *config, const struct lock *lock, struct error *err)
+{
+	const struct conda_config *conda = config;
+	AUTO(arena) scratch = { 0 };
+	const struct strings known = script_list_pinned_names(&scratch, lock, CONDA_ECOSYSTEM);
+
+	vec_each (name, &conda->scripts)
+		if (!script_list_check(conda->table, *name, &known, err))
+			return false;
 	return true;
 }
 
@@ -146,6 +159,7 @@ static const struct operation_type conda_operation = {
 	.request = request,
 	.resolve = conda_resolve,
 	.verify = conda_verify,
+	.check_lock = check_lock,
 	.promise = promise,
 };
 

@@ -192,9 +192,12 @@ bool sdist_read_folder(struct arena *arena, const struct store *store, const str
 
 	*out = (struct sdist){ .files = tree, .folder = folder };
 	if (!tree_follow(tree, arena_printf(arena, "%s/pyproject.toml", folder)) &&
-	    !tree_follow(tree, arena_printf(arena, "%s/setup.py", folder)))
-		return fail(err, FAULT_INPUT, "%s has neither a pyproject.toml nor a setup.py",
-			    *folder ? folder : "it");
+	    !tree_follow(tree, arena_printf(arena, "%s/setup.py", folder))) {
+		fail(err, FAULT_INPUT, "%s has neither a pyproject.toml nor a setup.py",
+		     *folder ? folder : "it");
+		return *folder &&
+		       fail_hint(err, "name the folder that holds the project's pyproject.toml");
+	}
 	return read_pyproject(arena, store, &pyproject, out, err);
 }
 

@@ -20,6 +20,43 @@ bool advise_on_requests(const struct recorder_outcome *outcome, struct error *er
 	return false;
 }
 
+static bool has_endpoint(const struct endpoints *endpoints, const struct url *url)
+{
+	vec_each (endpoint, endpoints)
+		if (endpoint->port == url->port)
+			return true;
+	return false;
+}
+
+bool advise_on_ports(const struct step *step, const struct endpoints *endpoints, struct error *err)
+{
+	const struct strings own_hosts = STRINGS("localhost", "127.0.0.1", "0.0.0.0", "[::1]");
+	AUTO(arena) scratch = { 0 };
+	const char *text = arena_printf(&scratch, "%s %s", err->detail ?: "",
+					strings_join(&scratch, &step->command.argv, " "));
+
+	if (!streq(err->reason, "exit") || err->hint)
+		return false;
+	for (const char *at = text; (at = strstr(at, "http")); at++) {
+		AUTO(error) malformed = { 0 };
+		struct url url;
+
+		if (!url_parse(&scratch, arena_copy(&scratch, at, strcspn(at, BLANKS "'\";)|&>")),
+			       &url, &malformed) ||
+		    has_endpoint(endpoints, &url) || strings_contain(&own_hosts, url.host))
+			continue;
+		return fail_hint(err,
+				 "a step cannot reach port %u until its server is approved: "
+				 "imgbuild mirrors add NAME %s",
+				 url.port, url_origin(&scratch, &url));
+	}
+	if (strstr(text, "git@") || strstr(text, "ssh://") || strstr(text, "git://") ||
+	    strstr(text, "ftp://"))
+		return fail_hint(err,
+				 "SSH, git:// and FTP cannot be recorded: use an https:// URL");
+	return false;
+}
+
 static bool mentions(const char *output, struct strings signs)
 {
 	vec_each (sign, &signs)
@@ -35,9 +72,11 @@ static const char *hint_from_output(const struct step *step, const char *output)
 						       "network is unreachable", "EAI_AGAIN"));
 
 	if (missed_network && !step->is_recorded)
-		return "this step has no network; with network = true, a [[run]] may download";
-	if (step->is_recorded && (missed_network || mentions(output, STRINGS("connection refused",
-									     "failed to connect"))))
+		return HINT_NO_NETWORK;
+	if (step->is_recorded &&
+	    (missed_network ||
+	     mentions(output, STRINGS("connection refused", "failed to connect",
+				      "unable to connect", "could not connect", "ECONNREFUSED"))))
 		return "a step reaches only HTTP and HTTPS, on their usual ports or those of an "
 		       "approved mirror";
 	if (step->is_recorded &&
@@ -63,4 +102,24 @@ bool advise_on_failure(const struct tree *tree, const struct step *step, struct 
 		return fail_hint(err,
 				 "a string needs a shell, from [apt] or [base]; a list needs none");
 	return hint && !err->hint && fail_hint(err, "%s", hint);
+}
+
+bool advise_on_cut_index(const struct plan *plan, struct error *err)
+{
+	/* In the words of pip, uv, npm, apt, conda and Cargo. */
+	const struct strings signs =
+		STRINGS("no matching distribution found", "no solution found when resolving",
+			"no matching version found", "unable to locate package",
+			"has no installation candidate", "E: Version '", "PackagesNotFoundError",
+			"could not solve for environment specs", "failed to select a version");
+
+	if (!mentions(err->detail ?: "", signs))
+		return !err->hint && fail_hint(err,
+					       "it is offered only what is locked; if it now needs "
+					       "something else, run `imgbuild lock %s`",
+					       plan->path);
+	err->fault = FAULT_INPUT;
+	err->reason = REASON_NOT_LOCKED;
+	error_prefix(err, "it needs a package or version that is not in the lock");
+	return fail_hint(err, "run `imgbuild lock %s` and commit the result", plan->path);
 }

@@ -1,5 +1,6 @@
 #include "builder/inputs/step/replay.h"
 
+#include "builder/inputs/step/advice.h"
 #include "builder/inputs/step/indexes/index.h"
 
 static bool fetch_recorded(const struct step_run *run, const struct build_context *ctx,
@@ -36,11 +37,8 @@ bool replay(struct image_state *state, const struct step *step, const struct rec
 	if (streq(err->reason, REASON_NOT_LOCKED))
 		return fail_hint(err, "run `imgbuild lock %s` and commit the result",
 				 state->plan->path);
-	if (streq(err->reason, "exit") && !err->hint && has_index(&recording->answers))
-		return fail_hint(err,
-				 "it is offered only what is locked; if it now needs something "
-				 "else, run `imgbuild lock %s`",
-				 state->plan->path);
+	if (streq(err->reason, "exit") && has_index(&recording->answers))
+		return advise_on_cut_index(state->plan, err);
 	return false;
 }
 

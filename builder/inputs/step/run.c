@@ -98,8 +98,10 @@ static bool run_with_recorder(const struct sandbox *sandbox, const struct image_
 		error_move(err, &refusal);
 		return false;
 	}
-	if (!succeeded)
-		return advise_on_requests(&outcome, err);
+	if (!succeeded) {
+		advise_on_requests(&outcome, err);
+		return advise_on_ports(run->step, &recorder.endpoints, err);
+	}
 	vec_each (request, &outcome.declined)
 		if (run->fetcher)
 			report(state->ctx->reporter, REPORT_WARNING,

@@ -227,9 +227,12 @@ bool session_download(struct recording_session *session, struct image_state *sta
 		    ? !git_service_ask_for_ref(arena, session->fetcher, answer, err)
 		    : !upstream_ask(arena, session->fetcher, NULL, NULL, answer, err))
 		return false;
-	if (!digest_is_set(&answer->body.digest))
-		return fail(err, FAULT_UNAVAILABLE, "%s: the server answered %ld", location,
-			    answer->status);
+	if (!digest_is_set(&answer->body.digest)) {
+		fail(err, FAULT_UNAVAILABLE, "%s: the server answered %ld", location,
+		     answer->status);
+		return fail_hint(err,
+				 "check the URL; if it needs a login, give its mirror a token_env");
+	}
 	vec_push(arena, &answers, *answer);
 	turn.result.is_fresh = true;
 	turn.result.cutting = CUT_NOTHING;

@@ -3,6 +3,8 @@
 
 #include "builder/state.h"
 
+#define HINT_NO_NETWORK "this step has no network; with network = true, a [[run]] may download"
+
 struct step {
 	const char *name;  /* of its origin, and so unique in the image */
 	const char *label; /* among its stage's cached operations; NULL for the name */

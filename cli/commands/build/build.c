@@ -1,3 +1,4 @@
+#include "base/io/file.h"
 #include "base/memory/map.h"
 #include "base/text/path.h"
 #include "cli/command.h"
@@ -32,9 +33,11 @@ static bool load_job(struct app *app, const struct build_args *args, struct buil
 	const char *name = job->plan->name;
 	const struct build_job *namesake = map_get(by_name, name);
 
-	if (namesake)
-		return fail(&job->failure, FAULT_INPUT, "%s also builds an image named \"%s\"",
-			    namesake->plan->path, name);
+	if (namesake) {
+		fail(&job->failure, FAULT_INPUT, "%s also builds an image named \"%s\"",
+		     namesake->plan->path, name);
+		return fail_hint(&job->failure, "rename one, or build it by itself with -o");
+	}
 	map_put(arena, by_name, name, job);
 	job->output = args->output && !is_batch(app, args)
 			      ? args->output
@@ -62,6 +65,11 @@ static bool parse_shard(const char *text, struct shard *out, struct error *err)
 	return true;
 }
 
+static bool is_buildx_exporter(const char *output)
+{
+	return output && starts_with(output, "type=") && !file_exists(output);
+}
+
 /* Before the build, so that a typing mistake does not cost one. */
 static bool check_flags(struct app *app, const struct build_args *args, struct error *err)
 {
@@ -71,6 +79,11 @@ static bool check_flags(struct app *app, const struct build_args *args, struct e
 		return fail(err, FAULT_USAGE,
 			    "--builder-id must be a URI, such as "
 			    "https://ci.example.com/images");
+	if (is_buildx_exporter(args->output)) {
+		fail(err, FAULT_USAGE, "--output takes a folder, not \"%s\"", args->output);
+		return fail_hint(err, "--push sends the image to a registry, and `imgbuild export` "
+				      "writes other forms");
+	}
 	if (!args->push)
 		return true;
 	bool is_namespace = ends_with(args->push, "/");

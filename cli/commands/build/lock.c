@@ -210,7 +210,7 @@ static bool fail_unknown_name(const struct lock_run *run, const char *name,
 		}
 	}
 	return near ? fail_hint(err, "did you mean %s?", near)
-		    : fail_hint(err, "to add a package, name it in the recipe");
+		    : fail_hint(err, "to add a package, name it in the recipe or Dockerfile");
 }
 
 /* Before any lock is written. */

@@ -1,6 +1,7 @@
 #include "base/io/file.h"
 #include "base/text/text.h"
 #include "base/toml/toml.h"
+#include "builder/dockerfile/dockerfile.h"
 #include "builder/lock/recording.h"
 #include "builder/lock/servers.h"
 #include "cli/command.h"
@@ -281,6 +282,10 @@ static bool approve(struct app *app, const void *arguments UNUSED, struct error 
 	struct lock lock;
 	struct str text;
 
+	if (dockerfile_is_named(lock_path) || ends_with(lock_path, ".toml")) {
+		fail(err, FAULT_USAGE, "%s is not a lock", lock_path);
+		return fail_hint(err, "name the .lock file beside it");
+	}
 	if (!text_read_file(arena, lock_path, TOML_MAX_SIZE, &text, err) ||
 	    !lock_parse(arena, lock_path, text, &lock, err) ||
 	    !recordings_read_answers(arena, &lock, &answers, err))

@@ -5,7 +5,6 @@
  */
 #include "base/text/pairs.h"
 #include "base/text/path.h"
-#include "base/text/suggest.h"
 #include "builder/inputs/conda/install/environment.h"
 
 /* What the activation scripts left in the environment, as `env -0` prints it. */
@@ -84,29 +83,6 @@ static bool set_variables(const struct conda_environment *env, struct error *err
 	       tree_write_file(state->tree, state->ctx->store, PROFILE_PATH, 0644,
 			       CONDA_OWN_ORIGIN("profile"),
 			       str_from(arena_printf(arena, PROFILE, bin, bin)), err);
-}
-
-/* A name may belong to another platform's package, so it is looked for in the whole lock. */
-static bool check_names(const struct conda_environment *env, struct error *err)
-{
-	struct arena *arena = env->state->arena;
-	const struct pins pins = lock_select(arena, env->state->lock, CONDA_ECOSYSTEM, NULL);
-	struct strings known = { 0 };
-
-	vec_each (pin, &pins)
-		strings_push(arena, &known, pin->name);
-	strings_sort_unique(&known);
-	vec_each (name, &env->config->scripts) {
-		if (strings_contain(&known, *name))
-			continue;
-		const char *near = suggest(arena, *name, &known);
-
-		toml_fail(toml_get(env->config->table, "scripts"), err,
-			  "\"scripts\" lists \"%s\", which is not installed", *name);
-		return near ? fail_hint(err, "did you mean %s?", near)
-			    : fail_hint(err, "list packages by their own names, without a version");
-	}
-	return true;
 }
 
 static bool find_scripts(const struct conda_package *package, struct scripts *scripts,
@@ -253,7 +229,7 @@ bool conda_activate(const struct conda_environment *env, struct error *err)
 	struct image_state *state = env->state;
 	struct scripts scripts = { .env = env };
 
-	if (!set_variables(env, err) || !check_names(env, err))
+	if (!set_variables(env, err))
 		return false;
 	vec_each (package, &env->packages)
 		if (!find_scripts(*package, &scripts, err))

@@ -1,7 +1,7 @@
 /* Install scripts: only those that the recipe lists, in the sandbox, as one cached operation. */
 #include "base/text/path.h"
-#include "base/text/suggest.h"
 #include "builder/inputs/npm/install/install.h"
+#include "builder/inputs/script_list.h"
 
 static const char *const events[] = { "preinstall", "install", "postinstall" };
 
@@ -31,32 +31,20 @@ static const char *script_text(const struct npm_install *install, const struct n
 	return NULL;
 }
 
-/* A name may belong to another platform's package, so it is looked for in the whole lock. */
 static bool check_names(const struct npm_install *install, struct error *err)
 {
 	struct arena *arena = install->state->arena;
-	struct pins pins = lock_select(arena, install->state->lock, "npm", NULL);
-	struct strings known = { 0 };
+	struct strings known = script_list_pinned_names(arena, install->state->lock, "npm");
 
-	vec_each (pin, &pins)
-		strings_push(arena, &known, pin->name);
 	vec_each (package, &install->packages)
 		strings_push(arena, &known, (*package)->name);
 	strings_sort_unique(&known);
-	vec_each (name, &install->config->scripts) {
-		if (strings_contain(&known, *name))
-			continue;
-		const char *near = suggest(arena, *name, &known);
-
-		toml_fail(toml_get(install->config->table, "scripts"), err,
-			  "\"scripts\" lists \"%s\", which is not installed", *name);
-		return near ? fail_hint(err, "did you mean %s?", near)
-			    : fail_hint(err, "list packages by their own names, without a version");
-	}
+	vec_each (name, &install->config->scripts)
+		if (!script_list_check(install->config->table, *name, &known, err))
+			return false;
 	return true;
 }
 
-/* Every preinstall script comes before any install script, as it does with npm. */
 static struct scripts plan_scripts(const struct npm_install *install)
 {
 	struct arena *arena = install->state->arena;
