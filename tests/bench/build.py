@@ -4,18 +4,19 @@ import argparse
 import os
 import shutil
 import tempfile
-import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
 import zstandard
 
+from bench.dockerfiles import Agent, Steps
 from bench.fleet import Fleet, Runner
+from bench.inputs import Conda, Secrets, Wheels
 from bench.timing import Timings
 from bench.workload import FILE, Workload
 from support.cosign import Enclave, cosign_verifications
 from support.debian import Deb, Signer, make_ar, make_tar, recipe
-from support.machine import ROOT, tool, without_network
+from support.machine import tool, without_network
 from support.snapshot import (
     AGENT,
     SMALL,
@@ -107,62 +108,9 @@ class Debian(Workload):
             yield f"{name}: {compressed_bytes(image) / 1e6:.1f} MB in {len(image.layers)} layers"
         kept = shared_bytes(agent, updated) / compressed_bytes(updated)
         shared = shared_bytes(agent, small) / compressed_bytes(small)
+        yield self.timings.ratio("empty cache, gzip and zstd", "gzip", "agent")
         yield f"re-shipped by the update: {1 - kept:.1%}"
         yield f"small's bytes that agent shares: {shared:.1%}"
-
-
-class Wheels(Workload):
-    """Both sides start with their Python in place and the wheels in a local folder."""
-
-    def prepare(self):
-        shipped = tomllib.loads((ROOT / "recipes" / "data-analysis.toml").read_text())
-        packages = shipped["apt"]["packages"]
-        python = f"[python]\npackages = {shipped['python']['packages']}"
-        self.real.write("wheels.toml", debian_recipe(packages, rest=python))
-        self.real.run("vendor", "wheels.toml", "-o", "vendor")
-        vendor = self.real.path / "vendor"
-        for name in ("debian", "debian-security", "pypi"):
-            self.project.approve(name, vendor.as_uri())
-        for name, rest in (("wheels", python), ("bare", "")):
-            self.project.write(f"{name}.toml", debian_recipe(packages, rest=rest))
-            shutil.copy(self.real.path / "wheels.lock", self.project.path / f"{name}.lock")
-        self.project.run("bare.toml")
-        self.saved = self.save_cache()
-        self.wheels = []
-        for pin in self.real.lock("wheels.lock")["package"]:
-            if pin["ecosystem"] == "pypi":
-                self.wheels.append(self.folder / Path(pin["path"]).name)
-                os.link(vendor / "by-hash" / "sha256" / pin["sha256"], self.wheels[-1])
-
-    def round(self):
-        with tempfile.TemporaryDirectory(dir=self.folder) as out:
-            uv = [tool("uv"), "--no-config", "--offline", "--cache-dir", f"{out}/cache"]
-            self.timings.run(
-                "uv",
-                [*uv, "venv", "--python", "/usr/bin/python3", f"{out}/venv"],
-                [
-                    *uv,
-                    "pip",
-                    "install",
-                    "--python",
-                    f"{out}/venv",
-                    "--compile-bytecode",
-                    "--no-deps",
-                    *self.wheels,
-                ],
-                ["sh", "-c", 'tar -C "$0" -c venv | zstd -T0 > "$0/layer"', out],
-            )
-        self.restore_cache(self.saved)
-        self.build("wheels", "wheels")
-
-    def rows(self):
-        yield self.timings.row(
-            "Wheels of `data-analysis` to a layer; uv, tar and zstd", "wheels", "uv"
-        )
-
-    def notes(self):
-        size = sum(wheel.stat().st_size for wheel in self.wheels)
-        yield f"{len(self.wheels)} wheels, {size / 1e6:.0f} MB"
 
 
 class Verify(Workload):
@@ -188,9 +136,6 @@ class Verify(Workload):
         yield self.timings.row(
             "`verify` from a registry; cosign, for three attestations", "verify", "cosign"
         )
-
-    def notes(self):
-        return []
 
 
 class Scale(Workload):
@@ -228,9 +173,6 @@ class Scale(Workload):
             self.restore_cache()
             self.build(shape, shape)
 
-    def rows(self):
-        return []
-
     def notes(self):
         for shape in self.SHAPES:
             times = self.timings.median(shape) / self.timings.median("base")
@@ -239,8 +181,12 @@ class Scale(Workload):
 
 
 WORKLOADS = {
+    "dockerfile": Agent,
+    "steps": Steps,
     "debian": Debian,
     "wheels": Wheels,
+    "conda": Conda,
+    "secrets": Secrets,
     "verify": Verify,
     "scale": Scale,
     "runner": Runner,

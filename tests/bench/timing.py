@@ -48,3 +48,8 @@ class Timings:
             f"{self.peak_mb[ours]:.0f} MB",
         ]
         return f"| {' | '.join(cells)} |"
+
+    def ratio(self, case, slower, faster):
+        times = self.median(slower) / self.median(faster)
+        peak = f"{self.peak_mb[slower]:.0f} MB"
+        return f"{case}: {self.spread(slower)} and {self.spread(faster)}: {times:.2f} times, {peak}"

@@ -50,3 +50,9 @@ class Workload:
 
     def image(self, name):
         return Image(self.project.path / "out" / name)
+
+    def rows(self):
+        return []
+
+    def notes(self):
+        return []
