@@ -26,7 +26,8 @@ COMPILE = $(PREPROCESS) $(WARNINGS) $(HARDENING) -pthread -MMD -MP -ffile-prefix
 LINK = $(CXX) $(CFLAGS) $(LDFLAGS) -pthread -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 # Layers' bytes depend on the compressors' versions, so one program must bring its own to every host.
 # They stay hidden, since other libraries expect the host's.
-COMPRESSORS := -l:libzstd.a -l:libz.a -Wl,--exclude-libs,libzstd.a:libz.a
+COMPRESSORS := -l:libzstd.a -l:libdeflate.a -l:libz.a \
+	-Wl,--exclude-libs,libzstd.a:libdeflate.a:libz.a
 LDLIBS = $(COMPRESSORS) $(filter-out -lzstd -lz,$(shell $(PKG_CONFIG) --libs $(LIBRARIES))) -lm
 
 FOLDERS := base oci mirrors sandbox runtime sbom provenance gate builder audit

@@ -84,7 +84,7 @@ static void begin_stage(struct execution *execution, const struct stage *stage)
 			     .reporter = ctx->reporter,
 			     .spare = &progress->spare_scratch },
 		.layer_options = { .store = ctx->store,
-				   .codec = plan->codec,
+				   .codec = format_codec(execution->lock->format, plan->codec),
 				   .jobs = ctx->jobs,
 				   .ignore_cache = ctx->ignore_cache },
 		.tree = tree_new(&progress->arena),

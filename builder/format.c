@@ -3,6 +3,7 @@
 static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 	[1] = {
 		.trusts_promises = true,
+		.gzip = CODEC_GZIP_BY_ZLIB,
 		.default_layers = 16,
 	},
 	[2] = {
@@ -17,6 +18,7 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.skips_empty_output = true,
 		.settles_generated_files = true,
 		.has_uniform_sandbox = true,
+		.gzip = CODEC_GZIP,
 		.default_layers = 32,
 	},
 };
@@ -24,4 +26,9 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 const struct format_rules *format_rules(unsigned format)
 {
 	return &rules[format];
+}
+
+enum codec format_codec(unsigned format, enum codec wanted)
+{
+	return wanted == CODEC_GZIP ? rules[format].gzip : wanted;
 }

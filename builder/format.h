@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/io/compress.h"
+
 #define OLDEST_FORMAT 1
 #define NEWEST_FORMAT 2
 
@@ -24,7 +26,10 @@ struct format_rules {
 	bool skips_empty_output;      /* an empty out/ in a local folder */
 	bool settles_generated_files; /* see apt/install/generated.h */
 	bool has_uniform_sandbox;     /* see sandbox/uniform/ */
-	uint64_t default_layers;      /* above a base's own */
+	enum codec gzip;
+	uint64_t default_layers; /* above a base's own */
 };
 
 const struct format_rules *format_rules(unsigned format);
+/* The codec that writes the layers which a plan asks for. */
+enum codec format_codec(unsigned format, enum codec wanted);

@@ -1,12 +1,15 @@
 #include "base/io/compress.h"
 
+#include "base/io/deflate.h"
+
+#include <libdeflate.h>
 #include <stdlib.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 
 #define ZSTD_LEVEL 3
-#define GZIP_LEVEL 6
+#define ZLIB_LEVEL 6
 #define CHUNK_SIZE (132 * KIB)
 
 const char *codec_name(enum codec codec)
@@ -18,7 +21,9 @@ const char *codec_identity(struct arena *arena, enum codec codec)
 {
 	if (codec == CODEC_ZSTD)
 		return arena_printf(arena, "zstd %s level %d", ZSTD_versionString(), ZSTD_LEVEL);
-	return arena_printf(arena, "zlib %s level %d", zlibVersion(), GZIP_LEVEL);
+	if (codec == CODEC_GZIP)
+		return deflater_identity(arena);
+	return arena_printf(arena, "zlib %s level %d", zlibVersion(), ZLIB_LEVEL);
 }
 
 struct strings codec_identities(struct arena *arena)
@@ -56,14 +61,14 @@ static bool run_zstd(struct compressor *self, const void *bytes, size_t len, boo
 	return true;
 }
 
-static bool run_deflate(struct compressor *self, const void *bytes, size_t len, bool last,
-			struct error *err)
+static bool run_zlib(struct compressor *self, const void *bytes, size_t len, bool last,
+		     struct error *err)
 {
 	unsigned char chunk[CHUNK_SIZE];
 
 	if (!self->state) {
 		self->state = heap_alloc(sizeof(z_stream));
-		if (deflateInit2((z_stream *)self->state, GZIP_LEVEL, Z_DEFLATED, -MAX_WBITS, 8,
+		if (deflateInit2((z_stream *)self->state, ZLIB_LEVEL, Z_DEFLATED, -MAX_WBITS, 8,
 				 Z_DEFAULT_STRATEGY) != Z_OK)
 			out_of_memory();
 	}
@@ -84,11 +89,27 @@ static bool run_deflate(struct compressor *self, const void *bytes, size_t len, 
 	return true;
 }
 
-static bool write_to_compressor(void *context, const void *bytes, size_t len, struct error *err)
+static bool run_libdeflate(struct compressor *self, const void *bytes, size_t len, bool last,
+			   struct error *err)
 {
-	struct compressor *self = context;
+	self->state = self->state ?: heap_alloc(sizeof(struct deflater));
+	return deflater_write(self->state, (struct str){ bytes, len }, self->output, err) &&
+	       (!last || deflater_flush(self->state, self->output, err));
+}
 
-	return (self->codec == CODEC_ZSTD ? run_zstd : run_deflate)(self, bytes, len, false, err);
+static bool run(struct compressor *self, const void *bytes, size_t len, bool last,
+		struct error *err)
+{
+	if (self->codec == CODEC_ZSTD)
+		return run_zstd(self, bytes, len, last, err);
+	if (self->codec == CODEC_GZIP)
+		return run_libdeflate(self, bytes, len, last, err);
+	return run_zlib(self, bytes, len, last, err);
+}
+
+static bool write_to_compressor(void *self, const void *bytes, size_t len, struct error *err)
+{
+	return run(self, bytes, len, false, err);
 }
 
 struct sink compressor_sink(struct compressor *compressor)
@@ -98,8 +119,7 @@ struct sink compressor_sink(struct compressor *compressor)
 
 bool compressor_finish(struct compressor *compressor, struct error *err)
 {
-	return (compressor->codec == CODEC_ZSTD ? run_zstd : run_deflate)(compressor, "", 0, true,
-									  err);
+	return run(compressor, "", 0, true, err);
 }
 
 void compressor_release(struct compressor *compressor)
@@ -107,7 +127,10 @@ void compressor_release(struct compressor *compressor)
 	if (compressor->codec == CODEC_ZSTD) {
 		ZSTD_freeCCtx(compressor->state);
 	} else if (compressor->state) {
-		deflateEnd(compressor->state);
+		if (compressor->codec == CODEC_GZIP)
+			deflater_release(compressor->state);
+		else
+			deflateEnd(compressor->state);
 		free(compressor->state);
 	}
 	compressor->state = NULL;
@@ -151,14 +174,14 @@ bool framing_begin(const struct framing *framing, struct sink output, struct err
 	/* RFC 1952: deflate, no flags, no time, unknown system. */
 	static const uint8_t header[] = { 0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff };
 
-	return framing->codec != CODEC_GZIP || sink_write(output, header, sizeof(header), err);
+	return framing->codec == CODEC_ZSTD || sink_write(output, header, sizeof(header), err);
 }
 
 void framing_observe(struct framing *framing, const void *plain, size_t len)
 {
-	if (framing->codec != CODEC_GZIP || !len)
+	if (framing->codec == CODEC_ZSTD || !len)
 		return;
-	framing->checksum = crc32_z(framing->checksum, plain, len);
+	framing->checksum = libdeflate_crc32(framing->checksum, plain, len);
 	framing->size += len;
 }
 
@@ -170,5 +193,5 @@ bool framing_end(const struct framing *framing, struct sink output, struct error
 		trailer[2 + i] = framing->checksum >> (8 * i);
 		trailer[6 + i] = framing->size >> (8 * i);
 	}
-	return framing->codec != CODEC_GZIP || sink_write(output, trailer, sizeof(trailer), err);
+	return framing->codec == CODEC_ZSTD || sink_write(output, trailer, sizeof(trailer), err);
 }

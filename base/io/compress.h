@@ -10,7 +10,8 @@
 
 enum codec {
 	CODEC_ZSTD,
-	CODEC_GZIP
+	CODEC_GZIP,
+	CODEC_GZIP_BY_ZLIB, /* the same format in other bytes, and slower */
 };
 
 const char *codec_name(enum codec codec);

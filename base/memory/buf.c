@@ -2,12 +2,17 @@
 
 #include <stdlib.h>
 
+void buf_reserve(struct buf *buf, size_t more)
+{
+	if (buf->len + more < buf->cap)
+		return;
+	buf->cap = buf->len * 2 + more + 64;
+	buf->data = heap_resize(buf->data, buf->cap);
+}
+
 void buf_append(struct buf *buf, const void *bytes, size_t len)
 {
-	if (buf->len + len >= buf->cap) {
-		buf->cap = buf->len * 2 + len + 64;
-		buf->data = heap_resize(buf->data, buf->cap);
-	}
+	buf_reserve(buf, len);
 	if (len)
 		memcpy(buf->data + buf->len, bytes, len);
 	buf->len += len;
@@ -21,7 +26,9 @@ void buf_puts(struct buf *buf, const char *text)
 
 void buf_putc(struct buf *buf, char byte)
 {
-	buf_append(buf, &byte, 1);
+	buf_reserve(buf, 1);
+	buf->data[buf->len++] = byte;
+	buf->data[buf->len] = '\0';
 }
 
 void buf_put_str(struct buf *buf, struct str text)

@@ -9,6 +9,8 @@ struct buf {
 	size_t len, cap;
 };
 
+/* Makes room for @more bytes and a NUL, for a caller that writes them and sets `len` itself. */
+void buf_reserve(struct buf *buf, size_t more);
 void buf_append(struct buf *buf, const void *bytes, size_t len);
 void buf_puts(struct buf *buf, const char *text);
 void buf_putc(struct buf *buf, char byte);

@@ -180,6 +180,11 @@ static void gather_materials(struct gathering *job)
 	}
 }
 
+static const char *compressor_of(struct arena *arena, const struct build *build)
+{
+	return codec_identity(arena, format_codec(build->lock->format, build->plan->codec));
+}
+
 static bool gather_facts(struct arena *arena, const struct build_context *ctx, struct build *build,
 			 struct error *err)
 {
@@ -203,7 +208,7 @@ static bool gather_facts(struct arena *arena, const struct build_context *ctx, s
 	facts->epoch = build->lock->epoch;
 	facts->isolation =
 		isolation_name(plan_needs_sandbox(plan) ? ctx->isolation : ISOLATION_NONE);
-	facts->compressor = codec_identity(arena, plan->codec);
+	facts->compressor = compressor_of(arena, build);
 	strings_extend(arena, &job.host_paths, &STRINGS(plan->path, plan->lock_path));
 	gather_materials(&job);
 	vec_sort(&facts->reused, compare_reused);
@@ -233,7 +238,7 @@ static void warn_of_other_compressor(const struct build_context *ctx, const stru
 {
 	const struct strings *expected = &build->lock->compressors;
 	AUTO(arena) scratch = { 0 };
-	const char *own = codec_identity(&scratch, build->plan->codec);
+	const char *own = compressor_of(&scratch, build);
 
 	if (expected->len && !strings_contain(expected, own) && !ctx->is_varied)
 		report(ctx->reporter, REPORT_WARNING,

@@ -3,9 +3,12 @@
 #include "base/text/path.h"
 #include "oci/tree/filter.h"
 
+#include <sys/param.h>
+
 #define BASE62 LETTERS DIGITS
 #define BASE64URL BASE62 "_-"
-#define OVERLAP 1024 /* more than any pattern needs, so that none is cut by a chunk's end */
+#define OVERLAP 1024	  /* more than any pattern needs, so that none is cut by a chunk's end */
+#define SHORTEST_TOKEN 20 /* with its prefix */
 #define MOST_SHOWN 20
 #define MAX_GENERATED_SIZE (64 * KIB)
 #define SHORTEST_RANDOM_WORD 16
@@ -63,29 +66,73 @@ static bool has_private_key(struct str rest)
 	return false;
 }
 
-static bool has_token(struct str text, const struct token *token)
+static bool is_base62(char character)
 {
-	for (struct str rest = text; seek(&rest, token->prefix);) {
-		const char *start = rest.ptr - strlen(token->prefix);
-		struct str body = str_take(&rest, token->characters), after = rest;
-		bool stands_alone =
-			(start == text.ptr || !start[-1] || !strchr(BASE62 "+/", start[-1])) &&
-			!str_take(&after, BASE62).len;
+	return (unsigned)((character | 0x20) - 'a') < 26 || (unsigned)(character - '0') < 10;
+}
 
-		/* AWS's own documentation uses keys that end so. */
-		if (stands_alone && body.len >= token->least && body.len <= token->most &&
-		    !str_eat_suffix(&body, "EXAMPLE"))
-			return true;
+static bool is_token_character(char character)
+{
+	return is_base62(character) || character == '_' || character == '-';
+}
+
+static bool starts_with_token(struct str rest, const struct token *token)
+{
+	if (*rest.ptr != *token->prefix || !str_eat_prefix(&rest, token->prefix))
+		return false;
+	rest.len = MIN(rest.len, OVERLAP / 2);
+	struct str body = str_take(&rest, token->characters);
+
+	if (body.len < token->least || body.len > token->most || (rest.len && is_base62(*rest.ptr)))
+		return false;
+	return !str_eat_suffix(&body, "EXAMPLE"); /* as keys end in AWS's own documentation */
+}
+
+static const struct token *token_at(struct str text, size_t start)
+{
+	const char before = start ? text.ptr[start - 1] : ' ';
+
+	if (is_base62(before) || before == '+' || before == '/')
+		return NULL;
+	for (size_t i = 0; i < ARRAY_LEN(tokens); i++)
+		if (starts_with_token(str_skip(text, start), &tokens[i]))
+			return &tokens[i];
+	return NULL;
+}
+
+/*
+ * Looks first at where the shortest token would end, and works backwards. One byte that no token
+ * has then rules out all before it, so most bytes are never read.
+ */
+static const struct token *find_token(struct str text)
+{
+	for (size_t start = 0; start + SHORTEST_TOKEN <= text.len;) {
+		size_t run = start + SHORTEST_TOKEN;
+
+		while (run > start && is_token_character(text.ptr[run - 1]))
+			run--;
+		if (run > start) {
+			start = run;
+			continue;
+		}
+		const struct token *token = token_at(text, start);
+
+		if (token)
+			return token;
+		while (start < text.len && is_base62(text.ptr[start]))
+			start++;
+		start++;
 	}
-	return false;
+	return NULL;
 }
 
 /* What kind of secret @text holds, such as "a private key", or NULL. */
 static const char *secret_find(struct str text)
 {
-	for (size_t i = 0; i < ARRAY_LEN(tokens); i++)
-		if (has_token(text, &tokens[i]))
-			return tokens[i].kind;
+	const struct token *token = find_token(text);
+
+	if (token)
+		return token->kind;
 	return has_private_key(text) ? "a private key" : NULL;
 }
 
@@ -231,7 +278,7 @@ static bool holds_secret(void *store, const struct tree_entry *file, bool *out, 
 bool secrets_check(const struct build_context *ctx, const struct tree *tree,
 		   const struct strings *allowed, struct error *err)
 {
-	const struct content_filter filter = { .name = "search for secrets 2",
+	const struct content_filter filter = { .name = "search for secrets 3",
 					       .test = holds_secret,
 					       .context = (void *)ctx->store,
 					       .store = ctx->store,

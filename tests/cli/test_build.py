@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import random
 import pty
 import subprocess
 import zlib
@@ -86,6 +87,25 @@ def test_a_gzip_layer_is_one_member(project, archive):
         member = zlib.decompressobj(wbits=31)
         member.decompress(image.blob(layer).read_bytes())
         assert member.eof and not member.unused_data
+
+
+def test_gzip_runs_join_wherever_their_last_block_ends(project):
+    """The sizes end runs on each bit of a byte, and with each kind of block."""
+    generator = random.Random(0)
+    words = [generator.randbytes(generator.randrange(1, 9)) for _ in range(500)]
+    files = {f"text{n}": b"".join(generator.choices(words, k=n * n * 3)) for n in range(1, 40)}
+    files["noise"] = generator.randbytes(2 << 20)
+    files["mixed"] = b"".join(files.values()) + bytes(3 << 20)
+    tables = ""
+    for name, content in files.items():
+        project.write(name, content)
+        tables += f'[[file]]\npath = "/{name}"\nsource = "{name}"\n'
+    image = project.build(f'[image]\nname = "a"\ncompression = "gzip"\n{tables}')
+    (layer,) = image.layers
+    member = zlib.decompressobj(wbits=31)
+    tar = member.decompress(image.blob(layer).read_bytes())
+    assert member.eof and not member.unused_data
+    assert all(content in tar for content in files.values())
 
 
 def test_any_layer_budget_gives_the_same_tree(project, archive):
