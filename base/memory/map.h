@@ -7,8 +7,9 @@
 #include "base/text/str.h"
 
 struct map_slot {
-	struct str key;
-	void *value; /* NULL in a free or erased slot */
+	const char *key;
+	uint32_t len, hash; /* which spares most lookups a look at other keys */
+	void *value;	    /* NULL in a free or erased slot */
 };
 
 struct map {
@@ -23,5 +24,7 @@ void map_put(struct arena *arena, struct map *map, const char *key, const void *
 void map_put_str(struct arena *arena, struct map *map, struct str key, const void *value);
 /* For a map used as a set: true if @key is new. */
 bool map_add(struct arena *arena, struct map *map, const char *key);
+/* A map of its own, with the same keys and values. */
+struct map map_copy(struct arena *arena, const struct map *map);
 /* Yields each value once, then NULL. Start with *@cursor at zero. */
 void *map_next(const struct map *map, size_t *cursor);

@@ -17,8 +17,15 @@ void *vec_make_room(struct arena *arena, void *items, size_t len, size_t *cap, s
 void vec_sort_items(void *items, size_t len, size_t item_size,
 		    int (*compare)(const void *, const void *))
 {
-	if (len > 1)
-		qsort(items, len, item_size, compare);
+	const char *item = items;
+
+	/* Long lists mostly come from others that were sorted. */
+	for (size_t i = 1; i < len; i++, item += item_size) {
+		if (compare(item, item + item_size) > 0) {
+			qsort(items, len, item_size, compare);
+			return;
+		}
+	}
 }
 
 void strings_push(struct arena *arena, struct strings *list, const char *text)

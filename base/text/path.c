@@ -83,7 +83,7 @@ static bool name_matches(struct str pattern, struct str name)
 }
 
 /* The usual wildcard walk, which returns only to the last "**" and so stays quadratic. */
-bool path_matches(const char *pattern, const char *path)
+static bool components_match(const char *pattern, const char *path)
 {
 	struct str wanted = str_from(pattern), rest = str_from(path), part, name;
 	struct str retry_wanted = { 0 }, retry_rest = { 0 };
@@ -109,6 +109,21 @@ bool path_matches(const char *pattern, const char *path)
 		wanted = retry_wanted;
 		rest = retry_rest;
 	}
+}
+
+static bool is_literal(char character)
+{
+	return character && character != '*' && character != '?' && character != '[' &&
+	       character != '\\';
+}
+
+/* Most paths differ from a pattern before its first wildcard. */
+bool path_matches(const char *pattern, const char *path)
+{
+	for (size_t i = 0; is_literal(pattern[i]) && path[i]; i++)
+		if (pattern[i] != path[i])
+			return false;
+	return components_match(pattern, path);
 }
 
 const char *path_exclusion(struct arena *arena, const char *line)

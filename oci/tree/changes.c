@@ -5,6 +5,9 @@
 
 #include <sys/stat.h>
 
+/* From here on, going through a whole tree costs little beside the edits themselves. */
+#define MANY_EDITS 2000
+
 static bool is_same_type(const struct tree_entry *a, const struct tree_entry *b)
 {
 	return (a->mode & S_IFMT) == (b->mode & S_IFMT);
@@ -17,56 +20,84 @@ static bool is_unchanged(const struct tree_entry *old, const struct tree_entry *
 	       (comparison == COMPARE_FILES_ONLY || old->origin == new->origin);
 }
 
-static struct map by_path(struct arena *arena, const struct entries *entries)
+/* What lay in a folder that is gone needs no mention of its own. */
+static bool parent_stays(const struct tree *to, const char *path)
 {
-	struct map map = { 0 };
+	AUTO(arena) scratch = { 0 };
+	const char *parent = path_parent(&scratch, path);
+	const struct tree_entry *folder = tree_find(to, parent);
 
-	vec_each (entry, entries)
-		map_put(arena, &map, (*entry)->path, *entry);
-	return map;
+	return folder && S_ISDIR(folder->mode) && streq(folder->path, parent);
 }
 
-/* What lay in a folder that is gone needs no mention of its own. */
-static bool parent_stays(const struct map *new_entries, const char *path)
-{
-	struct str parent = { path, path_name(path) - 1 - path };
-	const struct tree_entry *folder = map_get_str(new_entries, parent);
+/* Two trees' lists, without some of the entries that they share. */
+struct sides {
+	struct entries old, new;
+};
 
-	return !parent.len || (folder && S_ISDIR(folder->mode));
+static struct sides list_sides(struct arena *scratch, struct arena *arena, const struct tree *from,
+			       const struct tree *to)
+{
+	struct strings paths;
+
+	if (!tree_edits_since(scratch, to, tree_version(from), MANY_EDITS, &paths))
+		return (struct sides){ .old = tree_list(scratch, from),
+				       .new = tree_list(arena, to) };
+	const struct strings linked = tree_linked_paths(scratch, to);
+
+	strings_extend(scratch, &paths, &linked);
+	strings_sort_unique(&paths);
+	return (struct sides){ .old = tree_list_some(scratch, from, &paths),
+			       .new = tree_list_some(arena, to, &paths) };
 }
 
 struct tree_changes tree_changes_between(struct arena *arena, const struct tree *from,
 					 const struct tree *to, enum tree_comparison comparison)
 {
 	AUTO(arena) scratch = { 0 };
-	struct entries old = tree_list(&scratch, from), new = tree_list(arena, to);
-	struct map old_entries = by_path(&scratch, &old), new_entries = by_path(&scratch, &new);
-	struct map rewritten = { 0 }; /* each file, by its first name */
+	const struct sides sides = list_sides(&scratch, arena, from, to);
+	bool *is_written = arena_array(&scratch, bool, sides.new.len);
+	struct map relinked = { 0 }; /* files with several names, by the first */
 	struct tree_changes changes = { 0 };
 
-	vec_each (entry, &old) {
-		const struct tree_entry *now = map_get(&new_entries, (*entry)->path);
+	for (size_t i = 0, j = 0; i < sides.old.len || j < sides.new.len;) {
+		const struct tree_entry *old = i < sides.old.len ? sides.old.items[i] : NULL;
+		const struct tree_entry *new = j < sides.new.len ? sides.new.items[j] : NULL;
+		int order = old && new ? strcmp(old->path, new->path) : old ? -1 : 1;
 
-		if ((!now || !is_same_type(*entry, now)) &&
-		    parent_stays(&new_entries, (*entry)->path))
-			strings_push(arena, &changes.removed, (*entry)->path);
+		old = order <= 0 ? sides.old.items[i++] : NULL;
+		new = order >= 0 ? sides.new.items[j++] : NULL;
+		if (old && (!new || !is_same_type(old, new)) && parent_stays(to, old->path))
+			strings_push(arena, &changes.removed, old->path);
+		if (!new || is_unchanged(old, new, comparison))
+			continue;
+		is_written[j - 1] = true;
+		if (new->hardlink)
+			map_add(&scratch, &relinked, new->hardlink);
 	}
-	vec_each (entry, &new)
-		if (!is_unchanged(map_get(&old_entries, (*entry)->path), *entry, comparison))
-			map_add(&scratch, &rewritten, (*entry)->hardlink ?: (*entry)->path);
-	vec_each (entry, &new)
-		if (map_get(&rewritten, (*entry)->hardlink ?: (*entry)->path))
-			vec_push(arena, &changes.written, *entry);
+	for (size_t j = 0; j < sides.new.len; j++) {
+		const struct tree_entry *new = sides.new.items[j];
+
+		if (is_written[j] || (new->hardlink &&map_get(&relinked, new->hardlink)))
+			vec_push(arena, &changes.written, new);
+	}
 	return changes;
 }
 
 bool tree_changes_apply(struct tree *tree, const struct tree_changes *changes, struct error *err)
 {
+	const bool are_many = changes->written.len > MANY_EDITS;
+
 	tree_name_hard_links(tree);
 	vec_each (path, &changes->removed)
 		tree_remove(tree, *path);
+	/* Sorted before and after, the tree need only merge what comes in order. */
+	if (are_many)
+		tree_sort(tree);
 	vec_each (entry, &changes->written)
 		if (!tree_add(tree, *entry, err))
 			return false;
+	if (are_many)
+		tree_sort(tree);
 	return true;
 }

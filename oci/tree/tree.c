@@ -1,25 +1,13 @@
 #include "oci/tree/tree.h"
 
-#include "base/memory/map.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
+#include "oci/tree/tree_state.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 
 #define MAX_SYMLINKS 40 /* as in Linux */
-
-/* A path that a folder holds, or once held. Clones share these lists too. */
-struct child {
-	const char *path;
-	const struct child *next;
-};
-
-struct tree {
-	struct arena *arena;
-	struct map entries;  /* by path; an entry never changes once added, so clones share them */
-	struct map children; /* by folder, so that removing one need not search the whole tree */
-	struct tree_budget budget;
-};
 
 static const struct tree_entry root_entry = { .path = "/", .mode = S_IFDIR | 0755 };
 
@@ -31,19 +19,14 @@ struct tree *tree_new(struct arena *arena)
 	return tree;
 }
 
-static struct map copy_map(struct arena *arena, struct map map)
-{
-	map.slots = arena_copy(arena, map.slots, map.cap * sizeof(struct map_slot));
-	return map;
-}
-
 struct tree *tree_clone(struct arena *arena, const struct tree *tree)
 {
-	struct tree *clone = tree_new(arena);
+	struct tree *clone = arena_copy(arena, tree, sizeof(*tree));
 
-	clone->entries = copy_map(arena, tree->entries);
-	clone->children = copy_map(arena, tree->children);
-	clone->budget = tree->budget;
+	clone->arena = arena;
+	clone->entries = map_copy(arena, &tree->entries);
+	clone->children = map_copy(arena, &tree->children);
+	clone->folder_digests = map_copy(arena, &tree->folder_digests);
 	return clone;
 }
 
@@ -160,13 +143,34 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
 	return locate(arena, tree, path, &path, &ignored) ? path : NULL;
 }
 
-static void add_child(struct tree *tree, const char *path)
+static const struct path_list *prepend(struct arena *arena, const char *path,
+				       const struct path_list *list)
 {
-	struct str folder = parent_of(str_from(path));
-	struct child *child = arena_new(tree->arena, struct child);
+	struct path_list *longer = arena_new(arena, struct path_list);
 
-	*child = (struct child){ path, map_get_str(&tree->children, folder) };
-	map_put_str(tree->arena, &tree->children, folder, child);
+	*longer = (struct path_list){ .path = path, .next = list };
+	return longer;
+}
+
+void tree_set(struct tree *tree, const char *path, const struct tree_entry *entry)
+{
+	static _Atomic uint64_t last_version;
+	struct arena *arena = tree->arena;
+	const struct tree_entry *old = map_get(&tree->entries, path);
+	struct edit *edit = arena_new(arena, struct edit);
+	struct str folder = parent_of(str_from(path));
+
+	*edit = (struct edit){ .path = path, .version = ++last_version, .earlier = tree->edits };
+	tree->edits = edit;
+	tree->size += (entry ? entry->content.size : 0) - (old ? old->content.size : 0);
+	map_put(arena, &tree->entries, path, entry);
+	if (entry && !old)
+		map_put_str(arena, &tree->children, folder,
+			    prepend(arena, path, map_get_str(&tree->children, folder)));
+	if (entry && entry->hardlink && !(old && old->hardlink))
+		tree->linked = prepend(arena, path, tree->linked);
+	for (; map_get_str(&tree->folder_digests, folder); folder = parent_of(folder))
+		map_put_str(arena, &tree->folder_digests, folder, NULL);
 }
 
 static bool insert(struct tree *tree, const char *path, const struct tree_entry *entry,
@@ -183,12 +187,9 @@ static bool insert(struct tree *tree, const char *path, const struct tree_entry 
 	copy->xattrs = xattrs_copy(arena, &entry->xattrs);
 	if (S_ISLNK(entry->mode))
 		copy->mode = S_IFLNK | 0777;
-	if (!map_get(&tree->entries, path)) {
-		if (!tree_budget_spend(&tree->budget, copy, err))
-			return false;
-		add_child(tree, path);
-	}
-	map_put(arena, &tree->entries, path, copy);
+	if (!map_get(&tree->entries, path) && !tree_budget_spend(&tree->budget, copy, err))
+		return false;
+	tree_set(tree, path, copy);
 	return true;
 }
 
@@ -232,7 +233,7 @@ static void erase(struct tree *tree, const char *path)
 
 	if (!entry)
 		return;
-	map_put(tree->arena, &tree->entries, path, NULL);
+	tree_set(tree, entry->path, NULL);
 	if (S_ISDIR(entry->mode))
 		tree_empty(tree, entry);
 }
@@ -241,7 +242,8 @@ void tree_empty(struct tree *tree, const struct tree_entry *folder)
 {
 	const char *key = folder == &root_entry ? "" : folder->path;
 
-	for (const struct child *child = map_get(&tree->children, key); child; child = child->next)
+	for (const struct path_list *child = map_get(&tree->children, key); child;
+	     child = child->next)
 		erase(tree, child->path);
 	map_put(tree->arena, &tree->children, key, NULL);
 }
@@ -258,99 +260,18 @@ bool tree_remove(struct tree *tree, const char *path)
 
 size_t tree_remove_matching(struct tree *tree, const struct strings *patterns)
 {
-	const struct tree_entry *entry;
-	struct entries folders = { 0 };
 	AUTO(arena) scratch = { 0 };
-	size_t count = 0;
+	const struct entries entries = tree_list(&scratch, tree);
+	struct strings matched = { 0 };
 
-	vec_each (pattern, patterns) {
-		size_t plain_len = strcspn(*pattern, "*?[\\");
-
-		for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));) {
-			if (strncmp(entry->path, *pattern, plain_len) != 0 ||
-			    !path_matches(*pattern, entry->path))
-				continue;
-			tree->entries.slots[cursor - 1].value = NULL;
-			if (S_ISDIR(entry->mode))
-				vec_push(&scratch, &folders, entry);
-			count++;
-		}
-	}
-	vec_each (folder, &folders)
-		tree_empty(tree, *folder);
-	return count;
-}
-
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp((*(const struct tree_entry *const *)a)->path,
-		      (*(const struct tree_entry *const *)b)->path);
-}
-
-void entries_sort(struct entries *entries)
-{
-	vec_sort(entries, compare_paths);
-}
-
-/* Names whose content or owner was edited apart are no longer one file. */
-static const char *inode_key(struct arena *arena, const struct tree_entry *entry)
-{
-	return arena_printf(arena, "%s %o %u %u %s\n%s", digest_hex(&entry->content.digest).text,
-			    entry->mode, entry->uid, entry->gid, origin_text(entry->origin) ?: "",
-			    entry->hardlink);
-}
-
-static void settle_hardlinks(struct arena *arena, struct entries *list)
-{
-	AUTO(arena) scratch = { 0 };
-	struct map first_names = { 0 };
-
-	vec_each (item, list) {
-		if (!(*item)->hardlink)
-			continue;
-		struct tree_entry *copy = arena_copy(arena, *item, sizeof(**item));
-		const char *key = inode_key(&scratch, copy);
-		struct tree_entry *first = map_get(&first_names, key);
-
-		copy->hardlink = NULL;
-		if (first)
-			copy->hardlink = first->hardlink = first->path;
-		else
-			map_put(&scratch, &first_names, key, copy);
-		*item = copy;
-	}
-}
-
-struct entries tree_list(struct arena *arena, const struct tree *tree)
-{
-	struct entries list = { .cap = tree->entries.used };
-	const struct tree_entry *entry;
-
-	list.items = arena_array(arena, const struct tree_entry *, list.cap);
-	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
-		list.items[list.len++] = entry;
-	entries_sort(&list);
-	settle_hardlinks(arena, &list);
-	return list;
-}
-
-void tree_name_hard_links(struct tree *tree)
-{
-	const struct tree_entry *entry;
-	AUTO(arena) scratch = { 0 };
-	struct entries linked = { 0 };
-
-	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
-		if (entry->hardlink)
-			vec_push(&scratch, &linked, entry);
-	entries_sort(&linked);
-	settle_hardlinks(&scratch, &linked);
-	vec_each (named, &linked) {
-		entry = map_get(&tree->entries, (*named)->path);
-		if (!streq(entry->hardlink, (*named)->hardlink))
-			map_put(tree->arena, &tree->entries, entry->path,
-				arena_copy(tree->arena, *named, sizeof(**named)));
-	}
+	vec_each (entry, &entries)
+		vec_each (pattern, patterns)
+			if (path_matches(*pattern, (*entry)->path))
+				strings_push(&scratch, &matched, (*entry)->path);
+	strings_sort_unique(&matched);
+	vec_each (path, &matched)
+		erase(tree, *path);
+	return matched.len;
 }
 
 bool tree_entry_is_hard_link(const struct tree_entry *entry)
@@ -386,25 +307,12 @@ void tree_entry_hash(struct hasher *hasher, const struct tree_entry *entry)
 	}
 }
 
-struct digest tree_digest(const struct tree *tree)
-{
-	AUTO(arena) scratch = { 0 };
-	AUTO(hasher) hasher = { 0 };
-	struct entries list = tree_list(&scratch, tree);
-
-	vec_each (entry, &list) {
-		tree_entry_hash(&hasher, *entry);
-		hasher_add_text(&hasher, origin_text((*entry)->origin));
-	}
-	return hasher_finish(&hasher);
-}
-
 uint64_t tree_size(const struct tree *tree)
 {
-	const struct tree_entry *entry;
-	uint64_t size = 0;
+	return tree->size;
+}
 
-	for (size_t cursor = 0; (entry = map_next(&tree->entries, &cursor));)
-		size += entry->content.size;
-	return size;
+uint64_t tree_version(const struct tree *tree)
+{
+	return tree->edits ? tree->edits->version : 0;
 }

@@ -82,6 +82,16 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
  * names, and NULL if it has only one.
  */
 struct entries tree_list(struct arena *arena, const struct tree *tree);
+/* The same for the real, sorted @paths, which must include tree_linked_paths(). */
+struct entries tree_list_some(struct arena *arena, const struct tree *tree,
+			      const struct strings *paths);
+/* Every path that has a `hardlink`, and some that once had. Sorted. */
+struct strings tree_linked_paths(struct arena *arena, const struct tree *tree);
+/* What lies at or beneath the real @paths, sorted, with `hardlink` as it was added. */
+struct entries tree_list_subtrees(struct arena *arena, const struct tree *tree,
+				  const struct strings *paths);
+/* Keeps the order, so that later lists need sort only later edits. It costs a pointer an entry. */
+void tree_sort(struct tree *tree);
 /* Sets `hardlink` in the tree itself as in that list, so that entries of such lists can join it. */
 void tree_name_hard_links(struct tree *tree);
 /* True for the second and later names of a file in such a list, which are written as links. */
@@ -92,7 +102,17 @@ void entries_sort(struct entries *entries); /* by path */
 bool tree_entry_same(const struct tree_entry *a, const struct tree_entry *b);
 /* Adds all that a container can see of @entry to a cache key. */
 void tree_entry_hash(struct hasher *hasher, const struct tree_entry *entry);
-/* Covers every entry and its origin. */
-struct digest tree_digest(const struct tree *tree);
+/* Covers every entry and its origin. It keeps what it has worked out, so no thread may read beside
+ * it. */
+struct digest tree_digest(struct tree *tree);
 /* The bytes in its files. */
 uint64_t tree_size(const struct tree *tree);
+
+/* A number that each edit changes. A clone starts with that of its original. */
+uint64_t tree_version(const struct tree *tree);
+/*
+ * The paths that were written or removed since the tree, or what it was cloned from, had @version.
+ * They are sorted. False if it never had, or after more than @most edits.
+ */
+bool tree_edits_since(struct arena *arena, const struct tree *tree, uint64_t version, size_t most,
+		      struct strings *out);

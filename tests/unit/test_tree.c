@@ -162,7 +162,7 @@ TEST(random_trees_survive_layers_and_the_cache)
 	assert_succeeds(store_open(&store, mkdtemp(folder), &err), &err);
 	for (unsigned seed = 1; seed <= 30; seed++) {
 		AUTO(arena) arena = { 0 };
-		const struct tree *tree = random_tree(&arena, &store, seed);
+		struct tree *tree = random_tree(&arena, &store, seed);
 		const struct tree *again = through_layers(
 			&arena, &(struct layer_options){ &store, seed % 2, 2 }, tree);
 		struct entries before = tree_list(&arena, tree), after = tree_list(&arena, again);

@@ -64,20 +64,26 @@ static const struct rule {
 	{ JAVA_CERTIFICATES, RESET_KEYSTORE_DATES },
 };
 
-/* Most paths are turned down by the longest part of the pattern that has no wildcard. */
-static struct str longest_literal(const char *pattern)
+/* Literal parts of a pattern, by which most paths are turned down. */
+struct literals {
+	struct str ending, longest;
+};
+
+static struct literals literals_of(const char *pattern)
 {
-	struct str longest = { 0 };
+	const char *wildcard = strrchr(pattern, '*');
+	struct literals literals = { .ending = str_from(wildcard ? wildcard + 1 : pattern) };
 
 	for (struct str rest = str_from(pattern), part; str_next(&rest, '*', &part);) {
 		str_eat_suffix(&part, "/");
-		longest = part.len > longest.len ? part : longest;
+		if (part.len > literals.longest.len)
+			literals.longest = part;
 	}
-	return longest;
+	return literals;
 }
 
 struct matcher {
-	struct str literals[ARRAY_LEN(rules)];
+	struct literals literals[ARRAY_LEN(rules)];
 };
 
 static struct matcher matcher_new(void)
@@ -85,16 +91,28 @@ static struct matcher matcher_new(void)
 	struct matcher matcher;
 
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
-		matcher.literals[i] = longest_literal(rules[i].pattern);
+		matcher.literals[i] = literals_of(rules[i].pattern);
 	return matcher;
+}
+
+static bool may_match(const char *pattern, const struct literals *literals, struct str path)
+{
+	const struct str ending = literals->ending;
+
+	if (ending.len)
+		return path.len >= ending.len &&
+		       path.ptr[path.len - 1] == ending.ptr[ending.len - 1] &&
+		       memcmp(path.ptr + path.len - ending.len, ending.ptr, ending.len) == 0;
+	return pattern[1] != '*' ||
+	       memmem(path.ptr, path.len, literals->longest.ptr, literals->longest.len);
 }
 
 static const struct rule *rule_for(const struct matcher *matcher, const char *path)
 {
-	size_t len = strlen(path);
+	const struct str whole = str_from(path);
 
 	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
-		if (memmem(path, len, matcher->literals[i].ptr, matcher->literals[i].len) &&
+		if (may_match(rules[i].pattern, &matcher->literals[i], whole) &&
 		    path_matches(rules[i].pattern, path))
 			return &rules[i];
 	return NULL;
@@ -185,17 +203,13 @@ static bool tidy_file(struct image_state *state, const struct tree_entry *file, 
 	return tree_write_file(state->tree, store, file->path, 0644, file->origin, content, err);
 }
 
-bool step_tidy(struct image_state *state, const struct origin *origin, struct error *err)
+bool step_tidy(struct image_state *state, const struct entries *written, struct error *err)
 {
 	if (!state->format->cleans_up_after_steps)
 		return true;
-	AUTO(arena) scratch = { 0 };
-	const struct entries entries = tree_list(&scratch, state->tree);
 	const struct matcher matcher = matcher_new();
 
-	vec_each (entry, &entries) {
-		if ((*entry)->origin != origin || !S_ISREG((*entry)->mode))
-			continue;
+	vec_each (entry, written) {
 		const struct rule *rule = rule_for(&matcher, (*entry)->path);
 
 		if (rule && rule->action != REMOVE_AT_END &&

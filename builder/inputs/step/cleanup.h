@@ -3,8 +3,8 @@
 
 #include "builder/state.h"
 
-/* After each step: only what no later step can miss. @origin is that of the step's files. */
-MUST_CHECK bool step_tidy(struct image_state *state, const struct origin *origin,
+/* After each step: only what no later step can miss. @written are the step's regular files. */
+MUST_CHECK bool step_tidy(struct image_state *state, const struct entries *written,
 			  struct error *err);
 
 /* At the end of a stage. In the finished image, removes the tool caches that steps wrote. */

@@ -15,9 +15,10 @@ static void add_mount(struct hasher *key, const struct sandbox_mount *mount)
 	const uint64_t numbers[] = { mount->kind, mount->read_only, mount->uid, mount->gid,
 				     mount->mode };
 	struct digest content = { 0 };
+	AUTO(arena) scratch = { 0 };
 
 	if (mount->kind == MOUNT_TREE)
-		content = tree_digest(mount->tree);
+		content = tree_digest(tree_clone(&scratch, mount->tree));
 	else if (mount->holds_no_secret)
 		content = digest_of(mount->content);
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
@@ -168,20 +169,18 @@ static bool search_chunk(void *context, const void *bytes, size_t len, struct er
 }
 
 static bool check_no_secret(const struct image_state *state, const struct step *step,
-			    const struct origin *origin, struct error *err)
+			    const struct entries *written, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	const struct strings secrets = step_secrets(&scratch, step);
-	const struct entries entries =
-		secrets.len ? tree_list(&scratch, state->tree) : (struct entries){ 0 };
 	struct secret_search search = { .secrets = &secrets };
 	const struct sink sink = { .write = search_chunk, .context = &search };
 
+	if (!secrets.len)
+		return true;
 	vec_each (secret, &secrets)
 		search.overlap = MAX(search.overlap, strlen(*secret));
-	vec_each (entry, &entries) {
-		if ((*entry)->origin != origin || !S_ISREG((*entry)->mode))
-			continue;
+	vec_each (entry, written) {
 		bool was_read = content_stream(state->ctx->store, *entry, sink, err);
 
 		buf_release(&search.window);
@@ -195,10 +194,24 @@ static bool check_no_secret(const struct image_state *state, const struct step *
 	return true;
 }
 
+static struct entries files_written(struct arena *arena, const struct tree *before,
+				    const struct tree *after, const struct origin *origin)
+{
+	const struct tree_changes changes =
+		tree_changes_between(arena, before, after, COMPARE_WITH_ORIGINS);
+	struct entries files = { 0 };
+
+	vec_each (entry, &changes.written)
+		if ((*entry)->origin == origin && S_ISREG((*entry)->mode))
+			vec_push(arena, &files, *entry);
+	return files;
+}
+
 bool step_run(struct sandbox *sandbox, struct image_state *state, struct step_run *run,
 	      struct error *err)
 {
 	const struct origin *origin = origin_of(ORIGIN_RUN, run->step->name);
+	AUTO(arena) scratch = { 0 };
 
 	if (run->fetch_known && !run->fetch_known(run, state->ctx, err))
 		return false;
@@ -207,7 +220,9 @@ bool step_run(struct sandbox *sandbox, struct image_state *state, struct step_ru
 	if (!step_execute(sandbox, state, run, err) ||
 	    !sandbox_capture(state->arena, sandbox, NULL, origin, &state->tree, err))
 		return false;
-	return check_no_secret(state, run->step, origin, err) && step_tidy(state, origin, err);
+	const struct entries written = files_written(&scratch, sandbox->tree, state->tree, origin);
+
+	return check_no_secret(state, run->step, &written, err) && step_tidy(state, &written, err);
 }
 
 static bool edit_cached(struct image_state *state, const struct step_run *run, tree_editor *edit,

@@ -38,8 +38,7 @@ bool is_script_leftover(const struct tree_entry *entry)
 	if (entry->link && streq(path_name(entry->link), SNAKEOIL_CERTIFICATE))
 		return true;
 	for (size_t i = 0; i < ARRAY_LEN(removed); i++)
-		if (strncmp(removed[i], entry->path, strcspn(removed[i], "*")) == 0 &&
-		    path_matches(removed[i], entry->path))
+		if (path_matches(removed[i], entry->path))
 			return true;
 	return false;
 }

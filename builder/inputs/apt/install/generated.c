@@ -134,12 +134,8 @@ bool generated_settle(struct image_state *state, const struct tree_entry *file, 
 		return true;
 	if (str_eat_suffix(&folder, POSTGRESQL_CONTROL))
 		return postgresql_settle(state, str_dup(&scratch, folder), err);
-	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
-		const char *pattern = kinds[i].pattern;
-
-		if (strncmp(pattern, file->path, strcspn(pattern, "*")) == 0 &&
-		    path_matches(pattern, file->path))
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		if (path_matches(kinds[i].pattern, file->path))
 			return apply_kind(state, file, &kinds[i], err);
-	}
 	return true;
 }

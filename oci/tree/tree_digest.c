@@ -1,0 +1,44 @@
+/* A tree's digest, as a Merkle tree of its folders: after an edit, only its parents are hashed. */
+#include "oci/tree/tree_state.h"
+
+static const struct digest *folder_digest(struct tree *tree, const char *path)
+{
+	struct digest *digest = map_get(&tree->folder_digests, path);
+	AUTO(arena) scratch = { 0 };
+	AUTO(hasher) hasher = { 0 };
+
+	if (digest)
+		return digest;
+	const struct entries children = tree_children(&scratch, tree, path);
+
+	vec_each (child, &children) {
+		struct tree_entry entry = **child;
+
+		entry.hardlink = NULL; /* its meaning depends on other folders */
+		tree_entry_hash(&hasher, &entry);
+		hasher_add_text(&hasher, origin_text(entry.origin));
+		if (S_ISDIR(entry.mode))
+			hasher_add_digest(&hasher, folder_digest(tree, entry.path));
+	}
+	digest = arena_new(tree->arena, struct digest);
+	*digest = hasher_finish(&hasher);
+	map_put(tree->arena, &tree->folder_digests, path, digest);
+	return digest;
+}
+
+struct digest tree_digest(struct tree *tree)
+{
+	AUTO(arena) scratch = { 0 };
+	AUTO(hasher) hasher = { 0 };
+	const struct strings paths = tree_linked_paths(&scratch, tree);
+	const struct entries linked = tree_list_some(&scratch, tree, &paths);
+
+	hasher_add_digest(&hasher, folder_digest(tree, ""));
+	vec_each (entry, &linked) {
+		if (!tree_entry_is_hard_link(*entry))
+			continue;
+		hasher_add_text(&hasher, (*entry)->path);
+		hasher_add_text(&hasher, (*entry)->hardlink);
+	}
+	return hasher_finish(&hasher);
+}

@@ -1,0 +1,198 @@
+/* A tree's entries in order, with the names of each hard-linked file settled. */
+#include "oci/tree/tree_state.h"
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp((*(const struct tree_entry *const *)a)->path,
+		      (*(const struct tree_entry *const *)b)->path);
+}
+
+void entries_sort(struct entries *entries)
+{
+	vec_sort(entries, compare_paths);
+}
+
+/* Names whose content or owner was edited apart are no longer one file. */
+static const char *inode_key(struct arena *arena, const struct tree_entry *entry)
+{
+	return arena_printf(arena, "%s %o %u %u %s\n%s", digest_hex(&entry->content.digest).text,
+			    entry->mode, entry->uid, entry->gid, origin_text(entry->origin) ?: "",
+			    entry->hardlink);
+}
+
+static void settle_hardlinks(struct arena *arena, struct entries *list)
+{
+	AUTO(arena) scratch = { 0 };
+	struct map first_names = { 0 };
+
+	vec_each (item, list) {
+		if (!(*item)->hardlink)
+			continue;
+		struct tree_entry *copy = arena_copy(arena, *item, sizeof(**item));
+		const char *key = inode_key(&scratch, copy);
+		struct tree_entry *first = map_get(&first_names, key);
+
+		copy->hardlink = NULL;
+		if (first)
+			copy->hardlink = first->hardlink = first->path;
+		else
+			map_put(&scratch, &first_names, key, copy);
+		*item = copy;
+	}
+}
+
+static void reverse(struct strings *paths)
+{
+	for (size_t low = 0, high = paths->len; low + 1 < high; low++, high--) {
+		const char *swapped = paths->items[low];
+
+		paths->items[low] = paths->items[high - 1];
+		paths->items[high - 1] = swapped;
+	}
+}
+
+/* Oldest first, since they were mostly added in order, which leaves nothing to sort. */
+static struct strings sorted_paths(struct arena *arena, const struct path_list *list)
+{
+	struct strings paths = { 0 };
+
+	for (; list; list = list->next)
+		strings_push(arena, &paths, list->path);
+	reverse(&paths);
+	strings_sort_unique(&paths);
+	return paths;
+}
+
+static struct entries entries_at(struct arena *arena, const struct tree *tree,
+				 const struct strings *paths)
+{
+	struct entries entries = { 0 };
+
+	vec_each (path, paths) {
+		const struct tree_entry *entry = map_get(&tree->entries, *path);
+
+		if (entry)
+			vec_push(arena, &entries, entry);
+	}
+	return entries;
+}
+
+bool tree_edits_since(struct arena *arena, const struct tree *tree, uint64_t version, size_t most,
+		      struct strings *out)
+{
+	const struct edit *edit = tree->edits;
+
+	*out = (struct strings){ 0 };
+	for (; edit && edit->version > version && out->len < most; edit = edit->earlier)
+		strings_push(arena, out, edit->path);
+	if ((edit ? edit->version : 0) != version)
+		return false;
+	reverse(out);
+	strings_sort_unique(out);
+	return true;
+}
+
+/* Merges the edits since the tree was last sorted into that list. */
+static struct entries sorted_entries(struct arena *arena, const struct tree *tree)
+{
+	const struct entries *old = &tree->sorted;
+	AUTO(arena) scratch = { 0 };
+	struct strings edited;
+	size_t next = 0;
+
+	tree_edits_since(&scratch, tree, tree->sorted_version, SIZE_MAX, &edited);
+	struct entries list = { .cap = old->len + edited.len };
+
+	list.items = arena_array(arena, const struct tree_entry *, list.cap);
+	vec_each (path, &edited) {
+		const struct tree_entry *now = map_get(&tree->entries, *path);
+		int order;
+
+		for (; next < old->len && (order = strcmp(old->items[next]->path, *path)) <= 0;
+		     next++)
+			if (order < 0)
+				list.items[list.len++] = old->items[next];
+		if (now)
+			list.items[list.len++] = now;
+	}
+	while (next < old->len)
+		list.items[list.len++] = old->items[next++];
+	return list;
+}
+
+void tree_sort(struct tree *tree)
+{
+	tree->sorted = sorted_entries(tree->arena, tree);
+	tree->sorted_version = tree_version(tree);
+}
+
+struct entries tree_list(struct arena *arena, const struct tree *tree)
+{
+	struct entries list = sorted_entries(arena, tree);
+
+	if (tree->linked)
+		settle_hardlinks(arena, &list);
+	return list;
+}
+
+struct entries tree_list_some(struct arena *arena, const struct tree *tree,
+			      const struct strings *paths)
+{
+	struct entries list = entries_at(arena, tree, paths);
+
+	settle_hardlinks(arena, &list);
+	return list;
+}
+
+struct entries tree_children(struct arena *arena, const struct tree *tree, const char *path)
+{
+	const struct strings paths = sorted_paths(arena, map_get(&tree->children, path));
+
+	return entries_at(arena, tree, &paths);
+}
+
+static void add_subtree(struct arena *arena, const struct tree *tree, const struct tree_entry *top,
+			struct entries *out)
+{
+	AUTO(arena) scratch = { 0 };
+
+	vec_push(arena, out, top);
+	if (!S_ISDIR(top->mode))
+		return;
+	const struct entries children = tree_children(&scratch, tree, top->path);
+
+	vec_each (child, &children)
+		add_subtree(arena, tree, *child, out);
+}
+
+struct entries tree_list_subtrees(struct arena *arena, const struct tree *tree,
+				  const struct strings *paths)
+{
+	const struct entries tops = entries_at(arena, tree, paths);
+	struct entries list = { 0 };
+
+	vec_each (top, &tops)
+		add_subtree(arena, tree, *top, &list);
+	entries_sort(&list);
+	return list;
+}
+
+struct strings tree_linked_paths(struct arena *arena, const struct tree *tree)
+{
+	return sorted_paths(arena, tree->linked);
+}
+
+void tree_name_hard_links(struct tree *tree)
+{
+	AUTO(arena) scratch = { 0 };
+	const struct strings paths = tree_linked_paths(&scratch, tree);
+	const struct entries linked = tree_list_some(&scratch, tree, &paths);
+
+	vec_each (named, &linked) {
+		const struct tree_entry *entry = map_get(&tree->entries, (*named)->path);
+
+		if (!streq(entry->hardlink, (*named)->hardlink))
+			tree_set(tree, entry->path,
+				 arena_copy(tree->arena, *named, sizeof(**named)));
+	}
+}
