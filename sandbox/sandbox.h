@@ -11,8 +11,8 @@
 
 #include "base/report.h"
 #include "mirrors/recorder/recorder.h"
+#include "oci/folder/folder.h"
 #include "oci/image/platform.h"
-#include "oci/tree/folder.h"
 #include "sandbox/isolation.h"
 #include "sandbox/mounts.h"
 #include "sandbox/quota.h"

@@ -5,7 +5,7 @@
 #include "base/io/staging.h"
 #include "base/io/temporary.h"
 #include "base/text/path.h"
-#include "oci/tree/folder.h"
+#include "oci/folder/folder.h"
 #include "runtime/bundle.h"
 #include "runtime/export/unenforced.h"
 

@@ -3,7 +3,7 @@
 #include "base/io/file.h"
 #include "base/text/path.h"
 #include "base/text/units.h"
-#include "oci/tree/folder.h"
+#include "oci/folder/folder.h"
 #include "runtime/run/mounts.h"
 #include "runtime/run/root_cache.h"
 #include "runtime/run/watch.h"

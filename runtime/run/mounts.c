@@ -2,8 +2,8 @@
 
 #include "base/io/file.h"
 #include "base/text/path.h"
+#include "oci/folder/folder.h"
 #include "oci/tree/content.h"
-#include "oci/tree/folder.h"
 #include "sandbox/quota.h"
 
 #include <errno.h>

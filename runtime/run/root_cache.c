@@ -2,7 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/text/path.h"
-#include "oci/tree/folder.h"
+#include "oci/folder/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

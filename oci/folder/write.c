@@ -1,4 +1,4 @@
-#include "oci/tree/folder.h"
+#include "oci/folder/folder.h"
 
 #include "base/io/file.h"
 #include "base/pool.h"

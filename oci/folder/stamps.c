@@ -1,4 +1,4 @@
-#include "oci/tree/stamps.h"
+#include "oci/folder/stamps.h"
 
 static struct digest identify(const struct tree_entry *entry)
 {

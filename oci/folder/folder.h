@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/store/store.h"
-#include "oci/tree/stamps.h"
+#include "oci/folder/stamps.h"
 
 struct materialize_options {
 	const struct store *store;
