@@ -9,9 +9,11 @@ from support.machine import needs_root, public_data
 
 pytestmark = needs_root
 
-GROUP_SIZE = 25
+GROUP_SIZE = 78
+ALONE = ["mailman3"]  # known to fail, and halving its group would only cost time
 # For each package that needs a clean-up, a command that shows it working afterwards.
 WORKING = {
+    "ddclient": "grep -x '# generated from debconf' /etc/default/ddclient",
     "git-lfs": "git config --system filter.lfs.process | grep filter-process",
     "munge": "test ! -e /etc/munge/munge.key && mungekey && test -s /etc/munge/munge.key",
     "postfix": "postalias -q postmaster /etc/aliases | grep root",
@@ -58,7 +60,10 @@ def irreproducible(project, packages):
 def test_nearly_all_that_public_sandboxes_install(real_project):
     """The data set is a list of names, one on each line."""
     names = re.findall(r"^[a-z0-9]\S+", public_data("sandbox-packages.txt").read_text(), re.M)
+    groups = [names[start : start + GROUP_SIZE] for start in range(0, len(names), GROUP_SIZE)]
     failed = {}
-    for start in range(0, len(names), GROUP_SIZE):
-        failed |= irreproducible(real_project, names[start : start + GROUP_SIZE])
+    for group in groups:
+        failed |= irreproducible(real_project, [name for name in group if name not in ALONE])
+    for name in ALONE:
+        failed |= irreproducible(real_project, [name])
     assert len(failed) <= 0.01 * len(names), failed

@@ -82,6 +82,16 @@ static void turn_off_snakeoil(struct arena *arena, const char *path UNUSED, stru
 						 found + strlen(setting)));
 }
 
+static void undate_ddclient(struct arena *arena, const char *path UNUSED, struct str *content)
+{
+	const char *found = strstr(content->ptr, "# generated from debconf on ");
+	const char *date = found ? strstr(found, " on ") : NULL;
+
+	if (date)
+		*content = str_from(arena_printf(arena, "%.*s%s", (int)(date - content->ptr),
+						 content->ptr, date + strcspn(date, "\n")));
+}
+
 static const struct kind {
 	const char *pattern;
 	rewriter *rewrite; /* NULL removes the file */
@@ -90,6 +100,7 @@ static const struct kind {
 	{ "/etc/munge/munge.key", NULL },
 	{ "/etc/postgresql/*/*/postgresql.conf", turn_off_snakeoil },
 	/* The clock. */
+	{ "/etc/default/ddclient", undate_ddclient },
 	{ "/etc/**/*.db", name_berkeley_db },
 	{ "/var/lib/texmf/web2c/**/*.log", NULL },
 	{ "/var/lib/texmf/web2c/tex/*.fmt", NULL },
