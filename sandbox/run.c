@@ -38,6 +38,7 @@ struct running {
 	int output, channel;
 	struct meter meter;
 	struct responder responder;
+	const struct sandbox *tracked;	       /* once the command may have touched its root */
 	const struct sandbox_scratch *growing; /* if it must keep to its budget */
 	struct shared_quota *quota;	       /* once it is joined */
 	struct prepared_mounts mounts;
@@ -59,8 +60,14 @@ static void running_release(struct running *running)
 {
 	if (running->pid > 0)
 		stop(running);
+	bool saw_no_link = responder_has_answered_all(&running->responder) &&
+			   !running->responder.has_seen_link;
+
 	responder_release(&running->responder);
 	prepared_mounts_release(&running->mounts);
+	if (running->tracked)
+		tracker_end(running->tracked->dir.tracker, running->tracked->tree,
+			    running->tracked->stamps, !saw_no_link);
 	fd_release(&running->output);
 	fd_release(&running->channel);
 	buf_release(&running->recent);
@@ -240,7 +247,7 @@ static void warn_if_unanswered(const struct running *running)
 	const struct responder *responder = &running->responder;
 	static atomic_bool has_warned;
 
-	if (!running->settings->is_uniform || (responder->is_running && !responder->denial) ||
+	if (!running->settings->is_uniform || responder_has_answered_all(responder) ||
 	    atomic_exchange(&has_warned, true))
 		return;
 	report(running->settings->reporter, REPORT_WARNING,
@@ -359,6 +366,8 @@ static bool watch(struct running *running, struct sink sink, struct error *err)
 	while (within_limits(running, meter_poll(&running->meter), err)) {
 		if (running->growing && !sandbox_scratch_fits(running->growing, err))
 			return false;
+		if (running->tracked)
+			tracker_poll(running->tracked->dir.tracker);
 		if (poll(&(struct pollfd){ running->output, POLLIN }, 1, METER_INTERVAL_MS) <= 0)
 			continue;
 		ssize_t len = read(running->output, chunk, sizeof(chunk));
@@ -419,6 +428,10 @@ bool sandbox_run(const struct sandbox *sandbox, const struct sandbox_command *co
 	    !plan_mounts(&scratch, &running, sandbox, command, &plan, err) ||
 	    !impose_limits(&running, sandbox, err))
 		return false;
+	if (sandbox->dir.tracker) {
+		running.tracked = sandbox;
+		tracker_begin(sandbox->dir.tracker);
+	}
 	if (!start(&running, &plan, command, err) ||
 	    !start_recorder(&running, &plan, command->recorder, err) ||
 	    !start_responder(&running, &plan, err))

@@ -90,6 +90,7 @@ static bool supply_folders(const struct sandbox *sandbox, struct error *err)
 
 void sandbox_scratch_release(struct sandbox_scratch *dir)
 {
+	tracker_free(dir->tracker);
 	if (dir->in_memory)
 		umount2(dir->path, MNT_DETACH);
 	if (dir->path)
@@ -174,25 +175,109 @@ static bool materialize_root(struct sandbox *sandbox, struct error *err)
 	return written;
 }
 
+static bool set_atime_mode(const struct sandbox_scratch *dir, uint64_t mode)
+{
+	struct mount_attr wanted = { .attr_set = mode, .attr_clr = MOUNT_ATTR__ATIME };
+
+	return mount_setattr(AT_FDCWD, dir->path, 0, &wanted, sizeof(wanted)) == 0;
+}
+
+static void stop_tracking(struct sandbox_scratch *dir)
+{
+	tracker_free(dir->tracker);
+	dir->tracker = NULL;
+}
+
+/* Without a tracker, it is a file's atime that shows whether it may have been written to. */
+static bool choose_tracking(struct sandbox *sandbox, bool is_wanted, struct error *err)
+{
+	struct sandbox_scratch *dir = &sandbox->dir;
+
+	if (!dir->in_memory)
+		return true;
+	if (is_wanted && !dir->tracker)
+		dir->tracker =
+			tracker_start(sandbox->tree, &dir->stamps, &STRINGS(SUPPLIED_FOLDERS));
+	if (dir->tracker && set_atime_mode(dir, MOUNT_ATTR_NOATIME))
+		return true;
+	stop_tracking(dir);
+	return set_atime_mode(dir, MOUNT_ATTR_RELATIME) ||
+	       fail_errno(err, "cannot set the options of %s", dir->path);
+}
+
+/* Takes over the last sandbox's root, in which only @stale is not as the tree has it. */
+static bool update_root(struct sandbox *sandbox, const struct folder_parts *stale,
+			struct error *err)
+{
+	const struct sandbox_settings *settings = sandbox->settings;
+	const struct materialize_options writing = { .store = settings->store,
+						     .jobs = settings->jobs };
+	struct sandbox_scratch *dir = &sandbox->dir;
+	struct sandbox_scratch *last = settings->spare;
+
+	arena_adopt(&dir->arena, &last->arena);
+	dir->stamps = last->stamps;
+	dir->tracker = last->tracker;
+	*last = (struct sandbox_scratch){ 0 };
+	sandbox->root = dir->stamps.folder;
+	if (!folder_update(&dir->arena, sandbox->tree, stale, &writing, &dir->stamps, err)) {
+		dir->stamps.folder = NULL;
+		return false;
+	}
+	if (!tracker_follow(dir->tracker, sandbox->tree, stale))
+		stop_tracking(dir);
+	return true;
+}
+
+static bool make_root(struct sandbox *sandbox, bool is_tracked, struct error *err)
+{
+	const struct tracker *last = sandbox->settings->spare->tracker;
+	AUTO(arena) scratch = { 0 };
+	const struct folder_parts *stale =
+		is_tracked && last ? tracker_stale(&scratch, last, sandbox->tree) : NULL;
+
+	if (!stale)
+		stop_tracking(sandbox->settings->spare);
+	if (stale ? !update_root(sandbox, stale, err) : !materialize_root(sandbox, err))
+		return false;
+	return supply_folders(sandbox, err) && choose_tracking(sandbox, is_tracked, err);
+}
+
+enum opening {
+	OPEN_PLAIN,
+	OPEN_TRACKED,
+	OPEN_ON_DISK,
+};
+
 static bool set_up(struct sandbox *sandbox, const struct sandbox_settings *settings,
-		   const struct tree *tree, bool has_outgrown_memory, struct error *err)
+		   const struct tree *tree, enum opening opening, struct error *err)
 {
 	AUTO(phase) phase = phase_begin(settings->reporter, "materializing sandboxes");
 
 	*sandbox = (struct sandbox){ .settings = settings, .tree = tree };
 	if (settings->isolation == ISOLATION_NONE)
 		return fail(err, FAULT_SYSTEM, "this step needs a sandbox, and none was prepared");
-	if (!prepare_emulator(sandbox, err) || !choose_scratch(sandbox, has_outgrown_memory, err))
+	if (!prepare_emulator(sandbox, err) ||
+	    !choose_scratch(sandbox, opening == OPEN_ON_DISK, err))
 		return false;
+	sandbox->stamps = &sandbox->dir.stamps;
 	sandbox->quota = arena_new(&sandbox->arena, struct shared_quota);
-	return (materialize_root(sandbox, err) && supply_folders(sandbox, err)) ||
+	return make_root(sandbox, opening == OPEN_TRACKED, err) ||
 	       fail_within(err, "preparing the sandbox");
 }
 
 bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
 		  const struct tree *tree, struct error *err)
 {
-	return set_up(sandbox, settings, tree, false, err);
+	return set_up(sandbox, settings, tree, OPEN_PLAIN, err);
+}
+
+/* Only a uniform sandbox hides the order in which files were made, and reports links. */
+bool sandbox_open_tracked(struct sandbox *sandbox, const struct sandbox_settings *settings,
+			  const struct tree *tree, struct error *err)
+{
+	return set_up(sandbox, settings, tree, settings->is_uniform ? OPEN_TRACKED : OPEN_PLAIN,
+		      err);
 }
 
 bool sandbox_start_over(struct sandbox *sandbox, struct error *err)
@@ -207,7 +292,7 @@ bool sandbox_start_over(struct sandbox *sandbox, struct error *err)
 	       "its files outgrew the memory; starting over on disk");
 	sandbox_scratch_release(&sandbox->dir);
 	sandbox_release(sandbox);
-	return set_up(sandbox, settings, tree, true, err);
+	return set_up(sandbox, settings, tree, OPEN_ON_DISK, err);
 }
 
 void sandbox_release(struct sandbox *sandbox)
@@ -260,6 +345,7 @@ bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const s
 		     const struct origin *origin, struct tree **out, struct error *err)
 {
 	const struct sandbox_settings *settings = sandbox->settings;
+	const struct tracker *tracker = sandbox->dir.tracker;
 	const struct folder_scanning scanning = {
 		.store = settings->store,
 		.jobs = settings->jobs,
@@ -267,12 +353,13 @@ bool sandbox_capture(struct arena *arena, const struct sandbox *sandbox, const s
 		.skipped = STRINGS(SUPPLIED_FOLDERS),
 		.known = known ?: sandbox->tree,
 		.stamps = &sandbox->dir.stamps,
+		.touched = tracker && !known ? tracker_touched(tracker) : NULL,
 	};
 	AUTO(phase) phase = phase_begin(settings->reporter, "reading sandboxes back");
 	struct tree *tree;
 
 	if (!folder_scan(arena, sandbox->root, &scanning, &tree, err) ||
-	    !restore_covered(sandbox, scanning.known, tree, err))
+	    (!scanning.touched && !restore_covered(sandbox, scanning.known, tree, err)))
 		return false;
 	*out = tree;
 	return true;

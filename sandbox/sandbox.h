@@ -11,7 +11,7 @@
 
 #include "base/report.h"
 #include "mirrors/recorder/recorder.h"
-#include "oci/folder/folder.h"
+#include "oci/folder/tracker.h"
 #include "oci/image/platform.h"
 #include "sandbox/isolation.h"
 #include "sandbox/mounts.h"
@@ -27,6 +27,7 @@ struct sandbox_scratch {
 	bool in_memory;
 	uint64_t budget; /* of memory, past which it belongs on disk; zero if it must stay */
 	struct stamps stamps;
+	struct tracker *tracker; /* or NULL */
 };
 
 void sandbox_scratch_release(struct sandbox_scratch *dir);
@@ -54,10 +55,18 @@ struct sandbox {
 	struct sandbox_scratch dir;
 	const char *emulator; /* from emulator_prepare() */
 	struct shared_quota *quota;
+	struct stamps *stamps; /* in `dir` */
 };
 
 MUST_CHECK bool sandbox_open(struct sandbox *sandbox, const struct sandbox_settings *settings,
 			     const struct tree *tree, struct error *err);
+/*
+ * For one command at a time, in a sandbox that the next may follow. Where it can, this takes over
+ * the last one's root and rewrites only what differs, and a capture reads only what was touched.
+ */
+MUST_CHECK bool sandbox_open_tracked(struct sandbox *sandbox,
+				     const struct sandbox_settings *settings,
+				     const struct tree *tree, struct error *err);
 void sandbox_release(struct sandbox *sandbox);
 
 /*

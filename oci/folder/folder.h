@@ -4,6 +4,12 @@
 #include "base/store/store.h"
 #include "oci/folder/stamps.h"
 
+/* Both are sorted, and none lies beneath a subtree. */
+struct folder_parts {
+	struct strings subtrees; /* paths, there or not, with all beneath them */
+	struct strings folders;	 /* only their own metadata */
+};
+
 struct materialize_options {
 	const struct store *store;
 	unsigned jobs;
@@ -20,6 +26,12 @@ MUST_CHECK bool folder_materialize(struct arena *arena, const char *path, const 
 				   const struct materialize_options *options, struct stamps *stamps,
 				   struct error *err);
 
+/* The same for the folder of @stamps, which differs from @tree only in @stale. No hard link may. */
+MUST_CHECK bool folder_update(struct arena *arena, const struct tree *tree,
+			      const struct folder_parts *stale,
+			      const struct materialize_options *options, struct stamps *stamps,
+			      struct error *err);
+
 struct folder_scanning {
 	const struct store *store; /* takes new contents; NULL only hashes them */
 	unsigned jobs;
@@ -28,6 +40,7 @@ struct folder_scanning {
 	bool keep_devices;	     /* list device nodes too, which no image holds */
 	const struct tree *known;    /* a file with the same content keeps its origin; or NULL */
 	const struct stamps *stamps; /* from folder_materialize(), or NULL */
+	const struct folder_parts *touched; /* if set, all the rest is as @known has it */
 };
 
 /*

@@ -27,6 +27,7 @@ struct scan {
 	VEC(struct found *) all;
 	VEC(struct found *) to_hash;
 	struct map inodes;
+	bool is_shallow; /* for now, it does not look into folders */
 };
 
 static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct error *err)
@@ -136,8 +137,10 @@ static bool scan_entry(struct scan *scan, int parent, const char *name, const ch
 		return note_link(scan, found, parent, name, err);
 	if (found->known)
 		found->entry.origin = found->known->origin;
-	return read_xattrs(scan, &found->entry, err) &&
-	       (!S_ISDIR(info.st_mode) || scan_folder(scan, parent, name, path, err));
+	if (!read_xattrs(scan, &found->entry, err))
+		return false;
+	return !S_ISDIR(info.st_mode) || scan->is_shallow ||
+	       scan_folder(scan, parent, name, path, err);
 }
 
 static bool scan_folder(struct scan *scan, int parent, const char *name, const char *path,
@@ -212,6 +215,42 @@ static bool store_new_files(const struct scan *scan, struct error *err)
 	return pack_commit(&pack, err);
 }
 
+static bool scan_paths(struct scan *scan, const struct strings *paths, struct error *err)
+{
+	vec_each (path, paths) {
+		if (faccessat(scan->root_fd, *path + 1, F_OK, AT_SYMLINK_NOFOLLOW) != 0 &&
+		    errno == ENOENT)
+			continue;
+		if (!path_check(*path, err) ||
+		    !scan_entry(scan, scan->root_fd, *path + 1, *path, err))
+			return false;
+	}
+	return true;
+}
+
+static bool find_entries(struct scan *scan, struct error *err)
+{
+	const struct folder_parts *touched = scan->options->touched;
+
+	if (!touched)
+		return scan_folder(scan, AT_FDCWD, scan->root, "", err);
+	if (!scan_paths(scan, &touched->subtrees, err))
+		return false;
+	scan->is_shallow = true;
+	return scan_paths(scan, &touched->folders, err);
+}
+
+static struct tree *untouched_part(struct arena *arena, const struct folder_scanning *options)
+{
+	if (!options->touched)
+		return tree_new(arena);
+	struct tree *tree = tree_clone(arena, options->known);
+
+	vec_each (path, &options->touched->subtrees)
+		tree_remove(tree, *path);
+	return tree;
+}
+
 bool folder_scan(struct arena *arena, const char *path, const struct folder_scanning *options,
 		 struct tree **out, struct error *err)
 {
@@ -219,11 +258,11 @@ bool folder_scan(struct arena *arena, const char *path, const struct folder_scan
 	AUTO_FD root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct scan scan = { .arena = &scratch, .options = options, .root = path, .root_fd = root };
 
-	if (!scan_folder(&scan, AT_FDCWD, path, "", err) ||
+	if (!find_entries(&scan, err) ||
 	    !pool_run(options->jobs, scan.to_hash.len, hash_file, &scan, err) ||
 	    (options->store && !store_new_files(&scan, err)))
 		return false;
-	*out = tree_new(arena);
+	*out = untouched_part(arena, options);
 	vec_each (found, &scan.all) {
 		struct tree_entry entry = ((*found)->first_name ?: *found)->entry;
 

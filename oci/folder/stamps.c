@@ -36,3 +36,11 @@ bool stamp_is_for(const struct stamp *stamp, const struct tree_entry *entry)
 
 	return digest_eq(&stamp->identity, &identity);
 }
+
+void stamps_drop(struct stamps *stamps, const char *path)
+{
+	struct stamp *stamp = map_get(&stamps->by_path, path);
+
+	if (stamp)
+		stamp->inode = 0;
+}

@@ -27,3 +27,5 @@ bool stamp_vouches(const struct stamp *stamp, const struct stat *info);
 
 /* Whether it was made for an entry that a container cannot tell from @entry. */
 bool stamp_is_for(const struct stamp *stamp, const struct tree_entry *entry);
+/* So that the file at @path is read again, whatever its times say. */
+void stamps_drop(struct stamps *stamps, const char *path);

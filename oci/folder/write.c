@@ -21,7 +21,7 @@ struct materializing {
 	const struct materialize_options *options;
 	int root, former;
 	struct entries entries;
-	bool *moved;
+	bool *is_there; /* already, and only its metadata is to be set */
 	struct stamp *stamps;
 };
 
@@ -129,7 +129,7 @@ static bool finish_file(const struct materializing *job, size_t index, struct er
 	const struct tree_entry *entry = job->entries.items[index];
 	struct stat info;
 
-	if (!(job->moved[index] ? set_times : finish_entry)(job, entry, err))
+	if (!(job->is_there[index] ? set_times : finish_entry)(job, entry, err))
 		return false;
 	if (job->stamps && S_ISREG(entry->mode) && !tree_entry_is_hard_link(entry) &&
 	    fstatat(job->root, entry->path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0)
@@ -157,46 +157,83 @@ static void await_clock_tick(void)
 		nanosleep(&tick, NULL);
 }
 
+static bool write_entries(struct arena *arena, struct materializing *job, struct stamps *stamps,
+			  struct error *err)
+{
+	const size_t count = job->entries.len;
+
+	if (!content_prefetch(job->options->store, &job->entries, err))
+		return false;
+	job->stamps = stamps ? arena_array(arena, struct stamp, count) : NULL;
+	/* Names are made on one thread, since the order of a folder's listing can leak. */
+	for (size_t i = 0; i < count; i++) {
+		job->is_there[i] |= move_from_former(job, job->entries.items[i]);
+		if (!job->is_there[i] && !create_inode(job, job->entries.items[i], err))
+			return false;
+	}
+	if (!pool_run(job->options->jobs, howmany(count, FILES_PER_TASK), finish_files, job, err))
+		return false;
+	for (size_t i = count; i-- > 0;) {
+		const struct tree_entry *entry = job->entries.items[i];
+
+		if (S_ISDIR(entry->mode) && !finish_entry(job, entry, err))
+			return false;
+		if (stamps && job->stamps[i].entry)
+			map_put(arena, &stamps->by_path, arena_strdup(arena, entry->path),
+				&job->stamps[i]);
+	}
+	if (!set_metadata(job, job->root, &tree_root, err))
+		return false;
+	if (stamps)
+		await_clock_tick();
+	return true;
+}
+
 bool folder_materialize(struct arena *arena, const char *path, const struct tree *tree,
 			const struct materialize_options *options, struct stamps *stamps,
 			struct error *err)
 {
 	AUTO_FD root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	AUTO_FD former = options->former ? open(options->former->folder, O_PATH | O_CLOEXEC) : -1;
-	struct materializing job = { options, root, former, tree_list(arena, tree) };
-	size_t count = job.entries.len;
+	struct materializing job = { .options = options,
+				     .root = root,
+				     .former = former,
+				     .entries = tree_list(arena, tree) };
 
 	if (root < 0)
 		return fail_errno(err, "cannot open %s", path);
-	if (!content_prefetch(options->store, &job.entries, err))
-		return false;
 	/* A default ACL on the host's folder would pass to everything in it. */
 	fremovexattr(root, "system.posix_acl_default");
-	job.moved = arena_array(arena, bool, count);
-	job.stamps = stamps ? arena_array(arena, struct stamp, count) : NULL;
-
-	/* Names are made on one thread, since the order of a folder's listing can leak. */
-	for (size_t i = 0; i < count; i++) {
-		job.moved[i] = move_from_former(&job, job.entries.items[i]);
-		if (!job.moved[i] && !create_inode(&job, job.entries.items[i], err))
-			return false;
-	}
-	if (!pool_run(options->jobs, howmany(count, FILES_PER_TASK), finish_files, &job, err))
+	job.is_there = arena_array(arena, bool, job.entries.len);
+	if (!write_entries(arena, &job, stamps, err))
 		return false;
-	for (size_t i = count; i-- > 0;) {
-		const struct tree_entry *entry = job.entries.items[i];
-
-		if (S_ISDIR(entry->mode) && !finish_entry(&job, entry, err))
-			return false;
-		if (stamps && job.stamps[i].entry)
-			map_put(arena, &stamps->by_path, arena_strdup(arena, entry->path),
-				&job.stamps[i]);
-	}
-	if (!set_metadata(&job, root, tree_find(tree, "/"), err))
-		return false;
-	if (stamps) {
+	if (stamps)
 		stamps->folder = path;
-		await_clock_tick();
-	}
 	return true;
+}
+
+bool folder_update(struct arena *arena, const struct tree *tree, const struct folder_parts *stale,
+		   const struct materialize_options *options, struct stamps *stamps,
+		   struct error *err)
+{
+	AUTO_FD root = open(stamps->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct materializing job = { .options = options, .root = root, .former = -1 };
+	AUTO(arena) scratch = { 0 };
+	const struct entries written = tree_list_subtrees(&scratch, tree, &stale->subtrees);
+
+	if (root < 0)
+		return fail_errno(err, "cannot open %s", stamps->folder);
+	vec_each (path, &stale->subtrees)
+		if (!file_remove_all(root, *path + 1))
+			return fail_errno(err, "cannot remove %s", *path);
+	job.is_there = arena_array(&scratch, bool, stale->folders.len + written.len);
+	vec_each (path, &stale->folders) {
+		if (streq(*path, "/"))
+			continue;
+		job.is_there[job.entries.len] = true;
+		vec_push(&scratch, &job.entries, tree_find(tree, *path));
+	}
+	vec_each (entry, &written)
+		vec_push(&scratch, &job.entries, *entry);
+	return write_entries(arena, &job, stamps, err);
 }

@@ -9,7 +9,7 @@
 
 #define MAX_SYMLINKS 40 /* as in Linux */
 
-static const struct tree_entry root_entry = { .path = "/", .mode = S_IFDIR | 0755 };
+const struct tree_entry tree_root = { .path = "/", .mode = S_IFDIR | 0755 };
 
 struct tree *tree_new(struct arena *arena)
 {
@@ -45,7 +45,7 @@ bool tree_budget_spend(struct tree_budget *budget, const struct tree_entry *entr
 
 static const struct tree_entry *lookup(const struct tree *tree, struct str path)
 {
-	return path.len > 1 ? map_get_str(&tree->entries, path) : &root_entry;
+	return path.len > 1 ? map_get_str(&tree->entries, path) : &tree_root;
 }
 
 static struct str parent_of(struct str path)
@@ -220,7 +220,7 @@ bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *e
 	if (old && S_ISDIR(entry->mode)) {
 		const struct tree_entry *target = tree_follow(tree, path);
 
-		if (old == &root_entry || (target && target != old && S_ISDIR(target->mode)))
+		if (old == &tree_root || (target && target != old && S_ISDIR(target->mode)))
 			return true;
 	}
 	return add_parents(tree, parent_of(str_from(path)), entry->origin, err) &&
@@ -240,7 +240,7 @@ static void erase(struct tree *tree, const char *path)
 
 void tree_empty(struct tree *tree, const struct tree_entry *folder)
 {
-	const char *key = folder == &root_entry ? "" : folder->path;
+	const char *key = folder == &tree_root ? "" : folder->path;
 
 	for (const struct path_list *child = map_get(&tree->children, key); child;
 	     child = child->next)
@@ -252,7 +252,7 @@ bool tree_remove(struct tree *tree, const char *path)
 {
 	const struct tree_entry *top = tree_find(tree, path);
 
-	if (!top || top == &root_entry)
+	if (!top || top == &tree_root)
 		return false;
 	erase(tree, top->path);
 	return true;

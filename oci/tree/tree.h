@@ -52,6 +52,9 @@ MUST_CHECK bool tree_budget_spend(struct tree_budget *budget, const struct tree_
 
 struct tree;
 
+/* "/", which is the same in every tree. */
+extern const struct tree_entry tree_root;
+
 struct tree *tree_new(struct arena *arena);
 struct tree *tree_clone(struct arena *arena, const struct tree *tree);
 

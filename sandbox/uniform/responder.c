@@ -9,6 +9,7 @@
 #include <linux/magic.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -47,7 +48,7 @@ static void call_release(struct call *call)
 
 bool responder_compile(struct arena *arena, struct str *out, struct error *err)
 {
-	return seccomp_compile_notifying(arena, "getdents getdents64 uname", out, err);
+	return seccomp_compile_notifying(arena, "getdents getdents64 link linkat uname", out, err);
 }
 
 static void leave_to_kernel(struct call *call, int cause)
@@ -158,10 +159,14 @@ static void answer(struct responder *responder, struct listings *listings)
 	if (ioctl(responder->listener, SECCOMP_IOCTL_NOTIF_RECV, &call.request) != 0)
 		return;
 	call.response.id = call.request.id;
-	if (call.request.data.nr == SYS_uname)
+	if (call.request.data.nr == SYS_uname) {
 		answer_uname(&call);
-	else
+	} else if (call.request.data.nr == SYS_linkat || call.request.data.nr == SCMP_SYS(link)) {
+		responder->has_seen_link = true;
+		leave_to_kernel(&call, 0);
+	} else {
 		answer_getdents(&call, listings);
+	}
 	/* Before Linux 5.19 a signal can take the call back, and it is then made again. */
 	if (ioctl(responder->listener, SECCOMP_IOCTL_NOTIF_SEND, &call.response) != 0 &&
 	    call.folder >= 0)
@@ -199,6 +204,11 @@ bool responder_start(struct responder *responder, int listener, struct error *er
 	fd_release(&responder->listener);
 	fd_release(&responder->stop);
 	return false;
+}
+
+bool responder_has_answered_all(const struct responder *responder)
+{
+	return responder->is_running && !responder->denial;
 }
 
 void responder_release(struct responder *responder)

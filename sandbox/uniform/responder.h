@@ -20,8 +20,10 @@ struct responder {
 	pthread_t thread;
 	int listener, stop;
 	atomic_int denial; /* why a process was out of reach, so that the kernel answered it */
+	atomic_bool has_seen_link; /* a call to make a hard link, which the kernel carries out */
 };
 
 /* Takes over @listener, and answers on a thread of its own until it is released. */
 MUST_CHECK bool responder_start(struct responder *responder, int listener, struct error *err);
+bool responder_has_answered_all(const struct responder *responder);
 void responder_release(struct responder *responder);

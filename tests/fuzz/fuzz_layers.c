@@ -20,7 +20,7 @@ static bool apply(struct arena *arena, struct tree *tree, struct parts parts, st
 			   origin_of(ORIGIN_BASE, "input"), err);
 }
 
-static void check_tree(struct arena *arena, const struct tree *tree, struct error *err)
+static void check_tree(struct arena *arena, struct tree *tree, struct error *err)
 {
 	const struct digest key = tree_digest(tree);
 	struct entries entries = tree_list(arena, tree);

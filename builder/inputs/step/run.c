@@ -139,7 +139,7 @@ bool step_execute(struct sandbox *sandbox, const struct image_state *state, stru
 		  struct error *err)
 {
 	run->has_failed = false;
-	if (!sandbox_open(sandbox, &state->sandbox, state->tree, err))
+	if (!sandbox_open_tracked(sandbox, &state->sandbox, state->tree, err))
 		return false;
 	while (!step_run_command(sandbox, state, run, err))
 		if (!sandbox_start_over(sandbox, err))
