@@ -25,6 +25,14 @@ pytest_plugins = [
 ]
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--update-transcripts",
+        action="store_true",
+        help="write what the commands print into the README and the tutorial",
+    )
+
+
 @pytest.fixture
 def project(tmp_path):
     """An empty folder with its own cache, in which no mirror is approved yet."""

@@ -7,27 +7,6 @@ from support.machine import ROOT, needs_root, tool
 from support.manual import examples, run_script
 
 
-def shape(text):
-    """Without the digests, sizes and versions, which follow the mirrors."""
-    return re.sub(r"sha256:\w+|\d+(\.\d+)+\S*|\d+(?= layers)", "…", text)
-
-
-def replay(project, transcript):
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", transcript, re.MULTILINE)
-    assert steps
-    for command, shown in steps:
-        printed = run_script(project, command)
-        assert not shown or shape(printed) == shape(shown), command
-
-
-@needs_root
-def test_the_readme(real_project):
-    tool("uv")
-    readme = ROOT / "README.md"
-    real_project.write("analyst.toml", examples(readme, "toml")[0])
-    replay(real_project, examples(readme, "console")[0])
-
-
 @needs_root
 def test_running_and_exporting_the_python_recipe(real_project):
     tool("runc"), tool("runsc"), tool("mkfs.erofs")

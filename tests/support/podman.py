@@ -12,12 +12,17 @@ LOW_LIMITS = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
 
 
 @pytest.fixture
-def podman():
+def podman_command():
     """One with storage of its own, in a folder whose name is short enough for it."""
     folder = tempfile.mkdtemp()
     command = [tool("podman"), f"--root={folder}/root", f"--runroot={folder}/run"]
     command += [f"--tmpdir={folder}/tmp", "--storage-driver=vfs", "--runtime", tool("runc")]
     command += ["--cgroup-manager=cgroupfs", "--events-backend=none"]
-    yield lambda *words, **options: sh(*command, *words, **options).stdout
+    yield command
     sh(*command, "rm", "--all", "--force", "--time=0")
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def podman(podman_command):
+    return lambda *words, **options: sh(*podman_command, *words, **options).stdout

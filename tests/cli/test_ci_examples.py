@@ -1,0 +1,64 @@
+"""The jobs of examples/ci do what docs/guides/ci.md says, with stand-ins for the services."""
+
+import json
+
+import pytest
+
+from support.machine import needs_root
+from support.pipelines import GitHub, GitLab
+from support.recording import LARGE, SITE
+
+pytestmark = needs_root
+
+
+@pytest.fixture(params=[GitHub, GitLab])
+def ci(request, project, docker, site, start_registry):
+    project.write("Dockerfile", f"FROM tiny:1\nRUN wget {SITE}/tool.bin\n")
+    project.run("lock", "Dockerfile")
+    return request.param(project, start_registry(login=True), site, site.path)
+
+
+def test_from_a_push_to_the_gate(ci):
+    ci.run("build")
+    digest = ci.registry.digest("example/sandbox", ci.commit)
+    assert [tag for tag in ci.registry.tags("example/sandbox/inputs") if tag.startswith("lock-")]
+    with pytest.raises(AssertionError, match="FAIL  evaluation"):
+        ci.run("gate")
+    ci.run("evaluate")
+    assert ci.run("gate").endswith(f"accepted {digest}\n")
+
+    # A pull request gets the same image from main's cache, with no key.
+    assert ci.run("check", ref="refs/pull/1/merge").endswith(f"sandbox@{digest}\n")
+    provenance = json.loads((ci.checkout / "out/sandbox/provenance.json").read_text())
+    assert provenance["predicate"]["buildDefinition"]["internalParameters"]["registryCache"]
+
+    # The report says that all passed, but the suite broke off.
+    ci.run("evaluate", TESTS_STATUS="124")
+    with pytest.raises(AssertionError, match="FAIL  evaluation +tests@1 failed"):
+        ci.run("gate")
+
+
+def test_the_gate_rejects_a_build_of_another_branch(ci):
+    ci.run("build", ref="refs/heads/other")
+    with pytest.raises(AssertionError, match="FAIL  signature"):
+        ci.run("gate")
+
+
+def test_the_weekly_update(ci, site):
+    ci.run("update-lock")
+    assert ci.git("-C", ci.remote, "branch", "--format=%(refname:short)") == "main\n"
+
+    (site.path / "tool.bin").write_bytes(LARGE + b"new")
+    ci.run("update-lock")
+    changed = ci.git("-C", ci.remote, "diff", "--name-only", "main", "update-lock-7").split()
+    assert {path.split("/")[0] for path in changed} == {"Dockerfile.lock", "Dockerfile.lock.d"}
+    if isinstance(ci, GitHub):
+        description = (ci.checkout.parent / "changes.md").read_text()
+        assert "pr create --head update-lock-7" in (ci.root / "gh.log").read_text()
+    else:
+        description = ci.git("-C", ci.remote, "log", "-1", "--format=%b", "update-lock-7")
+    assert "tool" in description
+
+    ci.variables["COSIGN_SHA256"] = "0" * 64
+    with pytest.raises(AssertionError, match="cosign: FAILED"):
+        ci.run("update-lock")
