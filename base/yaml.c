@@ -35,7 +35,6 @@ static bool advance(struct yaml_reader *reader, struct error *err)
 	if (yaml_parser_parse(&reader->parser, &reader->event))
 		return true;
 	const struct toml place = node_at(reader, reader->parser.problem_mark);
-
 	const char *problem = reader->parser.problem ?: "out of memory";
 
 	toml_fail(&place, err, "not YAML: %s", problem);

@@ -19,8 +19,7 @@ struct execution {
 MUST_CHECK bool plan_check_lock(const struct plan *plan, const struct lock *lock,
 				struct error *err);
 
-/* Lets each operation read its local files and refuse what it can. A later call reads them again.
- */
+/* Lets each operation read its local files, anew at each call, and refuse what it can. */
 MUST_CHECK bool plan_prepare(const struct build_context *ctx, const struct plan *plan,
 			     struct error *err);
 

@@ -81,8 +81,7 @@ struct operation_type {
 	/* Adds a sentence for each pin in `old` that the mirror's own index does not confirm. */
 	bool (*verify)(const void *config, struct resolution *resolution, struct strings *problems,
 		       struct error *err);
-	/* Refuses, before anything is installed, what the stage's finished @lock shows to be wrong.
-	 */
+	/* Refuses, before anything is installed, what the stage's @lock shows to be wrong. */
 	bool (*check_lock)(const void *config, const struct lock *lock, struct error *err);
 	/* Sets what @pins will provide to later operations. */
 	void (*promise)(struct arena *arena, const struct pins *pins, struct promises *promises);

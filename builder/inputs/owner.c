@@ -77,58 +77,81 @@ void scope_add_owner(const struct table_scope *scope, const struct toml *table,
 	scope_add_late(scope, &owner_operation, ownership, ownership->owner);
 }
 
-static bool check_account(const void *owner, struct image_state *state, struct error *err)
+struct owner_check {
+	const struct toml *owner;
+	const char *user;
+	const char *similar_users; /* from suggest(), or NULL */
+};
+
+static bool check_account(const void *config, struct image_state *state, struct error *err)
 {
-	const char *name = ((const struct toml *)owner)->string;
+	const struct owner_check *check = config;
 	AUTO(arena) scratch = { 0 };
 
-	return accounts_resolve(&scratch, state->tree, state->ctx->store,
-				arena_copy(&scratch, name, strcspn(name, ":")),
-				&(struct identity){ 0 }, err) ||
-	       toml_fail_within((const struct toml *)owner, err);
+	if (accounts_resolve(&scratch, state->tree, state->ctx->store, check->user,
+			     &(struct identity){ 0 }, err))
+		return true;
+	if (check->similar_users)
+		error_set_hint(err, "did you mean %s?", check->similar_users);
+	return toml_fail_within(check->owner, err);
 }
 
 static const struct operation_type account_check_operation = { .name = "owner",
 							       .apply = check_account };
 
-static bool add_check(const struct table_scope *scope, const struct toml *table, struct error *err)
+static struct strings values_of(const struct table_scope *scope, const char *array, const char *key)
 {
-	const struct toml *owner = toml_get(table, "owner"),
-			  *users = toml_get(scope->tables, "user");
-	struct strings declared = { 0 };
+	const struct toml *tables = toml_get(scope->tables, array);
+	struct strings values = { 0 };
 
-	if (!owner || !owner->string)
-		return true;
-	const char *name = arena_copy(scope->arena, owner->string, strcspn(owner->string, ":"));
+	for (size_t i = 0; tables && i < tables->len; i++)
+		if (toml_text(&tables->items[i], key))
+			strings_push(scope->arena, &values, toml_text(&tables->items[i], key));
+	return values;
+}
 
-	for (size_t i = 0; users && i < users->len; i++)
-		strings_push(scope->arena, &declared, toml_text(&users->items[i], "name") ?: "");
-	if (strings_contain(&declared, name))
-		return true;
-	const char *near = suggest(scope->arena, name, &declared);
+static void add_check(const struct table_scope *scope, const struct toml *table)
+{
+	const struct strings declared = values_of(scope, "user", "name");
+	const char *owner = toml_text(table, "owner");
 
-	if (!near || streq(name, "root") || consists_of(name, DIGITS) ||
-	    toml_get(scope->tables, "base")) {
-		scope_add(scope, &account_check_operation, owner, owner);
-		return true;
-	}
-	toml_fail(owner, err, "the recipe has no user \"%s\"", name);
-	return fail_hint(err, "did you mean %s? A package's own user can be given by number", near);
+	if (!owner)
+		return;
+	const char *user = arena_copy(scope->arena, owner, strcspn(owner, ":"));
+
+	if (strings_contain(&declared, user))
+		return;
+	struct owner_check *check = arena_new(scope->arena, struct owner_check);
+
+	*check = (struct owner_check){ .owner = toml_get(table, "owner"),
+				       .user = user,
+				       .similar_users = suggest(scope->arena, user, &declared) };
+	scope_add(scope, &account_check_operation, check, check->owner);
+}
+
+static bool brings_own_accounts(const struct table_scope *scope)
+{
+	const struct strings paths = values_of(scope, "file", "path");
+
+	vec_each (path, &paths)
+		if (path_is_within("/etc/passwd", path_tidy(scope->arena, *path)))
+			return true;
+	return false;
 }
 
 bool owners_check_early(const struct table_scope *scope, const struct toml *node UNUSED,
-			struct error *err)
+			struct error *err UNUSED)
 {
 	const struct strings keys = STRINGS("conda", "python", "npm");
 
+	if (brings_own_accounts(scope))
+		return true;
 	vec_each (key, &keys) {
 		const struct toml *tables = toml_get(scope->tables, *key);
 
-		if (!add_check(scope, tables, err))
-			return false;
+		add_check(scope, tables);
 		for (size_t i = 0; tables && tables->type == TOML_ARRAY && i < tables->len; i++)
-			if (!add_check(scope, &tables->items[i], err))
-				return false;
+			add_check(scope, &tables->items[i]);
 	}
 	return true;
 }

@@ -14,17 +14,23 @@ struct strings script_list_pinned_names(struct arena *arena, const struct lock *
 	return names;
 }
 
-bool script_list_check(const struct toml *table, const char *name, const struct strings *known,
-		       struct error *err)
+static bool fail_unknown(const struct toml *table, const char *name, const struct strings *known,
+			 struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-
-	if (strings_contain(known, name))
-		return true;
 	const char *near = suggest(&scratch, name, known);
 
 	toml_fail(toml_get(table, "scripts"), err,
 		  "\"scripts\" lists \"%s\", which is not installed", name);
 	return near ? fail_hint(err, "did you mean %s?", near)
 		    : fail_hint(err, "list packages by their own names, without a version");
+}
+
+bool script_list_check(const struct toml *table, const struct strings *listed,
+		       const struct strings *known, struct error *err)
+{
+	vec_each (name, listed)
+		if (!strings_contain(known, *name))
+			return fail_unknown(table, *name, known, err);
+	return true;
 }

@@ -8,6 +8,6 @@
 struct strings script_list_pinned_names(struct arena *arena, const struct lock *lock,
 					const char *ecosystem);
 
-/* Fails with FAULT_INPUT, at the "scripts" of @table, unless @name is among @known. */
-MUST_CHECK bool script_list_check(const struct toml *table, const char *name,
+/* Fails with FAULT_INPUT, at the "scripts" of @table, unless all of @listed are @known. */
+MUST_CHECK bool script_list_check(const struct toml *table, const struct strings *listed,
 				  const struct strings *known, struct error *err);

@@ -340,6 +340,12 @@ def test_a_mistake_that_needs_no_install(user, name):
         user.run("lock", "new.toml", status=INPUT)
 
 
+def test_an_owner_may_come_from_a_file_and_resemble_a_declared_user(user):
+    passwd = '[[file]]\npath = "/etc/passwd"\ntext = "agents:x:7:7::/:/bin/sh\\n"\n'
+    image = user.build(npm.recipe(npm=f'owner = "agents"\n{AGENT}{passwd}'), output="new")
+    assert {entry.uid for path, entry in image.files.items() if "/left/" in path} == {7}
+
+
 @needs_root
 def test_a_lock_without_its_folder(user):
     user.run("lock", "locked/Dockerfile")

@@ -250,8 +250,7 @@ static bool advise(const struct evaluation *now, const struct step *step, const 
 		return fail_hint(err, "--network=none leaves it no network; remove that flag");
 	if (err->hint)
 		return false;
-	/* In Docker an earlier step could have left something there, and some files count on that.
-	 */
+	/* Some Dockerfiles count on what an earlier step left there. */
 	if (cache)
 		return fail_hint(err, "the cache at %s starts empty in every step", cache);
 	return fail_hint(err,

@@ -13,9 +13,8 @@ struct base_reference {
 	const char *place;  /* for messages; NULL for a recipe's [base] */
 	const char *image;  /* as the user wrote it */
 	struct reference reference;
-	const char *
-		similar_stages; /* from suggest(), if the name may be a misspelt stage's; or NULL */
-	const struct toml *signer; /* or NULL */
+	const char *similar_stages; /* from suggest(), for a misspelt stage; or NULL */
+	const struct toml *signer;  /* or NULL */
 };
 
 struct base_recipe {

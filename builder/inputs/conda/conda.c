@@ -73,10 +73,7 @@ static bool check_lock(const void *config, const struct lock *lock, struct error
 	AUTO(arena) scratch = { 0 };
 	const struct strings known = script_list_pinned_names(&scratch, lock, CONDA_ECOSYSTEM);
 
-	vec_each (name, &conda->scripts)
-		if (!script_list_check(conda->table, *name, &known, err))
-			return false;
-	return true;
+	return script_list_check(conda->table, &conda->scripts, &known, err);
 }
 
 static const char *release_of(struct arena *arena, const struct pin *pin)

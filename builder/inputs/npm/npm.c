@@ -1,7 +1,6 @@
 /* [npm]: a node_modules folder, from a list of packages or from a package-lock.json. */
 #include "base/text/pairs.h"
 #include "base/text/path.h"
-#include "base/text/suggest.h"
 #include "builder/inputs/npm/install/install.h"
 #include "builder/inputs/npm/names.h"
 #include "builder/inputs/npm/resolve/pinning.h"
@@ -245,31 +244,24 @@ static void list_mirrors(struct arena *arena, const void *config, struct strings
 		strings_push(arena, names, npm->mirror);
 }
 
-/*
- * Bundled packages have no pins, and only a lockfile lists them. Without one, a name that is like
- * no pin's is left for the install to judge.
- */
+/* Bundled packages have no pins, so without a lockfile only the install knows every name. */
 static bool check_lock(const void *config, const struct lock *lock, struct error *err)
 {
 	const struct npm_config *npm = config;
 	AUTO(arena) scratch = { 0 };
 	AUTO(npm_lock) imported = { 0 };
+
+	if (!npm->scripts.len || !npm->lockfile)
+		return true;
+	if (!npm_lock_import(&scratch, npm, &imported, err))
+		return false;
 	struct strings known = script_list_pinned_names(&scratch, lock, "npm");
 
-	if (npm->scripts.len && npm->lockfile && !npm_lock_import(&scratch, npm, &imported, err))
-		return false;
 	vec_each (node, &imported.nodes)
 		if ((*node)->name)
 			strings_push(&scratch, &known, (*node)->name);
 	strings_sort_unique(&known);
-	vec_each (name, &npm->scripts) {
-		bool may_be_bundled = !npm->lockfile && npm_is_name(str_from(*name)) &&
-				      !suggest(&scratch, *name, &known);
-
-		if (!may_be_bundled && !script_list_check(npm->table, *name, &known, err))
-			return false;
-	}
-	return true;
+	return script_list_check(npm->table, &npm->scripts, &known, err);
 }
 
 static const struct operation_type npm_operation = {

@@ -39,12 +39,10 @@ static bool check_names(const struct npm_install *install, struct error *err)
 	vec_each (package, &install->packages)
 		strings_push(arena, &known, (*package)->name);
 	strings_sort_unique(&known);
-	vec_each (name, &install->config->scripts)
-		if (!script_list_check(install->config->table, *name, &known, err))
-			return false;
-	return true;
+	return script_list_check(install->config->table, &install->config->scripts, &known, err);
 }
 
+/* Every preinstall script comes before any install script, as it does with npm. */
 static struct scripts plan_scripts(const struct npm_install *install)
 {
 	struct arena *arena = install->state->arena;
