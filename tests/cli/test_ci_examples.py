@@ -1,11 +1,13 @@
 """The jobs of examples/ci do what docs/guides/ci.md says, with stand-ins for the services."""
 
 import json
+import re
 
 import pytest
+import yaml
 
 from support.machine import needs_root
-from support.pipelines import GitHub, GitLab
+from support.pipelines import EXAMPLES, GitHub, GitLab
 from support.recording import LARGE, SITE
 
 pytestmark = needs_root
@@ -59,6 +61,34 @@ def test_the_weekly_update(ci, site):
         description = ci.git("-C", ci.remote, "log", "-1", "--format=%b", "update-lock-7")
     assert "tool" in description
 
-    ci.variables["COSIGN_SHA256"] = "0" * 64
+
+def test_a_pull_request_that_changes_the_lock_is_checked_against_the_mirrors(ci, site):
+    ci.push()
+    assert "the mirrors confirm" not in ci.run("check")
+
+    (site.path / "tool.bin").write_bytes(LARGE + b"new")
+    ci.project.run("lock", "Dockerfile", "--update")
+    ci.push()
+    assert "the mirrors confirm" in ci.run("check")
+
+    (site.path / "tool.bin").write_bytes(LARGE)
+    with pytest.raises(AssertionError, match="the mirrors do not confirm"):
+        ci.run("check")
+
+
+def test_a_tool_with_another_hash_stops_the_job(ci, site):
+    (site.path / "cosign").write_text("#!/bin/sh\n")
     with pytest.raises(AssertionError, match="cosign: FAILED"):
-        ci.run("update-lock")
+        ci.run("build")
+
+
+@pytest.mark.parametrize("file", ["image.yml", "evaluate.yml", "update-lock.yml"])
+def test_workflows_pin_their_actions_and_paste_nothing_into_scripts(file):
+    workflow = yaml.safe_load((EXAMPLES / "github" / file).read_text())
+    assert workflow["permissions"] == {}
+    for job in workflow["jobs"].values():
+        for step in job.get("steps", ()):
+            if "uses" in step:
+                assert re.search("@[0-9a-f]{40}$", step["uses"])
+            else:
+                assert "${{" not in step["run"]

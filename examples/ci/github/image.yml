@@ -11,10 +11,6 @@ permissions: {}
 
 env:
   REPOSITORY: ghcr.io/example/sandbox
-  IMGBUILD_URL: ${{ vars.IMGBUILD_URL }}
-  IMGBUILD_SHA256: ${{ vars.IMGBUILD_SHA256 }}
-  COSIGN_URL: ${{ vars.COSIGN_URL }}
-  COSIGN_SHA256: ${{ vars.COSIGN_SHA256 }}
 
 jobs:
   check:
@@ -22,8 +18,8 @@ jobs:
     runs-on: ubuntu-24.04
     permissions: { contents: read, packages: read }
     steps:
-      - uses: actions/checkout@v4
-        with: { persist-credentials: false }
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with: { persist-credentials: false, fetch-depth: 2 }
       - name: Install the tools and log in
         run: ci/setup >> "$GITHUB_ENV"
         env:
@@ -31,21 +27,22 @@ jobs:
           REGISTRY_PASSWORD: ${{ github.token }}
       - name: Allow user namespaces, which build steps run in
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Check the lock against the mirrors, and build from main's cache
+      - name: If the lock changed, check it against the mirrors
+        run: git diff --quiet HEAD^ -- 'Dockerfile.lock*' || imgbuild lock Dockerfile --verify
+      - name: Build from main's cache
         run: |
-          imgbuild lock Dockerfile --verify
           imgbuild build . -t sandbox --locked \
             --cache-from "$REPOSITORY/cache" --cache-key ci/cache.pub
 
   build:
     if: github.event_name == 'push'
     runs-on: ubuntu-24.04
-    environment: build # holds CACHE_KEY, and admits only main
+    environment: build # holds CACHE_KEY; restrict it to main
     permissions: { contents: read, packages: write, id-token: write }
     outputs:
       image: ${{ steps.build.outputs.image }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with: { persist-credentials: false }
       - name: Install the tools and log in
         run: ci/setup >> "$GITHUB_ENV"
@@ -66,7 +63,7 @@ jobs:
       - name: Keep the locked inputs, which mirrors will delete
         run: imgbuild vendor Dockerfile --locked -o "docker://$REPOSITORY/inputs"
 
-  # In a workflow of its own, so that it signs under another identity than the build.
+  # In a workflow of its own, so that it signs under a different identity from the build.
   evaluate:
     needs: build
     permissions: { contents: read, packages: write, id-token: write }
@@ -79,7 +76,7 @@ jobs:
     runs-on: ubuntu-24.04
     permissions: { contents: read, packages: read }
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with: { persist-credentials: false }
       - name: Install the tools and log in
         run: ci/setup >> "$GITHUB_ENV"

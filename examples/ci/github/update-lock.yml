@@ -8,19 +8,14 @@ on:
 
 permissions: {}
 
-env:
-  IMGBUILD_URL: ${{ vars.IMGBUILD_URL }}
-  IMGBUILD_SHA256: ${{ vars.IMGBUILD_SHA256 }}
-  COSIGN_URL: ${{ vars.COSIGN_URL }}
-  COSIGN_SHA256: ${{ vars.COSIGN_SHA256 }}
-
 jobs:
   update:
+    if: github.ref == 'refs/heads/main'
     runs-on: ubuntu-24.04
     permissions: { contents: write, pull-requests: write }
     steps:
       # No token is left in the checkout, since a step that is being locked could send it out.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with: { persist-credentials: false }
       - name: Install the tools
         run: ci/setup >> "$GITHUB_ENV"
