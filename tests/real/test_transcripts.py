@@ -46,5 +46,6 @@ def test_the_readme(check):
 def test_the_tutorial(check, real_project, podman_command):
     wrapper = real_project.write("../bin/podman", PODMAN.format(command=shlex.join(podman_command)))
     wrapper.chmod(0o755)
+    real_project.write("../docker/config.json", "{}")  # podman insists on it under DOCKER_CONFIG
     real_project.env["PATH"] = f"{wrapper.parent}:{real_project.env['PATH']}"
     check(ROOT / "docs/tutorial.md")
