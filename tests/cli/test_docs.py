@@ -14,7 +14,7 @@ from support.sigstore import Sigstore
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 # Named in the manual, but another program's.
-FOREIGN_FLAGS = {"--find-links", "--hash", "--index-url", "--no-binary", "--pre"}
+FOREIGN_FLAGS = {"--find-links", "--hash", "--index-url", "--no-binary", "--pre", "--tls-verify"}
 DOCKERFILE_FLAGS = {"--checksum", "--chmod", "--chown", "--device", "--exclude", "--from"}
 DOCKERFILE_FLAGS |= {"--keep-git-dir", "--link", "--mount", "--network", "--parents", "--unpack"}
 
@@ -86,8 +86,9 @@ def test_commands_and_flags_exist(page, flags_of):
 
 def test_the_search_for_commands_finds_each_form():
     found = command_lines(ROOT / "docs/guides/verifying.md", {"verify"})
-    assert ["keygen", "build"] in found and ["verify", "--key", "PUB"] in found
-    assert sum(words[0] == "sandbox.toml" for words in found) >= 3
+    assert ["verify", "--key", "PUB"] in found  # a code span
+    assert ["verify", '"$image"', "--policy", "policy.toml", "--deployed", "-"] in found  # a script
+    assert ["analyst.toml", "--quiet"] in command_lines(ROOT / "README.md", set())  # a transcript
 
 
 def load_recipe(project, text):
@@ -120,7 +121,8 @@ def load_mirrors(project, text):
 
 
 def load_policy(project, text):
-    for name in re.findall(r'"(\w+)\.pub"', text):
+    for name in re.findall(r'"([\w./]+)\.pub"', text):
+        (project.path / name).parent.mkdir(exist_ok=True)
         project.run("keygen", name)
     project.write("trusted_root.json", json.dumps(Sigstore().trusted_root()))
     project.write("policy.toml", text)
