@@ -134,18 +134,6 @@ static bool outlives_its_record(struct merge *merge, const struct component *kno
 	return !has_type(&merge->found, known->ecosystem);
 }
 
-/* Where the inventory has nothing but a base image yet, all that is found came with that. */
-static void link_base(struct merge *merge)
-{
-	struct image_state *state = merge->state;
-	struct component *base = state->inventory.components.items;
-
-	if (state->inventory.components.len != 1 || origin_kind(base->origin) != ORIGIN_BASE)
-		return;
-	vec_each (found, &merge->found.components)
-		strings_push(state->arena, &base->depends_on, found->purl);
-}
-
 static bool has_gap_at(const struct gaps *gaps, const char *path)
 {
 	vec_each (gap, gaps)
@@ -173,7 +161,6 @@ bool installed_update(struct image_state *state, struct error *err)
 			   &merge.found, err))
 		return false;
 	index_found(&merge);
-	link_base(&merge);
 	vec_each (known, &inventory->components) {
 		const struct namesakes *namesakes = namesakes_of(&merge, known);
 

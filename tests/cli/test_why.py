@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.audit import package_changes
-from support.debian import Deb, Link
+from support.debian import Deb, Link, recipe
 from support.forge import ForgeHandler, Repository
 from support.machine import tool
 from support.npm import Package, Registry
@@ -179,3 +179,11 @@ def test_npm_packages_downloads_and_git_trees_are_traced_and_match_their_lock(
         assert [match["recipe"]["text"] for match in matches] == lines, query
     report = project.json("diff", "recipe.lock", "out")
     assert (package_changes(report), report["unchanged"]) == ([], 7)
+
+
+def test_a_base_without_packages_is_not_credited_with_those_of_apt(project, archive, docker):
+    archive.publish(Deb("app", depends="library"), Deb("library"))
+    base = '[base]\nmirror = "images"\nimage = "library/tiny:1"'
+    project.build(recipe("app", apt="scripts = false", rest=base))
+    (match,) = project.json("why", "out", "library")["matches"]
+    assert [package["name"] for package in match["needed_by"]] == ["app"]

@@ -400,6 +400,15 @@ static void inherit_config(struct image_state *state, const struct base_referenc
 	config->shell.len = 0;
 }
 
+/* The base is the inventory's first component, and all the others came with it. */
+static void link_packages(struct image_state *state)
+{
+	struct component *base = state->inventory.components.items;
+
+	for (size_t i = 1; i < state->inventory.components.len; i++)
+		strings_push(state->arena, &base->depends_on, base[i].purl);
+}
+
 static bool apply(const void *config, struct image_state *state, struct error *err)
 {
 	const struct base_reference *base = config;
@@ -421,7 +430,10 @@ static bool apply(const void *config, struct image_state *state, struct error *e
 					   .pins = pins };
 	base_describe(state, base->image, base->reference.tag,
 		      &pins_find(&pins, base->reference.path)->file);
-	return installed_update(state, err) || fail_in_base(base, err);
+	if (!installed_update(state, err))
+		return fail_in_base(base, err);
+	link_packages(state);
+	return true;
 }
 
 static void list_mirrors(struct arena *arena, const void *config, struct strings *names)
