@@ -101,13 +101,12 @@ static bool parse_text(struct str content, const struct report_format **format, 
 	AUTO(arena) scratch = { 0 };
 	AUTO(error) problem = { 0 };
 	struct str text;
+	bool is_text = text_decode(&scratch, content, &text, &problem);
 
-	if (!text_decode(&scratch, content, &text, &problem))
-		text = content;
-	text = str_trim(text);
+	text = str_trim(is_text ? text : content);
 	if (!text.len || *text.ptr != '{')
 		return true;
-	bool is_json = parse_python_json(text, out, &problem);
+	bool is_json = is_text && parse_python_json(text, out, &problem);
 
 	for (size_t i = 0; i < ARRAY_LEN(formats) && !*format; i++) {
 		const char *const *marks = formats[i]->marks;

@@ -239,6 +239,7 @@ def test_a_lockfile_decides_the_pins_however_it_is_saved(project, channel, name)
         ("e.yml", "dependencies: [a]\ndependencies: [b]\n", 3, "is repeated"),
         ("e.yml", "[" * 100, 3, "nested more than 64 deep"),
         ("e.yml", "name: x\n", 3, "is not a pixi.lock"),
+        ("e.yml", "", 3, 'under "dependencies:"'),
         ("pixi.lock", "environments: {test: {}}\n", 3, "one of these: test"),
     ],
 )

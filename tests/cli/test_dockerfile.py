@@ -146,6 +146,15 @@ def test_a_file_saved_on_windows_gives_the_same_image(docker, project, encoding)
     assert docker.build(None, "--locked").digest == plain.digest
 
 
+@needs_root
+def test_lower_case_and_tabs_change_neither_the_image_nor_the_lock(docker, project):
+    plain = docker.build("FROM tiny:1 AS a\nRUN echo 1 >/a\nFROM a\nCOPY --from=a /a /b\n")
+    typed = b"from\ttiny:1\tas\ta\n\trun\techo 1 >/a\nFrom  a\n\tcopy\t--from=a\t/a\t/b"
+    project.write("Dockerfile", typed)
+    assert docker.build(None, "--locked").digest == plain.digest
+    assert "from file:COPY --from=a /a /b" in project.run("why", "out", "/b").stdout
+
+
 def test_lone_carriage_returns_end_lines_too(docker, project):
     project.write("private", "")
     project.write(".dockerignore", b"# comment\r*\r!.dockerignore\r")

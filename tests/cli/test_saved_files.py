@@ -1,15 +1,18 @@
 """However a person's editor or shell saved a file, it means what the clean one does."""
 
+import hashlib
 import json
 import re
 import shutil
 
 import pytest
 
-from support import audit, npm, python
+from support import audit, conda, npm, python, reports
 from support.debian import Archive, recipe
 from support.gate import EVALUATION, POLICY, Evidence, pod, pods
+from support.keyless import OURS
 from support.project import Project
+from support.sigstore import job
 
 SAVED = {
     "notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
@@ -19,7 +22,20 @@ SAVED = {
 }
 
 WHEEL, PACKAGE = python.Wheel("right"), npm.Package("left")
+BLOB = hashlib.sha256(b"").hexdigest()
+STATEMENT = {
+    "_type": "https://in-toto.io/Statement/v1",
+    "subject": [{"digest": {"sha256": BLOB}}],
+    "predicateType": "https://example.com/review/v1",
+    "predicate": {},
+}
 FILES = {
+    "app/Dockerfile": '# café\nFROM scratch\nENV A="é" \\\n  B=2\nCOPY src /src\nCMD ["a"]\n',
+    "app/.dockerignore": "**/*.log\n# café\n!src/kept.log\nsrc/café\n",
+    **{f"app/src/{name}": "" for name in ("dropped.log", "kept.log", "café")},
+    "environment.yml": "# café\ndependencies:\n  - tool=1.0\n",
+    "harbor.json": reports.harbor({"café": [1], "b": [0]}),
+    "root.json": OURS.trusted_root(),
     "report.xml": '<testsuite>\n<testcase name="é"><failure/></testcase>\n</testsuite>\n',
     "limits.toml": '# café\ntimeout = "5m"\nmemory = "512MiB"\n',
     "policy.toml": f"# café\n{POLICY}",
@@ -64,16 +80,16 @@ def builds(name):
     return lambda project: project.run(name, "-o", "again").stdout
 
 
-def attests(*flags):
+def attests(*flags, report="report.xml"):
     def claims(project):
         project.run("app.toml", "-o", "fresh")
-        words = ["--key=eval.key", "--evaluation=report.xml", "--harness=bench@1", *flags]
+        words = ["--key=eval.key", f"--evaluation={report}", "--harness=bench@1", *flags]
         project.run("attest", "fresh", *words)
         signed = Evidence(project.path / "fresh/evidence", project.path).statement(EVALUATION)[
             "predicate"
         ]
         shutil.rmtree(project.path / "fresh")
-        return signed["failedTests"], signed["counts"], signed.get("limits")
+        return [signed.get(key) for key in ("result", "failedTests", "counts", "score", "limits")]
 
     return claims
 
@@ -94,6 +110,14 @@ USES = {
     "pylock.toml": builds("with-pylock.toml.toml"),
     "uv.lock": builds("with-uv.lock.toml"),
     "package-lock.json": builds("with-npm.toml"),
+    "environment.yml": builds("with-conda.toml"),
+    "app/Dockerfile": builds("app/Dockerfile"),
+    "app/.dockerignore": builds("app/Dockerfile"),
+    "harbor.json": attests(report="harbor.json"),
+    "root.json": prints(
+        f"verify-blob sha256:{BLOB} --bundle bundle.json --trusted-root root.json"
+        " --certificate-identity-regexp ^https --certificate-oidc-issuer-regexp ^https"
+    ),
     "mirrors.toml": prints("mirrors --mirrors mirrors.toml"),
     "policy.toml": prints("verify out --policy policy.toml"),
     "build.pub": prints("verify out --key build.pub"),
@@ -119,7 +143,8 @@ def clean(tmp_path_factory, signer):
     python.Index(folder / "pypi").publish(WHEEL)
     project.write(folder / "npm" / PACKAGE.path, PACKAGE.content)
     project.approve("debian", archive.url, keyring=signer.keyring)
-    for name in ("pypi", "npm"):
+    conda.Channel(folder / "conda").publish(conda.Package("tool"), conda.Package("tool", "2.0"))
+    for name in ("pypi", "npm", "conda"):
         project.approve(name, str(folder / name))
     for name in ("build", "eval"):
         project.run("keygen", name)
@@ -135,6 +160,8 @@ def clean(tmp_path_factory, signer):
         "pods.json": json.loads(pods(pod(f"app@{digest}"))),
         "run.json": {"manifest": digest, "runtime": {"name": "runc"}, "limits": {"timeout_ms": 9}},
         "references.txt": f"app@{digest}\n",
+        "bundle.json": OURS.bundle(STATEMENT, job("build")),
+        "with-conda.toml": '[image]\nname = "a"\n[conda]\nlockfile = "environment.yml"\n',
         "with-npm.toml": npm.recipe(),
     }.items():
         is_text = isinstance(content, str)

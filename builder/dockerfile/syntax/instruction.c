@@ -351,10 +351,15 @@ bool instruction_parse(struct arena *arena, struct str text, char escape, struct
 	const struct parsing parsing = { .arena = arena, .escape = escape, .out = out, .err = err };
 	struct str rest = str_trim(text);
 
-	*out = (struct instruction){ .text = str_dup(arena, rest) };
-	if (!find_keyword(&parsing, take_plain(&rest)) || !take_flags(&parsing, &rest))
+	*out = (struct instruction){ 0 };
+	if (!find_keyword(&parsing, take_plain(&rest)))
 		return false;
 	const struct grammar *grammar = &grammars[out->keyword];
+
+	out->text =
+		arena_printf(arena, "%s%s%.*s", grammar->name, rest.len ? " " : "", STR_ARG(rest));
+	if (!take_flags(&parsing, &rest))
+		return false;
 
 	if ((rest.len || !grammar->example) && !grammar->parse(&parsing, rest))
 		return false;

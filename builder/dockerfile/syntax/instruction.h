@@ -28,7 +28,7 @@ enum keyword {
 struct instruction {
 	enum keyword keyword;
 	unsigned line;	      /* its first */
-	const char *text;     /* with its lines joined, and without its heredocs */
+	const char *text;     /* its keyword in capitals, its lines joined, and no heredocs */
 	struct strings flags; /* "name=value", all known; a switch is "true" or "false" */
 	/*
 	 * ENV and LABEL: a name, its value, and so on. FROM: the base, then the stage's name if it

@@ -188,6 +188,9 @@ bool conda_import_yaml(struct arena *arena, const char *file, struct str text,
 		return read_conda_lock(arena, &document, out, err);
 	fail(err, FAULT_INPUT, "%s is not a pixi.lock, a conda-lock.yml or an environment.yml",
 	     file);
+	if (ends_with(file, ".yml") || ends_with(file, ".yaml"))
+		return fail_hint(err,
+				 "an environment.yml lists its packages under \"dependencies:\"");
 	return fail_hint(err, "a list of URLs needs the line @EXPLICIT, and a list of specs a name "
 			      "that ends in .txt");
 }
