@@ -1,9 +1,6 @@
 """What the first version wrote, every later one must read and build alike."""
 
-import base64
-import json
 import lzma
-import re
 import shutil
 
 import pytest
@@ -32,10 +29,6 @@ def channel(stored, registry):
     frozen.load_registry(registry, FIXTURES / "registry")
     frozen.serve_channel_host(stored, registry)
     return stored
-
-
-def checks(verdict, passed):
-    return {check["name"] for check in verdict["checks"] if check["passed"] is passed}
 
 
 def test_the_lock_builds_the_same_content_with_no_other_program(stored):
@@ -90,7 +83,7 @@ def test_the_vendor_folder_lacks_nothing(stored):
 
 def test_the_evidence_passes_its_policy_and_fails_a_stricter_one(stored):
     verdict = stored.json("verify", "output", "--policy", "trust/policy.toml")
-    assert checks(verdict, True) >= {
+    assert frozen.checks(verdict, True) >= {
         *("digests", "evidence", "signature", "provenance", "sbom", "folder"),
         *("evaluation", "vulnerabilities", "packages"),
     }
@@ -103,12 +96,12 @@ def test_the_evidence_passes_its_policy_and_fails_a_stricter_one(stored):
     ]:
         stored.write("trust/stricter.toml", policy.replace(old, new))
         verdict = stored.json("verify", "output", "--policy", "trust/stricter.toml", status=1)
-        assert checks(verdict, False) == {failing}
+        assert frozen.checks(verdict, False) == {failing}
 
 
 def test_the_evidence_rebuilds_the_image(stored):
     verdict = stored.json("rebuild", "output", "--policy=trust/policy.toml", "--source=source")
-    assert "rebuild" in checks(verdict, True)
+    assert "rebuild" in frozen.checks(verdict, True)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +137,7 @@ def test_the_channel_tells_its_history_and_gates_its_images(channel):
     ]
     assert channel.json("verify", *CHANNEL)["digest"] == first
     verdict = channel.json("verify", f"{frozen.CHANNEL}@{second}", *CHANNEL[1:], status=1)
-    assert checks(verdict, False) == {"deprecation", "channel"}
+    assert frozen.checks(verdict, False) == {"deprecation", "channel"}
 
 
 def test_the_channel_goes_on_under_a_new_key(channel):
@@ -159,9 +152,4 @@ def test_the_channel_goes_on_under_a_new_key(channel):
 
 
 def test_they_hold_no_private_key_and_nothing_of_their_maker():
-    texts = [path.read_bytes() for path in FIXTURES.glob("*/**/*") if path.is_file()]
-    bundles = [json.loads(text) for text in texts if b'"dsseEnvelope"' in text]
-    texts += [base64.b64decode(bundle["dsseEnvelope"]["payload"]) for bundle in bundles]
-    assert bundles
-    for text in texts:
-        assert not re.search(rb"PRIVATE KEY|file://|/tmp/\w|127\.0\.0\.1", text)
+    frozen.assert_anonymous(FIXTURES)

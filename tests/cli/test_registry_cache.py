@@ -74,11 +74,6 @@ class Fleet:
         return sum(len(self.registry.blobs.get(key, b"")) for key in keys)
 
 
-def reused(image):
-    parameters = image.provenance["predicate"]["buildDefinition"]["internalParameters"]
-    return {entry["name"]: entry for entry in parameters.get("registryCache", [])}
-
-
 @pytest.fixture
 def fleet(gate, archive, start_quirky):
     archive.publish(PACKAGE)
@@ -89,13 +84,13 @@ def fleet(gate, archive, start_quirky):
 def test_another_machine_builds_the_same_image_without_the_work_or_a_mirror(fleet, archive):
     step = '[[run]]\nname = "stamp"\ncommand = "echo made >/stamp"'
     first = fleet.write(with_motd("one", apt="", rest=step))
-    assert "cached " in first.result.stderr and not reused(first)
+    assert "cached " in first.result.stderr and not first.reused
     shutil.rmtree(archive.path)
 
     second = fleet.read(None, "--verbose")
     assert second.digest == first.digest and second.sbom("cdx") == first.sbom("cdx")
     assert "run stamp: from the registry cache" in second.result.stderr
-    assert {"apt", "run stamp", "layer steps"} <= reused(second).keys()
+    assert {"apt", "run stamp", "layer steps"} <= second.reused.keys()
     fleet.project.run("verify", "out", "--key", "build.pub")
 
 
@@ -104,7 +99,7 @@ def test_a_step_after_a_hit_finds_all_the_files(fleet):
     fleet.write(with_motd("one", apt=""))
     step = '[[run]]\nname = "copy"\ncommand = "cp /usr/bin/big /copy"'
     image = fleet.read(with_motd("one", apt="", rest=step))
-    assert "apt" in reused(image) and image.files["/copy"].sha256 == digest_of(BIG)[7:]
+    assert "apt" in image.reused and image.files["/copy"].sha256 == digest_of(BIG)[7:]
     assert image.digest == fleet.build(None).digest
 
 
@@ -145,7 +140,7 @@ def test_provenance_names_each_entry_and_its_signer_and_a_policy_can_forbid_them
     fleet.write(with_motd("one"))
     project.run("verify", "out", "--policy", "policy.toml")
 
-    entry = reused(fleet.read())["apt"]
+    entry = fleet.read().reused["apt"]
     assert entry["manifest"] == fleet.registry.tags["cache", fleet.entries()["apt"]]
     pem = (project.path / "build.pub").read_text().splitlines()[1:-1]
     assert entry["signer"] == digest_of(base64.b64decode("".join(pem)))
@@ -156,15 +151,14 @@ def test_provenance_names_each_entry_and_its_signer_and_a_policy_can_forbid_them
 def test_an_entry_never_passes_for_the_stores_own(fleet):
     fleet.write(with_motd("one"))
     fleet.read()
-    assert "apt" in reused(
-        fleet.project.build(None, "--cache-from", fleet.cache, "--key", "build.key")
-    )
+    again = fleet.project.build(None, "--cache-from", fleet.cache, "--key", "build.key")
+    assert "apt" in again.reused
     assert not fleet.project.build(None).cached_stages
 
 
 def test_rebuild_and_no_cache_ask_for_no_entry(fleet):
     fleet.write(with_motd("one"))
-    assert not reused(fleet.read(None, "--no-cache"))
+    assert not fleet.read(None, "--no-cache").reused
     fleet.read()
     fleet.registry.requests.clear()
     fleet.project.run("rebuild", "out", "--key", "build.pub")
@@ -173,9 +167,9 @@ def test_rebuild_and_no_cache_ask_for_no_entry(fleet):
 
 def test_only_trusted_keys_count_and_the_cache_may_have_a_key_of_its_own(fleet):
     fleet.write(with_motd("one"), "--cache-signing-key", "eval.key")
-    assert not reused(fleet.read())
-    assert "apt" in reused(
-        fleet.read(None, "--cache-key", "stranger.pub", "--cache-key", "eval.pub")
+    assert not fleet.read().reused
+    assert (
+        "apt" in fleet.read(None, "--cache-key", "stranger.pub", "--cache-key", "eval.pub").reused
     )
 
 
@@ -244,14 +238,14 @@ def test_an_entry_that_cannot_be_trusted_is_a_miss_with_a_warning(fleet, tamper,
     second = fleet.read()
     warning = next(line for line in second.result.stderr.splitlines() if "not using" in line)
     assert warning.startswith('warning: not using the entry for "apt"') and reason in warning
-    assert second.digest == first.digest and "apt" not in reused(second)
+    assert second.digest == first.digest and "apt" not in second.reused
 
 
 def test_writing_mends_an_entry_that_cannot_be_trusted(fleet):
     fleet.write(with_motd("one"))
     swapped(fleet)
     assert "cached 1 result" in fleet.write().result.stderr
-    assert "apt" in reused(fleet.read())
+    assert "apt" in fleet.read().reused
 
 
 @pytest.mark.parametrize("is_lost", [False, True])
@@ -264,9 +258,9 @@ def test_a_blob_that_fails_midway_starts_the_build_again_without_the_cache(fleet
             damage(fleet, {"digest": key[1]})
     second = fleet.read(None, "--cache-to", fleet.cache)
     assert "building again without" in second.result.stderr
-    assert second.digest == first.digest and not reused(second)
+    assert second.digest == first.digest and not second.reused
     if is_lost:
-        assert reused(fleet.read())
+        assert fleet.read().reused
 
 
 @pytest.mark.parametrize("fault", [faults.answer(403), faults.answer(200, b"<html>")])

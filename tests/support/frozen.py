@@ -1,6 +1,8 @@
-"""What the frozen fixtures and their generator share: a listing, and a registry kept as files."""
+"""What the frozen fixtures and their generators share: a listing, and a registry kept as files."""
 
+import base64
 import json
+import re
 import shutil
 
 from support.image import Image
@@ -8,6 +10,8 @@ from support.image import Image
 ARCHITECTURES = ("amd64", "arm64")
 REPOSITORY = "team/frozen"
 CHANNEL = f"registry.example.com/{REPOSITORY}:stable"
+SIGNED_AT = 1_720_000_000  # in the past on every clock, since the gate rejects future evidence
+SOURCES = {"recipe": "recipe/recipe.toml", "dockerfile": "dockerfile/Dockerfile"}  # of format 2
 
 
 def listing(output, architecture):
@@ -47,3 +51,16 @@ def load_registry(registry, folder):
     # A registry takes an index only after the manifests that it lists.
     for name in sorted(manifests, key=lambda name: b'"manifests"' in blobs[manifests[name]]):
         registry.put_manifest(REPOSITORY, name, blobs[manifests[name]])
+
+
+def checks(verdict, passed):
+    return {check["name"] for check in verdict["checks"] if check["passed"] is passed}
+
+
+def assert_anonymous(folder):
+    texts = [path.read_bytes() for path in folder.glob("*/**/*") if path.is_file()]
+    bundles = [json.loads(text) for text in texts if b'"dsseEnvelope"' in text]
+    texts += [base64.b64decode(bundle["dsseEnvelope"]["payload"]) for bundle in bundles]
+    assert bundles
+    for text in texts:
+        assert not re.search(rb"PRIVATE KEY|file://|/tmp/\w|127\.0\.0\.1", text)

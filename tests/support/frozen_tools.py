@@ -6,8 +6,10 @@ The recipe removes their files at the end, which leaves only what they wrote.
 
 import hashlib
 import re
+import shutil
 
 from support.debian import Deb, Link, essential_set
+from support.machine import tool
 from support.python import interpreter_files
 
 NAMES = ("busybox", "dpkg", "libc6", "python3.11-minimal")
@@ -35,3 +37,11 @@ def substitute(lock, vendor):
         )
         assert count == 1
     lock.write_text(text)
+
+
+def add_shell(folder):
+    """What the frozen Dockerfile mounts at /bin, so that neither its lock nor its image has it."""
+    folder.mkdir()
+    shutil.copy(tool("busybox"), folder / "busybox")
+    for name in ("mkdir", "rm", "sh", "wget"):
+        (folder / name).symlink_to("busybox")

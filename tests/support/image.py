@@ -139,3 +139,9 @@ class Image:
     @property
     def cached_stages(self):
         return self.provenance["predicate"]["buildDefinition"]["internalParameters"]["cachedStages"]
+
+    @property
+    def reused(self):
+        """The entries of a cache in a registry that the build used, by name."""
+        parameters = self.provenance["predicate"]["buildDefinition"]["internalParameters"]
+        return {entry["name"]: entry for entry in parameters.get("registryCache", [])}
