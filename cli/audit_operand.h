@@ -5,7 +5,7 @@
 #include "cli/app.h"
 #include "sbom/advisories/scan.h"
 
-#define DB_FLAG_HELP "OSV records: a folder, a zip, or mirror:NAME[/PATH]"
+#define DB_FLAG_HELP "OSV advisories: a folder, a zip, or mirror:NAME[/PATH]"
 #define WAIVE_FLAG_HELP "accept packages that cannot be matched: a purl type, or TYPE:NAME"
 
 /* True for an SBOM or a lock, false for what can only be an image. */

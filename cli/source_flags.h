@@ -17,9 +17,9 @@ struct source_flags {
 /* Rows of a command's flags, whose arguments have a `struct source_flags source` and ARG(). */
 #define SOURCE_FLAGS                                                                 \
 	{ "context", FLAG_TEXT, ARG(source.context), "DIR",                          \
-	  "the folder that local files must lie beneath" },                          \
+	  "the build context, which must contain all local files" },                 \
 		{ "lock", FLAG_TEXT, ARG(source.lock), "FILE",                       \
-		  "another lock than the one beside the file" },                     \
+		  "use this lock instead of the one beside RECIPE" },                \
 		{ "file",                                                            \
 		  FLAG_TEXT,                                                         \
 		  ARG(source.file),                                                  \
@@ -27,7 +27,7 @@ struct source_flags {
 		  "the Dockerfile, when the operand is its context",                 \
 		  'f' },                                                             \
 		{ "target", FLAG_TEXT, ARG(source.target), "STAGE",                  \
-		  "the Dockerfile's stage that is the image" },                      \
+		  "the Dockerfile stage to build" },                                 \
 		{ "build-arg", FLAG_LIST, ARG(source.build_args), "NAME[=VALUE]",    \
 		  "set an ARG; without a value, from the environment" },             \
 	{                                                                            \

@@ -10,26 +10,27 @@ struct manual_args {
 };
 
 static const char operands_text[] =
-	"Flags may stand before or after operands. Results go to standard output and progress to\n"
-	"standard error. IMAGE is a build's output folder, an OCI layout or a registry reference;\n"
-	"\"oci:\" or \"docker://\" in front forces the reading.";
+	"Flags may come before or after operands. Results go to standard output, and\n"
+	"progress to standard error. RECIPE is a recipe, a Dockerfile, or a folder\n"
+	"with a Dockerfile. IMAGE is an output folder, an OCI layout or a registry\n"
+	"reference; prefix it with \"oci:\" or \"docker://\" if it is ambiguous.";
 
 static const char *const statuses[] = {
 	"Done, or accepted",
-	"Rejected: a digest, signature, policy or check said no",
+	"Rejected: a digest, signature, policy or check failed",
 	"Wrong command line",
 	"Malformed or unsatisfiable input, or a stale lock under --locked",
 	"Unavailable: a retry or another mirror might work",
-	"This machine: disk, permissions, a missing program",
+	"A local problem: disk, permissions or a missing program",
 	"A package script or build step failed or hit a limit",
 };
 
 static const char *const variables[][2] = {
-	{ "IMGBUILD_CACHE", "the store (default: $XDG_CACHE_HOME/imgbuild)" },
+	{ "IMGBUILD_CACHE", "the cache folder (default: $XDG_CACHE_HOME/imgbuild)" },
 	{ "IMGBUILD_MIRRORS", "the mirrors file (default: $XDG_CONFIG_HOME/imgbuild/mirrors.toml, "
 			      "else /etc/imgbuild/mirrors.toml)" },
 	{ "IMGBUILD_KEY_PASSPHRASE", "the passphrase of a signing key" },
-	{ "DOCKER_CONFIG", "the folder that holds logins for registries" },
+	{ "DOCKER_CONFIG", "the folder with registry logins (config.json)" },
 	{ "SOURCE_DATE_EPOCH", "the epoch of a new or fully updated lock" },
 	{ "NO_COLOR", "turns colour off" },
 };
@@ -145,7 +146,7 @@ static void write_manual(struct arena *arena, const struct command_table *comman
 	style->paragraph(USAGE_OF_BUILD "\n" USAGE_OF_COMMANDS, true);
 	style->paragraph(operands_text, false);
 	style->heading("Shared flags", false);
-	style->paragraph("Every command takes the last four, and names the others that it takes.",
+	style->paragraph("Every command takes the last four, and lists which others it takes.",
 			 false);
 	style->list("Flag");
 	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)

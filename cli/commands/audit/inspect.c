@@ -27,7 +27,7 @@ static const struct flag flags[] = {
 	{ "all", FLAG_SWITCH, offsetof(struct inspect_args, all), NULL,
 	  "list every package, not only the largest" },
 	{ "platform", FLAG_TEXT, offsetof(struct inspect_args, platform), "PLATFORM",
-	  "which image of an index to show" },
+	  "the platform to show" },
 	{ 0 },
 };
 
@@ -36,7 +36,7 @@ const struct command inspect_command = {
 	.operands = "IMAGE",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Show an image's settings, sizes, contract and evidence",
+	.summary = "Show an image's config, sizes and attestations",
 	.details = "It downloads no layer and verifies nothing.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,

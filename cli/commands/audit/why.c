@@ -152,7 +152,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "platform", FLAG_TEXT, offsetof(struct why_args, platform), "PLATFORM",
-	  "which image of an index to look in" },
+	  "the platform to look in" },
 	{ 0 },
 };
 
@@ -161,10 +161,10 @@ const struct command why_command = {
 	.operands = "IMAGE PATH|PACKAGE",
 	.min_operands = 2,
 	.max_operands = 2,
-	.summary = "Trace a file or a package back to the line that brought it",
-	.details =
-		"A PATH starts with \"/\". A PACKAGE is NAME, NAME@VERSION, TYPE:NAME or a purl.\n"
-		"A Dockerfile stands for the image that it was built into, in out/.",
+	.summary = "Show which line added a file or package",
+	.details = "A PATH starts with \"/\". A PACKAGE is NAME, NAME@VERSION, TYPE:NAME or a\n"
+		   "purl.\n"
+		   "IMAGE may also be a Dockerfile, which means its image in out/.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct why_args),

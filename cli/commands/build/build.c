@@ -184,22 +184,21 @@ static const struct flag flags[] = {
 	{ "output", FLAG_TEXT, ARG(output), "DIR", "the output folder (default: out/NAME)", 'o' },
 	{ "locked", FLAG_SWITCH, ARG(locked), NULL, "fail rather than write or change the lock" },
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
-	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "who builds, for the provenance" },
+	{ "builder-id", FLAG_TEXT, ARG(builder_id), "URI", "the builder's id in the provenance" },
 	{ "push", FLAG_TEXT, ARG(push), "REF",
-	  "then copy it, with its evidence, to a registry; REF/ adds its name" },
+	  "push the image and attestations; a trailing / appends its name" },
 	{ "cache-from", FLAG_LIST, ARG(cache.from), "REPOSITORY",
-	  "reuse the signed results in a registry" },
+	  "read a signed build cache from a registry" },
 	{ "cache-to", FLAG_TEXT, ARG(cache.to), "REPOSITORY",
-	  "sign this build's results and keep them there" },
+	  "write a signed build cache to a registry" },
 	{ "cache-key", FLAG_LIST, ARG(cache.keys), "PUB",
-	  "whose results to trust (default: the signing key's)" },
+	  "trust cache entries from this key (default: the signing key)" },
 	{ "cache-signing-key", FLAG_TEXT, ARG(cache.signing_key), "KEY",
-	  "sign results with this, and not with --key" },
-	{ "shard", FLAG_TEXT, ARG(shard), "I/N",
-	  "build only this share of the recipes, counted from 0" },
+	  "sign cache entries with this key instead of --key" },
+	{ "shard", FLAG_TEXT, ARG(shard), "I/N", "build only shard I of N, counting from 0" },
 	{ "check-reproducible", FLAG_SWITCH, ARG(check_reproducible), NULL,
-	  "build twice without the operation cache, and compare" },
-	{ "no-cache", FLAG_SWITCH, ARG(no_cache), NULL, "run every operation again" },
+	  "build twice without cached steps, and compare" },
+	{ "no-cache", FLAG_SWITCH, ARG(no_cache), NULL, "rerun every step and package script" },
 	{ "platform", FLAG_LIST, ARG(source.platforms), "PLATFORM", "build only this platform" },
 	SOURCE_FLAGS,
 	{ "tag", FLAG_TEXT, ARG(source.tag), "NAME[:TAG]",
@@ -207,13 +206,13 @@ static const struct flag flags[] = {
 	{ "label", FLAG_LIST, ARG(source.labels), "NAME=VALUE",
 	  "add a label to a Dockerfile's image" },
 	{ "contract", FLAG_TEXT, ARG(source.contract), "FILE",
-	  "give a Dockerfile's image the [contract] in this file" },
+	  "run-time limits for a Dockerfile's image: a [contract] table" },
 	{ "compression", FLAG_TEXT, ARG(source.compression), "KIND",
 	  "for a Dockerfile's layers: gzip (the default) or zstd" },
 	{ "shell-on-failure", FLAG_SWITCH, ARG(on_failure.opens_shell), NULL,
-	  "open a shell in what a failed step left" },
+	  "open a shell in a failed step's filesystem" },
 	{ "keep-failed", FLAG_TEXT, ARG(on_failure.keep_path), "DIR",
-	  "keep what a failed step left, as DIR/rootfs" },
+	  "save a failed step's filesystem in DIR/rootfs" },
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };
@@ -224,13 +223,12 @@ const struct command build_command = {
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.summary = "Build a Dockerfile or recipe, with SBOMs and provenance",
-	.details = "Prints NAME@DIGEST. A missing lock is written and an outdated one is extended, "
-		   "but\n"
-		   "locked versions change only with `lock --update`. Several recipes share "
-		   "downloads and\n"
-		   "cached operations, and each gets DIR/NAME. Once there is a lock, --key and "
-		   "--push imply\n"
-		   "--locked. A Dockerfile, or the folder that holds one, may stand for a recipe.",
+	.details = "RECIPE is a recipe, a Dockerfile, or a folder with a Dockerfile. Prints\n"
+		   "NAME@DIGEST.\n"
+		   "A missing lock is created and a stale one is extended, but locked versions\n"
+		   "change only with `lock --update`. If a lock exists, --key and --push imply\n"
+		   "--locked.\n"
+		   "Several images share downloads and cached steps, and each goes to DIR/NAME.",
 	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY | USES_KEYLESS,
 	.flags = flags,
 	.args_size = sizeof(struct build_args),

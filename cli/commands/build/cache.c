@@ -70,7 +70,7 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 const struct command cache_command = {
 	.name = "cache",
 	.operands = "",
-	.summary = "Show where the store is and how much it holds",
+	.summary = "Show the cache's location and size",
 	.uses = USES_CACHE,
 	.run = show,
 };
@@ -106,15 +106,15 @@ static bool collect(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag gc_flags[] = {
 	{ "max-size", FLAG_TEXT, offsetof(struct gc_args, max_size), "SIZE",
-	  "how much may remain (default: " DEFAULT_MAX_SIZE ")" },
+	  "the size to trim to (default: " DEFAULT_MAX_SIZE ")" },
 	{ 0 },
 };
 
 const struct command cache_gc_command = {
 	.name = "cache gc",
 	.operands = "",
-	.summary = "Trim the store, least recently used first",
-	.details = "It is safe beside running builds, and never takes what one of them has used.",
+	.summary = "Trim the cache, least recently used first",
+	.details = "It is safe during builds: files that they have used are kept.",
 	.uses = USES_CACHE,
 	.flags = gc_flags,
 	.args_size = sizeof(struct gc_args),
@@ -150,9 +150,9 @@ const struct command cache_limit_command = {
 	.operands = "SIZE",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Have the store trim itself to a size",
-	.details = "A command that takes it past SIZE trims it when it ends. \"none\" lifts the "
-		   "limit.",
+	.summary = "Set a size limit for the cache",
+	.details = "A command that exceeds SIZE trims the cache when it ends. \"none\" removes\n"
+		   "the limit.",
 	.uses = USES_CACHE,
 	.run = limit,
 };
@@ -188,8 +188,8 @@ static bool verify(struct app *app, const void *arguments UNUSED, struct error *
 const struct command cache_verify_command = {
 	.name = "cache verify",
 	.operands = "",
-	.summary = "Hash everything in the store, and remove what is damaged",
-	.details = "Exits with 1 if it found damage. The store is sound afterwards either way.",
+	.summary = "Check the cache, and delete damaged files",
+	.details = "Exits with 1 if it found damage. The cache is safe to use either way.",
 	.uses = USES_CACHE,
 	.run = verify,
 };

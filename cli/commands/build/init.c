@@ -50,9 +50,9 @@ const struct command init_command = {
 	.operands = "[DIR]",
 	.max_operands = 1,
 	.summary = "Write a small recipe to start from",
-	.details = "It installs the packages of the folder's lockfiles: requirements.txt, uv.lock, "
-		   "poetry.lock,\n"
-		   "pylock.toml, package-lock.json, environment.yml, conda-lock.yml or pixi.lock.\n"
-		   "A Dockerfile needs no recipe: `imgbuild Dockerfile` builds it as it is.",
+	.details = "The recipe imports the folder's lockfiles: requirements.txt, uv.lock,\n"
+		   "poetry.lock, pylock.toml, package-lock.json, environment.yml,\n"
+		   "conda-lock.yml or pixi.lock.\n"
+		   "A Dockerfile needs no recipe: `imgbuild Dockerfile` builds it unchanged.",
 	.run = run,
 };

@@ -313,11 +313,11 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "update", FLAG_SWITCH, ARG(update), NULL,
-	  "move the named pins, or all, to the newest versions" },
+	  "update the named packages, or all, to their newest versions" },
 	{ "upgrade", FLAG_SWITCH, ARG(upgrade), NULL,
-	  "move the lock to the newest format, and keep its pins" },
+	  "convert the lock to the newest format, keeping its versions" },
 	{ "security-only", FLAG_SWITCH, ARG(security_only), NULL,
-	  "with --update: move only pins that have a security fix" },
+	  "with --update: update only packages that have a security fix" },
 	{ "db", FLAG_LIST, ARG(databases), "PATH", DB_FLAG_HELP },
 	{ "waive", FLAG_LIST, ARG(waived), "ECOSYSTEM", WAIVE_FLAG_HELP },
 	{ "format", FLAG_TEXT, ARG(format), "FORMAT",
@@ -337,10 +337,9 @@ const struct command lock_command = {
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.summary = "Pin every input of a Dockerfile or recipe by hash",
-	.details = "Writes NAME.lock beside NAME.toml, or Dockerfile.lock beside a Dockerfile, and "
-		   "prints\n"
-		   "what changed. Existing pins stay.\n"
-		   "Of several recipes, each is locked after those that it is built on.",
+	.details = "Writes NAME.lock beside NAME.toml, or Dockerfile.lock beside a Dockerfile,\n"
+		   "and prints what changed. Locked versions are kept unless you pass --update.\n"
+		   "With several recipes, parents are locked first.",
 	.uses = USES_CACHE | USES_MIRRORS,
 	.flags = flags,
 	.args_size = sizeof(struct lock_args),

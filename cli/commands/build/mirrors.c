@@ -176,13 +176,13 @@ static bool add(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag add_flags[] = {
 	{ "host", FLAG_LIST, offsetof(struct mirror_addition, hosts), "HOST",
-	  "where its links and redirects may also lead" },
+	  "also allow links and redirects to this host" },
 	{ "replaces", FLAG_LIST, offsetof(struct mirror_addition, replaces), "PREFIX",
-	  "a URL prefix that steps ask for, or a REGISTRY[/PATH] in FROM, which it answers" },
+	  "redirect this URL prefix, or REGISTRY[/PATH] in FROM, to it" },
 	{ "keyring", FLAG_TEXT, offsetof(struct mirror_addition, keyring), "FILE",
 	  "the keys that sign an apt repository" },
 	{ "update", FLAG_SWITCH, offsetof(struct mirror_addition, may_update), NULL,
-	  "add to the mirror's lists if it is there already" },
+	  "add URLs, hosts or prefixes to an existing mirror" },
 	{ 0 },
 };
 
@@ -192,8 +192,8 @@ const struct command mirrors_add_command = {
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.summary = "Approve a mirror",
-	.details = "Adds it to the mirrors file in force, or starts your own. URLs are tried in "
-		   "order.",
+	.details = "Adds it to the mirrors file in use, or creates one for your user. URLs are\n"
+		   "tried in order.",
 	.uses = USES_MIRRORS,
 	.flags = add_flags,
 	.args_size = sizeof(struct mirror_addition),
@@ -267,8 +267,9 @@ const struct command mirrors_adopt_command = {
 	.name = "mirrors adopt",
 	.operands = "",
 	.summary = "Approve this machine's apt, pip, npm and conda mirrors",
-	.details = "Writes them to the mirrors file in force, or starts your own. One page of each "
-		   "index is read, to approve the hosts that its links lead to.",
+	.details = "Adds them to the mirrors file in use, or creates one for your user. It\n"
+		   "reads one page of each index, and also approves the hosts that the page\n"
+		   "links to.",
 	.uses = USES_CACHE | USES_MIRRORS,
 	.run = adopt,
 };
@@ -324,9 +325,8 @@ const struct command mirrors_approve_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Approve the servers that a lock's steps used",
-	.details = "Adds those that no mirror answers for to the mirrors file in force, or starts "
-		   "your "
-		   "own. Read the lock first: whoever wrote it chose them.",
+	.details = "Adds the servers that no mirror covers yet to the mirrors file in use, or\n"
+		   "creates one for your user. Review the lock first: its author chose them.",
 	.uses = USES_MIRRORS,
 	.run = approve,
 };

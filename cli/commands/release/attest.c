@@ -165,17 +165,17 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 static const struct flag flags[] = {
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign with " KEY_FLAG_FORMS },
 	{ "evaluation", FLAG_TEXT, ARG(report), "REPORT", "the harness's report, in any format" },
-	{ "harness", FLAG_TEXT, ARG(harness), "NAME@VERSION", "what evaluated the image" },
+	{ "harness", FLAG_TEXT, ARG(harness), "NAME@VERSION", "the test suite or benchmark" },
 	{ "result", FLAG_TEXT, ARG(stated.result), "passed|failed",
-	  "needed unless the report speaks for itself" },
+	  "required if imgbuild cannot read it from the report" },
 	{ "score", FLAG_TEXT, ARG(stated.score), "0..1",
 	  "the score, for a report that imgbuild cannot read" },
-	{ "tests", FLAG_TEXT, ARG(stated.tests), "N", "how many tasks that score is of" },
+	{ "tests", FLAG_TEXT, ARG(stated.tests), "N", "the number of tasks behind --score" },
 	{ "metric", FLAG_TEXT, ARG(stated.metric), "NAME",
 	  "which score to take, if the report has several" },
 	{ "limits", FLAG_TEXT, ARG(limits), "FILE",
-	  "what it ran under: [contract]'s keys, or a `run --report`" },
-	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "which image of an index it is about" },
+	  "the run's limits: [contract] keys, or a `run --report` file" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "the platform that was tested" },
 	{ "predicate", FLAG_TEXT, ARG(predicate), "FILE", "attest this JSON object instead" },
 	{ "type", FLAG_TEXT, ARG(type), "URI", "that predicate's type" },
 	{ 0 },
@@ -186,12 +186,10 @@ const struct command attest_command = {
 	.operands = "IMAGE",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Sign an evaluation, or another statement, and attach it",
-	.details =
-		"JUnit XML and the reports of Terminal-Bench, Harbor, SWE-bench and Inspect are "
-		"read.\n"
-		"The image's digest does not change. Recording a failed evaluation exits with 0; "
-		"it is\n`verify` that then rejects the image.",
+	.summary = "Sign a test result or other statement, and attach it",
+	.details = "Reads JUnit XML, and reports from Terminal-Bench, Harbor, SWE-bench and\n"
+		   "Inspect. The image's digest does not change. Recording a failure exits with\n"
+		   "0; `verify` then rejects the image.",
 	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = flags,
 	.args_size = sizeof(struct attest_args),

@@ -53,7 +53,7 @@ const struct command pull_command = {
 	.operands = "REF",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Copy an image and its evidence from a registry",
+	.summary = "Copy an image and its attestations from a registry",
 	.details = "Writes the layouts image/ and evidence/, as a build does. Digests are checked, "
 		   "but\nsignatures are not: run `imgbuild verify` on the result.",
 	.uses = USES_CACHE | USES_REGISTRY,

@@ -27,10 +27,10 @@ const struct command push_command = {
 	.operands = "IMAGE REF",
 	.min_operands = 2,
 	.max_operands = 2,
-	.summary = "Copy an image and its evidence to a registry",
-	.details = "REF is HOST/PATH[:TAG]; without a tag the image keeps its own. The tag moves "
-		   "last,\nso an interrupted push can be repeated. Logins are those of `docker "
-		   "login`.",
+	.summary = "Copy an image and its attestations to a registry",
+	.details = "REF is HOST/PATH[:TAG]; without a tag, the image keeps its own. The tag\n"
+		   "moves last, so an interrupted push can be repeated. Log in with `docker\n"
+		   "login` or `podman login`.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.run = run,
 };

@@ -67,13 +67,13 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key in every role" },
-	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the keys to trust and what to demand" },
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the signers to trust and what to require" },
 	{ "source", FLAG_TEXT, ARG(source), "DIR",
 	  "the recipe's folder, or the Dockerfile's context (default: .)" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
-	  "the folder that local files must lie beneath" },
+	  "the build context, which must contain all local files" },
 	{ "secret", FLAG_LIST, ARG(secrets), "SECRET", SECRET_FLAG_HELP },
-	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "rebuild only this image of an index" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "rebuild only this platform" },
 	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
 	  "namespaces (the default), or the weaker chroot" },
 	{ 0 },
@@ -84,9 +84,8 @@ const struct command rebuild_command = {
 	.operands = "IMAGE",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Build an image again from its own evidence, and compare",
-	.details = "Nothing runs unless the image passes `verify` first. The operation cache is "
-		   "not used.",
+	.summary = "Rebuild an image from its attached sources, and compare",
+	.details = "The image must pass `verify` first. Cached steps are not reused.",
 	.uses = USES_CACHE | USES_MIRRORS | USES_REGISTRY | USES_IDENTITY,
 	.flags = flags,
 	.args_size = sizeof(struct rebuild_args),

@@ -195,17 +195,18 @@ static bool deprecate(struct app *app, const void *arguments, struct error *err)
 }
 
 #define ARG(member) offsetof(struct release_args, member)
-#define SIGNING_FLAGS                                                                            \
-	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "what images must pass; the release keys" }, \
-		{ "key", FLAG_TEXT, ARG(key), "KEY", "the release key: " KEY_FLAG_FORMS },       \
-	{                                                                                        \
-		"reason", FLAG_TEXT, ARG(reason), "TEXT", "why, for the record"                  \
+#define SIGNING_FLAGS                                                                              \
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE",                                                \
+	  "the policy that images must pass, with the release keys" },                             \
+		{ "key", FLAG_TEXT, ARG(key), "KEY", "the release key: " KEY_FLAG_FORMS },         \
+	{                                                                                          \
+		"reason", FLAG_TEXT, ARG(reason), "TEXT", "the reason, saved in the signed record" \
 	}
 #define MOVING_FLAGS                                                                              \
 	{ "dry-run", FLAG_SWITCH, ARG(dry_run), NULL, "verify and compare, but change nothing" }, \
 	{                                                                                         \
 		"accept-gap", FLAG_SWITCH, ARG(accept_gap), NULL,                                 \
-			"go on from a broken chain, and record the loss"                          \
+			"continue despite a broken history, and record the loss"                  \
 	}
 
 static const struct flag promote_flags[] = {
@@ -243,9 +244,7 @@ const struct command release_rollback_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Return a channel to its last image that still passes",
-	.details =
-		"Images that are deprecated, fail the policy now or were themselves rolled back\n"
-		"are passed over.",
+	.details = "Skips images that are deprecated, now fail the policy, or were rolled back.",
 	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = rollback_flags,
 	.args_size = sizeof(struct release_args),
@@ -257,8 +256,8 @@ const struct command release_deprecate_command = {
 	.operands = "REF",
 	.min_operands = 1,
 	.max_operands = 1,
-	.summary = "Make the gate reject an image, now or from a date",
-	.details = "No tag moves. A deprecation cannot be undone or put off.",
+	.summary = "Make `verify` reject an image, now or from a date",
+	.details = "No tag moves. A deprecation cannot be undone or postponed.",
 	.uses = USES_CACHE | USES_REGISTRY | USES_KEYLESS,
 	.flags = deprecate_flags,
 	.args_size = sizeof(struct release_args),

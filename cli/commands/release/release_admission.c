@@ -92,10 +92,10 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 #define ARG(member) offsetof(struct admission_args, member)
 
 static const struct flag flags[] = {
-	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "what an image must meet" },
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the policy that images must pass" },
 	{ "namespace", FLAG_LIST, ARG(namespaces), "NAME",
-	  "apply here (default: everywhere but kube-system)" },
-	{ "name", FLAG_TEXT, ARG(name), "NAME", "of the objects (default: from the channel)" },
+	  "enforce in this namespace (default: all but kube-system)" },
+	{ "name", FLAG_TEXT, ARG(name), "NAME", "the objects' name (default: from the channel)" },
 	{ "output", FLAG_TEXT, ARG(output), "FILE", "write here, not to standard output", 'o' },
 	{ 0 },
 };
@@ -106,10 +106,9 @@ const struct command release_admission_command = {
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
 	.summary = "Write Kubernetes objects that admit only released digests",
-	.details =
-		"Prints a ValidatingAdmissionPolicy, its binding and a ConfigMap of the channels'\n"
-		"images that pass the policy now. Apply them again after each release, and on a\n"
-		"schedule, since evidence ages.",
+	.details = "Prints a ValidatingAdmissionPolicy, its binding and a ConfigMap, which list\n"
+		   "the channels' images that pass the policy now. Regenerate and apply all\n"
+		   "three after each release, and on a schedule, because evaluations expire.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct admission_args),

@@ -99,7 +99,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "policy", FLAG_TEXT, offsetof(struct history_args, policy), "FILE",
-	  "whose release keys to trust" },
+	  "the policy that lists the release keys" },
 	{ 0 },
 };
 
@@ -109,8 +109,8 @@ const struct command release_history_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Show and check a channel's signed history",
-	.details = "Newest first. Exits with 1 if the chain is broken or the tag is not where the\n"
-		   "history puts it.",
+	.details = "Newest first. Exits with 1 if the history is broken, or the tag does not\n"
+		   "point to its latest release.",
 	.uses = USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct history_args),

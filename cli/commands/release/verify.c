@@ -139,10 +139,10 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key in every role" },
-	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the keys to trust and what to demand" },
-	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "judge only this image of an index" },
+	{ "policy", FLAG_TEXT, ARG(policy), "FILE", "the signers to trust and what to require" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "verify only this platform" },
 	{ "deployed", FLAG_TEXT, ARG(deployed), "FILE",
-	  "check the running containers that it lists; - for standard input" },
+	  "check the containers listed in FILE; - for standard input" },
 	{ "ignore", FLAG_LIST, ARG(ignored), "PATTERN", "exempt containers by name or image" },
 	{ "no-evaluation", FLAG_SWITCH, ARG(no_evaluation), NULL,
 	  "let --deployed pass without an evaluation" },
@@ -159,12 +159,10 @@ const struct command verify_command = {
 	.operands = "[IMAGE]",
 	.max_operands = 1,
 	.summary = "Check an image, or what is deployed, against a policy",
-	.details =
-		"Prints each check with its reason, and exits with 0 only if all passed.\n"
-		"--deployed reads `kubectl get pods -o json`, `docker inspect`, `podman inspect` "
-		"or a list of\n"
-		"references. Each container must be IMAGE or, without one, must pass from its "
-		"registry.",
+	.details = "Prints each check with its reason, and exits with 0 only if all pass.\n"
+		   "--deployed reads `kubectl get pods -o json`, `docker inspect`, `podman\n"
+		   "inspect` or a list of references. Each container must run IMAGE. Without\n"
+		   "IMAGE, each container's image is verified in its registry.",
 	.uses = USES_CACHE | USES_REGISTRY | USES_IDENTITY,
 	.flags = flags,
 	.args_size = sizeof(struct verify_args),

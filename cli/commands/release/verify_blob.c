@@ -58,8 +58,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 static const struct flag flags[] = {
 	{ "bundle", FLAG_TEXT, ARG(bundle), "BUNDLE", "the signature, as in FILE.sigstore.json" },
-	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key, in place of an identity" },
-	{ "type", FLAG_TEXT, ARG(type), "URI", "demand a statement of this predicate type" },
+	{ "key", FLAG_TEXT, ARG(key), "PUB", "trust this public key instead of an identity" },
+	{ "type", FLAG_TEXT, ARG(type), "URI", "require a statement with this predicate type" },
 	{ 0 },
 };
 
@@ -69,9 +69,8 @@ const struct command verify_blob_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.summary = "Check a Sigstore bundle on any file",
-	.details = "FILE may be - for standard input, or sha256:HEX. The bundle must sign it, or "
-		   "hold a\n"
-		   "signed statement that names it. Nothing is fetched.",
+	.details = "FILE may be - for standard input, or sha256:HEX. The bundle must sign it,\n"
+		   "or contain a signed statement about it. Nothing is downloaded.",
 	.uses = USES_IDENTITY,
 	.flags = flags,
 	.args_size = sizeof(struct verify_blob_args),

@@ -186,11 +186,12 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 #define ARG(member) offsetof(struct export_args, member)
 
 static const struct flag flags[] = {
-	{ "format", FLAG_TEXT, ARG(format), "FORMAT", "one of those above" },
+	{ "format", FLAG_TEXT, ARG(format), "FORMAT", "one of the formats above" },
 	{ "output", FLAG_TEXT, ARG(output), "PATH", "where to write; - is standard output", 'o' },
-	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "which of several to export" },
+	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "the platform to export" },
 	{ "key", FLAG_TEXT, ARG(key), "KEY", "sign the disk with " KEY_FLAG_FORMS },
-	{ "size", FLAG_TEXT, ARG(size), "SIZE", "of an ext4 disk that will be written to" },
+	{ "size", FLAG_TEXT, ARG(size), "SIZE",
+	  "the size of an ext4 disk, to leave room for writing" },
 	{ "name", FLAG_TEXT, ARG(name), "REPOSITORY[:TAG]",
 	  "the image's name in a Pod or a docker-archive" },
 	{ "runtime-class", FLAG_TEXT, ARG(runtime_class), "NAME",

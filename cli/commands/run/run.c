@@ -144,9 +144,9 @@ static const struct flag flags[] = {
 	  "keep one of the contract's persistent paths in this folder" },
 	{ "env", FLAG_LIST, offsetof(struct run_args, env), "NAME=VALUE", "set a variable", 'e' },
 	{ "platform", FLAG_TEXT, offsetof(struct run_args, platform), "PLATFORM",
-	  "which image of an index to run; a foreign one is emulated" },
+	  "the platform to run; a foreign one is emulated" },
 	{ "dev", FLAG_SWITCH, offsetof(struct run_args, dev), NULL,
-	  "leave the contract: a writable root, sudo, a terminal and no limits" },
+	  "ignore the contract: writable root, sudo, terminal, no limits" },
 	{ "user", FLAG_TEXT, offsetof(struct run_args, user), "USER",
 	  "with --dev: run as this user, or USER:GROUP", 'u' },
 	{ "network", FLAG_TEXT, offsetof(struct run_args, network), "MODE",
@@ -159,12 +159,11 @@ const struct command run_command = {
 	.operands = "IMAGE [-- COMMAND...]",
 	.min_operands = 1,
 	.max_operands = ANY_NUMBER,
-	.summary = "Run an image under its contract",
-	.details =
-		"The root is read-only, and there is no network and no capability.\n"
-		"The exit status is the command's, 124 after a timeout, 137 after any other\n"
-		"limit, and 125 if the command could not be run. With --json the report goes to\n"
-		"standard output, and all that the command prints to standard error.",
+	.summary = "Run an image with the limits in its contract",
+	.details = "The container has a read-only root, no network and no capabilities.\n"
+		   "The exit status is the command's own, 124 after a timeout, 137 after any\n"
+		   "other limit, or 125 if it could not be run. With --json, the report goes to\n"
+		   "standard output and the command's output to standard error.",
 	.uses = USES_CACHE | USES_REGISTRY,
 	.flags = flags,
 	.args_size = sizeof(struct run_args),
