@@ -6,7 +6,8 @@ import re
 import pytest
 import yaml
 
-from support.machine import needs_root
+from support.machine import ROOT, needs_root
+from support.manual import examples, run_script
 from support.pipelines import EXAMPLES, GitHub, GitLab
 from support.recording import LARGE, SITE
 
@@ -18,6 +19,33 @@ def ci(request, project, docker, site, start_registry):
     project.write("Dockerfile", f"FROM tiny:1\nRUN wget {SITE}/tool.bin\n")
     project.run("lock", "Dockerfile")
     return request.param(project, start_registry(login=True), site, site.path)
+
+
+def test_the_commands_that_prepare_a_repository(project, docker, site):
+    project.write("Dockerfile", f"FROM tiny:1\nRUN wget {SITE}/tool.bin\n")
+    project.run("lock", "Dockerfile")
+    (project.path / "ci").mkdir()
+    project.write("cosign", "#!/bin/sh\n").chmod(0o755)  # the real one would ask Sigstore
+    run_script(project, examples(ROOT / "docs/guides/ci.md", "bash")[0])
+    mirrors = project.json("mirrors", "--mirrors", "ci/mirrors.toml")["mirrors"]
+    assert sorted(m["urls"][0].rstrip("/") for m in mirrors) == [
+        SITE,
+        "https://registry.example.com/hub",
+    ]
+    assert (project.path / "ci/cache.pub").exists()
+
+
+def test_builds_outlive_the_mirror_with_the_vendored_inputs(ci, site):
+    mirrors = ci.project.path / "ci/mirrors.toml"
+    vendor = f'vendor = ["docker://{ci.registry.host}/example/sandbox/inputs"]\n'
+    mirrors.write_text(vendor + mirrors.read_text())
+    ci.push()
+    ci.run("build")
+
+    (site.path / "tool.bin").unlink()
+    ci.project.write("ci/cache.pub", (ci.project.path / "ci/eval.pub").read_text())  # no cache hits
+    ci.push()
+    assert "sandbox@sha256:" in ci.run("check")
 
 
 def test_from_a_push_to_the_gate(ci):
