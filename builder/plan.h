@@ -10,6 +10,7 @@
 #include "sandbox/limits.h"
 
 #define PLAN_MAX_STAGES 256
+#define PLAN_MAX_NAME_LEN 200
 #define MOST_LAYERS 120 /* overlayfs stacks little more */
 
 /* The line that asked for something. */

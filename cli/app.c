@@ -163,8 +163,11 @@ bool app_open_repository(struct app *app, const char *text, bool will_write,
 
 bool app_open_fetcher(struct app *app, struct error *err)
 {
-	app->fetcher = (struct fetcher){ app->fetcher.mirrors, &app->store, app->reporter,
-					 app->offline, &app->fetch_log };
+	app->fetcher = (struct fetcher){ .mirrors = app->fetcher.mirrors,
+					 .store = &app->store,
+					 .reporter = app->reporter,
+					 .offline = app->offline,
+					 .log = &app->fetch_log };
 	if (app->fetch_log_path && !app->fetch_log.path &&
 	    !fetch_log_open(&app->fetch_log, app->fetch_log_path, err))
 		return false;
@@ -208,8 +211,14 @@ bool app_isolate(struct app *app, const char *flag, bool may_fall_back, enum iso
 	return isolation_prepare(*out, err);
 }
 
-bool app_take_format(struct app *app, const char *format, struct error *err)
+bool app_take_format(struct app *app, const char *format, struct strings known, struct error *err)
 {
+	if (format && !strings_contain(&known, format)) {
+		const char *last = known.items[--known.len];
+
+		return fail(err, FAULT_USAGE, "--format must be %s or %s, not \"%s\"",
+			    strings_join(&app->arena, &known, ", "), last, format);
+	}
 	if (app->json && format && !streq(format, "json"))
 		return fail(err, FAULT_USAGE, "--json cannot go with --format %s", format);
 	app->json |= streq(format, "json");

@@ -72,8 +72,9 @@ MUST_CHECK bool app_open_build_context(struct app *app, struct build_context *ou
 MUST_CHECK bool app_isolate(struct app *app, const char *flag, bool may_fall_back,
 			    enum isolation *out, struct error *err);
 
-/* Reconciles --json with @format, the value of --format or NULL. */
-MUST_CHECK bool app_take_format(struct app *app, const char *format, struct error *err);
+/* Checks that the value of --format is NULL or among @known, and reconciles it with --json. */
+MUST_CHECK bool app_take_format(struct app *app, const char *format, struct strings known,
+				struct error *err);
 
 /* Results, on standard output. The text is one line, with control characters spelled out. */
 void app_print(struct app *app, const char *fmt, ...) PRINTF(2, 3);

@@ -18,10 +18,10 @@ static void bind_flags(struct app *app, const struct command *command, void *arg
 		       struct bound_flags *out)
 {
 	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
-		vec_push(&app->arena, out, { flag, args });
+		vec_push(&app->arena, out, { .flag = flag, .base = args });
 	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)
 		if (command_takes(command, shared))
-			vec_push(&app->arena, out, { &shared->flag, (char *)app });
+			vec_push(&app->arena, out, { .flag = &shared->flag, .base = (char *)app });
 }
 
 static bool is_flag(const char *word)

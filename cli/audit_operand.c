@@ -67,7 +67,8 @@ bool audit_operand_read_all(struct app *app, const char *operand, const char *pl
 	struct image image;
 
 	if (platform_flag || audit_operand_is_file(operand)) {
-		*out = (struct snapshots){ arena_new(&app->arena, struct snapshot), 1 };
+		*out = (struct snapshots){ .items = arena_new(&app->arena, struct snapshot),
+					   .len = 1 };
 		if (!audit_operand_read(app, operand, platform_flag, out->items, err))
 			return false;
 		return platform_flag || out->items->locked_platforms.len < 2 ||
@@ -75,7 +76,8 @@ bool audit_operand_read_all(struct app *app, const char *operand, const char *pl
 	}
 	if (!image_operand_read(app, operand, &image, err))
 		return false;
-	*out = (struct snapshots){ arena_array(&app->arena, struct snapshot, image.manifests.len) };
+	*out = (struct snapshots){ .items = arena_array(&app->arena, struct snapshot,
+							image.manifests.len) };
 	vec_each (manifest, &image.manifests) {
 		struct snapshot *snapshot = &out->items[out->len++];
 
@@ -94,10 +96,11 @@ static bool download(struct app *app, const char *mirror, const char *path, stru
 	struct fetched fetched;
 
 	if (!app_open_fetcher(app, err) ||
-	    !fetch(arena, &app->fetcher, &(struct fetch){ mirror, path }, &fetched, err) ||
+	    !fetch(arena, &app->fetcher, &(struct fetch){ .mirror = mirror, .path = path },
+		   &fetched, err) ||
 	    !store_scratch_folder(arena, &app->store, &folder, err))
 		return false;
-	vec_push(arena, out, { path_join(arena, folder, "export"), name });
+	vec_push(arena, out, { .path = path_join(arena, folder, "export"), .name = name });
 	return store_export(&app->store, &fetched.blob, out->items[out->len - 1].path, err);
 }
 
@@ -110,7 +113,7 @@ bool audit_flag_database(struct app *app, const struct strings *flags,
 		struct strings paths = { 0 };
 
 		if (!str_eat_prefix(&rest, PREFIX_MIRROR)) {
-			vec_push(&app->arena, &options->database, { *flag, *flag });
+			vec_push(&app->arena, &options->database, { .path = *flag, .name = *flag });
 			continue;
 		}
 		str_cut(rest, '/', &mirror, &rest);

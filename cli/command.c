@@ -92,3 +92,15 @@ const char *flag_form(struct arena *arena, const struct flag *flag)
 			    flag->letter ? arena_printf(arena, "-%c, ", flag->letter) : "",
 			    flag->name, flag->value_name ? " " : "", flag->value_name ?: "");
 }
+
+struct flags command_flags(struct arena *arena, const struct command *command)
+{
+	struct flags flags = { 0 };
+
+	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+		vec_push(arena, &flags, *flag);
+	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)
+		if (command_takes(command, shared))
+			vec_push(arena, &flags, shared->flag);
+	return flags;
+}

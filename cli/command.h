@@ -64,6 +64,13 @@ struct shared_flag {
 extern const struct shared_flag shared_flags[];
 
 bool command_takes(const struct command *command, const struct shared_flag *shared);
+
+struct flags {
+	VEC_OF(struct flag);
+};
+
+/* Its own, then the shared ones that it takes. */
+struct flags command_flags(struct arena *arena, const struct command *command);
 /* NULL if there is none. */
 const struct command *command_find(const struct command_table *commands, const char *name);
 /* The title of the group that starts with @command, or NULL. */

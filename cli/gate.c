@@ -1,14 +1,9 @@
 #include "cli/gate.h"
 
-#include "base/text/text.h"
 #include "cli/image_operand.h"
 #include "cli/key_flag.h"
 
-#include <stdio.h>
 #include <time.h>
-#include <unistd.h>
-
-#define MOST_ITEMS_SHOWN 40
 
 bool gate_has_identity(const struct app *app)
 {
@@ -81,7 +76,10 @@ bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_
 
 struct verify_options gate_options(struct app *app, const struct policy *policy)
 {
-	return (struct verify_options){ policy, time(NULL), app->jobs, app_registry_settings(app) };
+	return (struct verify_options){ .policy = policy,
+					.now = time(NULL),
+					.jobs = app->jobs,
+					.registries = app_registry_settings(app) };
 }
 
 bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,
@@ -93,7 +91,9 @@ bool gate_read_image(struct app *app, const char *platform_flag, struct image *o
 	if (!image_operand_read(app, app->operands.items[0], out, err)) {
 		out->manifests.len = 0;
 		verdict->digest = out->root.blob.digest;
-		return check_absorb(&(struct check_results){ &app->arena, verdict, "digests" },
+		return check_absorb(&(struct check_results){ .arena = &app->arena,
+							     .verdict = verdict,
+							     .name = "digests" },
 				    err);
 	}
 	if (!platform_flag)
@@ -102,53 +102,4 @@ bool gate_read_image(struct app *app, const char *platform_flag, struct image *o
 		return false;
 	verify_narrow(&app->arena, out, manifest->platform);
 	return true;
-}
-
-static void print_marked(struct app *app, bool is_good, const char *mark, const char *text)
-{
-	const char *color = is_good ? "\033[32m" : "\033[1;31m";
-	bool has_color = console_wants_color(STDOUT_FILENO);
-
-	printf("%s%s%s%s\n", has_color ? color : "", mark, has_color ? "\033[0m" : "",
-	       text_printable(&app->arena, text));
-}
-
-static void show_check(struct app *app, const struct check *check, int width)
-{
-	size_t shown = app->verbose || check->items.len <= MOST_ITEMS_SHOWN ? check->items.len
-									    : MOST_ITEMS_SHOWN;
-
-	print_marked(app, check->passed, check->passed ? "ok  " : "FAIL",
-		     arena_printf(&app->arena, "  %-*s  %s", width, check_title(&app->arena, check),
-				  check->detail));
-	for (size_t i = 0; i < shown; i++)
-		app_print(app, "        %s", check->items.items[i]);
-	if (shown < check->items.len)
-		app_print(app, "        and %zu more; --verbose lists all",
-			  check->items.len - shown);
-}
-
-void gate_show_verdict(struct app *app, const struct verdict *verdict)
-{
-	bool accepted = verdict_accepted(verdict);
-	size_t width = 0;
-
-	app->status = accepted ? 0 : FAULT_REJECTED;
-	console_clear_progress(&app->console);
-	vec_each (warning, &verdict->warnings)
-		report(app->reporter, REPORT_WARNING, "%s", *warning);
-	if (app->json) {
-		app_print_json(app, verdict_to_json(verdict));
-		return;
-	}
-	vec_each (check, &verdict->checks)
-		if (strlen(check_title(&app->arena, check)) > width)
-			width = strlen(check_title(&app->arena, check));
-	vec_each (check, &verdict->checks)
-		if (!check->passed || !app->quiet)
-			show_check(app, check, (int)width);
-	print_marked(app, accepted, accepted ? "accepted" : "rejected",
-		     digest_is_set(&verdict->digest)
-			     ? arena_printf(&app->arena, " %s", digest_name(&verdict->digest).text)
-			     : "");
 }

@@ -1,4 +1,4 @@
-/* What `verify`, `verify-blob` and `rebuild` share: whom to trust, and how a verdict is shown. */
+/* What `verify`, `verify-blob` and `rebuild` share: whom to trust, and the image to check. */
 #pragma once
 
 #include "cli/app.h"
@@ -10,8 +10,7 @@ bool gate_has_identity(const struct app *app);
 MUST_CHECK bool gate_read_identity(struct app *app, struct trusted_identity *out,
 				   struct error *err);
 
-/* Takes exactly one of --key, --policy and an identity. Start @out as `AUTO(policy) policy = { 0
- * };`. */
+/* Takes exactly one of --key, --policy and an identity. Start @out zeroed. */
 MUST_CHECK bool gate_load_policy(struct app *app, const char *key_flag, const char *policy_flag,
 				 struct policy *out, struct error *err);
 
@@ -23,6 +22,3 @@ struct verify_options gate_options(struct app *app, const struct policy *policy)
  */
 MUST_CHECK bool gate_read_image(struct app *app, const char *platform_flag, struct image *out,
 				struct verdict *verdict, struct error *err);
-
-/* Prints each check and the conclusion, and sets the exit status. */
-void gate_show_verdict(struct app *app, const struct verdict *verdict);

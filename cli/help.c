@@ -21,24 +21,15 @@ void help_overview(FILE *out, const struct command_table *commands)
 	      out);
 }
 
-static void show_flag(FILE *out, const struct flag *flag)
-{
-	AUTO(arena) scratch = { 0 };
-
-	fprintf(out, "  %-26s %s\n", flag_form(&scratch, flag), flag->help);
-}
-
 void help_command(FILE *out, const struct command *command)
 {
 	AUTO(arena) scratch = { 0 };
+	const struct flags flags = command_flags(&scratch, command);
 
 	fprintf(out, "%s.\n\nUsage: %s\n", command->summary, command_usage(&scratch, command));
 	if (command->details)
 		fprintf(out, "\n%s\n", command->details);
 	fputs("\nFlags:\n", out);
-	for (const struct flag *flag = command->flags; flag && flag->name; flag++)
-		show_flag(out, flag);
-	for (const struct shared_flag *shared = shared_flags; shared->flag.name; shared++)
-		if (command_takes(command, shared))
-			show_flag(out, &shared->flag);
+	vec_each (flag, &flags)
+		fprintf(out, "  %-26s %s\n", flag_form(&scratch, flag), flag->help);
 }

@@ -4,7 +4,6 @@
 #include "cli/app.h"
 #include "mirrors/registry/registry.h"
 #include "oci/image/image.h"
-#include "oci/image/transfer.h"
 
 /* True if @operand would be looked for in a registry rather than on disk. */
 bool image_operand_is_remote(struct app *app, const char *operand);
@@ -21,19 +20,7 @@ MUST_CHECK bool image_operand_select(const struct image *image, const char *plat
 MUST_CHECK bool image_operand_open_registry(struct app *app, const char *operand,
 					    struct reference *reference, struct repository **out,
 					    struct error *err);
-
-/*
- * Copies @image and its evidence to the registry reference @destination, and reports the totals.
- * Without a tag or digest there, the image keeps the tag that it has.
- */
-struct pushed {
-	const char *repository, *tag; /* the tag is NULL after a push by digest */
-	struct transfer_totals totals;
-};
-
-MUST_CHECK bool image_operand_push(struct app *app, const struct image *image,
-				   const char *destination, struct pushed *out, struct error *err);
-
-/* "3 blobs copied (1.2 MiB), 5 already there, 4 records of evidence", and the same as JSON. */
-const char *transfer_totals_text(struct arena *arena, const struct transfer_totals *totals);
-cJSON *transfer_totals_json(const struct transfer_totals *totals);
+/* Opens it, and reads the image there. */
+MUST_CHECK bool image_operand_read_remote(struct app *app, const char *operand,
+					  struct reference *reference, struct image *out,
+					  struct error *err);

@@ -37,7 +37,7 @@ static bool dispatch(struct app *app, struct strings words, struct invocation *i
 /* A reader that has seen enough, such as head, is no error. */
 static bool flush_result(struct error *err)
 {
-	struct pollfd reader = { STDOUT_FILENO };
+	struct pollfd reader = { .fd = STDOUT_FILENO };
 
 	if (fflush(stdout) != 0)
 		return errno == EPIPE || fail_errno(err, "cannot write the result");

@@ -48,11 +48,13 @@ struct tree_entry bundle_scratch_folder(const struct tree *tree, const char *pat
 					const struct identity *user)
 {
 	const struct tree_entry *found = tree_follow(tree, path);
-	struct tree_entry folder = { path, .mode = found ? found->mode : S_IFDIR | 01777 };
+	struct tree_entry folder = { .path = path, .mode = found ? found->mode : S_IFDIR | 01777 };
 
 	if (!(folder.mode & S_IWOTH))
-		return (struct tree_entry){ path, NULL, folder.mode | S_IRWXU, user->uid,
-					    user->gid };
+		return (struct tree_entry){ .path = path,
+					    .mode = folder.mode | S_IRWXU,
+					    .uid = user->uid,
+					    .gid = user->gid };
 	return found ? *found : folder;
 }
 
@@ -310,8 +312,9 @@ bool bundle_config(struct arena *arena, const struct bundle *bundle, cJSON **out
 
 	if (!bundle_command(arena, bundle, &argv, err) ||
 	    !check_places(bundle->tree, &bundle->contract->writable, err) ||
-	    !check_places(bundle->tree, &bundle->contract->persistent, err) ||
-	    !accounts_resolve(arena, bundle->tree, bundle->store, bundle_user(bundle), &user, err))
+	    !check_places(bundle->tree, &bundle->contract->persistent, err))
+		return false;
+	if (!accounts_resolve(arena, bundle->tree, bundle->store, bundle_user(bundle), &user, err))
 		return false;
 	*out = JSON_OBJECT({ "ociVersion", json_string("1.0.2") },
 			   { "root", JSON_OBJECT({ "path", json_string(bundle->root ?: "rootfs") },

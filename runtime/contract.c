@@ -189,9 +189,9 @@ static bool languages_from_json(struct arena *arena, const cJSON *json, struct c
 		    !json_need_text(item, "command", &command, err))
 			return fail_within(err, "\"languages\"");
 		vec_push(arena, &out->languages,
-			 { arena_strdup(arena, name),
-			   arena_strdup(arena, json_text(item, "version")),
-			   arena_strdup(arena, command) });
+			 { .name = arena_strdup(arena, name),
+			   .version = arena_strdup(arena, json_text(item, "version")),
+			   .command = arena_strdup(arena, command) });
 	}
 	return true;
 }
@@ -218,11 +218,13 @@ static bool contract_from_json(struct arena *arena, const cJSON *json, struct co
 		     format, FORMAT);
 		return fail_hint(err, "use a newer imgbuild");
 	}
-	return json_need_text(json, "network", &network, err) && check_network(network, err) &&
-	       list_from_json(arena, json, "writable", check_folder, &out->writable, err) &&
-	       list_from_json(arena, json, "persistent", check_folder, &out->persistent, err) &&
-	       list_from_json(arena, json, "evidence", check_evidence, &out->evidence, err) &&
-	       limits_of_label(json, &out->limits, err) &&
+	if (!json_need_text(json, "network", &network, err) || !check_network(network, err))
+		return false;
+	if (!list_from_json(arena, json, "writable", check_folder, &out->writable, err) ||
+	    !list_from_json(arena, json, "persistent", check_folder, &out->persistent, err) ||
+	    !list_from_json(arena, json, "evidence", check_evidence, &out->evidence, err))
+		return false;
+	return limits_of_label(json, &out->limits, err) &&
 	       languages_from_json(arena, json, out, err);
 }
 

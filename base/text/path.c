@@ -1,5 +1,6 @@
 #include "base/text/path.h"
 
+#include "base/memory/buf.h"
 #include "base/memory/vec.h"
 
 #include <fnmatch.h>
@@ -161,4 +162,22 @@ const char *path_relative(struct arena *arena, const char *folder, const char *p
 	for (; !path_is_within(path, folder); folder = path_parent(arena, folder))
 		up = arena_printf(arena, "%s../", up);
 	return path_tidy(arena, arena_printf(arena, "%s./%s", up, path + strlen(folder)));
+}
+
+const char *path_resolve(struct arena *arena, const char *folder, const char *path)
+{
+	struct str rest =
+		str_from(*path == '/' ? path : arena_printf(arena, "%s/%s", folder, path));
+	AUTO(buf) clean = { 0 };
+
+	for (struct str name; str_next(&rest, '/', &name);) {
+		if (str_is(name, "..")) {
+			if (clean.len)
+				buf_truncate(&clean, strrchr(clean.data, '/') - clean.data);
+		} else if (name.len && !str_is(name, ".")) {
+			buf_putc(&clean, '/');
+			buf_put_str(&clean, name);
+		}
+	}
+	return clean.len ? buf_keep(arena, &clean).ptr : "/";
 }

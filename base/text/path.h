@@ -22,6 +22,8 @@ MUST_CHECK bool path_normalize(struct arena *arena, const char *path, const char
 			       struct error *err);
 /* Drops each "." and each "NAME/..". What is left may be relative, and may begin with "..". */
 const char *path_tidy(struct arena *arena, const char *path);
+/* @path as seen from the absolute @folder, with "." and ".." worked out and no final slash. */
+const char *path_resolve(struct arena *arena, const char *folder, const char *path);
 /* The way from @folder to @path, both absolute and tidy: "../b/c". */
 const char *path_relative(struct arena *arena, const char *folder, const char *path);
 /* Fails where path_normalize() would. */

@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/io/user_file.h"
+#include "base/memory/vec.h"
 
 size_t utf8_sequence_len(struct str text)
 {
@@ -177,4 +178,25 @@ struct str text_last_lines(struct str text, size_t count)
 		if (text.ptr[at - 1] == '\n' && --count == 0)
 			return str_skip(text, at);
 	return text;
+}
+
+struct str text_with_line_feeds(struct arena *arena, struct str text)
+{
+	if (str_contains(text, "\n"))
+		return text;
+	char *copy = str_dup(arena, text);
+
+	for (char *end = copy; (end = strchr(end, '\r'));)
+		*end = '\n';
+	return (struct str){ copy, text.len };
+}
+
+const char *text_slug(struct arena *arena, const char *text)
+{
+	struct str rest = str_from(lowercase(arena, str_from(text)));
+	struct strings words = { 0 };
+
+	while (str_take_until(&rest, LOWERCASE DIGITS), rest.len)
+		strings_push(arena, &words, str_dup(arena, str_take(&rest, LOWERCASE DIGITS)));
+	return words.len ? strings_join(arena, &words, "-") : NULL;
 }

@@ -27,3 +27,9 @@ char *text_printable(struct arena *arena, const char *text);
 
 /* The last @count lines of @text. */
 struct str text_last_lines(struct str text, size_t count);
+
+/* @text with LF line ends, if all of its own are lone CRs: as one line it might be one comment. */
+struct str text_with_line_feeds(struct arena *arena, struct str text);
+
+/* Its letters and digits in lower case, with a dash for whatever lies between; NULL for none. */
+const char *text_slug(struct arena *arena, const char *text);

@@ -3,14 +3,12 @@
 #include "base/io/file.h"
 #include "base/text/pairs.h"
 #include "base/text/path.h"
+#include "base/text/text.h"
 #include "builder/dockerfile/stages.h"
-#include "builder/dockerfile/syntax/values.h"
 #include "builder/inputs/base/base.h"
 #include "builder/inputs/input.h"
 
 #include <limits.h>
-
-#define MAX_NAME_LEN 200
 
 bool dockerfile_is_named(const char *path)
 {
@@ -43,18 +41,11 @@ const char *dockerfile_find(struct arena *arena, const char *folder)
 	return NULL;
 }
 
-/* Its letters and digits, with a dash for whatever lies between them. */
 const char *dockerfile_image_name(struct arena *arena, const char *folder)
 {
-	struct str rest = str_from(lowercase(arena, str_from(path_name(folder ?: ""))));
-	struct strings words = { 0 };
+	const char *name = lowercase(arena, str_from(path_name(folder ?: "")));
 
-	if (reference_is_path(rest.ptr))
-		return rest.ptr;
-	for (str_take_until(&rest, LOWERCASE DIGITS); rest.len;
-	     str_take_until(&rest, LOWERCASE DIGITS))
-		strings_push(arena, &words, str_dup(arena, str_take(&rest, LOWERCASE DIGITS)));
-	return words.len ? strings_join(arena, &words, "-") : "image";
+	return reference_is_path(name) ? name : text_slug(arena, name) ?: "image";
 }
 
 /* A registry in the tag is Docker's way to say where to push; here --push says that. */
@@ -73,11 +64,11 @@ static bool name_image(struct arena *arena, const struct document *document, str
 	if (!(reference_names_host(tag) ? reference_parse : reference_parse_path)(arena, tag,
 										  &reference, err))
 		return fail_within(err, "--tag");
-	if (digest_is_set(&reference.digest) || strlen(reference.path) > MAX_NAME_LEN)
+	if (digest_is_set(&reference.digest) || strlen(reference.path) > PLAN_MAX_NAME_LEN)
 		return fail(err, FAULT_INPUT,
 			    "--tag takes NAME or NAME:TAG, with a name of up to %d "
 			    "characters",
-			    MAX_NAME_LEN);
+			    PLAN_MAX_NAME_LEN);
 	plan->name = reference.path;
 	plan->version = reference.tag ?: DEFAULT_TAG;
 	return true;

@@ -18,7 +18,7 @@ struct lowering {
 
 	const struct platform *named; /* by FROM --platform, or NULL */
 	bool depends_on_platform;
-	const struct instruction *culprit; /* where a failure lies */
+	const struct instruction *current; /* for the line of an error */
 };
 
 static struct location location_of(const struct lowering *job,
@@ -157,7 +157,7 @@ static bool need_image(struct lowering *job, size_t user, const char *name,
 	if ((*out = map_get(&job->images, name)))
 		return true;
 	struct stage *stage =
-		new_stage(job, arena_printf(job->arena, "from %s", name), job->culprit);
+		new_stage(job, arena_printf(job->arena, "from %s", name), job->current);
 
 	*out = stage;
 	map_put(job->arena, &job->images, name, stage);
@@ -171,15 +171,14 @@ static bool need_source(struct lowering *job, size_t user, const char *name,
 			const struct stage **out, struct error *err)
 {
 	const struct dockerfile *file = &job->document->file;
-	uint64_t index = find_stage(file, name, user);
-	bool is_number = str_to_uint(str_from(name), 10, &(uint64_t){ 0 });
+	uint64_t number;
+	bool is_number = str_to_uint(str_from(name), 10, &number);
+	uint64_t index = is_number ? number : find_stage(file, name, user);
 
 	if (strchr(name, '$')) {
 		fail(err, FAULT_INPUT, "variables are not expanded in \"from\"");
 		return fail_hint(err, "give it a stage of its own: FROM %s AS NAME", name);
 	}
-	if (is_number)
-		str_to_uint(str_from(name), 10, &index);
 	if (index < user)
 		return need_stage(job, index, out, err);
 	if (is_number || find_stage(file, name, file->stages.len) < file->stages.len) {
@@ -223,7 +222,7 @@ static bool inherit_stage(struct lowering *job, size_t index, size_t parent,
 
 		if (onbuild->keyword != KEYWORD_ONBUILD)
 			continue;
-		job->culprit = onbuild;
+		job->current = onbuild;
 		if (!instruction_parse(job->arena, str_from(onbuild->args.items[0]), '\\', &trigger,
 				       err) ||
 		    !instruction_check(job->document, &trigger, err) ||
@@ -249,7 +248,7 @@ static bool lower_stage(struct lowering *job, size_t index, struct error *err)
 	const char *base;
 
 	scope->document = job->document;
-	job->culprit = &written->from;
+	job->current = &written->from;
 	if (!expand_base(job, &written->from, &base, err) ||
 	    !read_platform(job, &written->from, err))
 		return false;
@@ -260,7 +259,7 @@ static bool lower_stage(struct lowering *job, size_t index, struct error *err)
 		return false;
 	add_line(job, stage, &stage_start_operation, from);
 	for (size_t i = 0; i < written->body.len; i++) {
-		const struct instruction *instruction = job->culprit = &written->body.items[i];
+		const struct instruction *instruction = job->current = &written->body.items[i];
 
 		if (!instruction_check(job->document, instruction, err) ||
 		    !need_sources(job, index, scope, instruction, err))
@@ -292,7 +291,7 @@ static const char *name_stage(const struct lowering *job, size_t index)
 static bool need_stage(struct lowering *job, size_t index, const struct stage **out,
 		       struct error *err)
 {
-	const struct instruction *asker = job->culprit;
+	const struct instruction *outer = job->current;
 
 	if (!job->lowered[index]) {
 		job->lowered[index] = new_stage(job, name_stage(job, index),
@@ -300,7 +299,7 @@ static bool need_stage(struct lowering *job, size_t index, const struct stage **
 		if (!lower_stage(job, index, err))
 			return false;
 	}
-	job->culprit = asker;
+	job->current = outer;
 	*out = job->lowered[index];
 	return true;
 }
@@ -315,7 +314,7 @@ static bool lower(struct lowering *job, const struct platform *platform, struct 
 	job->images = (struct map){ 0 };
 	job->lowered = arena_array(job->arena, struct stage *, file->stages.len);
 	return need_stage(job, job->document->target, &target, err) ||
-	       fail_within(err, "%s:%u", file->path, job->culprit->line);
+	       fail_within(err, "%s:%u", file->path, job->current->line);
 }
 
 bool stages_lower(struct arena *arena, const struct document *document, struct plan *plan,

@@ -194,7 +194,7 @@ bool recipe_read_named(struct arena *arena, const struct source_reader *reader,
 		return false;
 	if (!dockerfile_is_named(out->path))
 		return true;
-	toml_fail(value, err, "%s is a Dockerfile, and only a recipe can stand here", out->path);
+	toml_fail(value, err, "%s is a Dockerfile, but only a recipe is allowed here", out->path);
 	return fail_hint(err, "build it with --push, and name that image in [base]");
 }
 
@@ -208,7 +208,7 @@ static bool check_extends_is_first(const struct toml *document, struct error *er
 
 		if (!misplaced || misplaced->type == TOML_TABLE)
 			continue;
-		toml_fail(misplaced, err, "\"extends\" stands in [%s]", table->key);
+		toml_fail(misplaced, err, "\"extends\" is in [%s]", table->key);
 		return fail_hint(err, "move it to the top of the file, above every table");
 	}
 	return true;

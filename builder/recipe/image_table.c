@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-#define MAX_NAME_LEN 200
-
 static bool read_ports(struct arena *arena, const struct toml *value, void *out, struct error *err)
 {
 	if (value->type != TOML_ARRAY)
@@ -52,7 +50,7 @@ static bool read_patterns(struct arena *arena, const struct toml *value, void *o
 static bool check_image(const struct toml *table, const struct plan *plan, struct error *err)
 {
 	/* Being a repository's name also keeps out/NAME in out/. */
-	if (!reference_is_path(plan->name) || strlen(plan->name) > MAX_NAME_LEN) {
+	if (!reference_is_path(plan->name) || strlen(plan->name) > PLAN_MAX_NAME_LEN) {
 		toml_fail(toml_get(table, "name"), err, "\"%s\" cannot name an image", plan->name);
 		return fail_hint(err, "use lower-case letters and digits, joined by one of - _ . "
 				      "/; a tag goes in \"version\"");

@@ -11,54 +11,55 @@ static const struct shell {
 	const char *name, *head, *entry_start, *entry_middle, *entry_end, *tail;
 } shells[] = {
 	{
-		"bash",
-		"_imgbuild() {\n\tlocal -A offers=(\n",
-		"\t\t['",
-		"']='",
-		"'\n",
-		"\t)\n"
-		"\tlocal path=imgbuild word typed=${COMP_WORDS[COMP_CWORD]} kind=words\n"
-		"\tfor word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
-		"\t\t[[ ${offers[flags $path $word]+known} ]] && path+=\" $word\"\n"
-		"\tdone\n"
-		"\t[[ $typed == -* ]] && kind=flags\n"
-		"\tmapfile -t COMPREPLY < <(compgen -W \"${offers[$kind $path]}\" -- \"$typed\")\n"
-		"}\n"
-		"complete -o default -F _imgbuild imgbuild\n",
+		.name = "bash",
+		.head = "_imgbuild() {\n\tlocal -A offers=(\n",
+		.entry_start = "\t\t['",
+		.entry_middle = "']='",
+		.entry_end = "'\n",
+		.tail = "\t)\n"
+			"\tlocal path=imgbuild word typed=${COMP_WORDS[COMP_CWORD]} kind=words\n"
+			"\tfor word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n"
+			"\t\t[[ ${offers[flags $path $word]+known} ]] && path+=\" $word\"\n"
+			"\tdone\n"
+			"\t[[ $typed == -* ]] && kind=flags\n"
+			"\tmapfile -t COMPREPLY < <(compgen -W \"${offers[$kind $path]}\" -- "
+			"\"$typed\")\n"
+			"}\n"
+			"complete -o default -F _imgbuild imgbuild\n",
 	},
 	{
-		"zsh",
-		"#compdef imgbuild\nlocal -A offers=(\n",
-		"\t'",
-		"' '",
-		"'\n",
-		")\n"
-		"local route=imgbuild word kind=words\n"
-		"for word in ${words[2,CURRENT-1]}; do\n"
-		"\t(( ${+offers[flags $route $word]} )) && route+=\" $word\"\n"
-		"done\n"
-		"[[ $PREFIX == -* ]] && kind=flags\n"
-		"compadd -- ${=offers[$kind $route]}\n"
-		"[[ $kind == flags ]] || _files\n",
+		.name = "zsh",
+		.head = "#compdef imgbuild\nlocal -A offers=(\n",
+		.entry_start = "\t'",
+		.entry_middle = "' '",
+		.entry_end = "'\n",
+		.tail = ")\n"
+			"local route=imgbuild word kind=words\n"
+			"for word in ${words[2,CURRENT-1]}; do\n"
+			"\t(( ${+offers[flags $route $word]} )) && route+=\" $word\"\n"
+			"done\n"
+			"[[ $PREFIX == -* ]] && kind=flags\n"
+			"compadd -- ${=offers[$kind $route]}\n"
+			"[[ $kind == flags ]] || _files\n",
 	},
 	{
-		"fish",
-		"function __imgbuild_offers\n\tswitch $argv[1]\n",
-		"\tcase '",
-		"'\n\t\tstring split --no-empty -- ' ' '",
-		"'\n",
-		"\tend\nend\n"
-		"function __imgbuild_complete\n"
-		"\tset -l route imgbuild\n"
-		"\tfor word in (commandline -opc)[2..]\n"
-		"\t\tset -l known (__imgbuild_offers \"flags $route $word\")\n"
-		"\t\tset -q known[1]; and set route \"$route $word\"\n"
-		"\tend\n"
-		"\tset -l kind words\n"
-		"\tstring match -q -- '-*' (commandline -ct); and set kind flags\n"
-		"\t__imgbuild_offers \"$kind $route\"\n"
-		"end\n"
-		"complete -c imgbuild -a '(__imgbuild_complete)'\n",
+		.name = "fish",
+		.head = "function __imgbuild_offers\n\tswitch $argv[1]\n",
+		.entry_start = "\tcase '",
+		.entry_middle = "'\n\t\tstring split --no-empty -- ' ' '",
+		.entry_end = "'\n",
+		.tail = "\tend\nend\n"
+			"function __imgbuild_complete\n"
+			"\tset -l route imgbuild\n"
+			"\tfor word in (commandline -opc)[2..]\n"
+			"\t\tset -l known (__imgbuild_offers \"flags $route $word\")\n"
+			"\t\tset -q known[1]; and set route \"$route $word\"\n"
+			"\tend\n"
+			"\tset -l kind words\n"
+			"\tstring match -q -- '-*' (commandline -ct); and set kind flags\n"
+			"\t__imgbuild_offers \"$kind $route\"\n"
+			"end\n"
+			"complete -c imgbuild -a '(__imgbuild_complete)'\n",
 	},
 };
 
@@ -83,14 +84,14 @@ static struct strings flags_of(struct arena *arena, const struct command *comman
 {
 	struct strings names = { 0 };
 
-	if (!command)
+	if (!command) {
 		strings_push(arena, &names, "--help");
-	for (const struct flag *flag = command ? command->flags : NULL; flag && flag->name; flag++)
+		return names;
+	}
+	const struct flags flags = command_flags(arena, command);
+
+	vec_each (flag, &flags)
 		strings_pushf(arena, &names, "--%s", flag->name);
-	for (const struct shared_flag *shared = shared_flags; command && shared->flag.name;
-	     shared++)
-		if (command_takes(command, shared))
-			strings_pushf(arena, &names, "--%s", shared->flag.name);
 	return names;
 }
 

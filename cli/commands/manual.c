@@ -174,10 +174,16 @@ static void write_manual(struct arena *arena, const struct command_table *comman
 
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
-	static const struct style markdown = { markdown_title, markdown_heading, markdown_paragraph,
-					       markdown_list, markdown_item };
-	static const struct style roff = { roff_title, roff_heading, roff_paragraph, roff_list,
-					   roff_item };
+	static const struct style markdown = { .title = markdown_title,
+					       .heading = markdown_heading,
+					       .paragraph = markdown_paragraph,
+					       .list = markdown_list,
+					       .item = markdown_item };
+	static const struct style roff = { .title = roff_title,
+					   .heading = roff_heading,
+					   .paragraph = roff_paragraph,
+					   .list = roff_list,
+					   .item = roff_item };
 	const char *format = ((const struct manual_args *)arguments)->format ?: "markdown";
 
 	if (!streq(format, "markdown") && !streq(format, "man"))

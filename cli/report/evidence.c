@@ -76,7 +76,7 @@ static void add_record(struct arena *arena, struct table *table, const struct re
 
 struct table evidence_table(struct arena *arena, const struct snapshot *image)
 {
-	struct table table = { "Evidence" };
+	struct table table = { .title = "Evidence" };
 
 	vec_each (record, &image->records)
 		add_record(arena, &table, record);
@@ -119,7 +119,7 @@ struct table provenance_table(struct arena *arena, const struct snapshot *image)
 	const cJSON *external = json_get(definition, "externalParameters"),
 		    *internal = json_get(definition, "internalParameters");
 	const cJSON *builder = json_get(run, "builder");
-	struct table table = { "Provenance" };
+	struct table table = { .title = "Provenance" };
 
 	if (!streq(json_text(definition, "buildType"), BUILD_TYPE))
 		return table;

@@ -38,7 +38,9 @@ struct table findings_table(struct arena *arena, const char *title, const struct
 	static const enum tone tones[SEVERITIES] = { [SEVERITY_MEDIUM] = TONE_CAUTION,
 						     [SEVERITY_HIGH] = TONE_BAD,
 						     [SEVERITY_CRITICAL] = TONE_ALARM };
-	struct table table = { title, findings->len ? findings_summary(arena, findings) : "none" };
+	struct table table = { .title = title,
+			       .summary =
+				       findings->len ? findings_summary(arena, findings) : "none" };
 	bool are_suppressed = findings->len && findings->items[0].suppressed;
 
 	table_name_columns(arena, &table,

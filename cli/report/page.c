@@ -47,10 +47,10 @@ static const char *version_cell(const struct component *component)
 static void add_packages(struct arena *arena, struct page *page,
 			 const struct package_changes *changes)
 {
-	struct table table = { "Packages",
-			       arena_printf(arena, "%s; %zu unchanged",
-					    package_changes_summary(arena, changes),
-					    changes->unchanged),
+	struct table table = { .title = "Packages",
+			       .summary = arena_printf(arena, "%s; %zu unchanged",
+						       package_changes_summary(arena, changes),
+						       changes->unchanged),
 			       .numeric = 1 << 5 };
 
 	table_name_columns(arena, &table,
@@ -70,15 +70,17 @@ static void add_packages(struct arena *arena, struct page *page,
 				      component_hash(arena, change->from),
 				      component_hash(arena, change->to));
 		if (change->growth)
-			vec_push(arena, &page->bars, { either->name, change->growth });
+			vec_push(arena, &page->bars,
+				 { .label = either->name, .growth = change->growth });
 	}
 	for (enum change_kind kind = 0; kind < CHANGE_KINDS; kind++)
 		if (changes->counts[kind])
 			vec_push(arena, &page->tiles,
-				 { arena_printf(arena, "%zu", changes->counts[kind]),
-				   change_kind_name(kind), change_tones[kind] });
+				 { .value = arena_printf(arena, "%zu", changes->counts[kind]),
+				   .label = change_kind_name(kind),
+				   .tone = change_tones[kind] });
 	vec_push(arena, &page->tiles,
-		 { arena_printf(arena, "%zu", changes->unchanged), "unchanged" });
+		 { .value = arena_printf(arena, "%zu", changes->unchanged), .label = "unchanged" });
 	vec_push(arena, &page->tables, table);
 }
 
@@ -92,11 +94,13 @@ static void add_advisories(struct arena *arena, struct page *page,
 		 findings_table(arena, "Advisories introduced", introduced, false));
 	vec_push(arena, &page->tables, findings_table(arena, "Advisories fixed", fixed, true));
 	vec_push(arena, &page->tiles,
-		 { arena_printf(arena, "%zu", introduced->len), "advisories introduced",
-		   introduced->len ? TONE_BAD : TONE_PLAIN });
+		 { .value = arena_printf(arena, "%zu", introduced->len),
+		   .label = "advisories introduced",
+		   .tone = introduced->len ? TONE_BAD : TONE_PLAIN });
 	vec_push(arena, &page->tiles,
-		 { arena_printf(arena, "%zu", fixed->len), "advisories fixed",
-		   fixed->len ? TONE_GOOD : TONE_PLAIN });
+		 { .value = arena_printf(arena, "%zu", fixed->len),
+		   .label = "advisories fixed",
+		   .tone = fixed->len ? TONE_GOOD : TONE_PLAIN });
 	strings_pushf(arena, &page->notes, "Open in %s: %s, by %s.", comparison->to->label,
 		      findings_summary(arena, &after->findings),
 		      database_text(arena, &after->database));
@@ -131,7 +135,7 @@ static void add_score(struct arena *arena, struct page *page, const struct score
 static void add_settings(struct arena *arena, struct page *page, const char *title,
 			 const struct setting_changes *changes)
 {
-	struct table table = { title, count_of(arena, changes->len, "change") };
+	struct table table = { .title = title, .summary = count_of(arena, changes->len, "change") };
 
 	table_name_columns(arena, &table, &STRINGS("Setting", "From", "To"));
 	vec_each (change, changes)
@@ -144,10 +148,10 @@ static void add_settings(struct arena *arena, struct page *page, const char *tit
 
 static void add_files(struct arena *arena, struct page *page, const struct comparison *comparison)
 {
-	struct table table = { "Files",
-			       comparison->files.len
-				       ? count_of(arena, comparison->files.len, "change")
-				       : "no file changed",
+	struct table table = { .title = "Files",
+			       .summary = comparison->files.len
+						  ? count_of(arena, comparison->files.len, "change")
+						  : "no file changed",
 			       .numeric = 1 << 2 };
 
 	table_name_columns(arena, &table, &STRINGS("Change", "Path", "Size"));
@@ -174,7 +178,7 @@ static void add_sizes(struct arena *arena, struct page *page, const struct compa
 	if (before && after && before != after) {
 		const char *growth = cell_growth(arena, (int64_t)(after - before));
 
-		vec_push(arena, &page->tiles, { growth, "installed size" });
+		vec_push(arena, &page->tiles, { .value = growth, .label = "installed size" });
 		strings_pushf(arena, &page->notes, "Installed size: %s.", growth);
 	}
 	if (comparison->download)
@@ -200,8 +204,8 @@ static void note_gaps(struct arena *arena, struct page *page, const struct snaps
 
 struct page page_of_comparison(struct arena *arena, const struct comparison *comparison)
 {
-	struct page page = { arena_printf(arena, "Changes from %s to %s", comparison->from->label,
-					  comparison->to->label),
+	struct page page = { .title = arena_printf(arena, "Changes from %s to %s",
+						   comparison->from->label, comparison->to->label),
 			     .sides.numeric = 1 << 4 | 1 << 5 };
 
 	add_side(arena, &page, "From", comparison->from);

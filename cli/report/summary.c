@@ -97,8 +97,9 @@ static struct table packages_table(struct arena *arena, const struct snapshot *i
 {
 	const struct inventory *inventory = &image->inventory;
 	struct components sorted = largest_first(arena, inventory);
-	struct table table = { "Packages",
-			       image->has_sbom ? "none" : "unknown, as the image has no SBOM",
+	struct table table = { .title = "Packages",
+			       .summary = image->has_sbom ? "none"
+							  : "unknown, as the image has no SBOM",
 			       .numeric = 1 };
 	size_t shown = all || sorted.len <= LARGEST_SHOWN + 1 ? sorted.len : LARGEST_SHOWN;
 	uint64_t rest = 0, packaged = 0;
@@ -132,9 +133,10 @@ static struct table packages_table(struct arena *arena, const struct snapshot *i
 static struct table layers_table(struct arena *arena, const struct snapshot *image)
 {
 	const struct descriptors *layers = &image->manifest->layers;
-	struct table table = { "Layers",
-			       arena_printf(arena, "%zu, %s compressed", layers->len,
-					    cell_size(arena, snapshot_packed_size(image))),
+	struct table table = { .title = "Layers",
+			       .summary =
+				       arena_printf(arena, "%zu, %s compressed", layers->len,
+						    cell_size(arena, snapshot_packed_size(image))),
 			       .numeric = 1 };
 	uint64_t largest = 0;
 
@@ -156,7 +158,8 @@ void summary_print(struct app *app, const struct snapshot *image, const struct c
 {
 	struct arena *arena = &app->arena;
 	struct strings promises = settings_of_contract(arena, contract);
-	struct table contract_table = { "Contract", contract->is_declared ? NULL : "none" };
+	struct table contract_table = { .title = "Contract",
+					.summary = contract->is_declared ? NULL : "none" };
 	const char *version = image->inventory.version;
 
 	add_settings(arena, &contract_table, &promises);

@@ -12,7 +12,7 @@
 void table_add(struct arena *arena, struct table *table, enum tone tone,
 	       const struct strings *cells)
 {
-	struct row row = { tone };
+	struct row row = { .tone = tone };
 
 	vec_each (cell, cells)
 		strings_push(arena, &row.cells, *cell ?: "");

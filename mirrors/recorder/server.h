@@ -10,7 +10,6 @@
 #define SERVER_MAX_HEAD (64 * KIB)
 #define SERVER_MAX_BODY (16 * MIB)
 #define SERVER_MAX_CONNECTIONS 512
-#define SIZE_UNKNOWN UINT64_MAX
 
 struct server_request {
 	const char *method;

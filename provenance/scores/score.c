@@ -6,8 +6,7 @@
 
 void score_add_trial(struct arena *arena, struct score *score, const char *task, double value)
 {
-	vec_push(arena, &score->tasks,
-		 { .name = arena_strdup(arena, task), .value = value, .trials = 1 });
+	vec_push(arena, &score->tasks, { .name = arena_strdup(arena, task), .value = value });
 }
 
 static int compare_tasks(const void *left, const void *right)
@@ -30,9 +29,8 @@ double score_join_trials(struct score *score)
 
 		while (next < trials && streq(tasks->items[next].name, name))
 			sum += tasks->items[next++].value;
-		tasks->items[joined++] = (struct task){ .name = name,
-							.value = (double)(sum / (next - first)),
-							.trials = next - first };
+		tasks->items[joined++] =
+			(struct task){ .name = name, .value = (double)(sum / (next - first)) };
 		total += sum;
 	}
 	score->tests = tasks->len = joined;

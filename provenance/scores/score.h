@@ -9,7 +9,6 @@
 struct task {
 	const char *name;
 	double value; /* the mean of its trials; 1 is solved */
-	uint64_t trials;
 };
 
 struct tasks {

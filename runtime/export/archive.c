@@ -72,9 +72,10 @@ bool export_docker_archive(struct arena *arena, const struct export *export, str
 		{ "RepoTags", JSON_ARRAY(json_stringf("%s:%s", export->repository, export->tag)) },
 		{ "Layers", json_strings(&layers) }));
 
-	return repository_read(arena, export->image->repository, config, DOCUMENT_MAX_SIZE,
-			       &config_text, err) &&
-	       write_document(arena, config_name, config_text, sink, err) &&
+	if (!repository_read(arena, export->image->repository, config, DOCUMENT_MAX_SIZE,
+			     &config_text, err))
+		return false;
+	return write_document(arena, config_name, config_text, sink, err) &&
 	       write_document(arena, "manifest.json", json_print(arena, manifest), sink, err) &&
 	       tar_write_end(sink, err);
 }

@@ -97,8 +97,12 @@ static bool make_squashfs(const struct disk_job *job, struct str *banner, struct
 			NULL, err);
 }
 
-const struct disk_format disk_erofs = { "mkfs.erofs", "erofs-utils", make_erofs };
-const struct disk_format disk_squashfs = { "mksquashfs", "squashfs-tools", make_squashfs };
+const struct disk_format disk_erofs = { .program = "mkfs.erofs",
+					.package = "erofs-utils",
+					.make = make_erofs };
+const struct disk_format disk_squashfs = { .program = "mksquashfs",
+					   .package = "squashfs-tools",
+					   .make = make_squashfs };
 
 /* The version is the first word that starts with a digit. */
 static const char *name_maker(struct arena *arena, const char *program, struct str banner)
@@ -111,7 +115,8 @@ static const char *name_maker(struct arena *arena, const char *program, struct s
 
 static bool materialize_root(const struct disk_job *job, struct error *err)
 {
-	const struct materialize_options writing = { job->settings->store, job->settings->jobs };
+	const struct materialize_options writing = { .store = job->settings->store,
+						     .jobs = job->settings->jobs };
 	const char *root = path_join(job->arena, job->folder, DISK_ROOT);
 
 	/* The tree may hold setuid programs, which other users of the host must not reach. */

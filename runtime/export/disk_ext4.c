@@ -34,7 +34,7 @@ static uint64_t data_size(const struct tree_entry *entry)
 
 static struct needs measure(const struct disk_job *job)
 {
-	struct needs needs = { RESERVED_INODES };
+	struct needs needs = { .inodes = RESERVED_INODES };
 
 	vec_each (item, &job->entries) {
 		const struct tree_entry *entry = *item;
@@ -113,4 +113,6 @@ static bool make_ext4(const struct disk_job *job, struct str *banner, struct err
 	return fill(job, needs, err) && correct(job, needs.inodes, banner, err);
 }
 
-const struct disk_format disk_ext4 = { "mke2fs", "e2fsprogs", make_ext4 };
+const struct disk_format disk_ext4 = { .program = "mke2fs",
+				       .package = "e2fsprogs",
+				       .make = make_ext4 };

@@ -1,15 +1,23 @@
 #include "runtime/export/export.h"
 
 static const struct export_format formats[] = {
-	{ "tar", .write_file = export_tar },
-	{ "dir", .write_folder = export_dir },
-	{ "docker-archive", .write_file = export_docker_archive, .options = EXPORT_NAME },
-	{ "bundle", .write_folder = export_bundle, .options = EXPORT_COMMAND, .needs_root = true },
-	{ "erofs", .disk = &disk_erofs, .options = EXPORT_KEY, .needs_root = true },
-	{ "squashfs", .disk = &disk_squashfs, .options = EXPORT_KEY, .needs_root = true },
-	{ "ext4", .disk = &disk_ext4, .options = EXPORT_KEY | EXPORT_SIZE, .needs_root = true },
-	{ "kubernetes", .write_file = export_kubernetes,
-	  .options = EXPORT_NAME | EXPORT_COMMAND | EXPORT_POD, .is_text = true },
+	{ .name = "tar", .write_file = export_tar },
+	{ .name = "dir", .write_folder = export_dir },
+	{ .name = "docker-archive", .write_file = export_docker_archive, .options = EXPORT_NAME },
+	{ .name = "bundle",
+	  .write_folder = export_bundle,
+	  .options = EXPORT_COMMAND,
+	  .needs_root = true },
+	{ .name = "erofs", .disk = &disk_erofs, .options = EXPORT_KEY, .needs_root = true },
+	{ .name = "squashfs", .disk = &disk_squashfs, .options = EXPORT_KEY, .needs_root = true },
+	{ .name = "ext4",
+	  .disk = &disk_ext4,
+	  .options = EXPORT_KEY | EXPORT_SIZE,
+	  .needs_root = true },
+	{ .name = "kubernetes",
+	  .write_file = export_kubernetes,
+	  .options = EXPORT_NAME | EXPORT_COMMAND | EXPORT_POD,
+	  .is_text = true },
 };
 
 bool export_format_find(const char *name, const struct export_format **out, struct error *err)
@@ -47,9 +55,11 @@ bool export_write_file(struct arena *arena, struct export *export,
 		       const struct export_format *format, struct sink sink, struct error *err)
 {
 	/* The config's digest covers all content and, unlike the manifest's, no compressor. */
-	const struct disk_settings settings = { export->manifest->config_blob.blob.digest,
-						export->disk_size, export->store, export->jobs,
-						export->reporter };
+	const struct disk_settings settings = { .seed = export->manifest->config_blob.blob.digest,
+						.size = export->disk_size,
+						.store = export->store,
+						.jobs = export->jobs,
+						.reporter = export->reporter };
 
 	if (!read_tree(arena, export, err))
 		return false;

@@ -73,12 +73,12 @@ static bool write_bytes(void *context, const void *bytes, size_t len, struct err
 
 struct sink export_file_sink(struct export_file *file)
 {
-	return (struct sink){ write_bytes, file };
+	return (struct sink){ .write = write_bytes, .context = file };
 }
 
 struct blob export_file_finish(struct export_file *file)
 {
-	return (struct blob){ hasher_finish(&file->hasher), file->size };
+	return (struct blob){ .digest = hasher_finish(&file->hasher), .size = file->size };
 }
 
 static bool give_name(struct export_file *file)

@@ -17,10 +17,12 @@
 #define BUNDLE_CONFIG "config.json"
 #define BUNDLE_ROOT "rootfs"
 
-static bool lay(struct arena *arena, const struct export *export, const char *path, bool keep_owner,
-		struct error *err)
+static bool materialize(struct arena *arena, const struct export *export, const char *path,
+			bool keep_owner, struct error *err)
 {
-	const struct materialize_options writing = { export->store, export->jobs, keep_owner };
+	const struct materialize_options writing = { .store = export->store,
+						     .jobs = export->jobs,
+						     .keep_owner = keep_owner };
 
 	return folder_create(path, err) &&
 	       folder_materialize(arena, path, export->tree, &writing, NULL, err);
@@ -50,7 +52,7 @@ bool export_dir(struct arena *arena, const struct export *export, const char *pa
 	AUTO(temporary) temporary = { 0 };
 
 	if (!require_vacant(arena, path, err) || !temporary_create(&temporary, target, err) ||
-	    !lay(arena, export, temporary.path, export->is_rootless, err))
+	    !materialize(arena, export, temporary.path, export->is_rootless, err))
 		return false;
 	if (rename(temporary.path, target) != 0)
 		return fail_errno(err, "cannot create %s", path);
@@ -93,14 +95,16 @@ bool export_bundle(struct arena *arena, const struct export *export, const char 
 	AUTO_JSON config = NULL;
 
 	if (!contract_of_image(arena, &export->manifest->config, &contract, err) ||
-	    !bundle_config(arena, &bundle, &config, err) ||
-	    !require_no_other_output(arena, path, err) || !staging_begin(&staging, path, err))
+	    !bundle_config(arena, &bundle, &config, err))
+		return false;
+	if (!require_no_other_output(arena, path, err) || !staging_begin(&staging, path, err))
 		return false;
 	/* The tree may hold setuid programs, which other users of the host must not reach. */
 	if (chmod(staging.path, 0700) != 0)
 		return fail_errno(err, "cannot protect %s", path);
 	export_warn_unenforced(export, &contract, "an OCI runtime", left_to);
-	return lay(arena, export, path_join(arena, staging.path, BUNDLE_ROOT), false, err) &&
+	return materialize(arena, export, path_join(arena, staging.path, BUNDLE_ROOT), false,
+			   err) &&
 	       file_create(path_join(arena, staging.path, BUNDLE_CONFIG),
 			   json_print_indented(arena, config), 0666, err) &&
 	       staging_commit(&staging, err);

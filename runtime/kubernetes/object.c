@@ -1,17 +1,14 @@
 #include "runtime/kubernetes/object.h"
 
+#include "base/text/text.h"
+
 #define LABEL_MAX 63
 #define SUBDOMAIN_MAX 253
 #define SUFFIX_LEN 9 /* a hyphen and eight digits of a hash */
 
 const char *kubernetes_name_from(struct arena *arena, const char *text)
 {
-	struct str rest = str_from(lowercase(arena, str_from(text)));
-	struct strings words = { 0 };
-
-	while (str_take_until(&rest, LOWERCASE DIGITS), rest.len)
-		strings_push(arena, &words, str_dup(arena, str_take(&rest, LOWERCASE DIGITS)));
-	const char *name = words.len ? strings_join(arena, &words, "-") : "image";
+	const char *name = text_slug(arena, text) ?: "image";
 	const struct digest digest = digest_of(str_from(text));
 
 	if (strlen(name) <= LABEL_MAX)

@@ -239,8 +239,9 @@ bool export_kubernetes(struct arena *arena, const struct export *export, struct 
 		       struct error *err)
 {
 	const struct image_config *config = &export->manifest->config;
-	struct pod pod = { arena, export,
-			   kubernetes_name_from(arena, path_name(export->repository)) };
+	struct pod pod = { .arena = arena,
+			   .export = export,
+			   .name = kubernetes_name_from(arena, path_name(export->repository)) };
 
 	if (export->runtime_class &&
 	    !kubernetes_check_name("a runtime class", export->runtime_class, err))

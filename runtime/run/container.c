@@ -150,20 +150,23 @@ bool container_run(struct arena *arena, const struct container *container, struc
 	AUTO(cached_root) root = { .lock = -1 };
 	AUTO(container_mounts) mounts = { 0 };
 	AUTO(meter) meter = { 0 };
-	struct launch launch = { &container->engine, .cgroup = &meter.cgroup };
-	struct bundle bundle = {
-		container->manifest,	    .store = container->store,
-		.contract = &out->contract, .command = container->command,
-		.env = container->env,	    .enforced = &out->enforced,
-		.dev = container->dev,	    .has_own_kernel = container->engine.has_own_kernel
-	};
+	struct launch launch = { .engine = &container->engine, .cgroup = &meter.cgroup };
+	struct bundle bundle = { .manifest = container->manifest,
+				 .store = container->store,
+				 .contract = &out->contract,
+				 .command = container->command,
+				 .env = container->env,
+				 .enforced = &out->enforced,
+				 .dev = container->dev,
+				 .has_own_kernel = container->engine.has_own_kernel };
 
 	*out = (struct outcome){ 0 };
 	memcpy(launch.streams, container->streams, sizeof(launch.streams));
 	launch.has_terminal = container->dev && container->dev->has_terminal;
 	if (!read_contract(arena, container, &out->contract, err) ||
-	    !prepare_emulator(arena, container, &launch.emulator, err) ||
-	    !read_tree(arena, container, &bundle, err) ||
+	    !prepare_emulator(arena, container, &launch.emulator, err))
+		return false;
+	if (!read_tree(arena, container, &bundle, err) ||
 	    !bundle_command(arena, &bundle, &out->argv, err) ||
 	    !container_mounts_open(arena, container, &bundle, &mounts, err))
 		return false;
@@ -172,9 +175,10 @@ bool container_run(struct arena *arena, const struct container *container, struc
 		return false;
 	contract_warn_if_undeclared(&out->contract, container->reporter);
 	bundle.binds = mounts.binds;
-	return open_meter(arena, container, mounts.scratch, &meter, out, err) &&
-	       write_bundle(arena, &bundle, &launch.bundle, err) &&
-	       container_watch(&launch, &meter, out, err) &&
+	if (!open_meter(arena, container, mounts.scratch, &meter, out, err) ||
+	    !write_bundle(arena, &bundle, &launch.bundle, err))
+		return false;
+	return container_watch(&launch, &meter, out, err) &&
 	       check_runtime(arena, &launch, out, err);
 }
 

@@ -24,16 +24,17 @@
 
 /* The caller makes the cgroup and reads its counters, so each runtime is told to leave that be. */
 static const struct engine engines[] = {
-	{ "runc", .flags = "--rootless=true" },
-	{ "crun", .flags = "--cgroup-manager=disabled" },
-	{ "runsc", .has_own_kernel = true,
+	{ .name = "runc", .flags = "--rootless=true" },
+	{ .name = "crun", .flags = "--cgroup-manager=disabled" },
+	{ .name = "runsc",
+	  .has_own_kernel = true,
 	  .flags = "--ignore-cgroups --network=none --oci-seccomp" },
 };
 
 /* Each prints "NAME version NUMBER" first. */
 static bool read_version(struct arena *arena, struct engine *engine, struct error *err)
 {
-	const struct process asking = { STRINGS(engine->path, "--version") };
+	const struct process asking = { .argv = STRINGS(engine->path, "--version") };
 	struct str rest, line = { 0 }, word = { 0 };
 
 	if (!process_check(arena, &asking, FAULT_SYSTEM, &rest, err))

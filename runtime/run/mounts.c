@@ -23,7 +23,10 @@ static bool add_points(struct tree *tree, const struct strings *paths, struct er
 		if (found && !S_ISDIR(found->mode))
 			return fail(err, FAULT_INPUT, "%s is not a folder in the image", *path);
 		if (!found &&
-		    !tree_add(tree, &(struct tree_entry){ *path, ORIGIN, S_IFDIR | 0755 }, err))
+		    !tree_add(tree,
+			      &(struct tree_entry){
+				      .path = *path, .origin = ORIGIN, .mode = S_IFDIR | 0755 },
+			      err))
 			return false;
 	}
 	return true;
@@ -71,10 +74,11 @@ bool container_mounts_set_up(struct tree *tree, const struct bundle *bundle, str
 			      .path = "/tmp", .origin = ORIGIN, .mode = S_IFDIR | 01777 },
 		      err))
 		return false;
-	return add_points(tree, &STRINGS("/dev", "/proc", "/sys", workdir), err) &&
-	       add_points(tree, &bundle->contract->writable, err) &&
-	       add_points(tree, &bundle->contract->persistent, err) &&
-	       add_hosts(tree, bundle->store, err);
+	if (!add_points(tree, &STRINGS("/dev", "/proc", "/sys", workdir), err) ||
+	    !add_points(tree, &bundle->contract->writable, err) ||
+	    !add_points(tree, &bundle->contract->persistent, err))
+		return false;
+	return add_hosts(tree, bundle->store, err);
 }
 
 static bool is_bound(const struct binds *binds, const char *destination)
@@ -119,10 +123,12 @@ static bool bind_persistent(struct arena *arena, const struct container *contain
 
 	if (is_bound(binds, wanted->destination))
 		return fail(err, FAULT_USAGE, "%s is given two folders", wanted->destination);
-	if (!file_exists(folder) && !(folder_create(folder, err) &&
-				      (lchown(folder, user->uid, user->gid) == 0 ||
-				       fail_errno(err, "cannot set the owner of %s", folder))))
-		return false;
+	if (!file_exists(folder)) {
+		if (!folder_create(folder, err))
+			return false;
+		if (lchown(folder, user->uid, user->gid) != 0)
+			return fail_errno(err, "cannot set the owner of %s", folder);
+	}
 	if (!realpath(folder, real) || stat(real, &info) != 0)
 		return fail_errno(err, "cannot open %s", folder);
 	if (!S_ISDIR(info.st_mode))
@@ -132,7 +138,8 @@ static bool bind_persistent(struct arena *arena, const struct container *contain
 		       "the image's user (%u:%u) cannot write to %s; change its owner or mode, or "
 		       "name a folder that does not exist yet",
 		       user->uid, user->gid, folder);
-	vec_push(arena, binds, { arena_strdup(arena, real), wanted->destination });
+	vec_push(arena, binds,
+		 { .source = arena_strdup(arena, real), .destination = wanted->destination });
 	return true;
 }
 
@@ -163,7 +170,8 @@ static bool bind_scratch(struct arena *arena, const struct container *container,
 			 const struct bundle *bundle, const struct identity *user,
 			 struct container_mounts *mounts, struct error *err)
 {
-	const struct materialize_options writing = { container->store, container->jobs };
+	const struct materialize_options writing = { .store = container->store,
+						     .jobs = container->jobs };
 	const struct entries entries = tree_list(arena, bundle->tree);
 	struct tree *scratch = tree_new(arena);
 	const char *folder;
@@ -180,7 +188,8 @@ static bool bind_scratch(struct arena *arena, const struct container *container,
 			continue;
 		if (!seed(arena, bundle->tree, &entries, *path, user, name, scratch, err))
 			return false;
-		vec_push(arena, &mounts->binds, { path_join(arena, folder, name + 1), *path });
+		vec_push(arena, &mounts->binds,
+			 { .source = path_join(arena, folder, name + 1), .destination = *path });
 	}
 	return folder_materialize(arena, folder, scratch, &writing, NULL, err);
 }

@@ -8,8 +8,8 @@
 
 struct pollfd relay_interest(const struct relay *relay)
 {
-	return relay->len ? (struct pollfd){ relay->to, POLLOUT }
-			  : (struct pollfd){ relay->from, POLLIN };
+	return relay->len ? (struct pollfd){ .fd = relay->to, .events = POLLOUT }
+			  : (struct pollfd){ .fd = relay->from, .events = POLLIN };
 }
 
 size_t relay_step(struct relay *relay, uint64_t allowed)

@@ -65,8 +65,9 @@ static bool materialize_afresh(struct arena *arena, const struct store *store,
 	const char *fresh;
 
 	if (!store_scratch_folder(arena, store, &fresh, err) ||
-	    !folder_materialize(arena, fresh, tree, &(struct materialize_options){ store, jobs },
-				NULL, err))
+	    !folder_materialize(arena, fresh, tree,
+				&(struct materialize_options){ .store = store, .jobs = jobs }, NULL,
+				err))
 		return fail_within(err, "unpacking the image");
 	/* Another run may have got there first. If that one is damaged, it goes with @fresh. */
 	return renameat2(AT_FDCWD, fresh, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||

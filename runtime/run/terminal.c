@@ -34,7 +34,8 @@ static int receive_descriptor(int connection)
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(int))];
 	} control;
-	struct msghdr message = { .msg_iov = &(struct iovec){ name, sizeof(name) },
+	struct msghdr message = { .msg_iov = &(struct iovec){ .iov_base = name,
+							      .iov_len = sizeof(name) },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };

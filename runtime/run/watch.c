@@ -89,22 +89,32 @@ static bool connect_stream(struct relay *relay, int outer, bool is_input, int *i
 	return true;
 }
 
+/* The caller closes the streams that @launch gets, whatever the result. */
+static bool connect_and_start(struct watch *watch, const int *outer_streams, struct launch *launch,
+			      struct error *err)
+{
+	for (int i = 0; i < STREAM_COUNT; i++)
+		if (!connect_stream(&watch->relays[i], outer_streams[i], i == STDIN_FILENO,
+				    &launch->streams[i]))
+			return fail_errno(err, "cannot connect to the container");
+	if (!engine_start(launch, &watch->supervisor, err))
+		return false;
+	watch->ending = pidfd_open(watch->supervisor, 0);
+	return watch->ending >= 0 || fail_errno(err, "cannot watch the container");
+}
+
 static bool start(struct watch *watch, const struct launch *outer, struct error *err)
 {
 	struct launch launch = *outer;
 	AUTO(arena) scratch = { 0 };
-	bool started = !launch.engine->has_own_kernel || !watch->meter->limits.processes ||
-		       guest_log_open(&scratch, &watch->log, launch.bundle, &launch.flags, err);
 
-	for (int i = 0; i < STREAM_COUNT; i++) {
+	if (launch.engine->has_own_kernel && watch->meter->limits.processes &&
+	    !guest_log_open(&scratch, &watch->log, launch.bundle, &launch.flags, err))
+		return false;
+	for (int i = 0; i < STREAM_COUNT; i++)
 		launch.streams[i] = -1;
-		started = started && (connect_stream(&watch->relays[i], outer->streams[i],
-						     i == STDIN_FILENO, &launch.streams[i]) ||
-				      fail_errno(err, "cannot connect to the container"));
-	}
-	started = started && engine_start(&launch, &watch->supervisor, err) &&
-		  ((watch->ending = pidfd_open(watch->supervisor, 0)) >= 0 ||
-		   fail_errno(err, "cannot watch the container"));
+	bool started = connect_and_start(watch, outer->streams, &launch, err);
+
 	for (int i = 0; i < STREAM_COUNT; i++)
 		fd_release(&launch.streams[i]);
 	return started;
@@ -141,9 +151,10 @@ static void pass_on(struct watch *watch, int stream)
 /* Waits a moment and serves the streams. False once the container has ended or a signal came. */
 static bool serve(struct watch *watch)
 {
-	struct pollfd events[EVENT_COUNT] = { [SIGNALLED] = { watch->signals, POLLIN },
-					      [LOGGED] = { watch->log.fd, POLLIN },
-					      [ENDED] = { watch->ending, POLLIN } };
+	struct pollfd events[EVENT_COUNT] = { [SIGNALLED] = { .fd = watch->signals,
+							      .events = POLLIN },
+					      [LOGGED] = { .fd = watch->log.fd, .events = POLLIN },
+					      [ENDED] = { .fd = watch->ending, .events = POLLIN } };
 	struct signalfd_siginfo signal;
 
 	for (int i = 0; i < STREAM_COUNT; i++)
@@ -187,9 +198,12 @@ static void explain(const struct watch *watch, int status, struct outcome *out)
 bool container_watch(const struct launch *launch, struct meter *meter, struct outcome *out,
 		     struct error *err)
 {
-	AUTO(watch) watch = { meter,	    { { -1, -1 }, { -1, -1 }, { -1, -1 } },
-			      .log.fd = -1, .terminal = TERMINAL_NONE,
-			      .ending = -1, .signals = -1 };
+	AUTO(watch) watch = { .meter = meter,
+			      .relays = { [0 ... STREAM_COUNT - 1] = { .from = -1, .to = -1 } },
+			      .log.fd = -1,
+			      .terminal = TERMINAL_NONE,
+			      .ending = -1,
+			      .signals = -1 };
 
 	if (launch->has_terminal && !terminal_listen(&watch.terminal, launch->bundle, err))
 		return false;

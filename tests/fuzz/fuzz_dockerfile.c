@@ -1,4 +1,5 @@
 /* A Dockerfile as a plan and with every word expanded, and the same text as a .dockerignore. */
+#include "base/text/path.h"
 #include "base/text/text.h"
 #include "builder/dockerfile/dockerfile.h"
 #include "builder/dockerfile/syntax/git_url.h"

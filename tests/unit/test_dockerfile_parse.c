@@ -82,7 +82,7 @@ TEST(test_mistakes_name_their_line)
 		{ "FROM a AS 1st", "cannot name a stage" },
 		{ "# escape=x\nFROM a", "F:1: the escape character" },
 		{ "# escape=`\n# escape=`\nFROM a", "F:2: the escape directive is given twice" },
-		{ "# syntax=example.com/other\nFROM a", "another language" },
+		{ "# syntax=example.com/other\nFROM a", "another front end" },
 		{ "\nCOPPY a b", "did you mean \"COPY\"?" },
 		{ "RUN a\n  && b", "F:3: \"&&\" is not an instruction" },
 		{ "RUN <<A\nb\n A", "F:2: the heredoc A has no end" },

@@ -4,7 +4,6 @@
 #include "base/text/path.h"
 #include "base/text/suggest.h"
 #include "base/text/text.h"
-#include "builder/dockerfile/syntax/values.h"
 #include "builder/inputs/file/local.h"
 #include "builder/lock/lock.h"
 

@@ -2,7 +2,6 @@
 
 #include "base/text/encoding.h"
 #include "base/text/path.h"
-#include "builder/dockerfile/syntax/values.h"
 #include "builder/inputs/step/step.h"
 #include "mirrors/http/url.h"
 

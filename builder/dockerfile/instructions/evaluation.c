@@ -1,6 +1,6 @@
 #include "builder/dockerfile/instructions/evaluation.h"
 
-#include "builder/dockerfile/syntax/values.h"
+#include "base/text/path.h"
 
 bool evaluate_word(const struct evaluation *now, const char *word, const char **out,
 		   struct error *err)

@@ -2,10 +2,9 @@
 
 #include "base/io/file.h"
 #include "base/text/path.h"
-#include "builder/dockerfile/syntax/values.h"
 #include "builder/inputs/file/local.h"
 
-struct taking {
+struct local_files {
 	const struct evaluation *now;
 	const char *private_file; /* the first that only its owner may read */
 	const char *git_folder;
@@ -33,10 +32,10 @@ static bool check_not_secret(const struct dockerfile_options *options, const cha
 	return true;
 }
 
-static bool take_file(struct taking *taking, const char *host_path, struct tree_entry *entry,
+static bool take_file(struct local_files *files, const char *host_path, struct tree_entry *entry,
 		      struct error *err)
 {
-	const struct evaluation *now = taking->now;
+	const struct evaluation *now = files->now;
 	struct stat info;
 
 	if (lstat(host_path, &info) != 0)
@@ -44,27 +43,27 @@ static bool take_file(struct taking *taking, const char *host_path, struct tree_
 	if (!check_not_secret(&now->document->options, host_path, info.st_size, err) ||
 	    !local_read_file(now->state->ctx->store, host_path, entry, err))
 		return false;
-	if (!(info.st_mode & (S_IRGRP | S_IROTH)) && !taking->private_file)
-		taking->private_file = arena_strdup(now->arena, entry->path + 1);
+	if (!(info.st_mode & (S_IRGRP | S_IROTH)) && !files->private_file)
+		files->private_file = arena_strdup(now->arena, entry->path + 1);
 	image_state_add_local_file(now->state, host_path, &entry->content.digest);
 	return true;
 }
 
 static bool take(void *context, struct tree_entry *entry, struct error *err)
 {
-	struct taking *taking = context;
-	const struct evaluation *now = taking->now;
+	struct local_files *files = context;
+	const struct evaluation *now = files->now;
 	AUTO(arena) scratch = { 0 };
 	const char *host_path = path_join(&scratch, now->document->context.path, entry->path + 1);
 
-	if (S_ISDIR(entry->mode) && streq(path_name(entry->path), ".git") && !taking->git_folder)
-		taking->git_folder = arena_strdup(now->arena, entry->path + 1);
+	if (S_ISDIR(entry->mode) && streq(path_name(entry->path), ".git") && !files->git_folder)
+		files->git_folder = arena_strdup(now->arena, entry->path + 1);
 	if (S_ISLNK(entry->mode)) {
 		const struct digest digest = digest_of(str_from(entry->link));
 
 		image_state_add_local_file(now->state, host_path, &digest);
 	}
-	return !S_ISREG(entry->mode) || take_file(taking, host_path, entry, err);
+	return !S_ISREG(entry->mode) || take_file(files, host_path, entry, err);
 }
 
 static bool fail_missing(const struct context_folder *context, const char *source,
@@ -87,13 +86,13 @@ bool local_copy(const struct evaluation *now, struct copy copy, const char *sour
 		struct error *err)
 {
 	const struct context_folder *context = &now->document->context;
-	struct taking taking = { .now = now };
+	struct local_files files = { .now = now };
 	AUTO(arena) scratch = { 0 };
 	struct tree *listed = tree_new(&scratch);
 
 	copy.from = listed;
 	copy.take = take;
-	copy.context = &taking;
+	copy.context = &files;
 	if (!context_list(context, copy.store, part_to_list(&scratch, &copy, source), listed, err))
 		return false;
 	if (!copy_source(&copy, source, err))
@@ -101,16 +100,16 @@ bool local_copy(const struct evaluation *now, struct copy copy, const char *sour
 	if (context->ignore_path)
 		image_state_add_local_file(now->state, context->ignore_path,
 					   &context->ignore_digest);
-	if (taking.git_folder)
+	if (files.git_folder)
 		evaluation_warn(now,
 				"%s differs from clone to clone, and so may the image; list it "
 				"in .dockerignore",
-				taking.git_folder);
-	if (taking.private_file && !copy.chmod && copy.to == now->state->tree)
+				files.git_folder);
+	if (files.private_file && !copy.chmod && copy.to == now->state->tree)
 		evaluation_warn(now,
 				"%s is private here, but anyone can read it in the image; "
 				"--chmod sets a mode",
-				taking.private_file);
+				files.private_file);
 	return true;
 }
 

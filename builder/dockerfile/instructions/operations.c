@@ -3,6 +3,7 @@
 #include "base/text/pairs.h"
 #include "builder/dockerfile/instructions/local.h"
 #include "builder/dockerfile/instructions/run.h"
+#include "builder/dockerfile/instructions/run_mounts.h"
 #include "builder/dockerfile/instructions/settings.h"
 #include "builder/dockerfile/instructions/transfer.h"
 #include "builder/dockerfile/syntax/mount.h"
@@ -147,7 +148,8 @@ static bool prepare_line(const void *config, const struct build_context *ctx, st
 	vec_each (source, &sources)
 		if (!local_check(&document->context, ctx->store, *source, err))
 			return fail_at(line, err);
-	return run_check_secrets(&scratch, document, &line->instruction, err) || fail_at(line, err);
+	return run_mounts_check_secrets(&scratch, document, &line->instruction, err) ||
+	       fail_at(line, err);
 }
 
 static bool apply_line(const void *line, struct image_state *state, struct error *err)

@@ -2,7 +2,6 @@
 
 #include "base/text/path.h"
 #include "builder/dockerfile/syntax/git_url.h"
-#include "builder/dockerfile/syntax/values.h"
 #include "builder/inputs/git/modules.h"
 #include "builder/inputs/step/step.h"
 #include "mirrors/git/checkout.h"

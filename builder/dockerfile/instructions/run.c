@@ -1,26 +1,17 @@
 #include "builder/dockerfile/instructions/run.h"
 
 #include "base/text/path.h"
-#include "builder/dockerfile/instructions/local.h"
-#include "builder/dockerfile/syntax/mount.h"
 
-#include "builder/inputs/step/step.h"
+#include "builder/dockerfile/instructions/run_mounts.h"
 #include "oci/tree/accounts.h"
 #include "oci/tree/content.h"
 
-#define MOUNTED "/mounted"	   /* in the tree that is made for a mount of the context */
 #define SCRIPT_FOLDER "/dev/pipes" /* where Docker puts one */
 
 static bool refuse(const char *what, const char *why, const char *hint, struct error *err)
 {
 	fail(err, FAULT_INPUT, "RUN %s cannot be hermetic: %s", what, why);
 	return fail_hint(err, "%s", hint);
-}
-
-static bool refuse_ssh(struct error *err)
-{
-	return refuse("--mount=type=ssh", "what comes over SSH cannot be recorded",
-		      "use an https:// URL, and give its mirror the credentials", err);
 }
 
 static bool check_choice(const struct instruction *instruction, const char *flag,
@@ -48,143 +39,12 @@ static bool check_flags(const struct instruction *instruction, struct error *err
 	       check_choice(instruction, "security", &STRINGS("sandbox", "insecure"), err);
 }
 
-/* The mounts that need no variable. */
-typedef VEC(struct run_mount) run_mounts;
-
-static bool parse_plain_mounts(struct arena *arena, const struct instruction *instruction,
-			       char escape, run_mounts *out, struct error *err)
-{
-	const struct strings texts = instruction_flags(arena, instruction, "mount");
-	struct expander expander = { .arena = arena,
-				     .escape = escape,
-				     .variables = &(struct strings){ 0 } };
-
-	vec_each (text, &texts) {
-		struct run_mount mount;
-
-		if (str_is_nocase(str_from(run_mount_field(arena, *text, "type")), "ssh"))
-			return refuse_ssh(err);
-		if (strchr(*text, '$'))
-			continue;
-		if (!run_mount_parse(&expander, *text, &mount, err))
-			return false;
-		vec_push(arena, out, mount);
-	}
-	return true;
-}
-
 bool run_check(struct arena *arena, const struct instruction *instruction, char escape,
 	       struct error *err)
 {
 	if (!instruction->args.len)
 		return fail(err, FAULT_INPUT, "RUN has no command");
-	return check_flags(instruction, err) &&
-	       parse_plain_mounts(arena, instruction, escape, &(run_mounts){ 0 }, err);
-}
-
-/* *@out is NULL for one that is optional and was not given. */
-static bool find_secret(const struct document *document, const struct run_mount *mount,
-			const struct secret **out, struct error *err)
-{
-	*out = NULL;
-	vec_each (secret, &document->options.secrets)
-		if (streq(secret->id, mount->id))
-			*out = secret;
-	if (*out || !mount->is_required)
-		return true;
-	fail(err, FAULT_INPUT, "the secret \"%s\" is required", mount->id);
-	return fail_hint(err, "give --secret id=%s,src=FILE", mount->id);
-}
-
-bool run_check_secrets(struct arena *arena, const struct document *document,
-		       const struct instruction *instruction, struct error *err)
-{
-	const struct secret *secret;
-	run_mounts mounts = { 0 };
-
-	if (!parse_plain_mounts(arena, instruction, document->file.escape, &mounts, err))
-		return false;
-	vec_each (mount, &mounts)
-		if (mount->type == RUN_MOUNT_SECRET && !find_secret(document, mount, &secret, err))
-			return false;
-	return true;
-}
-
-static bool add_secret(const struct evaluation *now, const struct run_mount *wanted,
-		       struct sandbox_mount mount, struct step *step, struct error *err)
-{
-	const struct secret *secret;
-
-	if (!find_secret(now->document, wanted, &secret, err))
-		return false;
-	if (!secret)
-		return true;
-	mount.kind = MOUNT_FILE;
-	mount.content = secret->value;
-	if (wanted->target)
-		vec_push(now->arena, &step->command.mounts, mount);
-	if (wanted->env)
-		strings_pushf(now->arena, &step->secret_env, "%s=%.*s", wanted->env,
-			      STR_ARG(secret->value));
-	return true;
-}
-
-static bool bind_stage(const struct evaluation *now, const struct run_mount *wanted,
-		       struct sandbox_mount *mount, struct error *err)
-{
-	const struct image_state *from;
-
-	if (!evaluate_source(now, wanted->from, &from, err))
-		return false;
-	const struct tree_entry *source = tree_follow(from->tree, wanted->source ?: "/");
-
-	if (!source)
-		return fail(err, FAULT_INPUT, "%s has no %s", wanted->from, wanted->source);
-	mount->kind = MOUNT_TREE;
-	mount->tree = from->tree;
-	mount->source = source->path;
-	return true;
-}
-
-static bool bind_context(const struct evaluation *now, const struct run_mount *wanted,
-			 struct sandbox_mount *mount, struct error *err)
-{
-	const struct copy copy = { .store = now->state->ctx->store,
-				   .to = tree_new(now->arena),
-				   .destination = MOUNTED };
-
-	mount->kind = MOUNT_TREE;
-	mount->tree = copy.to;
-	mount->source = MOUNTED;
-	return local_copy(now, copy, wanted->source ?: ".", err);
-}
-
-/* A cache starts afresh for each step, so that what it held cannot decide an image. */
-static bool add_mount(const struct evaluation *now, const struct run_mount *wanted,
-		      struct step *step, struct error *err)
-{
-	struct sandbox_mount mount = {
-		.kind = MOUNT_FOLDER,
-		.target = evaluate_path(now, wanted->target ?: ""),
-		.read_only = wanted->is_read_only,
-		.uid = wanted->uid,
-		.gid = wanted->gid,
-		.mode = wanted->type == RUN_MOUNT_TMPFS ? 01777 : wanted->mode,
-	};
-
-	if (wanted->type == RUN_MOUNT_SSH)
-		return refuse_ssh(err);
-	if (wanted->target && streq(mount.target, "/"))
-		return fail(err, FAULT_INPUT, "nothing can be mounted at /");
-	if (wanted->type == RUN_MOUNT_SECRET)
-		return add_secret(now, wanted, mount, step, err);
-	if (wanted->from && !bind_stage(now, wanted, &mount, err))
-		return false;
-	if (!wanted->from && wanted->type == RUN_MOUNT_BIND &&
-	    !bind_context(now, wanted, &mount, err))
-		return false;
-	vec_push(now->arena, &step->command.mounts, mount);
-	return true;
+	return check_flags(instruction, err) && run_mounts_check(arena, instruction, escape, err);
 }
 
 static bool mount_script(const struct evaluation *now, const char *path, const char *script,
@@ -285,7 +145,7 @@ bool apply_run(const struct evaluation *now, struct error *err)
 		struct run_mount mount;
 
 		if (!run_mount_parse(&now->variables->expander, *text, &mount, err) ||
-		    !add_mount(now, &mount, &step, err))
+		    !run_mount_add(now, &mount, &step, err))
 			return false;
 		if (mount.type == RUN_MOUNT_CACHE)
 			cache = mount.target;

@@ -9,6 +9,3 @@ bool run_may_download(const struct instruction *instruction);
 /* Refuses what cannot be hermetic, and what else it can from the text alone. */
 MUST_CHECK bool run_check(struct arena *arena, const struct instruction *instruction, char escape,
 			  struct error *err);
-/* Fails for a secret that it requires and was not given, unless a variable names that. */
-MUST_CHECK bool run_check_secrets(struct arena *arena, const struct document *document,
-				  const struct instruction *instruction, struct error *err);

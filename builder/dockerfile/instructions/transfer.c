@@ -19,8 +19,7 @@ static enum source_kind kind_of(const char *source)
 {
 	if (git_url_is(source))
 		return SOURCE_GIT;
-	return starts_with(source, "http://") || starts_with(source, "https://") ? SOURCE_URL
-										 : SOURCE_PATH;
+	return source_is_http(source) ? SOURCE_URL : SOURCE_PATH;
 }
 
 static bool check_checksum(const char *checksum, enum source_kind kind, struct error *err)
@@ -168,7 +167,7 @@ bool apply_workdir(const struct evaluation *now, struct error *err)
 	return create_folders(now->state->tree, config->workdir, &like, err);
 }
 
-struct borrowing {
+struct stage_copy {
 	struct arena *arena;
 	const struct tree *from;
 	struct entries copied;
@@ -177,12 +176,12 @@ struct borrowing {
 /* A package's files stay the package's, so that the SBOM lists what came along. */
 static bool take_from_stage(void *context, struct tree_entry *entry, struct error *err UNUSED)
 {
-	struct borrowing *borrowing = context;
-	const struct tree_entry *original = tree_find(borrowing->from, entry->path);
+	struct stage_copy *stage_copy = context;
+	const struct tree_entry *original = tree_find(stage_copy->from, entry->path);
 
 	if (!S_ISDIR(entry->mode) && origin_survives_copy(original->origin)) {
 		entry->origin = original->origin;
-		vec_push(borrowing->arena, &borrowing->copied, original);
+		vec_push(stage_copy->arena, &stage_copy->copied, original);
 	}
 	return true;
 }
@@ -195,18 +194,18 @@ static bool copy_from_stage(const struct evaluation *now, struct copy copy, cons
 
 	if (!evaluate_source(now, name, &from, err))
 		return false;
-	struct borrowing borrowing = { .arena = &scratch, .from = from->tree };
+	struct stage_copy stage_copy = { .arena = &scratch, .from = from->tree };
 
 	copy.from = from->tree;
 	copy.take = take_from_stage;
-	copy.context = &borrowing;
+	copy.context = &stage_copy;
 	if (!copy_source(&copy, source, err)) {
 		if (streq(err->reason, REASON_NO_SOURCE))
 			error_set_hint(
 				err, "the source starts from that stage's /, not from its WORKDIR");
 		return fail_within(err, "--from=%s", name);
 	}
-	stage_inherit_owners(now->state, from, &borrowing.copied);
+	stage_inherit_owners(now->state, from, &stage_copy.copied);
 	return true;
 }
 

@@ -1,9 +1,9 @@
 #include "builder/dockerfile/syntax/git_url.h"
 
 #include "base/text/encoding.h"
-#include "builder/dockerfile/syntax/values.h"
+#include "base/text/path.h"
 
-static bool is_http(const char *source)
+bool source_is_http(const char *source)
 {
 	return starts_with(source, "http://") || starts_with(source, "https://");
 }
@@ -12,7 +12,7 @@ bool git_url_is(const char *source)
 {
 	struct str address = { source, strcspn(source, "#?") };
 
-	if (is_http(source))
+	if (source_is_http(source))
 		return str_eat_suffix(&address, ".git");
 	return starts_with(source, "git://") || starts_with(source, "ssh://") ||
 	       (starts_with(source, "git@") && strchr(source, ':'));
@@ -49,7 +49,7 @@ bool git_url_parse(struct arena *arena, const char *source, struct git_url *out,
 {
 	struct str rest, fragment, address, query, ref, folder;
 
-	if (!is_http(source)) {
+	if (!source_is_http(source)) {
 		fail(err, FAULT_INPUT, "%s cannot be hermetic: only git over HTTP is recorded",
 		     source);
 		return fail_hint(err, "use an https:// URL, and give its mirror the credentials");

@@ -12,6 +12,7 @@ struct git_url {
 	bool keeps_repository, has_submodules;
 };
 
+bool source_is_http(const char *source);
 bool git_url_is(const char *source);
 /* Fails with FAULT_INPUT, also on a transport that cannot be recorded. */
 MUST_CHECK bool git_url_parse(struct arena *arena, const char *source, struct git_url *out,

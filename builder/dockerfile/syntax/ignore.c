@@ -1,6 +1,7 @@
 #include "builder/dockerfile/syntax/ignore.h"
 
-#include "builder/dockerfile/syntax/values.h"
+#include "base/text/path.h"
+#include "base/text/text.h"
 
 bool ignore_add(struct arena *arena, struct ignore_list *list, struct str pattern,
 		struct error *err)
@@ -33,7 +34,7 @@ bool ignore_parse(struct arena *arena, const char *path, struct str text, struct
 	unsigned number = 1;
 
 	*out = (struct ignore_list){ 0 };
-	text = with_line_feeds(arena, text);
+	text = text_with_line_feeds(arena, text);
 	for (struct str line; str_next_line(&text, &line); number++)
 		if (line.len && *line.ptr != '#' && !ignore_add(arena, out, line, err))
 			return fail_within(err, "%s:%u", path, number);

@@ -1,7 +1,7 @@
 #include "builder/dockerfile/syntax/parse.h"
 
 #include "base/memory/buf.h"
-#include "builder/dockerfile/syntax/values.h"
+#include "base/text/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -33,9 +33,9 @@ static bool check_syntax(struct str image, struct error *err)
 {
 	if (str_contains(image, "docker/dockerfile"))
 		return true;
-	fail(err, FAULT_INPUT, "the file asks for another language: syntax=%.*s", STR_ARG(image));
-	return fail_hint(err, "imgbuild reads that of docker/dockerfile; if the file needs no "
-			      "more, remove this line");
+	fail(err, FAULT_INPUT, "the file asks for another front end: syntax=%.*s", STR_ARG(image));
+	return fail_hint(err, "imgbuild reads only docker/dockerfile's syntax; if that is enough, "
+			      "remove this line");
 }
 
 static bool is_directive(struct arena *arena, struct str line, const char **name, struct str *value)
@@ -213,7 +213,7 @@ bool dockerfile_parse(struct arena *arena, const char *path, struct str text,
 {
 	struct reader reader = { .arena = arena,
 				 .file = out,
-				 .rest = with_line_feeds(arena, text) };
+				 .rest = text_with_line_feeds(arena, text) };
 
 	*out = (struct dockerfile){ .path = path, .escape = '\\' };
 	if (!read_directives(&reader, err) || !read_instructions(&reader, err))

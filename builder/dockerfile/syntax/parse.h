@@ -3,7 +3,6 @@
 
 #include "builder/dockerfile/syntax/instruction.h"
 
-#define DOCKERFILE_MAX_SIZE (4 * MIB)
 #define DOCKERFILE_MAX_INSTRUCTIONS 10000
 #define DOCKERFILE_MAX_STAGES 200
 

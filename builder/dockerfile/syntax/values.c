@@ -7,24 +7,6 @@
 
 #define REALTIME_SIGNALS 15 /* named from either end */
 
-const char *path_resolve(struct arena *arena, const char *folder, const char *path)
-{
-	struct str rest =
-		str_from(*path == '/' ? path : arena_printf(arena, "%s/%s", folder, path));
-	AUTO(buf) clean = { 0 };
-
-	for (struct str name; str_next(&rest, '/', &name);) {
-		if (str_is(name, "..")) {
-			if (clean.len)
-				buf_truncate(&clean, strrchr(clean.data, '/') - clean.data);
-		} else if (name.len && !str_is(name, ".")) {
-			buf_putc(&clean, '/');
-			buf_put_str(&clean, name);
-		}
-	}
-	return clean.len ? buf_keep(arena, &clean).ptr : "/";
-}
-
 bool ports_parse(struct arena *arena, const char *text, struct strings *ports, struct error *err)
 {
 	const char *colon = strrchr(text, ':'); /* Docker ignores a host's address and port */
@@ -196,15 +178,4 @@ bool chmod_apply(const char *text, uint32_t *mode, struct error *err)
 		}
 	}
 	return true;
-}
-
-struct str with_line_feeds(struct arena *arena, struct str text)
-{
-	if (str_contains(text, "\n"))
-		return text;
-	char *copy = str_dup(arena, text);
-
-	for (char *end = copy; (end = strchr(end, '\r'));)
-		*end = '\n';
-	return (struct str){ copy, text.len };
 }

@@ -6,9 +6,6 @@
 
 #define MAX_PORTS 200000
 
-/* @path as seen from the absolute @folder, with "." and ".." worked out and no final slash. */
-const char *path_resolve(struct arena *arena, const char *folder, const char *path);
-
 /* Appends "80/tcp" and so on for one word of EXPOSE, which may be a range. */
 MUST_CHECK bool ports_parse(struct arena *arena, const char *text, struct strings *ports,
 			    struct error *err);
@@ -17,6 +14,3 @@ MUST_CHECK bool signal_check(const char *text, struct error *err);
 MUST_CHECK bool interval_parse(const char *text, uint64_t *nanoseconds, struct error *err);
 /* Changes the permissions in *@mode, which has its type, as chmod(1) would with no umask. */
 MUST_CHECK bool chmod_apply(const char *text, uint32_t *mode, struct error *err);
-
-/* @text with LF line ends, if all of its own are lone CRs: as one line it might be one comment. */
-struct str with_line_feeds(struct arena *arena, struct str text);

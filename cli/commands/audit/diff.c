@@ -9,19 +9,13 @@ struct diff_args {
 };
 
 /* NULL stands for JSON. */
-static bool choose_printer(struct app *app, const char *format, page_printer **out,
-			   struct error *err)
+static page_printer *choose_printer(const struct app *app, const char *format)
 {
-	if (!app_take_format(app, format, err))
-		return false;
-	*out = app->json			  ? NULL
-	       : !format || streq(format, "text") ? page_print_text
-	       : streq(format, "markdown")	  ? page_print_markdown
-	       : streq(format, "html")		  ? page_print_html
-						  : NULL;
-	return *out || app->json ||
-	       fail(err, FAULT_USAGE, "--format must be text, json, markdown or html, not \"%s\"",
-		    format);
+	if (app->json)
+		return NULL;
+	if (streq(format, "markdown"))
+		return page_print_markdown;
+	return streq(format, "html") ? page_print_html : page_print_text;
 }
 
 /* A lock is read for the platform of the image that it is compared with, so that one goes first. */
@@ -54,9 +48,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const struct diff_args *args = arguments;
 	struct comparison comparison;
 	struct snapshot sides[2];
-	page_printer *print;
 
-	if (!choose_printer(app, args->format, &print, err))
+	if (!app_take_format(app, args->format, STRINGS("text", "json", "markdown", "html"), err))
 		return false;
 	vec_each (operand, &app->operands)
 		if (args->files && audit_operand_is_file(*operand))
@@ -75,6 +68,8 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		return false;
 	if (args->databases.len && !add_advisories(app, args, &comparison, err))
 		return false;
+	page_printer *print = choose_printer(app, args->format);
+
 	if (print) {
 		struct page page = page_of_comparison(&app->arena, &comparison);
 

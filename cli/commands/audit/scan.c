@@ -17,10 +17,7 @@ struct scan_args {
 static bool check_flags(struct app *app, const struct scan_args *args, enum severity *threshold,
 			struct error *err)
 {
-	if (args->format && !strings_contain(&STRINGS("text", "json", "sarif"), args->format))
-		return fail(err, FAULT_USAGE, "--format must be text, json or sarif, not \"%s\"",
-			    args->format);
-	if (!app_take_format(app, args->format, err))
+	if (!app_take_format(app, args->format, STRINGS("text", "json", "sarif"), err))
 		return false;
 	if (!args->databases.len) {
 		fail(err, FAULT_USAGE, "scan needs --db");

@@ -7,6 +7,7 @@
 #include "builder/build/reproduce.h"
 #include "cli/image_operand.h"
 #include "cli/lock_session.h"
+#include "cli/push.h"
 
 static bool get_lock(struct app *app, const struct build_settings *settings,
 		     const struct build_job *job, struct build *out, struct error *err)
@@ -59,7 +60,7 @@ static bool push(struct app *app, const char *folder, const char *destination,
 	struct image image;
 
 	if (!image_operand_read(app, arena_printf(&app->arena, "oci:%s", folder), &image, err) ||
-	    !image_operand_push(app, &image, destination, &pushed, err))
+	    !push_image(app, &image, destination, &pushed, err))
 		return false;
 	*pushed_as = arena_printf(&app->arena, "%s@%s", pushed.repository,
 				  digest_name(&image.root.blob.digest).text);

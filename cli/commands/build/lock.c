@@ -103,7 +103,8 @@ static struct snapshot snapshot_of_lock(struct app *app, const struct lock *lock
 {
 	const struct platform *platform = lock->platforms.len ? lock->platforms.items[0] : NULL;
 
-	return (struct snapshot){ label, lock_inventory(&app->arena, lock, platform),
+	return (struct snapshot){ .label = label,
+				  .inventory = lock_inventory(&app->arena, lock, platform),
 				  .is_lock = true };
 }
 
@@ -231,13 +232,10 @@ static bool check_names(const struct lock_run *run, struct error *err)
 static bool check_flags(struct app *app, const struct lock_args *args, bool has_names,
 			struct error *err)
 {
-	if (args->upgrade && (args->check || args->verify))
+	if ((args->upgrade || args->update) && (args->check || args->verify))
 		return fail(err, FAULT_USAGE,
-			    "--upgrade changes the lock, so it cannot go with --check or --verify");
-
-	if (args->update && (args->check || args->verify))
-		return fail(err, FAULT_USAGE,
-			    "--update changes the lock, so it cannot go with --check or --verify");
+			    "%s changes the lock, so it cannot go with --check or --verify",
+			    args->upgrade ? "--upgrade" : "--update");
 	if (has_names && !args->update)
 		return fail(err, FAULT_USAGE,
 			    "a recipe's name ends in .toml; package names go with --update");
@@ -246,9 +244,7 @@ static bool check_flags(struct app *app, const struct lock_args *args, bool has_
 			    "--security-only goes with --update, and with no names");
 	if (args->databases.len && !args->security_only)
 		return fail(err, FAULT_USAGE, "--db goes with --update --security-only");
-	if (args->format && !strings_contain(&STRINGS("text", "json", "markdown"), args->format))
-		return fail(err, FAULT_USAGE, "--format must be text, json or markdown");
-	return app_take_format(app, args->format, err);
+	return app_take_format(app, args->format, STRINGS("text", "json", "markdown"), err);
 }
 
 static bool lock_each(struct lock_run *run, cJSON **results, struct error *err)

@@ -82,18 +82,21 @@ static bool prepare_evaluation(struct app *app, const struct attest_args *args,
 	struct evaluation evaluation = { 0 };
 
 	if (!evaluation_set_harness(arena, &evaluation, args->harness, err) ||
-	    !evaluation_read_report(arena, &evaluation, args->report, &args->stated, err) ||
-	    (args->limits &&
-	     !evaluation_read_limits(arena, &evaluation, args->limits, image, &ran_on, err)) ||
-	    !choose_platform(args, image, &ran_on, err) ||
+	    !evaluation_read_report(arena, &evaluation, args->report, &args->stated, err))
+		return false;
+	if (args->limits &&
+	    !evaluation_read_limits(arena, &evaluation, args->limits, image, &ran_on, err))
+		return false;
+	if (!choose_platform(args, image, &ran_on, err) ||
 	    !evaluation_find_lock(&evaluation, image->repository, ran_on, err))
 		return false;
 	vec_each (warning, &evaluation.warnings)
 		report(app->reporter, REPORT_WARNING, "%s", *warning);
 	evaluation.platform = ran_on->platform;
 	clock_gettime(CLOCK_REALTIME, &evaluation.date);
-	*out = (struct attestation){ &ran_on->descriptor, PREDICATE_EVALUATION,
-				     evaluation_to_json(&evaluation),
+	*out = (struct attestation){ .subject = &ran_on->descriptor,
+				     .type = PREDICATE_EVALUATION,
+				     .predicate = evaluation_to_json(&evaluation),
 				     .result = evaluation.passed ? "passed" : "failed",
 				     .score = evaluation.score };
 	out->summary = arena_printf(arena, "that %s %s on %s", args->harness,
@@ -118,8 +121,10 @@ static bool prepare_predicate(struct app *app, const struct attest_args *args,
 		return fail(err, FAULT_INPUT, "%s: a predicate must be a JSON object",
 			    args->predicate);
 	/* As it was written: parsing rounds numbers that a double cannot hold. */
-	*out = (struct attestation){ manifest ? &manifest->descriptor : &image->root, args->type,
-				     json_verbatim(str_dup(arena, str_trim(text))), args->type };
+	*out = (struct attestation){ .subject = manifest ? &manifest->descriptor : &image->root,
+				     .type = args->type,
+				     .predicate = json_verbatim(str_dup(arena, str_trim(text))),
+				     .summary = args->type };
 	return true;
 }
 
@@ -131,9 +136,10 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	struct image image;
 
 	if (!check_usage(args, err) || !key_flag_load_private(app, args->key, &key, err) ||
-	    !image_operand_read(app, app->operands.items[0], &image, err) ||
-	    !(args->report ? prepare_evaluation : prepare_predicate)(app, args, &image,
-								     &attestation, err))
+	    !image_operand_read(app, app->operands.items[0], &image, err))
+		return false;
+	if (args->report ? !prepare_evaluation(app, args, &image, &attestation, err)
+			 : !prepare_predicate(app, args, &image, &attestation, err))
 		return false;
 	const struct digest *digest = &attestation.subject->blob.digest;
 	const char *name = pairs_get(&image.manifests.items->annotations, ANNOTATION_TITLE)

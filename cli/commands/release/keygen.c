@@ -47,9 +47,11 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	const char *private_path = arena_printf(arena, "%.*s.key", STR_ARG(stem));
 	const char *public_path = arena_printf(arena, "%.*s.pub", STR_ARG(stem));
 
-	if (!check_absent(private_path, err) || !check_absent(public_path, err) ||
-	    (is_protected && !key_flag_passphrase(arena, private_path, true, &passphrase, err)) ||
-	    !write_pair(arena, private_path, public_path, passphrase, err))
+	if (!check_absent(private_path, err) || !check_absent(public_path, err))
+		return false;
+	if (is_protected && !key_flag_passphrase(arena, private_path, true, &passphrase, err))
+		return false;
+	if (!write_pair(arena, private_path, public_path, passphrase, err))
 		return false;
 	if (app->json)
 		app_print_json(app, JSON_OBJECT({ "private_key", json_string(private_path) },

@@ -1,6 +1,7 @@
 #include "base/text/path.h"
 #include "cli/command.h"
 #include "cli/image_operand.h"
+#include "cli/push.h"
 #include "provenance/keep.h"
 
 struct pull_args {
@@ -17,17 +18,18 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	struct reference reference;
 	struct image image;
 
-	if (!image_operand_open_registry(app, app->operands.items[0], &reference, &transfer.from,
-					 err) ||
-	    !image_read(arena, transfer.from, reference_target(arena, &reference), &image, err))
+	if (!image_operand_read_remote(app, app->operands.items[0], &reference, &image, err))
 		return false;
+	transfer.from = image.repository;
 	const char *folder = args->output ?: path_join(arena, "out", path_name(reference.path));
 	const struct digest *digest = &image.root.blob.digest;
 
-	if (!app_open_store(app, err) || !staging_begin(&staging, folder, err) ||
-	    !transfer_to_folder(&transfer, &image.root, reference.tag ?: DEFAULT_TAG, staging.path,
-				&totals, err) ||
-	    !evidence_keep(&staging, &app->store, &image, app->reporter, err) ||
+	if (!app_open_store(app, err) || !staging_begin(&staging, folder, err))
+		return false;
+	if (!transfer_to_folder(&transfer, &image.root, reference.tag ?: DEFAULT_TAG, staging.path,
+				&totals, err))
+		return false;
+	if (!evidence_keep(&staging, &app->store, &image, app->reporter, err) ||
 	    !staging_commit(&staging, err))
 		return false;
 	report(app->reporter, REPORT_NOTE, "pulled into %s: %s", folder,

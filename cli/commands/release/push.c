@@ -1,3 +1,4 @@
+#include "cli/push.h"
 #include "cli/command.h"
 #include "cli/image_operand.h"
 
@@ -7,7 +8,7 @@ static bool run(struct app *app, const void *arguments UNUSED, struct error *err
 	struct image image;
 
 	if (!image_operand_read(app, app->operands.items[0], &image, err) ||
-	    !image_operand_push(app, &image, app->operands.items[1], &pushed, err))
+	    !push_image(app, &image, app->operands.items[1], &pushed, err))
 		return false;
 	const struct digest *digest = &image.root.blob.digest;
 

@@ -1,6 +1,7 @@
 #include "builder/build/rebuild.h"
 #include "cli/command.h"
 #include "cli/gate.h"
+#include "cli/report/verdict.h"
 #include "cli/source_flags.h"
 
 struct rebuild_args {
@@ -13,15 +14,18 @@ static bool build_again(struct app *app, const struct rebuild_args *args,
 			const struct verification *verification, enum isolation isolation,
 			struct error *no_sandbox, struct error *err)
 {
-	AUTO(rebuild) rebuild = { verification, args->source ?: ".", args->context };
+	AUTO(rebuild) rebuild = { .verification = verification,
+				  .source = args->source ?: ".",
+				  .context = args->context };
 	struct build_context ctx;
 
 	if (!source_flags_secrets(app, &args->secrets, &rebuild.secrets, err))
 		return false;
 	if (!rebuild_prepare(&rebuild, err))
-		return check_absorb(
-			&(struct check_results){ &app->arena, verification->verdict, "rebuild" },
-			err);
+		return check_absorb(&(struct check_results){ .arena = &app->arena,
+							     .verdict = verification->verdict,
+							     .name = "rebuild" },
+				    err);
 	if (no_sandbox->fault && plan_needs_sandbox(rebuild.plan)) {
 		error_move(err, no_sandbox);
 		return false;
@@ -52,14 +56,18 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		report(app->reporter, REPORT_DETAIL, "%s", no_sandbox.message);
 	}
 	const struct verify_options options = gate_options(app, &policy);
-	struct verification verification = { &app->arena, &options, &image, &verdict };
+	struct verification verification = {
+		.arena = &app->arena, .options = &options, .image = &image, .verdict = &verdict
+	};
 
-	if (!gate_read_image(app, args->platform, &image, &verdict, err) ||
-	    (image.manifests.len && !verification_run(&verification, err)) ||
-	    (verdict_accepted(&verdict) &&
-	     !build_again(app, args, &verification, isolation, &no_sandbox, err)))
+	if (!gate_read_image(app, args->platform, &image, &verdict, err))
 		return false;
-	gate_show_verdict(app, &verdict);
+	if (image.manifests.len && !verification_run(&verification, err))
+		return false;
+	if (verdict_accepted(&verdict) &&
+	    !build_again(app, args, &verification, isolation, &no_sandbox, err))
+		return false;
+	verdict_show(app, &verdict);
 	return true;
 }
 

@@ -124,8 +124,9 @@ static bool promote(struct app *app, const void *arguments, struct error *err)
 	if (!args->to)
 		return fail(err, FAULT_USAGE, "name the channel with --to REPOSITORY:TAG");
 	if (!session_open(app, args, &session, err) ||
-	    !image_operand_read(app, app->operands.items[0], &image, err) ||
-	    !open_channel(app, &session, args->to, &channel, err) ||
+	    !image_operand_read(app, app->operands.items[0], &image, err))
+		return false;
+	if (!open_channel(app, &session, args->to, &channel, err) ||
 	    !release_promote(&app->arena, &session.releaser, &image, &channel, &outcome, err))
 		return false;
 	show_outcome(app, &channel, &outcome);
@@ -158,7 +159,7 @@ static bool parse_date(struct arena *arena, const char *text, int64_t *out, stru
 static bool deprecate(struct app *app, const void *arguments, struct error *err)
 {
 	const struct release_args *args = arguments;
-	struct deprecation deprecation = { args->reason, time(NULL) };
+	struct deprecation deprecation = { .reason = args->reason, .from = time(NULL) };
 	struct arena *arena = &app->arena;
 	AUTO(session) session = { 0 };
 	struct strings channels = { 0 };

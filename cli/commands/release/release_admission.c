@@ -67,7 +67,7 @@ static const struct store *open_cache(struct app *app)
 static bool run(struct app *app, const void *arguments, struct error *err)
 {
 	const struct admission_args *args = arguments;
-	struct admission admission = { args->name, args->namespaces };
+	struct admission admission = { .name = args->name, .namespaces = args->namespaces };
 	AUTO(policy) policy = { 0 };
 	const struct verify_options options = gate_options(app, &policy);
 	AUTO(export_file) file = { 0 };

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/gate.h"
 #include "cli/image_operand.h"
+#include "cli/report/verdict.h"
 #include "gate/deployment/deployment.h"
 #include "gate/deployment/drift.h"
 
@@ -40,12 +41,7 @@ static bool settle_evaluation(const struct verify_args *args, struct policy *pol
 
 static bool find_in_registry(void *app, const char *text, struct image *out, struct error *err)
 {
-	struct arena *arena = &((struct app *)app)->arena;
-	struct repository *repository;
-	struct reference reference;
-
-	return image_operand_open_registry(app, text, &reference, &repository, err) &&
-	       image_read(arena, repository, reference_target(arena, &reference), out, err);
+	return image_operand_read_remote(app, text, &(struct reference){ 0 }, out, err);
 }
 
 static bool open_registry(void *app, const char *name, struct repository **out, struct error *err)
@@ -81,7 +77,9 @@ static bool read_deployment(struct app *app, const struct verify_args *args, str
 static bool check_rootfs(struct app *app, const struct verify_args *args,
 			 const struct verification *verification, struct error *err)
 {
-	const struct drift drift = { args->rootfs, &app->store, args->ignore_owners };
+	const struct drift drift = { .path = args->rootfs,
+				     .store = &app->store,
+				     .ignore_owners = args->ignore_owners };
 	const struct manifest *manifest;
 
 	return !verification->root ||
@@ -95,7 +93,9 @@ static bool check_image(struct app *app, const struct verify_args *args,
 			struct verdict *verdict, struct error *err)
 {
 	struct image image;
-	struct verification verification = { &app->arena, options, &image, verdict };
+	struct verification verification = {
+		.arena = &app->arena, .options = options, .image = &image, .verdict = verdict
+	};
 
 	if (!gate_read_image(app, args->platform, &image, verdict, err))
 		return false;
@@ -120,8 +120,9 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 
 	if (!check_usage(app, args, err) ||
 	    !gate_load_policy(app, args->key, args->policy, &policy, err) ||
-	    !settle_evaluation(args, &policy, err) ||
-	    (args->deployed && !read_deployment(app, args, &deployment, err)))
+	    !settle_evaluation(args, &policy, err))
+		return false;
+	if (args->deployed && !read_deployment(app, args, &deployment, err))
 		return false;
 	const struct verify_options options = gate_options(app, &policy);
 
@@ -131,7 +132,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		return false;
 	if (args->policy)
 		policy_warn_of_shared_keys(&app->arena, &policy, &verdict.warnings);
-	gate_show_verdict(app, &verdict);
+	verdict_show(app, &verdict);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/gate.h"
 #include "cli/key_flag.h"
+#include "cli/report/verdict.h"
 #include "gate/blob.h"
 
 #define MAX_BUNDLE_SIZE (256 * MIB)
@@ -50,7 +51,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	    !text_read_file(&app->arena, args->bundle, MAX_BUNDLE_SIZE, &claim.bundle, err) ||
 	    !blob_verify(&app->arena, &verifier, &claim, &verdict, err))
 		return false;
-	gate_show_verdict(app, &verdict);
+	verdict_show(app, &verdict);
 	return true;
 }
 

@@ -96,8 +96,11 @@ static bool sign(const struct export *export, const struct export_format *format
 		 const struct blob *disk, const struct key *key, struct error *err)
 {
 	const struct manifest *manifest = export->manifest;
-	const struct disk_claim claim = { format->name, export->maker, *disk, manifest->platform,
-					  manifest->descriptor.blob.digest };
+	const struct disk_claim claim = { .format = format->name,
+					  .maker = export->maker,
+					  .disk = *disk,
+					  .platform = manifest->platform,
+					  .manifest = manifest->descriptor.blob.digest };
 
 	return disk_attest(export->image, export->store, &claim, key, err);
 }
@@ -154,15 +157,16 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		.jobs = app->jobs,
 		.reporter = app->reporter,
 		.is_rootless = geteuid() != 0,
-		.command = { app->operands.items + 1, app->operands.len - 1 },
+		.command = { .items = app->operands.items + 1, .len = app->operands.len - 1 },
 		.runtime_class = args->runtime_class,
 		.claims = args->claims,
 	};
 	AUTO(key) key = { 0 };
 	struct blob file = { 0 };
 
-	if (!export_format_find(args->format, &format, err) ||
-	    !check_options(app, args, format, err) || !check_output(app, args, format, err) ||
+	if (!export_format_find(args->format, &format, err))
+		return false;
+	if (!check_options(app, args, format, err) || !check_output(app, args, format, err) ||
 	    !read_size(args->size, &export.disk_size, err))
 		return false;
 	if (!key_flag_load_private(app, args->key, &key, err))

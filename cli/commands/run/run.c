@@ -30,7 +30,7 @@ static bool parse_persist(struct arena *arena, const char *flag, struct binds *o
 	}
 	if (!path_normalize(arena, str_dup(arena, path), &normal, err))
 		return false;
-	vec_push(arena, out, { folder.ptr, normal });
+	vec_push(arena, out, { .source = folder.ptr, .destination = normal });
 	return true;
 }
 
@@ -113,7 +113,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	struct image image;
 	struct container container = {
 		.image = &image,
-		.command = { app->operands.items + 1, app->operands.len - 1 },
+		.command = { .items = app->operands.items + 1, .len = app->operands.len - 1 },
 		.env = args->env,
 		.streams = { STDIN_FILENO, app->json ? STDERR_FILENO : STDOUT_FILENO,
 			     STDERR_FILENO },
@@ -126,8 +126,9 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	    !parse_flags(&app->arena, args, &container, err) ||
 	    !parse_dev_flags(app, args, &container, err))
 		return false;
-	if (!container_prepare(err) || !app_open_store(app, err) ||
-	    !image_operand_read(app, app->operands.items[0], &image, err) ||
+	if (!container_prepare(err) || !app_open_store(app, err))
+		return false;
+	if (!image_operand_read(app, app->operands.items[0], &image, err) ||
 	    !image_operand_select(&image, args->platform, &container.manifest, err))
 		return false;
 	console_clear_progress(&app->console);
