@@ -146,8 +146,6 @@ static bool take_command(struct app *app, struct strings *words, const struct co
 static const struct {
 	const char *name, *hint;
 } docker_flags[] = {
-	{ "--build-context",
-	  "name an image in FROM or --from, or move the files into the context" },
 	{ "--iidfile", "the digest is printed, and --json gives it with the rest" },
 	{ "--load", "`imgbuild export --format docker-archive` writes what `docker load` reads" },
 	{ "--network", "a step's downloads always go through the mirrors" },

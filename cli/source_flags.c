@@ -100,6 +100,22 @@ static const char *empty(const char *name UNUSED)
 	return "";
 }
 
+bool source_flags_build_contexts(struct app *app, const struct strings *flags, struct strings *out,
+				 struct error *err)
+{
+	vec_each (flag, flags) {
+		struct str name, source;
+
+		if (!str_cut(str_from(*flag), '=', &name, &source) || !name.len || !source.len ||
+		    !utf8_is_valid(name))
+			return fail(err, FAULT_USAGE,
+				    "--build-context takes NAME=DIR or NAME=docker-image://IMAGE");
+		pairs_set(&app->arena, out, *flag);
+	}
+	strings_sort_unique(out);
+	return true;
+}
+
 bool source_flags_for_dockerfile(struct app *app, const struct source_flags *flags,
 				 struct dockerfile_options *out, struct error *err)
 {
@@ -114,6 +130,8 @@ bool source_flags_for_dockerfile(struct app *app, const struct source_flags *fla
 	    !read_pairs(&app->arena, "--label", &flags->labels, empty, &out->labels, err))
 		return false;
 	return source_flags_platforms(app, &flags->platforms, &out->platforms, err) &&
+	       source_flags_build_contexts(app, &flags->build_contexts, &out->build_contexts,
+					   err) &&
 	       source_flags_secrets(app, &flags->secrets, &out->secrets, err);
 }
 
@@ -129,6 +147,7 @@ bool source_flags_check_for_recipe(const struct source_flags *flags, const char 
 		{ "contract", flags->contract },
 		{ "compression", flags->compression },
 		{ "build-arg", flags->build_args.len },
+		{ "build-context", flags->build_contexts.len },
 		{ "label", flags->labels.len },
 		{ "secret", flags->secrets.len },
 	};

@@ -85,6 +85,7 @@ static bool load_plan(struct rebuild *rebuild, const struct source_files *files,
 {
 	const struct source_reader reader = { .context = rebuild->context, .attached = files };
 	const struct dockerfile_options options = { .platforms = rebuild->lock.platforms,
+						    .build_contexts = rebuild->build_contexts,
 						    .secrets = rebuild->secrets };
 	struct arena *arena = rebuild->verification->arena;
 

@@ -11,7 +11,8 @@ struct rebuild {
 	const char *source;    /* the folder that the recipe's local paths start from */
 	const char *context;   /* that they must stay beneath, or NULL */
 
-	struct secrets secrets; /* for a Dockerfile's steps */
+	struct secrets secrets;	       /* for a Dockerfile's steps */
+	struct strings build_contexts; /* "name=folder", which the provenance does not say */
 
 	/* Filled by rebuild_prepare(). */
 	struct build_claims claims;

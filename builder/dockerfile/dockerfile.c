@@ -115,6 +115,7 @@ static const char *describe_options(struct arena *arena, const struct document *
 		{ "file", json_string(file) }, { "tag", json_string(options->tag) },
 		{ "target", json_string(options->target) },
 		{ "buildArgs", pairs_to_json(&options->build_args) },
+		{ "buildContexts", named_contexts_to_json(&document->named_contexts) },
 		{ "labels", pairs_to_json(&options->labels) },
 		{ "compression", json_string(options->compression) },
 		{ "contract",
@@ -149,6 +150,9 @@ bool dockerfile_load(struct arena *arena, const struct source_reader *reader, co
 	    !context_open(arena, plan->context, file.path, plan->lock_path, &document->context,
 			  err))
 		return false;
+	if (!named_contexts_open(arena, &options->build_contexts, plan->lock_path,
+				 &document->named_contexts, err))
+		return false;
 	if (!name_image(arena, document, plan, err) ||
 	    !choose_codec(options->compression, &plan->codec, err) ||
 	    !stages_lower(arena, document, plan, &target, err))
@@ -175,6 +179,8 @@ bool dockerfile_load_attached(struct arena *arena, const struct source_files *fi
 	options.contract = arena_strdup(arena, json_text(json, "contract"));
 	pairs_from_json(arena, json_get(json, "buildArgs"), &options.build_args);
 	pairs_from_json(arena, json_get(json, "labels"), &options.labels);
+	options.build_contexts = named_contexts_from_json(arena, json_get(json, "buildContexts"),
+							  &options.build_contexts);
 
 	const char *file = path_resolve(arena, "/", json_text(json, "file") ?: "") + 1;
 

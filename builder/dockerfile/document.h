@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory/map.h"
-#include "builder/dockerfile/files/context.h"
+#include "builder/dockerfile/named_contexts.h"
 #include "builder/dockerfile/options.h"
 #include "builder/dockerfile/syntax/expand.h"
 #include "builder/dockerfile/syntax/parse.h"
@@ -19,11 +19,12 @@ struct document {
 	struct dockerfile file;
 	struct dockerfile_options options;
 	struct context_folder context;
+	struct named_contexts named_contexts;
 	size_t target; /* among the file's stages */
 	VEC(struct global_args) globals;
 };
 
-/* Finds the target and works out the global arguments. The context is left to the caller. */
+/* Finds the target and works out the global arguments. The contexts are left to the caller. */
 MUST_CHECK bool document_parse(struct arena *arena, const char *path, struct str text,
 			       const struct dockerfile_options *options, struct document *out,
 			       struct error *err);

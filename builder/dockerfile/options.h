@@ -19,6 +19,7 @@ struct dockerfile_options {
 	const char *tag; /* NAME or NAME:TAG; NULL names it after its folder */
 	const char *target;
 	struct strings build_args, labels; /* "name=value" */
+	struct strings build_contexts;	   /* "name=source" */
 	const char *compression;	   /* NULL for gzip */
 	const char *contract;		   /* the path of a file */
 

@@ -188,17 +188,47 @@ static bool need_source(struct lowering *job, size_t user, const char *name,
 	return need_image(job, user, name, out, err);
 }
 
+/* What --build-context puts in the place of @name, which may be a stage's number. */
+static const struct named_context *find_context(const struct lowering *job, const char *name)
+{
+	const struct dockerfile *file = &job->document->file;
+	uint64_t index;
+
+	if (str_to_uint(str_from(name), 10, &index) && index < file->stages.len)
+		name = file->stages.items[index].name ?: name;
+	return named_contexts_find(&job->document->named_contexts, name);
+}
+
+static bool need_folder(struct lowering *job, struct stage_scope *scope, const char *name,
+			const struct named_context *context, struct error *err)
+{
+	/* A plan without its own context is only being read. */
+	if (!context->folder.path && job->document->context.path) {
+		fail(err, FAULT_INPUT, "it takes files from the folder \"%s\"", context->name);
+		return fail_hint(err, "give --build-context %s=DIR", context->name);
+	}
+	map_put(job->arena, &scope->folders, name, &context->folder);
+	return true;
+}
+
 static bool need_sources(struct lowering *job, size_t index, struct stage_scope *scope,
 			 const struct instruction *instruction, struct error *err)
 {
 	const struct strings names = instruction_sources(job->arena, instruction);
 
 	vec_each (name, &names) {
+		const struct named_context *context = find_context(job, *name);
 		const struct stage *source;
 
 		if (map_get(&scope->sources, *name))
 			continue;
-		if (!need_source(job, index, *name, &source, err))
+		if (context && !context->image) {
+			if (!need_folder(job, scope, *name, context, err))
+				return false;
+			continue;
+		}
+		if (context ? !need_image(job, index, context->image, &source, err)
+			    : !need_source(job, index, *name, &source, err))
 			return false;
 		map_put(job->arena, &scope->sources, *name, source);
 		vec_push(job->arena, &job->lowered[index]->needs, source);
@@ -239,6 +269,23 @@ static bool inherit_stage(struct lowering *job, size_t index, size_t parent,
 	return true;
 }
 
+static bool add_base(struct lowering *job, size_t index, const char *base,
+		     struct stage_scope *scope, struct line *from, struct error *err)
+{
+	const struct named_context *context =
+		named_contexts_find(&job->document->named_contexts, base);
+	size_t parent = find_stage(&job->document->file, base, index);
+
+	if (context && !context->image) {
+		fail(err, FAULT_INPUT, "--build-context makes %s a folder, and FROM needs an image",
+		     base);
+		return fail_hint(err, "write FROM scratch, and then COPY --from=%s / /", base);
+	}
+	if (!context && parent < index)
+		return inherit_stage(job, index, parent, scope, from, err);
+	return add_image(job, index, job->lowered[index], context ? context->image : base, err);
+}
+
 static bool lower_stage(struct lowering *job, size_t index, struct error *err)
 {
 	const struct dockerfile_stage *written = &job->document->file.stages.items[index];
@@ -250,12 +297,8 @@ static bool lower_stage(struct lowering *job, size_t index, struct error *err)
 	scope->document = job->document;
 	job->current = &written->from;
 	if (!expand_base(job, &written->from, &base, err) ||
-	    !read_platform(job, &written->from, err))
-		return false;
-	size_t parent = find_stage(&job->document->file, base, index);
-
-	if (parent < index ? !inherit_stage(job, index, parent, scope, &from, err)
-			   : !add_image(job, index, stage, base, err))
+	    !read_platform(job, &written->from, err) ||
+	    !add_base(job, index, base, scope, &from, err))
 		return false;
 	add_line(job, stage, &stage_start_operation, from);
 	for (size_t i = 0; i < written->body.len; i++) {
@@ -325,7 +368,12 @@ bool stages_lower(struct arena *arena, const struct document *document, struct p
 				.document = document,
 				.plan = plan,
 				.names = document_name_instructions(arena, &document->file) };
+	const char *name = document->file.stages.items[document->target].name;
 
+	if (name && named_contexts_find(&document->named_contexts, name)) {
+		fail(err, FAULT_USAGE, "--build-context replaces \"%s\", the stage to build", name);
+		return fail_hint(err, "leave it out, or choose another stage with --target");
+	}
 	if (!lower(&job, asked->len ? asked->items[0] : platform_of_host(), err))
 		return false;
 	if (job.named && job.named != job.platform && !lower(&job, job.named, err))

@@ -37,8 +37,9 @@ static const char *real_place(struct arena *arena, const char *path)
 bool context_open(struct arena *arena, const char *folder, const char *dockerfile,
 		  const char *lock_path, struct context_folder *out, struct error *err)
 {
-	const char *own = arena_printf(arena, "%s.dockerignore", dockerfile),
-		   *path = file_exists(own) ? own : path_join(arena, folder, ".dockerignore");
+	const char *own = dockerfile ? arena_printf(arena, "%s.dockerignore", dockerfile) : NULL;
+	const char *path =
+		own && file_exists(own) ? own : path_join(arena, folder, ".dockerignore");
 	struct str text;
 
 	*out = (struct context_folder){

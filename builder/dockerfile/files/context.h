@@ -16,7 +16,7 @@ struct context_folder {
 	const char *lock_path; /* real and absolute, though the lock may not exist yet */
 };
 
-/* Reads DOCKERFILE.dockerignore, or else the folder's own .dockerignore. */
+/* Reads DOCKERFILE.dockerignore, unless @dockerfile is NULL, or else the folder's own. */
 MUST_CHECK bool context_open(struct arena *arena, const char *folder, const char *dockerfile,
 			     const char *lock_path, struct context_folder *out, struct error *err);
 

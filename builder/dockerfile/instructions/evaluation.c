@@ -43,6 +43,11 @@ struct strings evaluate_in_shell(const struct evaluation *now, const char *scrip
 	return argv;
 }
 
+const struct context_folder *evaluate_folder(const struct evaluation *now, const char *from)
+{
+	return from ? map_get(&now->line->scope->folders, from) : &now->document->context;
+}
+
 bool evaluate_source(const struct evaluation *now, const char *from, const struct image_state **out,
 		     struct error *err)
 {

@@ -11,6 +11,7 @@
 struct stage_scope {
 	const struct document *document;
 	struct map sources;   /* a `struct stage` for each value of --from */
+	struct map folders;   /* or a `struct context_folder`, from --build-context */
 	bool has_run_trigger; /* from an earlier stage; those of an image are not known yet */
 };
 
@@ -53,6 +54,8 @@ MUST_CHECK bool evaluate_flag(const struct evaluation *now, const char *name, co
 const char *evaluate_path(const struct evaluation *now, const char *path);
 /* The words that run @script in the stage's SHELL. */
 struct strings evaluate_in_shell(const struct evaluation *now, const char *script);
+/* The folder that a value of --from names, or the context for NULL. NULL for a stage or image. */
+const struct context_folder *evaluate_folder(const struct evaluation *now, const char *from);
 /* The finished stage that a value of --from names. */
 MUST_CHECK bool evaluate_source(const struct evaluation *now, const char *from,
 				const struct image_state **out, struct error *err);

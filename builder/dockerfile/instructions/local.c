@@ -6,6 +6,7 @@
 
 struct local_files {
 	const struct evaluation *now;
+	const struct context_folder *context;
 	const char *private_file; /* the first that only its owner may read */
 	const char *git_folder;
 };
@@ -54,7 +55,7 @@ static bool take(void *context, struct tree_entry *entry, struct error *err)
 	struct local_files *files = context;
 	const struct evaluation *now = files->now;
 	AUTO(arena) scratch = { 0 };
-	const char *host_path = path_join(&scratch, now->document->context.path, entry->path + 1);
+	const char *host_path = path_join(&scratch, files->context->path, entry->path + 1);
 
 	if (S_ISDIR(entry->mode) && streq(path_name(entry->path), ".git") && !files->git_folder)
 		files->git_folder = arena_strdup(now->arena, entry->path + 1);
@@ -82,11 +83,10 @@ static const char *part_to_list(struct arena *arena, const struct copy *copy, co
 	return stars ? arena_copy(arena, source, stars + 1 - source) : source;
 }
 
-bool local_copy(const struct evaluation *now, struct copy copy, const char *source,
-		struct error *err)
+bool local_copy(const struct evaluation *now, const struct context_folder *context,
+		struct copy copy, const char *source, struct error *err)
 {
-	const struct context_folder *context = &now->document->context;
-	struct local_files files = { .now = now };
+	struct local_files files = { .now = now, .context = context };
 	AUTO(arena) scratch = { 0 };
 	struct tree *listed = tree_new(&scratch);
 

@@ -116,7 +116,18 @@ static bool bind_context(const struct evaluation *now, const struct run_mount *w
 	mount->kind = MOUNT_TREE;
 	mount->tree = copy.to;
 	mount->source = MOUNTED;
-	return local_copy(now, copy, wanted->source ?: ".", err);
+	return local_copy(now, evaluate_folder(now, wanted->from), copy, wanted->source ?: ".",
+			  err);
+}
+
+static bool bind_source(const struct evaluation *now, const struct run_mount *wanted,
+			struct sandbox_mount *mount, struct error *err)
+{
+	if (!wanted->from && wanted->type != RUN_MOUNT_BIND)
+		return true;
+	if (evaluate_folder(now, wanted->from))
+		return bind_context(now, wanted, mount, err);
+	return bind_stage(now, wanted, mount, err);
 }
 
 /* A cache starts afresh for each step, so that what it held cannot decide an image. */
@@ -138,10 +149,7 @@ bool run_mount_add(const struct evaluation *now, const struct run_mount *wanted,
 		return fail(err, FAULT_INPUT, "nothing can be mounted at /");
 	if (wanted->type == RUN_MOUNT_SECRET)
 		return add_secret(now, wanted, mount, step, err);
-	if (wanted->from && !bind_stage(now, wanted, &mount, err))
-		return false;
-	if (!wanted->from && wanted->type == RUN_MOUNT_BIND &&
-	    !bind_context(now, wanted, &mount, err))
+	if (!bind_source(now, wanted, &mount, err))
 		return false;
 	vec_push(now->arena, &step->command.mounts, mount);
 	return true;

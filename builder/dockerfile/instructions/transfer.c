@@ -243,8 +243,10 @@ static bool copy_word(const struct evaluation *now, const struct copy *copy, con
 		return repository_copy(now, *copy, source, err);
 	if (kind_of(source) == SOURCE_URL)
 		return download_copy(now, *copy, source, err);
-	return from ? copy_from_stage(now, *copy, from, source, err)
-		    : local_copy(now, *copy, source, err);
+	const struct context_folder *folder = evaluate_folder(now, from);
+
+	return folder ? local_copy(now, folder, *copy, source, err)
+		      : copy_from_stage(now, *copy, from, source, err);
 }
 
 static const char *destination_of(const struct evaluation *now, const char *written)

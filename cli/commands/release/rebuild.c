@@ -1,12 +1,13 @@
 #include "builder/build/rebuild.h"
 #include "cli/command.h"
 #include "cli/gate.h"
+#include "cli/plans.h"
 #include "cli/report/verdict.h"
 #include "cli/source_flags.h"
 
 struct rebuild_args {
 	const char *key, *policy, *platform, *source, *context, *isolation;
-	struct strings secrets;
+	struct strings secrets, build_contexts;
 };
 
 /* @no_sandbox is why none can be had, which matters only if the recipe needs one. */
@@ -19,7 +20,8 @@ static bool build_again(struct app *app, const struct rebuild_args *args,
 				  .context = args->context };
 	struct build_context ctx;
 
-	if (!source_flags_secrets(app, &args->secrets, &rebuild.secrets, err))
+	if (!source_flags_secrets(app, &args->secrets, &rebuild.secrets, err) ||
+	    !source_flags_build_contexts(app, &args->build_contexts, &rebuild.build_contexts, err))
 		return false;
 	if (!rebuild_prepare(&rebuild, err))
 		return check_absorb(&(struct check_results){ .arena = &app->arena,
@@ -80,10 +82,11 @@ static const struct flag flags[] = {
 	  "the recipe's folder, or the Dockerfile's context (default: .)" },
 	{ "context", FLAG_TEXT, ARG(context), "DIR",
 	  "the build context, which must contain all local files" },
+	{ "build-context", FLAG_LIST, ARG(build_contexts), "NAME=DIR",
+	  "where a folder that the build was given with this flag is now" },
 	{ "secret", FLAG_LIST, ARG(secrets), "SECRET", SECRET_FLAG_HELP },
 	{ "platform", FLAG_TEXT, ARG(platform), "PLATFORM", "rebuild only this platform" },
-	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND",
-	  "namespaces (the default), or the weaker chroot" },
+	{ "isolation", FLAG_TEXT, ARG(isolation), "KIND", ISOLATION_FLAG_HELP },
 	{ 0 },
 };
 
