@@ -117,9 +117,23 @@ static EVP_MD_CTX *running_state(struct hasher *hasher)
 	return hasher->state;
 }
 
+static EVP_MD_CTX *flushed_state(struct hasher *hasher)
+{
+	EVP_DigestUpdate(running_state(hasher), hasher->held, hasher->held_len);
+	hasher->held_len = 0;
+	return hasher->state;
+}
+
 void hasher_update(struct hasher *hasher, const void *bytes, size_t len)
 {
-	EVP_DigestUpdate(running_state(hasher), bytes, len);
+	if (len > sizeof(hasher->held) - hasher->held_len)
+		flushed_state(hasher);
+	if (len > sizeof(hasher->held)) {
+		EVP_DigestUpdate(hasher->state, bytes, len);
+	} else if (len) {
+		memcpy(hasher->held + hasher->held_len, bytes, len);
+		hasher->held_len += len;
+	}
 }
 
 static bool write_to_hasher(void *hasher, const void *bytes, size_t len, struct error *err UNUSED)
@@ -135,9 +149,10 @@ struct sink hasher_sink(struct hasher *hasher)
 
 void hasher_add_text(struct hasher *hasher, const char *text)
 {
-	hasher_add_uint(hasher, text ? strlen(text) : UINT64_MAX);
-	if (text)
-		hasher_update(hasher, text, strlen(text));
+	const struct str bytes = str_from(text);
+
+	hasher_add_uint(hasher, text ? bytes.len : UINT64_MAX);
+	hasher_update(hasher, bytes.ptr, bytes.len);
 }
 
 void hasher_add_uint(struct hasher *hasher, uint64_t number)
@@ -155,7 +170,7 @@ struct digest hasher_finish(struct hasher *hasher)
 	struct digest digest;
 
 	assert(hasher->kind == HASH_SHA256);
-	EVP_DigestFinal_ex(running_state(hasher), digest.bytes, NULL);
+	EVP_DigestFinal_ex(flushed_state(hasher), digest.bytes, NULL);
 	hasher_release(hasher);
 	return digest;
 }
@@ -165,7 +180,7 @@ struct str hasher_finish_raw(struct arena *arena, struct hasher *hasher)
 	unsigned char *bytes = arena_alloc(arena, EVP_MAX_MD_SIZE);
 	unsigned len = 0;
 
-	EVP_DigestFinal_ex(running_state(hasher), bytes, &len);
+	EVP_DigestFinal_ex(flushed_state(hasher), bytes, &len);
 	hasher_release(hasher);
 	return (struct str){ (const char *)bytes, len };
 }
@@ -174,6 +189,7 @@ void hasher_release(struct hasher *hasher)
 {
 	EVP_MD_CTX_free(hasher->state);
 	hasher->state = NULL;
+	hasher->held_len = 0;
 }
 
 struct str hash_of(struct arena *arena, enum hash_kind kind, struct str bytes)

@@ -50,6 +50,8 @@ enum hash_kind {
 struct hasher {
 	enum hash_kind kind;
 	struct evp_md_ctx_st *state;
+	uint8_t held[256]; /* keys are made of many short pieces, and each call of OpenSSL costs */
+	size_t held_len;
 };
 
 void hasher_update(struct hasher *hasher, const void *bytes, size_t len);

@@ -1,7 +1,6 @@
 #include "base/report.h"
 
 #include "base/memory/arena.h"
-#include "base/text/units.h"
 
 void report(struct reporter *reporter, enum report_kind kind, const char *fmt, ...)
 {
@@ -11,19 +10,20 @@ void report(struct reporter *reporter, enum report_kind kind, const char *fmt, .
 	if (!reporter)
 		return;
 	va_start(args, fmt);
-	reporter->emit(reporter, kind, arena_vprintf(&scratch, fmt, args), 0);
+	reporter->emit(reporter, kind, arena_vprintf(&scratch, fmt, args));
 	va_end(args);
 }
 
 struct phase phase_begin(struct reporter *reporter, const char *name)
 {
-	return (struct phase){ reporter, name, monotonic_seconds() };
+	if (reporter)
+		reporter->emit(reporter, REPORT_PHASE_BEGIN, name);
+	return (struct phase){ .reporter = reporter, .name = name };
 }
 
 void phase_release(struct phase *phase)
 {
 	if (phase->reporter)
-		phase->reporter->emit(phase->reporter, REPORT_TIMING, phase->name,
-				      monotonic_seconds() - phase->started);
+		phase->reporter->emit(phase->reporter, REPORT_PHASE_END, phase->name);
 	phase->reporter = NULL;
 }

@@ -12,12 +12,12 @@ enum report_kind {
 	REPORT_WARNING,
 	REPORT_PROGRESS, /* passing; the next line replaces it */
 	REPORT_OUTPUT,	 /* a line of a step's, which stays only with --verbose */
-	REPORT_TIMING,	 /* a finished phase and its seconds */
+	REPORT_PHASE_BEGIN,
+	REPORT_PHASE_END,
 };
 
 struct reporter {
-	void (*emit)(struct reporter *self, enum report_kind kind, const char *text,
-		     double seconds);
+	void (*emit)(struct reporter *self, enum report_kind kind, const char *text);
 };
 
 void report(struct reporter *reporter, enum report_kind kind, const char *fmt, ...) PRINTF(3, 4);
@@ -26,7 +26,6 @@ void report(struct reporter *reporter, enum report_kind kind, const char *fmt, .
 struct phase {
 	struct reporter *reporter;
 	const char *name;
-	double started;
 };
 
 struct phase phase_begin(struct reporter *reporter, const char *name);

@@ -31,6 +31,8 @@ struct schedule {
 
 bool plan_prepare(const struct build_context *ctx, const struct plan *plan, struct error *err)
 {
+	AUTO(phase) phase = phase_begin(ctx->reporter, "reading local files");
+
 	vec_each (stage, &plan->stages)
 		vec_each (operation, &(*stage)->operations)
 			if (operation->type->prepare &&
@@ -172,7 +174,10 @@ static bool run_stages(void *context, size_t worker UNUSED, struct error *err)
 		struct stage_progress *progress = &schedule->execution->progress[stage->index];
 
 		applied = apply_operations(schedule, stage, err);
+		AUTO(phase) phase = phase_begin(schedule->execution->ctx->reporter, "removing sandboxes");
+
 		sandbox_scratch_release(&progress->spare_scratch);
+		phase_release(&phase);
 		pthread_mutex_lock(&schedule->mutex);
 		progress->status = STAGE_READY;
 		if (!applied)

@@ -286,15 +286,20 @@ static void add_gaps(const struct merge *merge)
 		       gaps->len - MOST_GAP_WARNINGS);
 }
 
-bool installed_complete(struct image_state *state, struct error *err)
+bool installed_search(struct arena *arena, const struct image_state *state, struct inventory *found,
+		      struct error *err)
+{
+	*found = (struct inventory){ .os = state->inventory.os };
+	return packages_find_cached(arena, state->ctx->store, state->tree, state->ctx->ignore_cache,
+				    found, err);
+}
+
+void installed_complete(struct image_state *state, const struct inventory *result)
 {
 	struct inventory *inventory = &state->inventory;
-	AUTO(merge) merge = { .state = state, .found.os = inventory->os };
+	AUTO(merge) merge = { .state = state, .found = *result };
 	size_t kept = 0;
 
-	if (!packages_find_cached(state->arena, state->ctx->store, state->tree,
-				  state->ctx->ignore_cache, &merge.found, err))
-		return false;
 	index_found(&merge);
 	vec_each (known, &inventory->components)
 		if (claim_found(&merge, known) || is_distributions(known) ||
@@ -308,5 +313,4 @@ bool installed_complete(struct image_state *state, struct error *err)
 	recall_unread_databases(&merge);
 	link_downloads(&merge);
 	add_gaps(&merge);
-	return true;
 }

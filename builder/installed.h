@@ -10,8 +10,12 @@
  */
 MUST_CHECK bool installed_update(struct image_state *state, struct error *err);
 
+/* Searches the tree that is shipped, for the next function. It changes nothing in @state. */
+MUST_CHECK bool installed_search(struct arena *arena, const struct image_state *state,
+				 struct inventory *found, struct error *err);
+
 /*
  * Adds the languages' packages and the gaps, and drops pinned packages that are gone. Call it once,
- * on the tree that is shipped: nothing that it finds can then change the image.
+ * after the layers are written: nothing that was found can then change the image.
  */
-MUST_CHECK bool installed_complete(struct image_state *state, struct error *err);
+void installed_complete(struct image_state *state, const struct inventory *result);

@@ -29,10 +29,13 @@ bool app_start(struct app *app, struct error *err)
 
 void app_finish(struct app *app)
 {
-	if (app->store.work_path)
+	if (app->store.work_path) {
+		AUTO(phase) phase = phase_begin(app->reporter, "trimming the cache");
+
 		store_apply_quota(&app->store, app->reporter);
+	}
 	if (app->timings)
-		console_show_timings(&app->console, monotonic_seconds() - app->started);
+		console_show_timings(&app->console);
 }
 
 void app_release(struct app *app)

@@ -19,7 +19,6 @@ struct app {
 	struct strings operands;
 	struct console console;
 	struct reporter *reporter;
-	double started; /* monotonic */
 	int status;	/* to exit with after a command returns true */
 
 	bool json, quiet, verbose, help, timings, offline, plain_http;

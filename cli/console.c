@@ -84,30 +84,20 @@ static void show_output(struct console *console, const char *text)
 	show_progress(console, "");
 }
 
-static void add_timing(struct console *console, const char *phase, double seconds)
-{
-	vec_each (timing, &console->timings) {
-		if (streq(timing->phase, phase)) {
-			timing->seconds += seconds;
-			return;
-		}
-	}
-	vec_push(&console->arena, &console->timings,
-		 { arena_strdup(&console->arena, phase), seconds });
-}
-
-static void emit(struct reporter *reporter, enum report_kind kind, const char *text, double seconds)
+static void emit(struct reporter *reporter, enum report_kind kind, const char *text)
 {
 	struct console *console = (struct console *)reporter;
 	AUTO(arena) scratch = { 0 };
 
 	if (console->prefix && kind == REPORT_PROGRESS)
 		return;
-	if (console->prefix && kind != REPORT_TIMING)
+	if (console->prefix && kind != REPORT_PHASE_BEGIN && kind != REPORT_PHASE_END)
 		text = arena_printf(&scratch, "[%s] %s", console->prefix, text);
 	pthread_mutex_lock(&console->mutex);
-	if (kind == REPORT_TIMING)
-		add_timing(console, text, seconds);
+	if (kind == REPORT_PHASE_BEGIN)
+		timings_begin(&console->timings, text);
+	else if (kind == REPORT_PHASE_END)
+		timings_end(&console->timings, text);
 	else if (kind == REPORT_WARNING)
 		show_line(console, YELLOW, "warning: ", text);
 	else if ((kind == REPORT_NOTE && !console->quiet) ||
@@ -129,6 +119,7 @@ void console_open(struct console *console, bool quiet, bool verbose)
 		.is_terminal = is_capable_terminal(STDERR_FILENO),
 		.uses_color = console_wants_color(STDERR_FILENO),
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.timings = timings_start(),
 	};
 }
 
@@ -143,17 +134,14 @@ void console_show_error(struct console *console, const struct error *err)
 		show_line(console, DIM, "  hint: ", err->hint);
 }
 
-void console_show_timings(struct console *console, double total_seconds)
+void console_show_timings(struct console *console)
 {
 	console_clear_progress(console);
-	vec_each (timing, &console->timings)
-		fprintf(stderr, "%9.3f s  %s\n", timing->seconds, timing->phase);
-	fprintf(stderr, "%9.3f s  in all (a phase includes those that ran inside it)\n",
-		total_seconds);
+	timings_print(&console->timings, stderr);
 }
 
 void console_release(struct console *console)
 {
 	console_clear_progress(console);
-	arena_release(&console->arena);
+	timings_release(&console->timings);
 }

@@ -4,16 +4,12 @@
 #include "base/error.h"
 #include "base/memory/vec.h"
 #include "base/report.h"
+#include "cli/timings.h"
 
 #include <pthread.h>
 
 #define CONSOLE_OUTPUT_LINES 8
 #define CONSOLE_WIDTH 256
-
-struct timing {
-	const char *phase;
-	double seconds;
-};
 
 struct console {
 	struct reporter reporter;
@@ -26,14 +22,13 @@ struct console {
 	char output[CONSOLE_OUTPUT_LINES][CONSOLE_WIDTH];
 	size_t output_count, shown_count;
 	pthread_mutex_t mutex;
-	struct arena arena;
-	VEC(struct timing) timings;
+	struct timings timings;
 };
 
 void console_open(struct console *console, bool quiet, bool verbose);
 void console_clear_progress(struct console *console);
 void console_show_error(struct console *console, const struct error *err);
-void console_show_timings(struct console *console, double total_seconds);
+void console_show_timings(struct console *console);
 void console_release(struct console *console);
 
 /* True if @fd is a terminal, and neither NO_COLOR nor TERM says otherwise. */

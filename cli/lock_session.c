@@ -72,6 +72,7 @@ static bool settle_ancestor(struct app *app, const struct lock_session *child,
 bool lock_session_open(struct app *app, struct lock_session *session, struct error *err)
 {
 	const struct plans ancestors = plan_ancestors(&app->arena, session->plan);
+	AUTO(phase) phase = phase_begin(app->reporter, "reading the lock");
 
 	if (!read_lock(app, session, err))
 		return false;
@@ -115,6 +116,7 @@ static bool resolve_and_save(struct app *app, struct lock_session *session, stru
 	struct arena *arena = &app->arena;
 	struct lock lock;
 	const struct locking locking = lock_session_locking(app, session);
+	AUTO(phase) phase = phase_begin(app->reporter, "locking");
 
 	if (!read_source_date_epoch(&options->source_date_epoch, err) ||
 	    !locking_resolve(&locking, &session->lock, &lock, err))

@@ -51,10 +51,11 @@ int main(int argc, char **argv)
 	const struct strings words = { (const char **)argv + 1, argc > 0 ? argc - 1 : 0 };
 	struct invocation invocation = { 0 };
 	AUTO(error) err = { 0 };
-	AUTO(app) app = { .commands = &all_commands, .started = monotonic_seconds() };
+	AUTO(app) app = { .commands = &all_commands };
 
 	bool can_run = inherited_reset(&err);
 
+	heap_tune();
 	interrupt_finish_if_asked(words);
 	interrupt_install();
 	bool succeeded = can_run && dispatch(&app, words, &invocation, &err) && flush_result(&err);

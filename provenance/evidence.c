@@ -70,40 +70,65 @@ bool evidence_is_from_build(const struct descriptor *manifest)
 	       !pairs_get(&manifest->annotations, ANNOTATION_ADDED);
 }
 
-static bool attach(struct repository *repository, const struct store *store,
-		   const struct descriptor *subject, const cJSON *statement,
-		   const struct signing *signing, struct error *err)
+static bool seal(struct arena *arena, const struct store *store, const struct descriptor *subject,
+		 const cJSON *statement, const struct signing *signing, struct sealed_record *out,
+		 struct error *err)
 {
 	const struct descriptor bare_subject = { .media_type = subject->media_type,
 						 .blob = subject->blob };
 	AUTO_JSON nothing = cJSON_CreateObject();
-	AUTO(arena) scratch = { 0 };
 	struct strings annotations =
-		annotate(&scratch, json_text(statement, "predicateType"), signing->key);
-	struct descriptor config, layer, manifest;
+		annotate(arena, json_text(statement, "predicateType"), signing->key);
 
 	if (signing->is_added && builds_write(json_text(statement, "predicateType")))
-		strings_push(&scratch, &annotations, ANNOTATION_ADDED "=true");
-	if (!descriptor_of_json(store, nothing, MEDIA_EMPTY, &config, err) ||
-	    !store_layer(store, statement, signing, &layer, err))
+		strings_push(arena, &annotations, ANNOTATION_ADDED "=true");
+	if (!descriptor_of_json(store, nothing, MEDIA_EMPTY, &out->config, err) ||
+	    !store_layer(store, statement, signing, &out->layer, err))
 		return false;
 	AUTO_JSON document = JSON_OBJECT({ "schemaVersion", json_int(2) },
 					 { "mediaType", json_string(MEDIA_MANIFEST) },
-					 { "artifactType", json_string(layer.media_type) },
-					 { "config", descriptor_to_json(&config) },
-					 { "layers", JSON_ARRAY(descriptor_to_json(&layer)) },
+					 { "artifactType", json_string(out->layer.media_type) },
+					 { "config", descriptor_to_json(&out->config) },
+					 { "layers", JSON_ARRAY(descriptor_to_json(&out->layer)) },
 					 { "subject", descriptor_to_json(&bare_subject) },
 					 { "annotations", pairs_to_json(&annotations) });
 
-	if (!descriptor_of_json(store, document, MEDIA_MANIFEST, &manifest, err))
+	if (!descriptor_of_json(store, document, MEDIA_MANIFEST, &out->manifest, err))
 		return false;
-	manifest.artifact_type = layer.media_type;
-	manifest.annotations = annotations;
-	return repository->ops->write(repository, store, &config, err) &&
-	       repository->ops->write(repository, store, &layer, err) &&
+	out->manifest.artifact_type = out->layer.media_type;
+	out->manifest.annotations = annotations;
+	out->subject = subject->blob.digest;
+	return true;
+}
+
+bool evidence_seal(struct arena *arena, const struct store *store, const struct descriptor *subject,
+		   const cJSON *statement, const struct key *key, struct sealed_record *out,
+		   struct error *err)
+{
+	return seal(arena, store, subject, statement, &(struct signing){ .key = key }, out, err);
+}
+
+bool evidence_attach_sealed(struct repository *repository, const struct store *store,
+			    const struct sealed_record *record, struct error *err)
+{
+	struct descriptor manifest = record->manifest;
+
+	return repository->ops->write(repository, store, &record->config, err) &&
+	       repository->ops->write(repository, store, &record->layer, err) &&
 	       repository_attach(repository, store,
 				 &(struct descriptors){ .items = &manifest, .len = 1 },
-				 &subject->blob.digest, err);
+				 &record->subject, err);
+}
+
+static bool attach(struct repository *repository, const struct store *store,
+		   const struct descriptor *subject, const cJSON *statement,
+		   const struct signing *signing, struct error *err)
+{
+	AUTO(arena) scratch = { 0 };
+	struct sealed_record record;
+
+	return seal(&scratch, store, subject, statement, signing, &record, err) &&
+	       evidence_attach_sealed(repository, store, &record, err);
 }
 
 bool evidence_attach(struct repository *repository, const struct store *store,

@@ -13,7 +13,20 @@ MUST_CHECK bool evidence_attach(struct repository *repository, const struct stor
 				const struct descriptor *subject, const cJSON *statement,
 				const struct key *key, struct error *err);
 
-/* The same for a statement of any type that no build made, and that a rebuild must keep. */
+/* One that is signed and in the store, and not yet attached. */
+struct sealed_record {
+	struct descriptor config, layer, manifest;
+	struct digest subject;
+};
+
+/* evidence_attach() in two halves, of which the first is thread-safe. */
+MUST_CHECK bool evidence_seal(struct arena *arena, const struct store *store,
+			      const struct descriptor *subject, const cJSON *statement,
+			      const struct key *key, struct sealed_record *out, struct error *err);
+MUST_CHECK bool evidence_attach_sealed(struct repository *repository, const struct store *store,
+				       const struct sealed_record *record, struct error *err);
+
+/* evidence_attach() for a statement of any type that no build made, and that a rebuild must keep. */
 MUST_CHECK bool evidence_add(struct repository *repository, const struct store *store,
 			     const struct descriptor *subject, const cJSON *statement,
 			     const struct key *key, struct error *err);

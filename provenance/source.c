@@ -1,6 +1,7 @@
 #include "provenance/source.h"
 
 #include "base/text/path.h"
+#include "base/io/file.h"
 
 #include <git2.h>
 #include <limits.h>
@@ -124,6 +125,18 @@ static struct strings find_refs(struct arena *arena, git_repository *repository,
 	return refs;
 }
 
+/* Starting libgit2 reads every CA certificate, which takes longer than many a build's other work. */
+static bool may_be_in_checkout(struct arena *arena, const char *path)
+{
+	char real[PATH_MAX];
+
+	for (const char *folder = realpath(path_parent(arena, path), real); folder;
+	     folder = streq(folder, "/") ? NULL : path_parent(arena, folder))
+		if (file_exists(path_join(arena, folder, ".git")))
+			return true;
+	return false;
+}
+
 struct source_state source_describe(struct arena *arena, const char *recipe_path,
 				    const struct strings *inputs)
 {
@@ -131,6 +144,8 @@ struct source_state source_describe(struct arena *arena, const char *recipe_path
 	git_repository *repository = NULL;
 	git_oid head;
 
+	if (!may_be_in_checkout(arena, recipe_path))
+		return state;
 	git_libgit2_init();
 	if (git_repository_open_ext(&repository, path_parent(arena, recipe_path), 0, NULL) == 0 &&
 	    git_reference_name_to_id(&head, repository, "HEAD") == 0)

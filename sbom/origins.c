@@ -80,7 +80,9 @@ cJSON *origins_document(const struct entries *entries)
 				arena_printf(&scratch, "%s\n%s", entry->origin->text, folder),
 				spell(&scratch, folder), cJSON_CreateArray);
 		}
-		json_append(names, json_string(spell(&scratch, name)));
+		json_append(names, utf8_is_valid(str_from(name))
+					   ? cJSON_CreateStringReference(name)
+					   : json_string(spell(&scratch, name)));
 		previous = entry;
 	}
 	return document;

@@ -5,7 +5,7 @@
 #include "base/memory/map.h"
 #include "oci/tree/tree.h"
 
-/* @entries come from tree_list(). */
+/* @entries come from tree_list(), and must outlive the result. */
 cJSON *origins_document(const struct entries *entries);
 
 /* Maps each path to its origin. */

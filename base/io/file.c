@@ -60,6 +60,7 @@ bool fd_read_all(struct arena *arena, int fd, uint64_t max_size, struct str *out
 	/* A file that says it is too large is refused before it fills memory. */
 	uint64_t stated = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
 
+	buf_reserve(&content, stated <= max_size ? stated : 0);
 	while ((count = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
 		if (stated > max_size || content.len + count > max_size)
 			return fail(err, FAULT_INPUT, "larger than the limit of %s",

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <malloc.h>
+#include <sys/mman.h>
 
 /* Under AddressSanitizer each allocation is a block of its own, so overflows are seen. */
 #if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
@@ -14,9 +16,13 @@
 #define LARGEST_BLOCK_SIZE 0
 #else
 #define ALIGNMENT _Alignof(max_align_t)
-#define FIRST_BLOCK_SIZE 1024
+#define FIRST_BLOCK_SIZE 992 /* with its header, small enough for malloc's fastest path */
 #define LARGEST_BLOCK_SIZE (64 * KIB)
 #endif
+
+#define HEAP_STEP (64 * MIB)
+#define SMALLEST_MAPPING (4 * MIB)
+#define HUGE_PAGE (2 * MIB)
 
 struct arena_block {
 	struct arena_block *next;
@@ -31,6 +37,23 @@ void out_of_memory(void)
 
 	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(FAULT_SYSTEM);
+}
+
+/* Page faults would take a fifth of a build whose steps are cached. */
+void heap_tune(void)
+{
+	char *start = sbrk(0);
+
+	mallopt(M_MMAP_THRESHOLD, SMALLEST_MAPPING);
+	mallopt(M_TOP_PAD, HEAP_STEP);
+	free(heap_resize(NULL, SMALLEST_MAPPING / 2));
+	char *end = sbrk(0);
+
+	mallopt(M_TOP_PAD, HUGE_PAGE);
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
+	start += -(uintptr_t)start % HUGE_PAGE;
+	if (start < end)
+		madvise(start, end - start, MADV_HUGEPAGE);
 }
 
 void *heap_alloc(size_t size)
@@ -58,18 +81,17 @@ static struct arena_block *add_block(struct arena *arena, size_t wanted)
 	if (usual > LARGEST_BLOCK_SIZE)
 		usual = LARGEST_BLOCK_SIZE;
 	size_t size = wanted > usual ? wanted : usual;
-	struct arena_block *block = heap_alloc(sizeof(*block) + size);
+	struct arena_block *block = heap_resize(NULL, sizeof(*block) + size);
 
 	/* An outsized block is full at once, so the current one stays in front. */
 	struct arena_block **place = current && wanted > usual ? &current->next : &arena->blocks;
 
-	block->size = size;
-	block->next = *place;
+	*block = (struct arena_block){ .next = *place, .size = size };
 	*place = block;
 	return block;
 }
 
-void *arena_alloc(struct arena *arena, size_t size)
+static char *take(struct arena *arena, size_t size)
 {
 	struct arena_block *block = arena->blocks;
 
@@ -82,10 +104,16 @@ void *arena_alloc(struct arena *arena, size_t size)
 	return block->bytes + block->used - size;
 }
 
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	return memset(take(arena, size), 0, size);
+}
+
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 {
-	void *copy = arena_alloc(arena, size + 1);
+	char *copy = take(arena, size + 1);
 
+	copy[size] = '\0';
 	return size ? memcpy(copy, bytes, size) : copy;
 }
 
@@ -96,15 +124,22 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *fmt, va_list args)
 {
-	char *text;
-	int len = vasprintf(&text, fmt, args);
+	char first_try[256];
+	va_list again;
+
+	va_copy(again, args);
+	int len = vsnprintf(first_try, sizeof(first_try), fmt, args);
 
 	if (len < 0)
 		out_of_memory();
-	char *copy = arena_copy(arena, text, len);
+	char *text = take(arena, len + 1UL);
 
-	free(text);
-	return copy;
+	if ((size_t)len < sizeof(first_try))
+		memcpy(text, first_try, len + 1UL);
+	else
+		vsnprintf(text, len + 1UL, fmt, again);
+	va_end(again);
+	return text;
 }
 
 char *arena_printf(struct arena *arena, const char *fmt, ...)

@@ -35,4 +35,6 @@ void arena_release(struct arena *arena);
 /* The heap, for the few things that outlive any scope or must shrink and grow. */
 void *heap_alloc(size_t size) NEVER_NULL;
 void *heap_resize(void *memory, size_t size) NEVER_NULL;
+/* Sets malloc up for speed. Call it once, before any thread starts. */
+void heap_tune(void);
 __attribute__((noreturn)) void out_of_memory(void);

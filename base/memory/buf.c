@@ -8,6 +8,7 @@ void buf_reserve(struct buf *buf, size_t more)
 		return;
 	buf->cap = buf->len * 2 + more + 64;
 	buf->data = heap_resize(buf->data, buf->cap);
+	buf->data[buf->len] = '\0';
 }
 
 void buf_append(struct buf *buf, const void *bytes, size_t len)

@@ -69,18 +69,25 @@ void *map_get(const struct map *map, const char *key)
 	return map_get_str(map, str_from(key));
 }
 
-void map_put_str(struct arena *arena, struct map *map, struct str key, const void *value)
+void *map_swap(struct arena *arena, struct map *map, struct str key, const void *value)
 {
 	if (map->used * 3 >= map->cap * 2)
 		grow(arena, map);
 	const uint32_t hash = hash_key(key);
 	struct map_slot *slot = find_slot(map, key, hash);
+	void *old = slot->value;
 
 	if (!slot->key)
 		map->used++;
 	*slot = (struct map_slot){
 		.key = key.ptr ?: "", .len = key.len, .hash = hash, .value = (void *)value
 	};
+	return old;
+}
+
+void map_put_str(struct arena *arena, struct map *map, struct str key, const void *value)
+{
+	map_swap(arena, map, key, value);
 }
 
 void map_put(struct arena *arena, struct map *map, const char *key, const void *value)

@@ -22,6 +22,8 @@ void *map_get_str(const struct map *map, struct str key);
 /* A NULL @value erases the key. */
 void map_put(struct arena *arena, struct map *map, const char *key, const void *value);
 void map_put_str(struct arena *arena, struct map *map, struct str key, const void *value);
+/* The same, and returns the value that was there. */
+void *map_swap(struct arena *arena, struct map *map, struct str key, const void *value);
 /* For a map used as a set: true if @key is new. */
 bool map_add(struct arena *arena, struct map *map, const char *key);
 /* A map of its own, with the same keys and values. */

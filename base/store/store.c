@@ -367,15 +367,21 @@ static bool ensure_file(struct store_writer *writer, struct error *err)
 	return fail_to_write(writer->store, err);
 }
 
-bool store_write(struct store_writer *writer, const void *bytes, size_t len, struct error *err)
+static bool write_unhashed(struct store_writer *writer, const void *bytes, size_t len,
+			   struct error *err)
 {
 	if (!ensure_file(writer, err))
 		return false;
 	if (!fd_write_all(writer->fd, bytes, len, err))
 		return fail_to_write(writer->store, err);
-	hasher_update(&writer->hasher, bytes, len);
 	writer->size += len;
 	return true;
+}
+
+bool store_write(struct store_writer *writer, const void *bytes, size_t len, struct error *err)
+{
+	hasher_update(&writer->hasher, bytes, len);
+	return write_unhashed(writer, bytes, len, err);
 }
 
 static bool write_to_store(void *writer, const void *bytes, size_t len, struct error *err)
@@ -433,8 +439,12 @@ bool store_put(const struct store *store, struct str bytes, struct blob *out, st
 	AUTO(store_writer) writer = { .store = store };
 
 	*out = (struct blob){ digest_of(bytes), bytes.len };
-	return store_has(store, &out->digest) || (store_write(&writer, bytes.ptr, bytes.len, err) &&
-						  store_commit(&writer, NULL, out, err));
+	if (store_has(store, &out->digest))
+		return true;
+	if (!write_unhashed(&writer, bytes.ptr, bytes.len, err))
+		return false;
+	seal(writer.fd, writer.size);
+	return publish(&writer, store->blobs, &out->digest, err);
 }
 
 /* A record ends in this hash, which shows damage and a file under the wrong name alike. */
@@ -453,8 +463,8 @@ bool store_save_record(const struct store *store, const struct digest *key, stru
 	AUTO(store_writer) writer = { .store = store };
 	struct digest checksum = record_checksum(key, body);
 
-	return store_write(&writer, body.ptr, body.len, err) &&
-	       store_write(&writer, &checksum, sizeof(checksum), err) &&
+	return write_unhashed(&writer, body.ptr, body.len, err) &&
+	       write_unhashed(&writer, &checksum, sizeof(checksum), err) &&
 	       publish(&writer, store->records, key, err);
 }
 

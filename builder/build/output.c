@@ -10,6 +10,17 @@
 #include "sbom/formats/cyclonedx.h"
 #include "sbom/formats/spdx.h"
 #include "sbom/origins.h"
+#include "base/pool.h"
+
+/* One attestation. They are made side by side, and attached in order. */
+struct document {
+	const char *type;
+	const struct descriptor *subject;
+	const struct built_platform *built; /* NULL for what holds for the whole build */
+	const char *file;		    /* of its copy beside the layouts, or NULL */
+	struct arena *arena;
+	struct sealed_record record;
+};
 
 struct output {
 	struct arena *arena;
@@ -17,8 +28,9 @@ struct output {
 	const struct build *build;
 	const struct key *key;
 	const char *folder;
-	struct repository *evidence;
 	struct image image; /* the build's, with the layers that are written */
+	struct subjects subjects; /* of the provenance */
+	VEC(struct document) documents;
 };
 
 static bool write_json(const struct output *output, const char *name, const cJSON *document,
@@ -63,32 +75,6 @@ static bool write_layout(const struct output *output, const char *name, struct r
 				   output->build->plan->version, err);
 }
 
-static bool attest(const struct output *output, const struct descriptor *subject, const char *type,
-		   const cJSON *predicate, struct error *err)
-{
-	return evidence_attest(output->evidence, output->store, subject, output->build->plan->name,
-			       type, predicate, output->key, err);
-}
-
-static bool describe_platform(const struct output *output, const struct built_platform *built,
-			      const struct descriptor *manifest, struct error *err)
-{
-	const char *stem = output->build->built.len == 1
-				   ? "sbom"
-				   : arena_printf(output->arena, "sbom.linux-%s",
-						  built->state->platform->architecture);
-	AUTO_JSON spdx = spdx_document(&built->state->inventory);
-	AUTO_JSON cyclonedx = cyclonedx_document(&built->state->inventory);
-	AUTO_JSON origins = origins_document(&built->entries);
-
-	return write_json(output, arena_printf(output->arena, "%s.spdx.json", stem), spdx, err) &&
-	       write_json(output, arena_printf(output->arena, "%s.cdx.json", stem), cyclonedx,
-			  err) &&
-	       attest(output, manifest, PREDICATE_SPDX, spdx, err) &&
-	       attest(output, manifest, PREDICATE_CYCLONEDX, cyclonedx, err) &&
-	       attest(output, manifest, PREDICATE_ORIGINS, origins, err);
-}
-
 static cJSON *source_to_json(const char *name, struct str text)
 {
 	return JSON_OBJECT({ "name", json_string(name) }, { "text", json_string(text.ptr) });
@@ -106,35 +92,127 @@ static cJSON *sources_document(const struct build *build)
 			   { "files", json_unless_empty(others) });
 }
 
-/* What holds for the whole build goes on the index and on each child: tools look at only one. */
-static bool describe_build(const struct output *output, struct error *err)
+static void add_document(struct output *output, struct document document)
+{
+	document.arena = arena_new_child(output->arena);
+	vec_push(output->arena, &output->documents, document);
+}
+
+static void plan_build_documents(struct output *output, const struct descriptor *subject,
+				 const char *file)
+{
+	vec_push(output->arena, &output->subjects,
+		 { .name = output->build->plan->name, .digest = subject->blob.digest });
+	add_document(output, (struct document){
+				     .type = PREDICATE_PROVENANCE, .subject = subject, .file = file });
+	add_document(output, (struct document){ .type = PREDICATE_SOURCES, .subject = subject });
+	if (output->key)
+		add_document(output,
+			     (struct document){ .type = PREDICATE_SIGNATURE, .subject = subject });
+}
+
+static void plan_platform_documents(struct output *output, size_t index)
 {
 	const struct build *build = output->build;
-	struct descriptors described = { 0 };
-	struct subjects subjects = { 0 };
+	struct document document = { .subject = &build->image.manifests.items[index].descriptor,
+				     .built = build->built.items[index] };
+	const char *stem = build->built.len == 1
+				   ? "sbom"
+				   : arena_printf(output->arena, "sbom.linux-%s",
+						  document.built->state->platform->architecture);
+	const struct {
+		const char *type, *file;
+	} kinds[] = { { PREDICATE_ORIGINS, NULL }, /* first, since it takes longest */
+		      { PREDICATE_SPDX, arena_printf(output->arena, "%s.spdx.json", stem) },
+		      { PREDICATE_CYCLONEDX, arena_printf(output->arena, "%s.cdx.json", stem) } };
 
-	vec_push(output->arena, &described, build->image.root);
-	vec_each (manifest, &build->image.manifests)
-		if (descriptor_is_index(&build->image.root))
-			vec_push(output->arena, &described, manifest->descriptor);
-	vec_each (descriptor, &described)
-		vec_push(output->arena, &subjects, { build->plan->name, descriptor->blob.digest });
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+		document.type = kinds[i].type;
+		document.file = kinds[i].file;
+		add_document(output, document);
+	}
+}
 
-	AUTO_JSON signature = JSON_OBJECT({ "buildType", json_string(BUILD_TYPE) });
-	AUTO_JSON predicate = slsa_predicate(&build->facts);
-	AUTO_JSON provenance = statement_document(&subjects, PREDICATE_PROVENANCE, predicate);
-	AUTO_JSON sources = sources_document(build);
+/* What holds for the whole build goes on the index and on each child: tools look at only one. */
+static void plan_documents(struct output *output)
+{
+	const struct image *image = &output->build->image;
 
-	if (!kept_files_to_evidence(output->store, &build->kept, sources, err))
+	for (size_t i = 0; i < output->build->built.len; i++)
+		plan_platform_documents(output, i);
+	plan_build_documents(output, &image->root, "provenance.json");
+	vec_each (manifest, &image->manifests)
+		if (descriptor_is_index(&image->root))
+			plan_build_documents(output, &manifest->descriptor, NULL);
+}
+
+static bool make_predicate(const struct output *output, const struct document *document,
+			   cJSON **out, struct error *err)
+{
+	const struct build *build = output->build;
+	const char *type = document->type;
+
+	if (streq(type, PREDICATE_SOURCES)) {
+		*out = sources_document(build);
+		return kept_files_to_evidence(output->store, &build->kept, *out, err);
+	}
+	if (streq(type, PREDICATE_PROVENANCE))
+		*out = slsa_predicate(&build->facts);
+	else if (streq(type, PREDICATE_SIGNATURE))
+		*out = JSON_OBJECT({ "buildType", json_string(BUILD_TYPE) });
+	else if (streq(type, PREDICATE_SPDX))
+		*out = spdx_document(&document->built->state->inventory);
+	else if (streq(type, PREDICATE_CYCLONEDX))
+		*out = cyclonedx_document(&document->built->state->inventory);
+	else
+		*out = origins_document(&document->built->entries);
+	return true;
+}
+
+static bool make_document(void *context, size_t index, struct error *err)
+{
+	const struct output *output = context;
+	struct document *document = &output->documents.items[index];
+	const bool is_provenance = streq(document->type, PREDICATE_PROVENANCE);
+	struct subject own = { .name = output->build->plan->name,
+			       .digest = document->subject->blob.digest };
+	const struct subjects alone = { .items = &own, .len = 1 };
+	AUTO_JSON predicate = NULL;
+
+	if (!make_predicate(output, document, &predicate, err))
 		return false;
-	vec_each (descriptor, &described)
-		if (!evidence_attach(output->evidence, output->store, descriptor, provenance,
-				     output->key, err) ||
-		    !attest(output, descriptor, PREDICATE_SOURCES, sources, err) ||
-		    (output->key &&
-		     !attest(output, descriptor, PREDICATE_SIGNATURE, signature, err)))
+	AUTO_JSON statement = statement_document(is_provenance ? &output->subjects : &alone,
+						 document->type, predicate);
+
+	if (document->file &&
+	    !write_json(output, document->file, is_provenance ? statement : predicate, err))
+		return false;
+	return evidence_seal(document->arena, output->store, document->subject, statement,
+			     output->key, &document->record, err);
+}
+
+/* A KMS's helper or cosign may not expect a second of itself. */
+static unsigned signers_at_once(const struct build_context *ctx, const struct key *key)
+{
+	return key && (key->program || key->keyless) ? 1 : ctx->jobs;
+}
+
+static bool write_folder(struct output *output, unsigned threads, struct error *err)
+{
+	struct repository *image, *evidence;
+	AUTO(pool) making = { 0 };
+
+	plan_documents(output);
+	pool_start(&making, threads, output->documents.len, make_document, output);
+	if (!write_layout(output, "image", &image, err) ||
+	    !write_layout(output, "evidence", &evidence, err))
+		return false;
+	for (size_t i = 0; i < output->documents.len; i++)
+		if (!pool_wait(&making, i, i + 1, err) ||
+		    !evidence_attach_sealed(evidence, output->store,
+					    &output->documents.items[i].record, err))
 			return false;
-	return write_json(output, "provenance.json", provenance, err);
+	return true;
 }
 
 bool output_write(const struct build_context *ctx, const struct build *build, const struct key *key,
@@ -143,20 +221,18 @@ bool output_write(const struct build_context *ctx, const struct build *build, co
 	AUTO(phase) phase = phase_begin(ctx->reporter, "SBOMs and output");
 	AUTO(staging) staging = { 0 };
 	AUTO(arena) scratch = { 0 };
-	struct repository *image;
 
 	if (!staging_begin(&staging, path, err))
 		return false;
-	struct output output = { &scratch, ctx->store, build, key, staging.path };
+	struct output output = { .arena = &scratch,
+				 .store = ctx->store,
+				 .build = build,
+				 .key = key,
+				 .folder = staging.path };
 
-	if (!choose_layers(&output, layers, err) || !write_layout(&output, "image", &image, err) ||
-	    !write_layout(&output, "evidence", &output.evidence, err) ||
-	    !describe_build(&output, err))
+	if (!choose_layers(&output, layers, err) ||
+	    !write_folder(&output, signers_at_once(ctx, key), err))
 		return false;
-	for (size_t i = 0; i < build->built.len; i++)
-		if (!describe_platform(&output, build->built.items[i],
-				       &build->image.manifests.items[i].descriptor, err))
-			return false;
 	return evidence_keep(&staging, ctx->store, &build->image, ctx->reporter, err) &&
 	       staging_commit(&staging, err);
 }

@@ -5,6 +5,7 @@
 #include "builder/layers/stack.h"
 #include "builder/registry_cache/registry_cache.h"
 #include "oci/image/compose.h"
+#include "base/pool.h"
 
 /* A mirror that the last operation lacks should not cost the work of the first. */
 static bool check_pins(const struct build_context *ctx, const struct lock *lock,
@@ -39,6 +40,47 @@ static bool write_image(struct arena *arena, struct built_platform *built, struc
 	return compose_manifest(arena, state->ctx->store, &parts, image, err);
 }
 
+struct search {
+	struct arena *arena;
+	const struct image_state *state;
+	struct inventory found;
+};
+
+static bool search_for_packages(void *context, size_t index UNUSED, struct error *err)
+{
+	struct search *search = context;
+
+	return installed_search(search->arena, search->state, &search->found, err);
+}
+
+static void settle_inventory(struct arena *arena, struct built_platform *built,
+			     const struct image *image)
+{
+	struct inventory *inventory = &built->state->inventory;
+
+	inventory->digest = image->manifests.items[image->manifests.len - 1].descriptor.blob.digest;
+	inventory->vendor =
+		pairs_get(&built->state->config.labels, "org.opencontainers.image.vendor");
+	inventory_settle(arena, inventory);
+	inventory_measure(inventory, &built->entries);
+}
+
+static bool write_and_describe(struct arena *arena, struct built_platform *built,
+			       struct image *image, struct error *err)
+{
+	struct image_state *state = built->state;
+	struct search search = { .arena = arena_new_child(arena), .state = state };
+	AUTO(phase) phase = phase_begin(state->ctx->reporter, "finding packages");
+	AUTO(pool) beside = { 0 };
+
+	pool_start(&beside, state->ctx->jobs - 1, 1, search_for_packages, &search);
+	if (!write_image(arena, built, image, err) || !pool_wait(&beside, 0, 1, err))
+		return false;
+	installed_complete(state, &search.found);
+	settle_inventory(arena, built, image);
+	return true;
+}
+
 bool build_platform(struct arena *arena, const struct build_context *ctx, const struct plan *plan,
 		    const struct lock *lock, const struct platform *platform, struct image *image,
 		    struct built_platform *out, struct error *err)
@@ -50,19 +92,10 @@ bool build_platform(struct arena *arena, const struct build_context *ctx, const 
 	    !execution_finish(&out->execution, err))
 		return false;
 	out->state = &out->execution.states[plan_last_stage(plan)->index];
-	bool is_written =
-		write_image(arena, out, image, err) && installed_complete(out->state, err);
+	bool is_written = write_and_describe(arena, out, image, err);
 
 	execution_keep_memory(&out->execution);
-	if (!is_written)
-		return false;
-	struct inventory *inventory = &out->state->inventory;
-
-	inventory->digest = image->manifests.items[image->manifests.len - 1].descriptor.blob.digest;
-	inventory->vendor =
-		pairs_get(&out->state->config.labels, "org.opencontainers.image.vendor");
-	inventory_settle(arena, inventory);
-	inventory_measure(inventory, &out->entries);
-	out->reused = registry_cache_reused(arena, ctx->store);
-	return true;
+	if (is_written)
+		out->reused = registry_cache_reused(arena, ctx->store);
+	return is_written;
 }

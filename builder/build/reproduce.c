@@ -73,6 +73,7 @@ bool reproduce_check(const struct build_context *ctx, const struct build *first,
 				.family = first->family };
 	struct build_context elsewhere = *ctx;
 	AUTO(arena) scratch = { 0 };
+	AUTO(phase) phase = phase_begin(ctx->reporter, "checking reproducibility");
 
 	elsewhere.is_varied = true;
 	report(ctx->reporter, REPORT_NOTE, "building a second time");

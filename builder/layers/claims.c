@@ -32,15 +32,22 @@ static struct layer_hint *hint_for(struct claiming *job, const char *type, struc
 	return hint;
 }
 
-static void claim(struct claiming *job, struct layer_hint *hint, const char *path)
+static void claim_entry(struct claiming *job, struct layer_hint *hint,
+			const struct tree_entry *entry)
 {
-	const struct tree_entry *found = tree_find(job->state->tree, path);
-	const struct tree_entry *entry = found ? map_get(&job->written, found->path) : NULL;
-
 	if (!entry || claim_of(job->claims, entry))
 		return;
 	map_put(job->arena, job->claims, entry->hardlink ?: entry->path, hint);
 	hint->size += entry->content.size / PACKING_RATIO;
+}
+
+/* @path may lead through links. */
+static void claim(struct claiming *job, struct layer_hint *hint, const char *path)
+{
+	const struct tree_entry *entry = map_get(&job->written, path);
+	const struct tree_entry *found = entry ? NULL : tree_find(job->state->tree, path);
+
+	claim_entry(job, hint, found ? map_get(&job->written, found->path) : entry);
 }
 
 /* NAME.list or NAME:ARCHITECTURE.list */
@@ -88,13 +95,13 @@ static void claim_conda(struct claiming *job, const char *path, struct str text)
 }
 
 /* A package takes with it all that is nested in it, and a scope counts as one package. */
-static void claim_module(struct claiming *job, const char *path)
+static void claim_module(struct claiming *job, const struct tree_entry *entry)
 {
-	const char *modules = strstr(path, MODULES);
+	const char *modules = strstr(entry->path, MODULES);
 	struct str name, rest;
 
 	if (modules && str_cut(str_from(modules + strlen(MODULES)), '/', &name, &rest))
-		claim(job, hint_for(job, "npm", name), path);
+		claim_entry(job, hint_for(job, "npm", name), entry);
 }
 
 static const struct record_kind {
@@ -127,6 +134,8 @@ bool claims_find(struct arena *arena, const struct image_state *state,
 		 const struct entries *entries, struct map *out, struct error *err)
 {
 	struct claiming job = { .arena = arena, .state = state, .claims = out };
+	AUTO(arena) scratch = { 0 };
+	struct entries written = { 0 };
 
 	*out = (struct map){ 0 };
 	if (!state->format->splits_every_package_type)
@@ -134,16 +143,18 @@ bool claims_find(struct arena *arena, const struct image_state *state,
 	vec_each (component, &state->inventory.components)
 		if (streq(component->ecosystem, "deb"))
 			map_put(arena, &job.sources, component->name, component->source_name);
-	vec_each (entry, entries)
-		if (origin_kind((*entry)->origin) == ORIGIN_RUN && !S_ISDIR((*entry)->mode))
-			map_put(arena, &job.written, (*entry)->path, *entry);
-	vec_each (entry, entries)
+	vec_each (entry, entries) {
+		if (origin_kind((*entry)->origin) != ORIGIN_RUN || S_ISDIR((*entry)->mode))
+			continue;
+		map_put(&scratch, &job.written, (*entry)->path, *entry);
+		vec_push(&scratch, &written, *entry);
+	}
+	vec_each (entry, &written)
 		if (S_ISREG((*entry)->mode) && (*entry)->content.size <= MAX_RECORD_SIZE &&
-		    map_get(&job.written, (*entry)->path) && !read_record(&job, *entry, err))
+		    !read_record(&job, *entry, err))
 			return false;
-	vec_each (entry, entries)
-		if (map_get(&job.written, (*entry)->path))
-			claim_module(&job, (*entry)->path);
+	vec_each (entry, &written)
+		claim_module(&job, *entry);
 	return true;
 }
 

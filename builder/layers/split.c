@@ -144,10 +144,11 @@ static struct placement place_claimed(struct split *split, const struct layer_hi
 static struct placement place(struct split *split, const struct tree_entry *entry)
 {
 	const struct layer_hint *claim = claim_of(split->claims, entry);
-	struct placement *placement = map_get(&split->by_origin, entry->origin->text);
 
 	if (claim)
 		return place_claimed(split, claim);
+	struct placement *placement = map_get(&split->by_origin, entry->origin->text);
+
 	if (!placement) {
 		placement = arena_new(split->arena, struct placement);
 		placement->group = group_of_kind(entry->origin);
@@ -240,15 +241,19 @@ struct layers split_into_layers(struct arena *arena, const struct image_state *s
 	AUTO(arena) scratch = { 0 };
 	struct split split = { .arena = &scratch, .claims = claims };
 	struct entries leaves = leaves_of(&scratch, entries);
+	struct placement *placements = arena_array(&scratch, struct placement, leaves.len);
 	struct layers layers = { 0 }, filled = { 0 };
 	struct map present = { 0 };
 
 	/* The packages that stay in a base's layers must not take the budget of those above. */
 	vec_each (entry, &leaves)
-		map_add(&scratch, &present, (*entry)->origin->text);
+		if (entry == leaves.items || (*entry)->origin != entry[-1]->origin)
+			map_add(&scratch, &present, (*entry)->origin->text);
 	place_packages(&split, state, state->format->keeps_base_layers ? &present : NULL);
-	vec_each (entry, &leaves)
-		split.buckets[place(&split, *entry).group] = 1;
+	for (size_t i = 0; i < leaves.len; i++) {
+		placements[i] = place(&split, leaves.items[i]);
+		split.buckets[placements[i].group] = 1;
+	}
 	share_budget(&split, budget);
 	for (enum group group = 0; group < GROUP_COUNT; group++)
 		if (split.buckets[group])
@@ -259,12 +264,12 @@ struct layers split_into_layers(struct arena *arena, const struct image_state *s
 	if (merged)
 		layers.items[merged].name = arena_printf(arena, "%s to %s", layers.items[0].name,
 							 layers.items[merged].name);
-	vec_each (entry, &leaves) {
-		struct placement placement = place(&split, *entry);
+	for (size_t i = 0; i < leaves.len; i++) {
+		const struct placement placement = placements[i];
 		size_t index = placement.source ? placement.source->layer
 						: split.first_bucket[placement.group];
 
-		vec_push(arena, &layers.items[MAX(index, merged)].entries, *entry);
+		vec_push(arena, &layers.items[MAX(index, merged)].entries, leaves.items[i]);
 	}
 	vec_each (layer, &layers)
 		if (layer->entries.len)

@@ -376,7 +376,6 @@ bool locking_resolve(const struct locking *locking, const struct lock *old, stru
 	const struct lock_options *options = locking->options;
 	const struct all_pinned all = list_pinned(locking);
 	struct relocking job = { .locking = locking, .old = old, .new = out };
-	AUTO(phase) phase = phase_begin(locking->ctx->reporter, "locking");
 
 	*out = (struct lock){ .format = old->format,
 			      .folder = old->folder,

@@ -143,7 +143,7 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
 	return locate(arena, tree, path, &path, &ignored) ? path : NULL;
 }
 
-static const struct path_list *prepend(struct arena *arena, const char *path,
+static struct path_list *prepend(struct arena *arena, const char *path,
 				       const struct path_list *list)
 {
 	struct path_list *longer = arena_new(arena, struct path_list);
@@ -156,50 +156,56 @@ void tree_set(struct tree *tree, const char *path, const struct tree_entry *entr
 {
 	static _Atomic uint64_t last_version;
 	struct arena *arena = tree->arena;
-	const struct tree_entry *old = map_get(&tree->entries, path);
+	const struct str whole = str_from(path);
+	const struct tree_entry *old = map_swap(arena, &tree->entries, whole, entry);
 	struct edit *edit = arena_new(arena, struct edit);
-	struct str folder = parent_of(str_from(path));
+	struct str folder = parent_of(whole);
 
 	*edit = (struct edit){ .path = path, .version = ++last_version, .earlier = tree->edits };
 	tree->edits = edit;
 	tree->size += (entry ? entry->content.size : 0) - (old ? old->content.size : 0);
-	map_put(arena, &tree->entries, path, entry);
-	if (entry && !old)
-		map_put_str(arena, &tree->children, folder,
-			    prepend(arena, path, map_get_str(&tree->children, folder)));
+	if (entry && !old) {
+		struct path_list *child = prepend(arena, path, NULL);
+
+		child->next = map_swap(arena, &tree->children, folder, child);
+	}
 	if (entry && entry->hardlink && !(old && old->hardlink))
 		tree->linked = prepend(arena, path, tree->linked);
 	for (; map_get_str(&tree->folder_digests, folder); folder = parent_of(folder))
 		map_put_str(arena, &tree->folder_digests, folder, NULL);
 }
 
-static bool insert(struct tree *tree, const char *path, const struct tree_entry *entry,
-		   struct error *err)
+static void insert(struct tree *tree, const struct tree_entry *entry)
 {
 	struct arena *arena = tree->arena;
 	struct tree_entry *copy = arena_new(arena, struct tree_entry);
 
 	*copy = *entry;
-	copy->path = path;
 	copy->has_owner_name = false;
 	copy->link = arena_strdup(arena, entry->link);
 	copy->hardlink = arena_strdup(arena, entry->hardlink);
 	copy->xattrs = xattrs_copy(arena, &entry->xattrs);
 	if (S_ISLNK(entry->mode))
 		copy->mode = S_IFLNK | 0777;
-	if (!map_get(&tree->entries, path) && !tree_budget_spend(&tree->budget, copy, err))
-		return false;
-	tree_set(tree, path, copy);
-	return true;
+	tree_set(tree, copy->path, copy);
 }
 
-static bool add_parents(struct tree *tree, struct str folder, const struct origin *origin,
-			struct error *err)
+/* Nothing is at @entry's path, which is real and lies in the tree's arena. */
+static bool insert_new(struct tree *tree, const struct tree_entry *entry, struct error *err)
 {
-	return lookup(tree, folder) ||
-	       (add_parents(tree, parent_of(folder), origin, err) &&
-		insert(tree, str_dup(tree->arena, folder),
-		       &(struct tree_entry){ .origin = origin, .mode = S_IFDIR | 0755 }, err));
+	const struct str folder = parent_of(str_from(entry->path));
+
+	if (!lookup(tree, folder) &&
+	    !insert_new(tree,
+			&(struct tree_entry){ .path = str_dup(tree->arena, folder),
+					      .origin = entry->origin,
+					      .mode = S_IFDIR | 0755 },
+			err))
+		return false;
+	if (!tree_budget_spend(&tree->budget, entry, err))
+		return false;
+	insert(tree, entry);
+	return true;
 }
 
 bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *err)
@@ -223,8 +229,13 @@ bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *e
 		if (old == &tree_root || (target && target != old && S_ISDIR(target->mode)))
 			return true;
 	}
-	return add_parents(tree, parent_of(str_from(path)), entry->origin, err) &&
-	       insert(tree, path, entry, err);
+	struct tree_entry located = *entry;
+
+	located.path = path;
+	if (!old)
+		return insert_new(tree, &located, err);
+	insert(tree, &located);
+	return true;
 }
 
 static void erase(struct tree *tree, const char *path)

@@ -76,7 +76,11 @@ bool dpkg_read_paths(struct arena *arena, const struct tree *tree, const struct 
 			if (ends_with(lists[i], ".md5sums"))
 				str_next_word(&line, &sum);
 			str_take(&line, " /");
-			strings_pushf(arena, out, "/%.*s", STR_ARG(line));
+			char *path = arena_alloc(arena, line.len + 2);
+
+			*path = '/';
+			memcpy(path + 1, line.ptr, line.len);
+			strings_push(arena, out, path);
 		}
 	}
 	return true;

@@ -16,6 +16,7 @@ struct description {
 	struct package_search *search;
 	struct catalog installed;
 	struct strings stanzas, paths; /* of each of those */
+	struct map purls; /* by the bytes of the package, since most are needed many times */
 	struct map licenses; /* by the copyright file's digest, which a source's packages share */
 };
 
@@ -36,6 +37,15 @@ static const char *package_purl(const struct package_search *search,
 	else if (!streq(package->source, package->name))
 		strings_pushf(arena, &purl.qualifiers, "upstream=%s", package->source);
 	return purl_format(arena, &purl);
+}
+
+static const char *purl_of(struct description *job, const struct deb_package *package)
+{
+	const struct str key = { .ptr = (const char *)package, .len = sizeof(*package) };
+
+	if (!map_get_str(&job->purls, key))
+		map_put_str(job->scratch, &job->purls, key, package_purl(job->search, package));
+	return map_get_str(&job->purls, key);
 }
 
 /* Reading every copyright file would take most of a rebuild's time, so the answers are kept. */
@@ -97,7 +107,7 @@ static bool describe_package(struct description *job, const struct deb_package *
 		.ecosystem = DEB_ECOSYSTEM,
 		.name = package->name,
 		.version = package->version,
-		.purl = package_purl(job->search, package),
+		.purl = purl_of(job, package),
 		.source_name = package->source,
 		.source_version = package->source_version,
 		.supplier = deb822_unfold(arena, deb822_get(stanza, "Maintainer")),
@@ -111,7 +121,7 @@ static bool describe_package(struct description *job, const struct deb_package *
 			catalog_first_satisfying(job->scratch, &job->installed, need);
 
 		if (provider)
-			strings_push(arena, &out->depends_on, package_purl(job->search, provider));
+			strings_push(arena, &out->depends_on, purl_of(job, provider));
 	}
 	return find_license(job, package->name, &out->license, err);
 }

@@ -74,31 +74,29 @@ class Agent(OnABase):
     def edit(self):
         self.project.write("agent/motd", f"{random.random()}\n")
 
-    def warm_cases(self, build):
-        for _ in range(WARM_SAMPLES):
-            build("unchanged")
-            self.edit()
-            build("edited")
+    def build_with(self, peer, case):
+        self.timings.run(f"{peer.name} {case}", *peer.commands(self.context))
 
-    def run_peer(self, peer):
-        def build(case):
-            self.timings.run(f"{peer.name} {case}", *peer.commands(self.context))
-
-        peer.start_empty()
-        build("cold")
-        if peer.name == "BuildKit":
-            self.warm_cases(build)
-        peer.close()
+    def warm_cases(self):
+        """They take turns, since the machine's speed drifts."""
+        for case in ("edited", "unchanged") * WARM_SAMPLES:
+            if case == "edited":
+                self.edit()
+            self.build_folder(f"Dockerfile {case}", "agent")
+            for peer in self.peers:
+                if peer.name == "BuildKit":
+                    self.build_with(peer, case)
 
     def round(self):
-        for peer in self.peers:
-            self.run_peer(peer)
         for lock in self.context.glob("Dockerfile.lock*"):
             shutil.rmtree(lock) if lock.is_dir() else lock.unlink()
         for case in ("first", "cold"):
             self.restore_cache()
             self.build_folder(f"Dockerfile {case}", "agent")
-        self.warm_cases(lambda case: self.build_folder(f"Dockerfile {case}", "agent"))
+        for peer in self.peers:
+            peer.start_empty()
+            self.build_with(peer, "cold")
+        self.warm_cases()
 
     def rows(self):
         row = self.timings.row

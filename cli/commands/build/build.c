@@ -151,6 +151,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	};
 	bool needs_sandbox = args->isolation;
 	struct map by_name = { 0 };
+	AUTO(phase) phase = phase_begin(app->reporter, "reading keys, recipes and settings");
 
 	if (!check_flags(app, args, err) || !parse_shard(args->shard, &batch.shard, err) ||
 	    !plans_check_count(app->operands.len, &args->source, err))
@@ -169,10 +170,12 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 		error_move(err, &batch.jobs->failure);
 		return false;
 	}
-	bool is_built = open_context(app, args, needs_sandbox, &batch.settings.ctx, err) &&
-			(is_batch(app, args) ? build_many(app, &batch, err)
-					     : build_single(app, &batch, err));
+	bool is_built = open_context(app, args, needs_sandbox, &batch.settings.ctx, err);
 
+	phase_release(&phase);
+	if (is_built)
+		is_built = is_batch(app, args) ? build_many(app, &batch, err)
+					       : build_single(app, &batch, err);
 	for (size_t i = 0; i < app->operands.len; i++)
 		error_release(&batch.jobs[i].failure);
 	return is_built;

@@ -58,6 +58,7 @@ static bool push(struct app *app, const char *folder, const char *destination,
 {
 	struct pushed pushed;
 	struct image image;
+	AUTO(phase) phase = phase_begin(app->reporter, "pushing");
 
 	if (!image_operand_read(app, arena_printf(&app->arena, "oci:%s", folder), &image, err) ||
 	    !push_image(app, &image, destination, &pushed, err))

@@ -25,18 +25,17 @@ static const struct sign {
 	{ "xbps", "/var/db/xbps/*", ".plist", "XBPS's database" },
 };
 
-static void note_sign(struct package_search *search, const struct sign *sign)
+static void note_sign(struct package_search *search, const struct entries *unknown,
+		      const struct sign *sign)
 {
 	const char *first = NULL;
 	size_t others = 0;
 
-	vec_each (item, &search->entries) {
+	vec_each (item, unknown) {
 		const struct tree_entry *entry = *item;
 
-		if (!S_ISREG(entry->mode) || !ends_with(entry->path, sign->ending) ||
+		if (!ends_with(entry->path, sign->ending) ||
 		    !path_matches(sign->folder, entry->path))
-			continue;
-		if (search_is_owned(search, entry) || search_is_database(search, entry))
 			continue;
 		others += first != NULL;
 		first = first ?: entry->path;
@@ -51,6 +50,12 @@ static void note_sign(struct package_search *search, const struct sign *sign)
 
 void search_note_unsupported(struct package_search *search)
 {
+	struct entries unknown = { 0 };
+
+	vec_each (entry, &search->entries)
+		if (S_ISREG((*entry)->mode) && !search_is_owned(search, *entry) &&
+		    !search_is_database(search, *entry))
+			vec_push(&search->scratch, &unknown, *entry);
 	for (size_t i = 0; i < ARRAY_LEN(signs); i++)
-		note_sign(search, &signs[i]);
+		note_sign(search, &unknown, &signs[i]);
 }

@@ -134,6 +134,14 @@ static bool apply_kind(struct image_state *state, const struct tree_entry *file,
 						   file->origin, new, err);
 }
 
+static const struct kind *kind_of(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+		if (path_matches(kinds[i].pattern, path))
+			return &kinds[i];
+	return NULL;
+}
+
 bool generated_settle(struct image_state *state, const struct tree_entry *file, struct error *err)
 {
 	struct str folder = str_from(file->path);
@@ -141,12 +149,11 @@ bool generated_settle(struct image_state *state, const struct tree_entry *file, 
 
 	if (!state->format->settles_generated_files || !S_ISREG(file->mode))
 		return true;
-	if (!tree_find(state->tree, file->path)) /* it went with its folder */
+	const bool is_cluster = str_eat_suffix(&folder, POSTGRESQL_CONTROL);
+	const struct kind *kind = kind_of(file->path);
+
+	if (!(is_cluster || kind) || !tree_find(state->tree, file->path)) /* gone with its folder */
 		return true;
-	if (str_eat_suffix(&folder, POSTGRESQL_CONTROL))
-		return postgresql_settle(state, str_dup(&scratch, folder), err);
-	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
-		if (path_matches(kinds[i].pattern, file->path))
-			return apply_kind(state, file, &kinds[i], err);
-	return true;
+	return is_cluster ? postgresql_settle(state, str_dup(&scratch, folder), err)
+			  : apply_kind(state, file, kind, err);
 }
