@@ -198,10 +198,13 @@ static bool write_blob(struct repository *layout, const struct store *store,
 	AUTO(folder_lock) hold = layout_hold(layout);
 	AUTO(arena) scratch = { 0 };
 	const char *path = blob_path(&scratch, layout, &what->blob.digest);
-	const char *temporary = file_temporary_name(&scratch, path);
 
 	if (file_exists(path))
 		return true;
+	if (((struct layout *)layout)->is_new)
+		return store_export(store, &what->blob, path, err);
+	const char *temporary = file_temporary_name(&scratch, path);
+
 	if (!store_export(store, &what->blob, temporary, err))
 		return false;
 	bool renamed = rename(temporary, path) == 0 || fail_errno(err, "cannot create %s", path);
