@@ -174,7 +174,8 @@ static bool run_stages(void *context, size_t worker UNUSED, struct error *err)
 		struct stage_progress *progress = &schedule->execution->progress[stage->index];
 
 		applied = apply_operations(schedule, stage, err);
-		AUTO(phase) phase = phase_begin(schedule->execution->ctx->reporter, "removing sandboxes");
+		AUTO(phase) phase =
+			phase_begin(schedule->execution->ctx->reporter, "removing sandboxes");
 
 		sandbox_scratch_release(&progress->spare_scratch);
 		phase_release(&phase);

@@ -19,7 +19,7 @@ struct app {
 	struct strings operands;
 	struct console console;
 	struct reporter *reporter;
-	int status;	/* to exit with after a command returns true */
+	int status; /* to exit with after a command returns true */
 
 	bool json, quiet, verbose, help, timings, offline, plain_http;
 	const char *cache_path, *mirrors_path, *fetch_log_path, *jobs_text;

@@ -26,7 +26,8 @@ MUST_CHECK bool evidence_seal(struct arena *arena, const struct store *store,
 MUST_CHECK bool evidence_attach_sealed(struct repository *repository, const struct store *store,
 				       const struct sealed_record *record, struct error *err);
 
-/* evidence_attach() for a statement of any type that no build made, and that a rebuild must keep. */
+/* evidence_attach() for a statement of any type that no build made, and that a rebuild must keep.
+ */
 MUST_CHECK bool evidence_add(struct repository *repository, const struct store *store,
 			     const struct descriptor *subject, const cJSON *statement,
 			     const struct key *key, struct error *err);

@@ -1,7 +1,7 @@
 #include "provenance/source.h"
 
-#include "base/text/path.h"
 #include "base/io/file.h"
+#include "base/text/path.h"
 
 #include <git2.h>
 #include <limits.h>
@@ -125,7 +125,8 @@ static struct strings find_refs(struct arena *arena, git_repository *repository,
 	return refs;
 }
 
-/* Starting libgit2 reads every CA certificate, which takes longer than many a build's other work. */
+/* Starting libgit2 reads every CA certificate, which takes longer than many a build's other work.
+ */
 static bool may_be_in_checkout(struct arena *arena, const char *path)
 {
 	char real[PATH_MAX];

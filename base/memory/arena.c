@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Under AddressSanitizer each allocation is a block of its own, so overflows are seen. */
 #if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)

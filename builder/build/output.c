@@ -2,6 +2,7 @@
 
 #include "base/io/file.h"
 #include "base/io/staging.h"
+#include "base/pool.h"
 #include "base/text/path.h"
 #include "builder/lock/kept.h"
 #include "oci/image/layout.h"
@@ -10,7 +11,6 @@
 #include "sbom/formats/cyclonedx.h"
 #include "sbom/formats/spdx.h"
 #include "sbom/origins.h"
-#include "base/pool.h"
 
 /* One attestation. They are made side by side, and attached in order. */
 struct document {
@@ -28,7 +28,7 @@ struct output {
 	const struct build *build;
 	const struct key *key;
 	const char *folder;
-	struct image image; /* the build's, with the layers that are written */
+	struct image image;	  /* the build's, with the layers that are written */
 	struct subjects subjects; /* of the provenance */
 	VEC(struct document) documents;
 };
@@ -103,8 +103,9 @@ static void plan_build_documents(struct output *output, const struct descriptor 
 {
 	vec_push(output->arena, &output->subjects,
 		 { .name = output->build->plan->name, .digest = subject->blob.digest });
-	add_document(output, (struct document){
-				     .type = PREDICATE_PROVENANCE, .subject = subject, .file = file });
+	add_document(output, (struct document){ .type = PREDICATE_PROVENANCE,
+						.subject = subject,
+						.file = file });
 	add_document(output, (struct document){ .type = PREDICATE_SOURCES, .subject = subject });
 	if (output->key)
 		add_document(output,

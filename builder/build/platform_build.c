@@ -1,11 +1,11 @@
 #include "builder/build/platform_build.h"
 
+#include "base/pool.h"
 #include "base/text/pairs.h"
 #include "builder/installed.h"
 #include "builder/layers/stack.h"
 #include "builder/registry_cache/registry_cache.h"
 #include "oci/image/compose.h"
-#include "base/pool.h"
 
 /* A mirror that the last operation lacks should not cost the work of the first. */
 static bool check_pins(const struct build_context *ctx, const struct lock *lock,

@@ -144,7 +144,7 @@ const char *tree_locate(struct arena *arena, const struct tree *tree, const char
 }
 
 static struct path_list *prepend(struct arena *arena, const char *path,
-				       const struct path_list *list)
+				 const struct path_list *list)
 {
 	struct path_list *longer = arena_new(arena, struct path_list);
 

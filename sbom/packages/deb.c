@@ -16,7 +16,7 @@ struct description {
 	struct package_search *search;
 	struct catalog installed;
 	struct strings stanzas, paths; /* of each of those */
-	struct map purls; /* by the bytes of the package, since most are needed many times */
+	struct map purls;    /* by the bytes of the package, since most are needed many times */
 	struct map licenses; /* by the copyright file's digest, which a source's packages share */
 };
 

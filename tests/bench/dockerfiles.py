@@ -8,9 +8,9 @@ from bench.peers import dockerfile_builders
 from bench.workload import Workload
 from support.debian import make_tar
 from support.dockerfile import CONFIG, publish, tiny_layer
+from support.machine import sh
 from support.registry import Registry
 from support.snapshot import AGENT, compressed_bytes, download, mmdebstrap_command
-from support.machine import sh
 
 WARM_SAMPLES = 7  # in each round, since they are so short
 # What Debian's official images set, and every builder gains from.
@@ -102,7 +102,9 @@ class Agent(OnABase):
         row = self.timings.row
         for peer in self.peers:
             cold = f"{peer.name} cold"
-            yield row(f"Dockerfile from its lock, empty cache; {peer.name}", "Dockerfile cold", cold)
+            yield row(
+                f"Dockerfile from its lock, empty cache; {peer.name}", "Dockerfile cold", cold
+            )
             yield row(f"Its first build, which locks; {peer.name}", "Dockerfile first", cold)
             if peer.name == "BuildKit":
                 yield row("Its last file edited; BuildKit", "Dockerfile edited", "BuildKit edited")

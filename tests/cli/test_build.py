@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
-import random
 import pty
+import random
 import subprocess
 import zlib
 

@@ -200,7 +200,9 @@ def test_files_where_the_sandbox_has_its_own_outlive_a_step(project):
 
 
 def test_the_program_brings_its_own_compressors_and_the_lock_names_them(project):
-    assert not re.search(r"lib(z|zstd|deflate)\.so", sh(tool("readelf"), "-d", project.program[0]).stdout)
+    assert not re.search(
+        r"lib(z|zstd|deflate)\.so", sh(tool("readelf"), "-d", project.program[0]).stdout
+    )
     image = project.build(PLAIN)
     used = image.provenance["predicate"]["buildDefinition"]["internalParameters"]["compressor"]
     assert used in project.lock()["compressors"] and "expects" not in image.result.stderr
