@@ -3,9 +3,24 @@
 #include <ctype.h>
 #include <strings.h>
 
+struct str str_from(const char *text)
+{
+	return text ? (struct str){ text, strlen(text) } : (struct str){ "", 0 };
+}
+
 char *str_dup(struct arena *arena, struct str text)
 {
 	return arena_copy(arena, text.ptr, text.len);
+}
+
+bool str_eq(struct str a, struct str b)
+{
+	return a.len == b.len && (!a.len || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+bool str_is(struct str text, const char *literal)
+{
+	return str_eq(text, str_from(literal));
 }
 
 bool str_is_nocase(struct str text, const char *literal)
@@ -33,6 +48,13 @@ bool str_contains(struct str text, const char *needle)
 	return text.len && memmem(text.ptr, text.len, needle, strlen(needle));
 }
 
+struct str str_skip(struct str text, size_t count)
+{
+	if (count > text.len)
+		count = text.len;
+	return count ? (struct str){ text.ptr + count, text.len - count } : text;
+}
+
 static bool in_set(char byte, const char *set)
 {
 	return byte && strchr(set, byte);
@@ -53,6 +75,16 @@ bool str_eat_prefix(struct str *text, const char *prefix)
 	if (text->len < len || !str_is((struct str){ text->ptr, len }, prefix))
 		return false;
 	*text = str_skip(*text, len);
+	return true;
+}
+
+bool str_eat_suffix(struct str *text, const char *suffix)
+{
+	size_t len = strlen(suffix);
+
+	if (text->len < len || !str_is(str_skip(*text, text->len - len), suffix))
+		return false;
+	text->len -= len;
 	return true;
 }
 
@@ -127,9 +159,21 @@ bool str_to_uint(struct str text, unsigned base, uint64_t *out)
 	return text.len > 0;
 }
 
+bool streq(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *text, const char *suffix)
+{
+	struct str slice = str_from(text);
+
+	return str_eat_suffix(&slice, suffix);
 }
 
 bool consists_of(const char *text, const char *set)

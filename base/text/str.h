@@ -14,23 +14,23 @@ struct str { /* not NUL-terminated */
 #define STR_ARG(text) (int)(text).len, (text).ptr
 
 /* NULL gives the empty slice. */
-static inline struct str str_from(const char *text);
+struct str str_from(const char *text);
 char *str_dup(struct arena *arena, struct str text) NEVER_NULL;
 
-static inline bool str_eq(struct str a, struct str b);
-static inline bool str_is(struct str text, const char *literal);
+bool str_eq(struct str a, struct str b);
+bool str_is(struct str text, const char *literal);
 bool str_is_nocase(struct str text, const char *literal);
 /* Negative, zero or positive: bytewise, or as decimal numbers of any length. */
 int str_compare(struct str a, struct str b);
 int str_compare_numbers(struct str a, struct str b);
 bool str_contains(struct str text, const char *needle);
 
-static inline struct str str_skip(struct str text, size_t count);
+struct str str_skip(struct str text, size_t count);
 struct str str_trim(struct str text);
 
 /* Each removes the affix if it is there, and says whether it was. */
 bool str_eat_prefix(struct str *text, const char *prefix);
-static inline bool str_eat_suffix(struct str *text, const char *suffix);
+bool str_eat_suffix(struct str *text, const char *suffix);
 
 /* Splits at the first @separator. Without one, @before is all of it and the result is false. */
 bool str_cut(struct str text, char separator, struct str *before, struct str *after);
@@ -53,55 +53,9 @@ bool str_to_uint(struct str text, unsigned base, uint64_t *out);
 #define BLANKS " \t\r\n"
 
 /* NULL equals only NULL. */
-static inline bool streq(const char *a, const char *b);
+bool streq(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
-static inline bool ends_with(const char *text, const char *suffix);
+bool ends_with(const char *text, const char *suffix);
 /* True if @text is not empty and has only bytes of @set. */
 bool consists_of(const char *text, const char *set);
 char *lowercase(struct arena *arena, struct str text) NEVER_NULL;
-
-/* These are inline because loops over every path of an image spend their time in them. */
-
-static inline struct str str_from(const char *text)
-{
-	return text ? (struct str){ text, strlen(text) } : (struct str){ "", 0 };
-}
-
-static inline bool str_eq(struct str a, struct str b)
-{
-	return a.len == b.len && (!a.len || memcmp(a.ptr, b.ptr, a.len) == 0);
-}
-
-static inline bool str_is(struct str text, const char *literal)
-{
-	return str_eq(text, str_from(literal));
-}
-
-static inline struct str str_skip(struct str text, size_t count)
-{
-	if (count > text.len)
-		count = text.len;
-	return count ? (struct str){ text.ptr + count, text.len - count } : text;
-}
-
-static inline bool str_eat_suffix(struct str *text, const char *suffix)
-{
-	size_t len = strlen(suffix);
-
-	if (text->len < len || !str_is(str_skip(*text, text->len - len), suffix))
-		return false;
-	text->len -= len;
-	return true;
-}
-
-static inline bool streq(const char *a, const char *b)
-{
-	return a == b || (a && b && strcmp(a, b) == 0);
-}
-
-static inline bool ends_with(const char *text, const char *suffix)
-{
-	struct str slice = str_from(text);
-
-	return str_eat_suffix(&slice, suffix);
-}

@@ -30,6 +30,11 @@ static bool parent_stays(const struct tree *to, const char *path)
 	return folder && S_ISDIR(folder->mode) && streq(folder->path, parent);
 }
 
+static bool is_among(const struct map *first_names, const struct tree_entry *entry)
+{
+	return entry && entry->hardlink && map_get(first_names, entry->hardlink);
+}
+
 /* Two trees' lists, without some of the entries that they share. */
 struct sides {
 	struct entries old, new;
@@ -75,12 +80,9 @@ struct tree_changes tree_changes_between(struct arena *arena, const struct tree 
 		if (new->hardlink)
 			map_add(&scratch, &relinked, new->hardlink);
 	}
-	for (size_t j = 0; j < sides.new.len; j++) {
-		const struct tree_entry *new = sides.new.items[j];
-
-		if (is_written[j] || (new->hardlink &&map_get(&relinked, new->hardlink)))
-			vec_push(arena, &changes.written, new);
-	}
+	vec_each (entry, &sides.new)
+		if (is_written[entry - sides.new.items] || is_among(&relinked, *entry))
+			vec_push(arena, &changes.written, *entry);
 	return changes;
 }
 

@@ -112,7 +112,8 @@ class Agent(OnABase):
 
     def notes(self):
         image = self.image("agent")
-        yield f"the Dockerfile: {compressed_bytes(image) / 1e6:.1f} MB in {len(image.layers)} layers"
+        megabytes = compressed_bytes(image) / 1e6
+        yield f"the Dockerfile: {megabytes:.1f} MB in {len(image.layers)} layers"
 
 
 class Steps(OnABase):
