@@ -269,22 +269,6 @@ bool tree_remove(struct tree *tree, const char *path)
 	return true;
 }
 
-size_t tree_remove_matching(struct tree *tree, const struct strings *patterns)
-{
-	AUTO(arena) scratch = { 0 };
-	const struct entries entries = tree_list(&scratch, tree);
-	struct strings matched = { 0 };
-
-	vec_each (entry, &entries)
-		vec_each (pattern, patterns)
-			if (path_matches(*pattern, (*entry)->path))
-				strings_push(&scratch, &matched, (*entry)->path);
-	strings_sort_unique(&matched);
-	vec_each (path, &matched)
-		erase(tree, *path);
-	return matched.len;
-}
-
 bool tree_entry_is_hard_link(const struct tree_entry *entry)
 {
 	return entry->hardlink && !streq(entry->hardlink, entry->path);

@@ -1,4 +1,5 @@
 /* A tree's entries in order, with the names of each hard-linked file settled. */
+#include "base/text/path.h"
 #include "oci/tree/tree_state.h"
 
 static int compare_paths(const void *a, const void *b)
@@ -195,4 +196,20 @@ void tree_name_hard_links(struct tree *tree)
 			tree_set(tree, entry->path,
 				 arena_copy(tree->arena, *named, sizeof(**named)));
 	}
+}
+
+size_t tree_remove_matching(struct tree *tree, const struct strings *patterns)
+{
+	AUTO(arena) scratch = { 0 };
+	const struct entries entries = tree_list(&scratch, tree);
+	struct strings matched = { 0 };
+
+	vec_each (entry, &entries)
+		vec_each (pattern, patterns)
+			if (path_matches(*pattern, (*entry)->path))
+				strings_push(&scratch, &matched, (*entry)->path);
+	strings_sort_unique(&matched);
+	vec_each (path, &matched)
+		tree_remove(tree, *path);
+	return matched.len;
 }

@@ -39,10 +39,11 @@ bool advise_on_ports(const struct step *step, const struct endpoints *endpoints,
 		return false;
 	for (const char *at = text; (at = strstr(at, "http")); at++) {
 		AUTO(error) malformed = { 0 };
+		AUTO(arena) own = { 0 };
 		struct url url;
 
-		if (!url_parse(&scratch, arena_copy(&scratch, at, strcspn(at, BLANKS "'\";)|&>")),
-			       &url, &malformed) ||
+		if (!url_parse(&own, arena_copy(&own, at, strcspn(at, BLANKS "'\";)|&>")), &url,
+			       &malformed) ||
 		    has_endpoint(endpoints, &url) || strings_contain(&own_hosts, url.host))
 			continue;
 		return fail_hint(err,

@@ -44,8 +44,12 @@ static void replace_all(struct str text, const char *old, const char *new, struc
 	buf_put_str(out, text);
 }
 
-bool conda_replace_prefix(struct str content, const struct conda_path *path, const char *prefix,
-			  struct buf *out, struct error *err)
+/*
+ * Appends @content with @prefix in place of each placeholder. In a binary, each C string is padded
+ * to the length that it had, which fails with FAULT_INPUT if the prefix is the longer.
+ */
+static bool replace_prefix(struct str content, const struct conda_path *path, const char *prefix,
+			   struct buf *out, struct error *err)
 {
 	const size_t old_len = strlen(path->placeholder);
 
@@ -139,7 +143,7 @@ static bool adapt_content(struct linking *job, const struct conda_path *path,
 		return false;
 	if (!path->placeholder)
 		return !restamp(&content, source) || set_content(job, file, buf_str(&content), err);
-	return conda_replace_prefix(buf_str(&content), path, job->layout->prefix, &replaced, err) &&
+	return replace_prefix(buf_str(&content), path, job->layout->prefix, &replaced, err) &&
 	       set_content(job, file, buf_str(&replaced), err);
 }
 

@@ -12,10 +12,3 @@ struct conda_layout {
 MUST_CHECK bool conda_package_link(const struct store *store, const struct conda_layout *layout,
 				   bool ignore_cache, struct conda_package *package,
 				   struct error *err);
-
-/*
- * Appends @content with @prefix in place of each placeholder. In a binary, each C string is padded
- * to the length that it had, which fails with FAULT_INPUT if the prefix is the longer.
- */
-MUST_CHECK bool conda_replace_prefix(struct str content, const struct conda_path *path,
-				     const char *prefix, struct buf *out, struct error *err);
