@@ -143,15 +143,17 @@ class Steps(OnABase):
                 self.build_folder(f"{count} steps on {size}", f"{size}-{count}")
 
     def notes(self):
-        further = []
+        first, further = [], []
         for size in self.SIZES:
             none, one, many = (
                 self.timings.median(f"{count} steps on {size}") for count in (0, 1, 1 + self.MORE)
             )
+            first.append(one - none)
             further.append((many - one) / self.MORE)
             peak = self.timings.peak_mb[f"{1 + self.MORE} steps on {size}"]
             yield (
-                f"on {size} files: no step {none:.3g} s, the first {one - none:.3g} s, "
+                f"on {size} files: no step {none:.3g} s, the first {first[-1]:.3g} s, "
                 f"each further one {further[-1] * 1000:.1f} ms, {peak:.0f} MB"
             )
-        yield f"a further step, on ten times the files: {further[1] / further[0]:.2f} times"
+        for name, (few, many) in (("the first step", first), ("a further step", further)):
+            yield f"{name}, on ten times the files: {many / few:.2f} times"
