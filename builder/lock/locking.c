@@ -7,6 +7,7 @@
 #include "builder/lock/record_steps.h"
 #include "builder/lock/recorded_file.h"
 #include "builder/lock/recording.h"
+#include "builder/lock/stale_steps.h"
 
 #include <time.h>
 
@@ -151,12 +152,10 @@ static void explain_recordings(const struct locking *locking, const struct lock 
 			       struct strings *reasons)
 {
 	vec_each (stage, &locking->plan->stages) {
-		const struct request wanted = record_request(locking->arena, *stage);
-		const struct request *locked = lock_request(
-			lock_of_stage(locking->arena, lock, (*stage)->name), wanted.key);
+		const struct lock *own = lock_of_stage(locking->arena, lock, (*stage)->name);
 
-		if (wanted.lines.len || locked)
-			request_explain(locking->arena, &wanted, locked, reasons);
+		stale_steps_explain(locking->arena, *stage, lock_request(own, RECORD_REQUEST),
+				    reasons);
 	}
 	recordings_check_folder(locking->arena, lock, reasons);
 }

@@ -130,7 +130,7 @@ STEPS = {
     "an edited step": Mistake(
         "locked/Dockerfile --locked",
         INPUT,
-        'now has "RUN true',
+        'Dockerfile:2: "RUN true" has changed',
         "lock locked/Dockerfile",
         {"locked/Dockerfile": f"{TINY}RUN true"},
     ),
