@@ -206,7 +206,7 @@ struct page page_of_comparison(struct arena *arena, const struct comparison *com
 {
 	struct page page = { .title = arena_printf(arena, "Changes from %s to %s",
 						   comparison->from->label, comparison->to->label),
-			     .sides.numeric = 1 << 4 | 1 << 5 };
+			     .sides = { .numeric = 1 << 4 | 1 << 5, .keeps_aligned = true } };
 
 	add_side(arena, &page, "From", comparison->from);
 	add_side(arena, &page, "To", comparison->to);

@@ -64,7 +64,8 @@ static size_t column_width(const struct table *table, size_t column)
 		AUTO(arena) scratch = { 0 };
 		size_t width = width_of(text_printable(&scratch, row_cell(row, column)));
 
-		if (row->tone != TONE_HEADING && width > widest && width <= WIDEST_COLUMN)
+		if (row->tone != TONE_HEADING && width > widest &&
+		    (width <= WIDEST_COLUMN || table->keeps_aligned))
 			widest = width;
 	}
 	return table_uses_column(table, column) ? widest : 0;

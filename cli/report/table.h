@@ -21,6 +21,7 @@ struct table {
 	const char *title, *summary; /* either may be NULL */
 	struct strings columns;	     /* their names; none for a table without a header */
 	unsigned numeric;	     /* a bit for each column that is aligned to the right */
+	bool keeps_aligned;	     /* however long a cell is */
 	VEC(struct row) rows;
 };
 

@@ -400,3 +400,11 @@ def test_a_lock_of_several_platforms_says_which_was_compared(project):
     command = "diff", lock, lock, "--platform", "arm64"
     assert "This is linux/arm64 only" in project.run(*command).stdout
     assert project.json(*command)["only_platform"] == "linux/arm64"
+
+
+def test_the_two_sides_line_up_however_long_a_name_is(project):
+    long = save(project, f"app@sha256-{'a' * 64}.json", cyclonedx())
+    short = save(project, "b.json", cyclonedx())
+    first, second = project.run("diff", long, short).stdout.splitlines()[:2]
+    assert long in first and short in second
+    assert first.index("0 packages") == second.index("0 packages")

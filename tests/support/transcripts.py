@@ -64,6 +64,9 @@ class Shell:
         )
         output = result.stdout
         for shown, real in self.aliases.items():
+            # In a table, the cell keeps its width.
+            padding = " " * (len(real) - len(shown))
+            output = re.sub(rf"{re.escape(real)}\S*(?=  )", rf"\g<0>{padding}", output)
             output = output.replace(real, shown)
         return result.returncode, output
 
