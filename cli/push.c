@@ -48,10 +48,10 @@ bool push_image(struct app *app, const struct image *image, const char *destinat
 
 const char *transfer_totals_text(struct arena *arena, const struct transfer_totals *totals)
 {
-	return arena_printf(arena, "%s copied (%s), %zu already there, %s of evidence",
+	return arena_printf(arena, "%s copied (%s), %zu already there, %s",
 			    count_of(arena, totals->copied, "blob"),
 			    size_format(totals->copied_size).text, totals->present,
-			    count_of(arena, totals->records, "record"));
+			    count_of(arena, totals->records, "attestation"));
 }
 
 cJSON *transfer_totals_json(const struct transfer_totals *totals)

@@ -17,6 +17,6 @@ struct pushed {
 MUST_CHECK bool push_image(struct app *app, const struct image *image, const char *destination,
 			   struct pushed *out, struct error *err);
 
-/* "3 blobs copied (1.2 MiB), 5 already there, 4 records of evidence", and the same as JSON. */
+/* "3 blobs copied (1.2 MiB), 5 already there, 4 attestations", and the same as JSON. */
 const char *transfer_totals_text(struct arena *arena, const struct transfer_totals *totals);
 cJSON *transfer_totals_json(const struct transfer_totals *totals);

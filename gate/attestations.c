@@ -231,9 +231,10 @@ const char *attestation_damage(struct arena *arena, const struct attestation *at
 	bool hides_signer = record->is_signed && !record->envelope.signatures.len;
 
 	if (attestation->false_claim)
-		return arena_printf(arena, "the record %s %s", id.text, attestation->false_claim);
+		return arena_printf(arena, "the attestation %s %s", id.text,
+				    attestation->false_claim);
 	if (record->problem && (hides_signer || first_role(attestation) < ROLE_COUNT))
-		return arena_printf(arena, "the record %s is unreadable: %s", id.text,
+		return arena_printf(arena, "the attestation %s is unreadable: %s", id.text,
 				    record->problem);
 	return NULL;
 }
@@ -256,7 +257,7 @@ void attestations_check(const struct attestation_set *set, const struct check_re
 	if (is_damaged || !trusted)
 		return;
 	struct check *check = check_pass(
-		results, "%zu of %zu records are about this image and signed by a trusted %s",
+		results, "%zu of %zu attestations are about this image and signed by a trusted %s",
 		trusted, total, set->policy->root ? "signer" : "key");
 
 	vec_each (what, &set->records.unknown)

@@ -21,7 +21,7 @@ static bool require_trusted(const struct verifiers *trusted, struct str bundle, 
 
 	return (envelope_parse(&scratch, bundle, &envelope, err) &&
 		verifiers_check(&scratch, trusted, &envelope, &signer, err)) ||
-	       fail_within(err, "the policy would not trust the new record");
+	       fail_within(err, "the policy would not trust the new attestation");
 }
 
 static bool store_layer(const struct store *store, const cJSON *statement,

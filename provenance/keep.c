@@ -100,6 +100,6 @@ bool evidence_keep(struct staging *staging, const struct store *store, const str
 			return false;
 	if (keeping.count)
 		report(reporter, REPORT_NOTE, "kept %s about the same digest",
-		       count_of(&arena, keeping.count, "earlier record"));
+		       count_of(&arena, keeping.count, "earlier attestation"));
 	return true;
 }

@@ -65,7 +65,7 @@ static bool copy_in(void *context, size_t index, struct error *err)
 	if (!store_stream(vendor->store, &pin->file, fd_sink(&fd), err))
 		return fail_within(err, "%s", path);
 	if (!holds(fd, &pin->file, err)) {
-		error_set_hint(err, "the store may be damaged; run `imgbuild cache verify`");
+		error_set_hint(err, "the cache may be damaged; run `imgbuild cache verify`");
 		return fail_within(err, "package \"%s\"", pin->name);
 	}
 	return (fsync(fd) == 0 && renameat(vendor->incoming.fd, name.text, AT_FDCWD, path) == 0) ||

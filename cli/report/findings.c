@@ -61,7 +61,8 @@ struct table ecosystems_table(struct arena *arena, const struct scan_result *res
 			       .summary = count_of(arena, result->packages, "package"),
 			       .numeric = 1 << 1 | 1 << 2 };
 
-	table_name_columns(arena, &table, &STRINGS("Ecosystem", "Packages", "Records", "Newest"));
+	table_name_columns(arena, &table,
+			   &STRINGS("Ecosystem", "Packages", "Advisories", "Newest"));
 	vec_each (facts, &result->ecosystems)
 		table_add(arena, &table, TONE_PLAIN,
 			  &STRINGS(facts->name, arena_printf(arena, "%" PRIu64, facts->packages),
@@ -83,6 +84,7 @@ struct table gaps_table(struct arena *arena, const struct coverage_gaps *gaps)
 
 const char *database_text(struct arena *arena, const struct database_facts *database)
 {
-	return arena_printf(arena, "%s up to %s (%s)", count_of(arena, database->records, "record"),
+	return arena_printf(arena, "%" PRIu64 " %s up to %s (%s)", database->records,
+			    database->records == 1 ? "advisory" : "advisories",
 			    cell_day(arena, database->date), cell_digest(arena, &database->digest));
 }

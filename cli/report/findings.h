@@ -10,5 +10,5 @@ struct table findings_table(struct arena *arena, const char *title, const struct
 struct table ecosystems_table(struct arena *arena, const struct scan_result *result);
 /* A row for each reason. */
 struct table gaps_table(struct arena *arena, const struct coverage_gaps *gaps);
-/* "1200 records up to 2026-03-09 (sha256:…)" */
+/* "1200 advisories up to 2026-03-09 (sha256:…)" */
 const char *database_text(struct arena *arena, const struct database_facts *database);

@@ -318,7 +318,7 @@ static void check_nameless(const struct check_results *results,
 static const char *failure_text(struct arena *arena, const struct signed_evaluation *attested)
 {
 	return arena_printf(arena, "%s %s", harness_title(arena, &attested->evaluation),
-			    attested->problem ? "has a record that is unreadable and no pass"
+			    attested->problem ? "has an attestation that is unreadable and no pass"
 					      : outcome(arena, &attested->evaluation));
 }
 
@@ -360,7 +360,7 @@ static void list_untrusted(struct arena *arena, const struct attestation_set *se
 			signed_evaluation_read(arena, attestation);
 
 		if (!attested.evaluation.passed)
-			strings_pushf(arena, lines, "%s, but that record %s",
+			strings_pushf(arena, lines, "%s, but that attestation %s",
 				      failure_text(arena, &attested), reason);
 	}
 }

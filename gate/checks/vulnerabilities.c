@@ -157,7 +157,7 @@ static void list_findings(struct arena *arena, const struct vulnerability_rules 
 				? ""
 				: arena_printf(arena,
 					       " by the scan of %s, and no later one checked it "
-					       "against records as new",
+					       "against advisories as new",
 					       time_format(scan->result.scanned_at).text);
 
 		vec_each (finding, &findings) {

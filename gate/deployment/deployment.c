@@ -224,7 +224,7 @@ static bool consult(const struct deployment *deployment, const struct verificati
 		if (!strings_contain(&verification->verdict->warnings, *warning))
 			check_warn(results, "%s: %s", name, *warning);
 	if (!verdict_accepted(&joint))
-		check_fail(results, "%s an image that fails the policy by the records in %s",
+		check_fail(results, "%s an image that fails the policy by the attestations in %s",
 			   group_runs(results->arena, group), name)
 			->items = verdict_failures(results->arena, &joint);
 	return true;

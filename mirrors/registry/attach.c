@@ -105,13 +105,14 @@ static bool complete_index(const struct attachment *attachment, const struct lis
 
 		if (lost)
 			return fail(err, FAULT_UNAVAILABLE,
-				    "the registry took the record %s, but does not list it",
+				    "the registry took the attestation %s, but does not list it",
 				    digest_name(&lost->blob.digest).text);
 		if (listing.found.len == indexed)
 			return true;
 		if (is_last) {
 			report(attachment->registry->settings.reporter, REPORT_WARNING,
-			       "cannot update %s:%s, so cosign and oras will miss the new records; "
+			       "cannot update %s:%s, so cosign and oras will miss the new "
+			       "attestations; "
 			       "exempt sha256-* from rules that make tags immutable",
 			       attachment->registry->repository.name,
 			       referrers_index_tag(&scratch, attachment->subject));

@@ -152,7 +152,8 @@ static bool accept_no_tags(const struct listing *listing, const struct http_resp
 		return registry_refuse(listing->registry, refusal, "list the tags", err);
 	if (!atomic_exchange(&listing->registry->has_warned_of_tags, true))
 		report(listing->registry->settings.reporter, REPORT_WARNING,
-		       "%s does not list its tags, so a record that its index lost cannot be found",
+		       "%s does not list its tags, so an attestation that its index lost cannot be "
+		       "found",
 		       listing->registry->repository.name);
 	return true;
 }
@@ -196,9 +197,9 @@ static bool find_all(struct listing *listing, struct error *err)
 		return false;
 	if (!listing->dangling)
 		return true;
-	fail(err, FAULT_REJECTED, "the record under the tag %s is missing", listing->dangling);
-	return fail_hint(err,
-			 "push it again, or delete the tag if the record was removed on purpose");
+	fail(err, FAULT_REJECTED, "the attestation under the tag %s is missing", listing->dangling);
+	return fail_hint(
+		err, "push it again, or delete the tag if the attestation was removed on purpose");
 }
 
 bool registry_referrers(struct arena *arena, struct repository *self, const struct digest *subject,

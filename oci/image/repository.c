@@ -125,10 +125,12 @@ static bool fail_full(const struct repository *repository, const struct digest *
 		      size_t present, size_t added, struct error *err)
 {
 	fail(err, FAULT_INPUT,
-	     "%s has %zu records about %s, and no room for %zu more: the gate reads at most %d",
+	     "%s has %zu attestations about %s, and no room for %zu more: the gate reads at most "
+	     "%d",
 	     repository->name, present, digest_name(subject).text, added, MAX_REFERRERS);
 	err->reason = "too_many_records";
-	return fail_hint(err, "go on with a new image or channel, or delete superseded records");
+	return fail_hint(err,
+			 "go on with a new image or channel, or delete superseded attestations");
 }
 
 bool repository_attach(struct repository *repository, const struct store *store,

@@ -14,7 +14,7 @@ static const struct {
 	[GAP_NO_VERSION] = { "no-version", "no exact version" },
 	[GAP_NO_RELEASE] = { "no-release", "no release of its distribution is named" },
 	[GAP_UNSUPPORTED] = { "unsupported", "imgbuild does not match its ecosystem" },
-	[GAP_NO_RECORDS] = { "no-records", "the database has no record for its ecosystem" },
+	[GAP_NO_RECORDS] = { "no-records", "the database has no advisories for its ecosystem" },
 	[GAP_DOWNLOAD] = { "download", "a download, git tree or loose file" },
 	[GAP_IMAGE] = { "image", "an image whose packages are not listed" },
 	[GAP_NO_ADVISORIES] = { "no-advisories", "OSV does not cover its type" },

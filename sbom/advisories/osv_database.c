@@ -45,10 +45,10 @@ static bool read_record(struct walk *walk, struct str saved, struct error *err)
 	int64_t date = 0;
 
 	if ((walk->size += saved.len) > TOTAL_MAX_SIZE)
-		return fail(err, FAULT_INPUT, "the records take more than the limit of %s",
+		return fail(err, FAULT_INPUT, "the advisories take more than the limit of %s",
 			    size_format(TOTAL_MAX_SIZE).text);
 	if (walk->digests.len == MOST_RECORDS)
-		return fail(err, FAULT_INPUT, "there are more than %d records", MOST_RECORDS);
+		return fail(err, FAULT_INPUT, "there are more than %d advisories", MOST_RECORDS);
 	if (!text_decode(&scratch, saved, &text, err))
 		return false;
 	vec_push(&walk->arena, &walk->digests, digest_of(text));
@@ -56,7 +56,7 @@ static bool read_record(struct walk *walk, struct str saved, struct error *err)
 	if (!json_parse(text, &record, err))
 		return false;
 	if (!json_need_text(record, "id", &id, err))
-		return fail_within(err, "not an OSV record");
+		return fail_within(err, "not an OSV advisory");
 	const char *date_key = json_get(record, "modified") ? "modified" : "published";
 
 	if (json_get(record, date_key) && !json_need_time(record, date_key, &date, err))
@@ -155,14 +155,15 @@ bool osv_database_read(const struct osv_sources *sources, osv_visitor *visit, vo
 		if (!file_exists(source->path)) {
 			fail(err, FAULT_INPUT, "the database %s does not exist", source->name);
 			return fail_hint(
-				err, "name a folder of OSV records, OSV's all.zip, or mirror:NAME");
+				err,
+				"name a folder of OSV advisories, OSV's all.zip, or mirror:NAME");
 		}
 		if (!read_path(&walk, AT_FDCWD, source->path, 0, err))
 			return fail_within(err, "%s", source->name);
 		if (walk.digests.len == before) {
 			fail(err, FAULT_INPUT, "the database %s is empty", source->name);
-			return fail_hint(err,
-					 "give a folder of OSV records (*.json), or OSV's all.zip");
+			return fail_hint(
+				err, "give a folder of OSV advisories (*.json), or OSV's all.zip");
 		}
 	}
 	vec_sort(&walk.digests, compare_digests);

@@ -213,9 +213,9 @@ static bool refuse_gap(const struct inventory *inventory, const struct coverage_
 	switch (gap->kind) {
 	case GAP_NO_RECORDS:
 		fail(err, FAULT_INPUT,
-		     "the database has no record for %s, so it cannot vouch for %s",
+		     "the database has no advisories for %s, so it cannot vouch for %s",
 		     subject_ecosystem(&scratch, inventory, gap->component), name);
-		remedy = "add its records with another --db, or ";
+		remedy = "add them with another --db, or ";
 		break;
 	case GAP_NO_RELEASE:
 		fail(err, FAULT_INPUT, "%s cannot be matched: the SBOM names no release of %s",

@@ -231,7 +231,7 @@ def test_what_was_attested_outlives_a_build_of_the_same_digest(gate, platforms):
     gate.project.run("attest", "out", "--key", "eval.key", *review)
 
     said = gate.build(files_recipe(image=image)).result.stderr
-    assert f"kept {len(platforms) + 1} earlier records" in said
+    assert f"kept {len(platforms) + 1} earlier attestations" in said
     gate.accepts("out")
     evidence = gate.evidence()
     assert evidence.records(kind)
@@ -245,7 +245,7 @@ def test_an_attested_record_of_a_type_that_builds_write_is_kept_too(gate):
     words = ["--predicate", gate.project.write("p.json", "{}"), "--type", SPDX]
     gate.project.run("attest", "out", "--key", "eval.key", *words)
     for _ in range(2):
-        assert "kept 1 earlier record" in gate.build(files_recipe(rest=CONTRACT)).result.stderr
+        assert "kept 1 earlier attestation" in gate.build(files_recipe(rest=CONTRACT)).result.stderr
     assert len(gate.evidence().records(SPDX)) == 2
 
 

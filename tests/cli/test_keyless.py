@@ -241,7 +241,10 @@ def test_every_step_of_a_release_signs_through_cosign(gate, registry):
 
     promote = ["release", "promote", "out", "--to", channel, "--policy", "policy.toml"]
     refusal = project.run(*promote, *as_job("build"), status=1).stderr
-    assert "the policy would not trust the new record: it is signed as another identity" in refusal
+    assert (
+        "the policy would not trust the new attestation: it is signed as another identity"
+        in refusal
+    )
     assert registry.digest("app", "prod") is None
     project.run(*promote, *as_job("release"))
     history = project.json("release", "history", channel, "--policy", "policy.toml")

@@ -228,7 +228,7 @@ def test_evidence_can_be_added_where_every_tag_is_immutable(gate, start_quirky):
     for _ in range(2):
         assert "warning" not in push(gate.project, registry).stderr
     said = gate.evaluate(image=f"{registry.host}/app", report=FAILING).stderr
-    assert "cosign and oras will miss the new records" in said
+    assert "cosign and oras will miss the new attestations" in said
     assert "bench@2.0 failed" in gate.rejects(f"{registry.host}/app")
 
 

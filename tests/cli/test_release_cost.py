@@ -108,13 +108,13 @@ def test_attest_stops_before_the_gate_would_and_leaves_room_for_a_failure(gate):
     gate.evaluate()
     gate.project.write("note.json", "{}")
     note = ["attest", "out", "--key", "eval.key", "--predicate", "note.json", "--type", NOTE]
-    assert "has 4000 records" in gate.project.run(*note, status=3).stderr
+    assert "has 4000 attestations" in gate.project.run(*note, status=3).stderr
     assert "no room" in gate.evaluate(status=3).stderr
     gate.accepts("out")
 
     add_notes(evidence, 93)
     gate.evaluate(report=FAILING)
-    assert "has 4094 records" in gate.evaluate(report=FAILING, status=3).stderr
+    assert "has 4094 attestations" in gate.evaluate(report=FAILING, status=3).stderr
     assert "bench@2.0 failed" in gate.rejects("out")
 
 

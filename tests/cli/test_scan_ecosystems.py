@@ -147,7 +147,8 @@ def test_a_package_is_affected_until_its_fix(project, purl, ecosystem, name, ver
 def test_another_release_or_product_vouches_for_nothing(project, purl, ecosystem):
     database(project, advisory("X", ecosystem, "a"))
     assert (
-        "has no record for" in scan(project, [named(f"pkg:{purl}")], status=3)["error"]["message"]
+        "has no advisories for"
+        in scan(project, [named(f"pkg:{purl}")], status=3)["error"]["message"]
     )
 
 

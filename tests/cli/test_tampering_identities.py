@@ -132,7 +132,7 @@ def evaluation_of_another_image(gate, evidence):
     evidence.replace(EVALUATION, OURS.bundle(statement, job("evaluate")))
 
 
-@rejected_with("evidence: the record sha256:")
+@rejected_with("evidence: the attestation sha256:")
 def failure_stripped_of_its_timestamp(gate, evidence):
     passed, failed = add_failure(gate, evidence)
     del failed["verificationMaterial"]["timestampVerificationData"]

@@ -42,7 +42,7 @@ def test_an_image_of_only_the_recipes_files_has_nothing_to_miss(gate):
         (
             VITE,
             ["--waive", "npm"],
-            "vite 1.0.0: the database has no record for its ecosystem (waived)",
+            "vite 1.0.0: the database has no advisories for its ecosystem (waived)",
         ),
         (named("pkg:pypi/loose"), ["--waive", "pypi:loose"], "loose: no exact version (waived)"),
         (named("pkg:conda/zlib@1.3"), [], "zlib 1.3: OSV does not cover its type"),

@@ -173,7 +173,7 @@ def test_every_repository_that_names_a_container_is_asked(gate, registry, image,
         signing = ["--policy", "policy.toml", "--key", "stranger.key"]
         gate.project.run("release", "deprecate", own, "--reason", "leaks", *signing)
     said = gate.rejects(*words, **running)
-    assert f"fails the policy by the records in {registry.host}/prod\n{withdrawal}: " in said
+    assert f"fails the policy by the attestations in {registry.host}/prod\n{withdrawal}: " in said
 
 
 def test_a_repository_that_cannot_be_asked_is_never_passed_over(gate, registry, start_front):

@@ -25,8 +25,8 @@ def warnings(gate, **options):
 @pytest.mark.parametrize(
     ("key", "harness", "reason"),
     [
-        ("stranger", "bench@2.0", "that record is signed by a key that is not trusted"),
-        ("build", "bench@2.0", "that record is signed by build.pub, whose role is builder"),
+        ("stranger", "bench@2.0", "that attestation is signed by a key that is not trusted"),
+        ("build", "bench@2.0", "that attestation is signed by build.pub, whose role is builder"),
         ("eval", "bench@2.0.0", "the policy does not ask for that one"),
         ("eval", "bench@2.0", "a later pass overrides that"),
     ],
@@ -51,7 +51,7 @@ def test_a_failure_that_the_gate_cannot_place_is_a_warning(gate):
     gate.evaluate()
     unread, unnamed = warnings(gate)
     assert unread.endswith("test-result/v0.11 is present but not understood")
-    assert unnamed.endswith("but that record is about another image, unnamed")
+    assert unnamed.endswith("but that attestation is about another image, unnamed")
 
 
 def test_a_stranger_cannot_bury_the_verdict_in_warnings(gate):

@@ -22,7 +22,7 @@ static bool check_flags(struct app *app, const struct scan_args *args, enum seve
 	if (!args->databases.len) {
 		fail(err, FAULT_USAGE, "scan needs --db");
 		return fail_hint(err,
-				 "name a folder of OSV records, OSV's all.zip, or mirror:NAME");
+				 "name a folder of OSV advisories, OSV's all.zip, or mirror:NAME");
 	}
 	if (args->key && audit_operand_is_file(app->operands.items[0]))
 		return fail(err, FAULT_USAGE,

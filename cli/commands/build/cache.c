@@ -55,7 +55,7 @@ static bool show(struct app *app, const void *arguments UNUSED, struct error *er
 	}
 	app_print(app, "path     %s", app->store.path);
 	app_print(app, "blobs    %s", tally_text(app, &usage.blobs));
-	app_print(app, "records  %s", tally_text(app, &usage.records));
+	app_print(app, "results  %s", tally_text(app, &usage.records));
 	if (usage.roots.count)
 		app_print(app, "roots    %" PRIu64 " unpacked for `run`, %s", usage.roots.count,
 			  size_format(usage.roots.size).text);
