@@ -42,11 +42,15 @@ CHANGES = [
     "mkfifo c/pipe; ln -sf c link",
     "touch passing; rm passing",
     "chmod 2775 c",
+    "mv c /.imgbuild/c; bump /.imgbuild/c/3; mv /.imgbuild/c .",
+    "busybox truncate -s 1 4; chown -h 5 link",
+    "mkdir many; cd many; busybox seq 9000 | busybox xargs touch; cd ..; bump 4; rm -r many",
 ]
 INSTRUCTIONS = [
     *(f"RUN cd /w; {change}; true\n" for change in CHANGES),
     "COPY bump /w/copied/bump\n",
     "COPY --chown=9 bump /w/4\n",
+    "COPY bump /w/twin\n",
     "WORKDIR /w/made\n",
     "RUN --mount=type=tmpfs,target=/w/mounted/deep touch /w/mounted/deep/x\n",
 ]
