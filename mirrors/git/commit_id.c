@@ -2,7 +2,7 @@
 
 #include "base/text/str.h"
 
-#include <git2/oid.h>
+#include <git2.h>
 
 bool git_is_commit_id(const char *text)
 {
