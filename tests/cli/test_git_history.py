@@ -137,7 +137,7 @@ STRAY = "echo answer | git hash-object -w --stdin"
         (CLEANING + "echo /else >.git/objects/info/alternates", "unknown", "alternates"),
         (CLEANING + "cp .git/objects/pack/*.pack .git/objects/pack/x.pack", "unknown", "indexes"),
         (CLEANING + "mv .git/objects store; ln -s ../store .git/objects", "unknown", "objects"),
-        (CLEANING + "truncate -s 99 .git/objects/pack/*.pack", "unknown", ""),
+        (CLEANING + "cd .git/objects/pack; chmod u+w *; truncate -s 99 *.pack", "unknown", ""),
         ("rm .git/HEAD", "unknown", "no HEAD"),
     ],
 )

@@ -1,5 +1,6 @@
 """Each ordinary mistake gets one message, with its cause and the next step, and its exit status."""
 
+import os
 import shutil
 import socket
 
@@ -192,6 +193,8 @@ def user(project, template):
 def test_a_mistake(user, name):
     if name == "a misspelt wheel":
         tool("uv")
+    if name == "a missing tool" and os.geteuid():
+        pytest.skip("needs root, or newuidmap would be the first tool that is missing")
     expect(user, MISTAKES[name])
 
 

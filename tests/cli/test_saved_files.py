@@ -11,6 +11,7 @@ from support import audit, conda, npm, python, reports
 from support.debian import Archive, recipe
 from support.gate import EVALUATION, POLICY, Evidence, pod, pods
 from support.keyless import OURS
+from support.machine import tool
 from support.project import Project
 from support.sigstore import job
 
@@ -172,12 +173,15 @@ def clean(tmp_path_factory, signer):
         settings = f'lockfile = "{name}"\nbytecode = false'
         project.write(f"with-{name}.toml", python.recipe(python=settings))
     for path in project.path.glob("with-*.toml"):
-        project.run("lock", path.name)
+        if "conda" not in path.name or shutil.which("micromamba"):
+            project.run("lock", path.name)
     return project
 
 
 @pytest.mark.parametrize("name", USES)
 def test_it_reads_as_the_clean_file_does(clean, tmp_path, name):
+    if name == "environment.yml":
+        tool("micromamba")
     project = Project(tmp_path / "a copy é")
     project.env = clean.env
     shutil.copytree(clean.path, project.path, dirs_exist_ok=True)

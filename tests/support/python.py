@@ -164,7 +164,7 @@ class Index:
 def interpreter_files():
     """This machine's own interpreter with its libraries, and the core of its standard library."""
     library = Path(f"/usr/lib/python{SERIES}")
-    packages = ("encodings", "importlib", "collections", "re", "urllib")
+    packages = ("encodings", "importlib", "collections", "pathlib", "re", "urllib", "zipfile")
     paths = [INTERPRETER, *library.glob("*.py"), *library.glob("lib-dynload/_codecs_jp.*")]
     paths += library.glob("lib-dynload/_multibytecodec.*")
     paths += [path for package in packages for path in (library / package).rglob("*.py")]
