@@ -130,7 +130,6 @@ bool apply_run(const struct evaluation *now, struct error *err)
 	const char *cache = NULL;
 	struct step step = {
 		.name = now->line->name,
-		.location = { .file = now->document->file.path, .line = instruction->line },
 		.is_recorded = run_may_download(instruction),
 		.makes_workdir = true,
 		.command = { .argv = instruction->args,

@@ -8,7 +8,6 @@
 struct step {
 	const char *name;  /* of its origin, and so unique in the image */
 	const char *label; /* among its stage's cached operations; NULL for the name */
-	struct location location;
 	struct sandbox_command command;
 	struct strings secret_env; /* "NAME=value", in no cache key */
 	bool is_recorded;	   /* it may download, and its operation has recorded_as() */

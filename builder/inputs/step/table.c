@@ -43,7 +43,6 @@ static struct step step_of(const struct image_state *state, const struct step_ta
 	struct step step = {
 		.name = name,
 		.label = written->name,
-		.location = { .file = written->table->file, .line = written->table->line },
 		.command = { .argv = written->command,
 			     .user = written->user,
 			     .workdir = written->workdir },
