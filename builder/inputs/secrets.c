@@ -9,6 +9,7 @@
 #define BASE64URL BASE62 "_-"
 #define OVERLAP 1024	  /* more than any pattern needs, so that none is cut by a chunk's end */
 #define SHORTEST_TOKEN 20 /* with its prefix */
+#define STRIDE 4	  /* divides that */
 #define MOST_SHOWN 20
 #define MAX_GENERATED_SIZE (64 * KIB)
 #define SHORTEST_RANDOM_WORD 16
@@ -71,11 +72,6 @@ static bool is_base62(char character)
 	return (unsigned)((character | 0x20) - 'a') < 26 || (unsigned)(character - '0') < 10;
 }
 
-static bool is_token_character(char character)
-{
-	return is_base62(character) || character == '_' || character == '-';
-}
-
 static bool starts_with_token(struct str rest, const struct token *token)
 {
 	if (*rest.ptr != *token->prefix || !str_eat_prefix(&rest, token->prefix))
@@ -100,19 +96,31 @@ static const struct token *token_at(struct str text, size_t start)
 	return NULL;
 }
 
+/* Of STRIDE bytes. A branch for each could not be predicted in a binary file. */
+static bool are_token_characters(const char *text)
+{
+	static const bool table[256] = {
+		['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true,
+		['_'] = true,	      ['-'] = true,
+	};
+	const unsigned char *bytes = (const unsigned char *)text;
+
+	return table[bytes[0]] & table[bytes[1]] & table[bytes[2]] & table[bytes[3]];
+}
+
 /*
- * Looks first at where the shortest token would end, and works backwards. One byte that no token
- * has then rules out all before it, so most bytes are never read.
+ * Looks first at where the shortest token would end, and works backwards. A byte that no token has
+ * rules out all before it, so most bytes are never read.
  */
 static const struct token *find_token(struct str text)
 {
 	for (size_t start = 0; start + SHORTEST_TOKEN <= text.len;) {
 		size_t run = start + SHORTEST_TOKEN;
 
-		while (run > start && is_token_character(text.ptr[run - 1]))
-			run--;
+		while (run > start && are_token_characters(text.ptr + run - STRIDE))
+			run -= STRIDE;
 		if (run > start) {
-			start = run;
+			start = run - STRIDE + 1;
 			continue;
 		}
 		const struct token *token = token_at(text, start);
