@@ -55,7 +55,6 @@ int main(int argc, char **argv)
 
 	bool can_run = inherited_reset(&err);
 
-	heap_tune();
 	interrupt_finish_if_asked(words);
 	interrupt_install();
 	bool succeeded = can_run && dispatch(&app, words, &invocation, &err) && flush_result(&err);

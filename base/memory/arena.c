@@ -39,7 +39,7 @@ void out_of_memory(void)
 	_exit(FAULT_SYSTEM);
 }
 
-/* Page faults would take a fifth of a build whose steps are cached. */
+/* Page faults would take a fifth of a build whose steps are cached. This costs some memory. */
 void heap_tune(void)
 {
 	char *start = sbrk(0);

@@ -153,6 +153,7 @@ static bool run(struct app *app, const void *arguments, struct error *err)
 	struct map by_name = { 0 };
 	AUTO(phase) phase = phase_begin(app->reporter, "reading keys, recipes and settings");
 
+	heap_tune();
 	if (!check_flags(app, args, err) || !parse_shard(args->shard, &batch.shard, err) ||
 	    !plans_check_count(app->operands.len, &args->source, err))
 		return false;
