@@ -46,13 +46,14 @@ bool path_normalize(struct arena *arena, const char *path, const char **out, str
 	char *normal = arena_alloc(arena, rest.len + 2), *end = normal;
 	unsigned depth = 0;
 
-	while (str_next(&rest, '/', &name)) {
-		if (str_is(name, ".."))
+	for (const char *at = rest.ptr; *at; at += name.len + (at[name.len] == '/')) {
+		name = (struct str){ .ptr = at, .len = strchrnul(at, '/') - at };
+		if (name.len == 2 && at[0] == '.' && at[1] == '.')
 			return fail(err, FAULT_INPUT, "path \"%s\" contains \"..\"", path);
 		if (name.len > NAME_MAX)
 			return fail(err, FAULT_INPUT, "path \"%s\" has a name longer than %d bytes",
 				    path, NAME_MAX);
-		if (!name.len || str_is(name, "."))
+		if (!name.len || (name.len == 1 && *at == '.'))
 			continue;
 		if (++depth > PATH_MAX_DEPTH)
 			return fail(err, FAULT_INPUT, "path \"%.60s…\" is more than %d levels deep",

@@ -10,7 +10,6 @@
 #include "provenance/keep.h"
 #include "sbom/formats/cyclonedx.h"
 #include "sbom/formats/spdx.h"
-#include "sbom/origins.h"
 
 /* One attestation. They are made side by side, and attached in order. */
 struct document {
@@ -123,9 +122,9 @@ static void plan_platform_documents(struct output *output, size_t index)
 						  document.built->state->platform->architecture);
 	const struct {
 		const char *type, *file;
-	} kinds[] = { { PREDICATE_ORIGINS, NULL }, /* first, since it takes longest */
-		      { PREDICATE_SPDX, arena_printf(output->arena, "%s.spdx.json", stem) },
-		      { PREDICATE_CYCLONEDX, arena_printf(output->arena, "%s.cdx.json", stem) } };
+	} kinds[] = { { PREDICATE_SPDX, arena_printf(output->arena, "%s.spdx.json", stem) },
+		      { PREDICATE_CYCLONEDX, arena_printf(output->arena, "%s.cdx.json", stem) },
+		      { PREDICATE_ORIGINS, NULL } };
 
 	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
 		document.type = kinds[i].type;
@@ -166,7 +165,7 @@ static bool make_predicate(const struct output *output, const struct document *d
 	else if (streq(type, PREDICATE_CYCLONEDX))
 		*out = cyclonedx_document(&document->built->state->inventory);
 	else
-		*out = origins_document(&document->built->entries);
+		*out = json_verbatim(document->built->origins);
 	return true;
 }
 

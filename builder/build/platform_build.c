@@ -6,6 +6,7 @@
 #include "builder/layers/stack.h"
 #include "builder/registry_cache/registry_cache.h"
 #include "oci/image/compose.h"
+#include "sbom/origins.h"
 
 /* A mirror that the last operation lacks should not cost the work of the first. */
 static bool check_pins(const struct build_context *ctx, const struct lock *lock,
@@ -25,7 +26,6 @@ static bool write_image(struct arena *arena, struct built_platform *built, struc
 	AUTO(phase) phase = phase_begin(state->ctx->reporter, "layers");
 	struct layer_stack stack;
 
-	built->entries = tree_list(arena, state->tree);
 	if (!layer_stack_write(arena, state, &built->entries, &stack, err))
 		return false;
 	const struct composition parts = { .name = state->plan->is_untitled ? NULL
@@ -40,17 +40,31 @@ static bool write_image(struct arena *arena, struct built_platform *built, struc
 	return compose_manifest(arena, state->ctx->store, &parts, image, err);
 }
 
-struct search {
-	struct arena *arena;
-	const struct image_state *state;
-	struct inventory found;
+/* What the SBOMs need of the tree. It is found while the layers are written. */
+struct survey {
+	struct built_platform *built;
+	struct arena *packages_arena, *origins_arena;
+	struct inventory packages;
 };
 
-static bool search_for_packages(void *context, size_t index UNUSED, struct error *err)
-{
-	struct search *search = context;
+enum {
+	SURVEY_PACKAGES,
+	SURVEY_ORIGINS,
+	SURVEY_TASKS
+};
 
-	return installed_search(search->arena, search->state, &search->found, err);
+static bool survey_tree(void *context, size_t task, struct error *err)
+{
+	struct survey *survey = context;
+	struct built_platform *built = survey->built;
+
+	if (task == SURVEY_PACKAGES)
+		return installed_search(survey->packages_arena, built->state, &survey->packages,
+					err);
+	AUTO_JSON origins = origins_document(&built->entries);
+
+	built->origins = json_print(survey->origins_arena, origins).ptr;
+	return true;
 }
 
 static void settle_inventory(struct arena *arena, struct built_platform *built,
@@ -69,14 +83,18 @@ static bool write_and_describe(struct arena *arena, struct built_platform *built
 			       struct image *image, struct error *err)
 {
 	struct image_state *state = built->state;
-	struct search search = { .arena = arena_new_child(arena), .state = state };
+	struct survey survey = { .built = built,
+				 .packages_arena = arena_new_child(arena),
+				 .origins_arena = arena_new_child(arena) };
 	AUTO(phase) phase = phase_begin(state->ctx->reporter, "finding packages");
 	AUTO(pool) beside = { 0 };
 
-	pool_start(&beside, state->ctx->jobs - 1, 1, search_for_packages, &search);
-	if (!write_image(arena, built, image, err) || !pool_wait(&beside, 0, 1, err))
+	built->entries = tree_list(arena, state->tree);
+	pool_start(&beside, state->ctx->jobs > 1 ? SURVEY_TASKS : 0, SURVEY_TASKS, survey_tree,
+		   &survey);
+	if (!write_image(arena, built, image, err) || !pool_wait(&beside, 0, SURVEY_TASKS, err))
 		return false;
-	installed_complete(state, &search.found);
+	installed_complete(state, &survey.packages);
 	settle_inventory(arena, built, image);
 	return true;
 }

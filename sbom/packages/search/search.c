@@ -1,5 +1,6 @@
 #include "sbom/packages/search/search.h"
 
+#include "base/text/path.h"
 #include "base/text/text.h"
 #include "oci/tree/filter.h"
 #include "sbom/metadata/program.h"
@@ -172,12 +173,24 @@ void search_add_gap(struct package_search *search, const char *type, const char 
 		   .reason = text_printable(search->arena, reason) });
 }
 
+/* Lists name one folder's files in a row, and most folders lie behind no link. */
 void search_note_owned(struct package_search *search, const char *path)
 {
+	const char *name = path_name(path);
+	const struct str folder = { .ptr = path, .len = name > path ? name - 1 - path : 0 };
+
+	if (folder.len && str_is(folder, search->real_folder)) {
+		map_put(&search->scratch, &search->owned, arena_strdup(&search->scratch, path),
+			search);
+		return;
+	}
 	const struct tree_entry *entry = tree_find(search->tree, path);
 
-	if (entry)
-		map_add(&search->scratch, &search->owned, entry->path);
+	if (!entry)
+		return;
+	map_add(&search->scratch, &search->owned, entry->path);
+	if (streq(entry->path, path))
+		search->real_folder = str_dup(&search->scratch, folder);
 }
 
 bool search_is_owned(const struct package_search *search, const struct tree_entry *entry)

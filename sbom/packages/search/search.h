@@ -20,6 +20,7 @@ struct package_search {
 	bool wants_owners; /* languages' finders follow, so call search_note_owned() */
 	struct arena scratch;
 	struct map owned, databases;
+	const char *real_folder; /* of the last owned file */
 };
 
 void package_search_release(struct package_search *search);
