@@ -107,7 +107,7 @@ bool blob_verify(struct arena *arena, const struct verifier *verifier,
 						 .verdict = out,
 						 .name = "signature" };
 	const struct check_results subject = { .arena = arena, .verdict = out, .name = "subject" };
-	struct file_hashes hashes = { .by_kind[HASH_SHA256] = digest_bytes(&claim->digest) };
+	struct file_hashes hashes = { 0 };
 	AUTO(error) problem = { 0 };
 	struct envelope envelope;
 	struct signer signer;
@@ -120,6 +120,7 @@ bool blob_verify(struct arena *arena, const struct verifier *verifier,
 	/* npm's statements name a file only by its SHA-512. */
 	enum hash_kind other = envelope.is_detached ? envelope.hash_kind : HASH_SHA512;
 
+	hashes.by_kind[HASH_SHA256] = digest_bytes(&claim->digest);
 	if (claim->path && !hash_file(arena, claim->path, other, &hashes, err))
 		return false;
 	memcpy(&out->digest, hashes.by_kind[HASH_SHA256].ptr, sizeof(out->digest));

@@ -152,9 +152,9 @@ static struct release_record *choose_end(struct reading *reading)
 	vec_each (record, &channel->records) {
 		if (map_get_str(&reading->named, digest_bytes(&(*record)->id)))
 			continue;
+		vec_push(reading->arena, &channel->ends, (*record)->id);
 		const struct release_record *held = held_at(reading, *record);
 
-		vec_push(reading->arena, &channel->ends, (*record)->id);
 		newest = newest ?: *record;
 		if (!agreed && held && digest_eq(&held->image, &channel->tagged))
 			agreed = *record;
