@@ -3,6 +3,7 @@
 static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 	[1] = {
 		.trusts_promises = true,
+		.zstd = CODEC_ZSTD_STREAMED,
 		.gzip = CODEC_GZIP_BY_ZLIB,
 		.default_layers = 16,
 	},
@@ -18,6 +19,7 @@ static const struct format_rules rules[NEWEST_FORMAT + 1] = {
 		.skips_empty_output = true,
 		.settles_generated_files = true,
 		.has_uniform_sandbox = true,
+		.zstd = CODEC_ZSTD,
 		.gzip = CODEC_GZIP,
 		.default_layers = 32,
 	},
@@ -30,5 +32,5 @@ const struct format_rules *format_rules(unsigned format)
 
 enum codec format_codec(unsigned format, enum codec wanted)
 {
-	return wanted == CODEC_GZIP ? rules[format].gzip : wanted;
+	return wanted == CODEC_GZIP ? rules[format].gzip : rules[format].zstd;
 }

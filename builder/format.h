@@ -26,7 +26,7 @@ struct format_rules {
 	bool skips_empty_output;      /* an empty out/ in a local folder */
 	bool settles_generated_files; /* see apt/install/generated.h */
 	bool has_uniform_sandbox;     /* see sandbox/uniform/ */
-	enum codec gzip;
+	enum codec zstd, gzip;
 	uint64_t default_layers; /* above a base's own */
 };
 

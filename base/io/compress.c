@@ -1,9 +1,8 @@
 #include "base/io/compress.h"
 
-#include "base/io/deflate.h"
-
 #include <libdeflate.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -12,15 +11,26 @@
 #define ZLIB_LEVEL 6
 #define CHUNK_SIZE (132 * KIB)
 
+/* libdeflate takes only whole buffers, and zstd is a fifth faster on them than on a stream. */
+#define DEFLATE_RUN_SIZE (2 * MIB)
+#define ZSTD_RUN_LOG 22
+#define ZSTD_RUN_SIZE ((size_t)1 << ZSTD_RUN_LOG)
+
+static bool is_zstd(enum codec codec)
+{
+	return codec == CODEC_ZSTD || codec == CODEC_ZSTD_STREAMED;
+}
+
 const char *codec_name(enum codec codec)
 {
-	return codec == CODEC_ZSTD ? "zstd" : "gzip";
+	return is_zstd(codec) ? "zstd" : "gzip";
 }
 
 const char *codec_identity(struct arena *arena, enum codec codec)
 {
-	if (codec == CODEC_ZSTD)
-		return arena_printf(arena, "zstd %s level %d", ZSTD_versionString(), ZSTD_LEVEL);
+	if (is_zstd(codec))
+		return arena_printf(arena, "zstd %s level %d%s", ZSTD_versionString(), ZSTD_LEVEL,
+				    codec == CODEC_ZSTD ? " in frames" : "");
 	if (codec == CODEC_GZIP)
 		return deflater_identity(arena);
 	return arena_printf(arena, "zlib %s level %d", zlibVersion(), ZLIB_LEVEL);
@@ -35,23 +45,29 @@ struct strings codec_identities(struct arena *arena)
 	return all;
 }
 
-static bool run_zstd(struct compressor *self, const void *bytes, size_t len, bool last,
-		     struct error *err)
+static ZSTD_CCtx *zstd_of(struct compressor *self)
 {
-	ZSTD_inBuffer input = { bytes, len, 0 };
+	if (self->zstd)
+		return self->zstd;
+	self->zstd = ZSTD_createCCtx();
+	if (!self->zstd)
+		out_of_memory();
+	ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	if (self->codec == CODEC_ZSTD)
+		ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_windowLog, ZSTD_RUN_LOG);
+	return self->zstd;
+}
+
+static bool stream_zstd(struct compressor *self, struct str bytes, bool last, struct error *err)
+{
+	ZSTD_inBuffer input = { bytes.ptr, bytes.len, 0 };
 	char chunk[CHUNK_SIZE];
 	size_t pending;
 
-	if (!self->state) {
-		self->state = ZSTD_createCCtx();
-		if (!self->state)
-			out_of_memory();
-		ZSTD_CCtx_setParameter(self->state, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-	}
 	do {
 		ZSTD_outBuffer output = { chunk, sizeof(chunk), 0 };
 
-		pending = ZSTD_compressStream2(self->state, &output, &input,
+		pending = ZSTD_compressStream2(zstd_of(self), &output, &input,
 					       last ? ZSTD_e_end : ZSTD_e_continue);
 		if (ZSTD_isError(pending))
 			return fail(err, FAULT_SYSTEM, "zstd: %s", ZSTD_getErrorName(pending));
@@ -61,21 +77,20 @@ static bool run_zstd(struct compressor *self, const void *bytes, size_t len, boo
 	return true;
 }
 
-static bool run_zlib(struct compressor *self, const void *bytes, size_t len, bool last,
-		     struct error *err)
+static bool stream_zlib(struct compressor *self, struct str bytes, bool last, struct error *err)
 {
 	unsigned char chunk[CHUNK_SIZE];
 
-	if (!self->state) {
-		self->state = heap_alloc(sizeof(z_stream));
-		if (deflateInit2((z_stream *)self->state, ZLIB_LEVEL, Z_DEFLATED, -MAX_WBITS, 8,
+	if (!self->zlib) {
+		self->zlib = heap_alloc(sizeof(z_stream));
+		if (deflateInit2(self->zlib, ZLIB_LEVEL, Z_DEFLATED, -MAX_WBITS, 8,
 				 Z_DEFAULT_STRATEGY) != Z_OK)
 			out_of_memory();
 	}
-	z_stream *stream = self->state;
+	z_stream *stream = self->zlib;
 
-	stream->next_in = bytes;
-	stream->avail_in = len;
+	stream->next_in = (const Bytef *)bytes.ptr;
+	stream->avail_in = bytes.len;
 	do {
 		stream->next_out = chunk;
 		stream->avail_out = sizeof(chunk);
@@ -89,27 +104,63 @@ static bool run_zlib(struct compressor *self, const void *bytes, size_t len, boo
 	return true;
 }
 
-static bool run_libdeflate(struct compressor *self, const void *bytes, size_t len, bool last,
-			   struct error *err)
+static bool make_zstd_frame(struct compressor *self, struct error *err)
 {
-	self->state = self->state ?: heap_alloc(sizeof(struct deflater));
-	return deflater_write(self->state, (struct str){ bytes, len }, self->output, err) &&
-	       (!last || deflater_flush(self->state, self->output, err));
+	const size_t room = ZSTD_compressBound(self->plain.len);
+
+	buf_reserve(&self->packed, room);
+	const size_t size = ZSTD_compress2(zstd_of(self), self->packed.data, room, self->plain.data,
+					   self->plain.len);
+
+	if (ZSTD_isError(size))
+		return fail(err, FAULT_SYSTEM, "zstd: %s", ZSTD_getErrorName(size));
+	self->packed.len = size;
+	return true;
 }
 
-static bool run(struct compressor *self, const void *bytes, size_t len, bool last,
-		struct error *err)
+static bool end_run(struct compressor *self, struct error *err)
 {
-	if (self->codec == CODEC_ZSTD)
-		return run_zstd(self, bytes, len, last, err);
-	if (self->codec == CODEC_GZIP)
-		return run_libdeflate(self, bytes, len, last, err);
-	return run_zlib(self, bytes, len, last, err);
+	bool is_packed =
+		self->codec == CODEC_ZSTD
+			? make_zstd_frame(self, err)
+			: deflater_run(&self->deflater, buf_str(&self->plain), &self->packed, err);
+
+	if (!is_packed || !sink_write(self->output, self->packed.data, self->packed.len, err))
+		return false;
+	buf_truncate(&self->plain, 0);
+	buf_truncate(&self->packed, 0);
+	return true;
+}
+
+static bool add_to_runs(struct compressor *self, struct str bytes, bool last, struct error *err)
+{
+	const size_t run_size = self->codec == CODEC_ZSTD ? ZSTD_RUN_SIZE : DEFLATE_RUN_SIZE;
+
+	if (!self->plain.cap)
+		buf_reserve(&self->plain, run_size);
+	while (bytes.len) {
+		size_t taken = MIN(bytes.len, run_size - self->plain.len);
+
+		buf_append(&self->plain, bytes.ptr, taken);
+		bytes = str_skip(bytes, taken);
+		if (self->plain.len == run_size && !end_run(self, err))
+			return false;
+	}
+	return !last || !self->plain.len || end_run(self, err);
+}
+
+static bool feed(struct compressor *self, struct str bytes, bool last, struct error *err)
+{
+	if (self->codec == CODEC_ZSTD_STREAMED)
+		return stream_zstd(self, bytes, last, err);
+	if (self->codec == CODEC_GZIP_BY_ZLIB)
+		return stream_zlib(self, bytes, last, err);
+	return add_to_runs(self, bytes, last, err);
 }
 
 static bool write_to_compressor(void *self, const void *bytes, size_t len, struct error *err)
 {
-	return run(self, bytes, len, false, err);
+	return feed(self, (struct str){ bytes, len }, false, err);
 }
 
 struct sink compressor_sink(struct compressor *compressor)
@@ -119,21 +170,19 @@ struct sink compressor_sink(struct compressor *compressor)
 
 bool compressor_finish(struct compressor *compressor, struct error *err)
 {
-	return run(compressor, "", 0, true, err);
+	return feed(compressor, str_from(""), true, err);
 }
 
 void compressor_release(struct compressor *compressor)
 {
-	if (compressor->codec == CODEC_ZSTD) {
-		ZSTD_freeCCtx(compressor->state);
-	} else if (compressor->state) {
-		if (compressor->codec == CODEC_GZIP)
-			deflater_release(compressor->state);
-		else
-			deflateEnd(compressor->state);
-		free(compressor->state);
-	}
-	compressor->state = NULL;
+	buf_release(&compressor->plain);
+	buf_release(&compressor->packed);
+	ZSTD_freeCCtx(compressor->zstd);
+	deflater_release(&compressor->deflater);
+	if (compressor->zlib)
+		deflateEnd(compressor->zlib);
+	free(compressor->zlib);
+	*compressor = (struct compressor){ 0 };
 }
 
 static bool write_to_reader(void *context, const void *bytes, size_t len, struct error *err)
@@ -174,12 +223,12 @@ bool framing_begin(const struct framing *framing, struct sink output, struct err
 	/* RFC 1952: deflate, no flags, no time, unknown system. */
 	static const uint8_t header[] = { 0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff };
 
-	return framing->codec == CODEC_ZSTD || sink_write(output, header, sizeof(header), err);
+	return is_zstd(framing->codec) || sink_write(output, header, sizeof(header), err);
 }
 
 void framing_observe(struct framing *framing, const void *plain, size_t len)
 {
-	if (framing->codec == CODEC_ZSTD || !len)
+	if (is_zstd(framing->codec) || !len)
 		return;
 	framing->checksum = libdeflate_crc32(framing->checksum, plain, len);
 	framing->size += len;
@@ -193,5 +242,5 @@ bool framing_end(const struct framing *framing, struct sink output, struct error
 		trailer[2 + i] = framing->checksum >> (8 * i);
 		trailer[6 + i] = framing->size >> (8 * i);
 	}
-	return framing->codec == CODEC_ZSTD || sink_write(output, trailer, sizeof(trailer), err);
+	return is_zstd(framing->codec) || sink_write(output, trailer, sizeof(trailer), err);
 }

@@ -5,13 +5,15 @@
  */
 #pragma once
 
-#include "base/memory/buf.h"
+#include "base/io/deflate.h"
 #include "base/memory/vec.h"
 
 enum codec {
 	CODEC_ZSTD,
 	CODEC_GZIP,
-	CODEC_GZIP_BY_ZLIB, /* the same format in other bytes, and slower */
+	/* The same formats in other bytes. These are slower, and hold less at a time. */
+	CODEC_ZSTD_STREAMED,
+	CODEC_GZIP_BY_ZLIB,
 };
 
 const char *codec_name(enum codec codec);
@@ -23,7 +25,11 @@ struct strings codec_identities(struct arena *arena);
 struct compressor {
 	enum codec codec;
 	struct sink output;
-	void *state;
+
+	struct buf plain, packed; /* of one run */
+	struct ZSTD_CCtx_s *zstd;
+	struct deflater deflater;
+	struct z_stream_s *zlib;
 };
 
 struct sink compressor_sink(struct compressor *compressor);

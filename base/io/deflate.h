@@ -6,13 +6,11 @@
 /* Start it zeroed. */
 struct deflater {
 	struct libdeflate_compressor *library;
-	struct buf plain, packed;
 };
 
 /* The library's name and version, and the settings. */
 const char *deflater_identity(struct arena *arena);
-MUST_CHECK bool deflater_write(struct deflater *deflater, struct str bytes, struct sink output,
-			       struct error *err);
-/* Writes out all that it holds. That ends on a byte boundary, and has no final block. */
-MUST_CHECK bool deflater_flush(struct deflater *deflater, struct sink output, struct error *err);
+/* Fills the empty @packed with a run that ends on a byte boundary, and has no final block. */
+MUST_CHECK bool deflater_run(struct deflater *deflater, struct str plain, struct buf *packed,
+			     struct error *err);
 void deflater_release(struct deflater *deflater);

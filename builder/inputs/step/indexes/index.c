@@ -151,7 +151,7 @@ static bool store_like(const struct store *store, struct str text, struct answer
 		       struct error *err)
 {
 	AUTO(store_writer) writer = { .store = store };
-	AUTO(compressor) packer = { .codec = CODEC_ZSTD, .output = store_sink(&writer) };
+	AUTO(compressor) packer = { .codec = CODEC_ZSTD_STREAMED, .output = store_sink(&writer) };
 
 	if (!ends_with(answer->url, ".zst"))
 		return store_put(store, text, &answer->body, err);
