@@ -2,9 +2,9 @@
 
 #include "base/io/file.h"
 #include "base/pool.h"
-#include "oci/tree/content.h"
+#include "base/text/path.h"
+#include "oci/folder/inode.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -13,138 +13,147 @@
 #include <unistd.h>
 
 #define FILES_PER_TASK 32
+#define MOST_BYTES_IN_ORDER (4 * MIB)
 
-static const struct timespec constant_times[] = { { TREE_MTIME, 0 }, { TREE_MTIME, 0 } };
+/* Neighbouring entries of one folder, of which none is a folder. One thread finishes them. */
+struct siblings {
+	size_t first, end;
+};
 
-/* A tree's parents are all real folders, so these relative paths cross no link. */
 struct materializing {
 	const struct materialize_options *options;
 	int root, former;
 	struct entries entries;
-	bool *is_there; /* already, and only its metadata is to be set */
+	uint8_t *states; /* an inode_state for each */
 	struct stamp *stamps;
+	VEC(struct siblings) tasks;
 };
 
-static bool fail_owner(const struct tree_entry *entry, struct error *err)
+/* @former is the writer's folder in the former root, or -1. */
+static bool move_from_former(const struct inode_writer *writer, int former,
+			     const struct tree_entry *entry)
 {
-	fail_errno(err, "cannot give %s to %u:%u", entry->path, entry->uid, entry->gid);
-	return errno == EINVAL &&
-	       fail_hint(err,
-			 "your ranges in /etc/subuid and /etc/subgid must be longer than that id");
-}
-
-static bool move_from_former(const struct materializing *job, const struct tree_entry *entry)
-{
-	const char *path = entry->path + 1;
+	const char *name = inode_name(writer, entry);
 	struct stat info;
 
-	if (job->former < 0 || !S_ISREG(entry->mode) || entry->hardlink ||
-	    fstatat(job->former, path, &info, AT_SYMLINK_NOFOLLOW) != 0)
+	if (former < 0 || !S_ISREG(entry->mode) || entry->hardlink ||
+	    fstatat(former, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
 		return false;
-	const struct stamp *stamp = stamps_match(job->options->former, entry->path, &info);
+	const struct stamp *stamp = stamps_match(writer->options->former, entry->path, &info);
 
 	return stamp && stamp_vouches(stamp, &info) && stamp_is_for(stamp, entry) &&
-	       renameat(job->former, path, job->root, path) == 0;
+	       renameat(former, name, writer->folder, name) == 0;
 }
 
-static bool create_inode(const struct materializing *job, const struct tree_entry *entry,
-			 struct error *err)
+static size_t folder_len(const struct tree_entry *entry)
 {
-	const char *path = entry->path + 1;
-	int root = job->root, status;
-
-	if (S_ISDIR(entry->mode))
-		status = mkdirat(root, path, 0700);
-	else if (S_ISLNK(entry->mode))
-		status = symlinkat(entry->link, root, path);
-	else if (tree_entry_is_hard_link(entry))
-		status = linkat(root, entry->hardlink + 1, root, path, 0);
-	else
-		status = mknodat(root, path, (entry->mode & S_IFMT) | 0600, 0);
-	return status == 0 || fail_errno(err, "cannot create %s", entry->path);
+	return path_name(entry->path) - entry->path;
 }
 
-/* Without the capability, the kernel clears that bit for another group's file and says nothing. */
-static bool check_setgid(int fd, const struct tree_entry *entry, struct error *err)
+static int open_parent(int root, const struct tree_entry *entry)
 {
-	struct stat info;
+	AUTO(arena) scratch = { 0 };
 
-	if (!(entry->mode & S_ISGID) || (fstat(fd, &info) == 0 && info.st_mode & S_ISGID))
-		return true;
-	fail(err, FAULT_SYSTEM, "cannot set the setgid bit of %s", entry->path);
-	return fail_hint(err, "give this container the capability FSETID, as with --cap-add");
+	return openat(root, arena_printf(&scratch, ".%.*s", (int)folder_len(entry), entry->path),
+		      O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* In this order, since chown drops the setuid bit and capabilities. */
-static bool set_metadata(const struct materializing *job, int fd, const struct tree_entry *entry,
-			 struct error *err)
+static bool finish_siblings(void *context, size_t index, struct error *err)
 {
-	bool keep_owner = job->options->keep_owner;
+	const struct materializing *job = context;
+	const struct siblings *task = &job->tasks.items[index];
+	const struct tree_entry *first = job->entries.items[task->first];
+	AUTO_FD former = job->former < 0 ? -1 : open_parent(job->former, first);
+	AUTO_FD folder = open_parent(job->root, first);
+	AUTO(inode_writer) writer = { .options = job->options,
+				      .folder = folder,
+				      .skipped = folder_len(first) };
 
-	if (!keep_owner && fchown(fd, entry->uid, entry->gid) != 0)
-		return fail_owner(entry, err);
-	vec_each (xattr, &entry->xattrs)
-		if ((keep_owner ? starts_with(xattr->name, "user.")
-				: xattr_is_portable(xattr->name)) &&
-		    fsetxattr(fd, xattr->name, xattr->value.ptr, xattr->value.len, 0) != 0)
-			return fail_errno(err, "cannot set %s on %s", xattr->name, entry->path);
-	if (fchmod(fd, entry->mode & (keep_owner ? 01777 : 07777)) != 0 ||
-	    futimens(fd, constant_times) != 0)
-		return fail_errno(err, "cannot set the mode and time of %s", entry->path);
-	return keep_owner || check_setgid(fd, entry, err);
-}
+	if (folder < 0)
+		return fail_errno(err, "cannot open the folder of %s", first->path);
+	for (size_t i = task->first; i < task->end; i++) {
+		const struct tree_entry *entry = job->entries.items[i];
+		enum inode_state state = job->states[i];
+		struct stat info;
 
-static bool set_times(const struct materializing *job, const struct tree_entry *entry,
-		      struct error *err)
-{
-	return utimensat(job->root, entry->path + 1, constant_times, AT_SYMLINK_NOFOLLOW) == 0 ||
-	       fail_errno(err, "cannot set the time of %s", entry->path);
-}
-
-static bool finish_entry(const struct materializing *job, const struct tree_entry *entry,
-			 struct error *err)
-{
-	const char *path = entry->path + 1;
-
-	if (S_ISLNK(entry->mode)) {
-		if (!job->options->keep_owner &&
-		    fchownat(job->root, path, entry->uid, entry->gid, AT_SYMLINK_NOFOLLOW) != 0)
-			return fail_owner(entry, err);
-		return set_times(job, entry, err);
+		if (tree_entry_is_hard_link(entry))
+			continue;
+		if (state == INODE_MISSING && move_from_former(&writer, former, entry))
+			state = INODE_WHOLE;
+		if (!inode_finish(&writer, entry, state, &info, err))
+			return false;
+		if (job->stamps && S_ISREG(entry->mode))
+			job->stamps[i] = stamp_make(entry, &info);
 	}
-	if (tree_entry_is_hard_link(entry))
-		return true;
-	AUTO_FD fd = openat(job->root, path,
-			    (S_ISREG(entry->mode) ? O_WRONLY : O_RDONLY | O_NONBLOCK) | O_CLOEXEC);
-
-	if (fd < 0)
-		return fail_errno(err, "cannot open %s", entry->path);
-	if (!content_copy(job->options->store, entry, fd, err))
-		return fail_within(err, "%s", entry->path);
-	return set_metadata(job, fd, entry, err);
-}
-
-static bool finish_file(const struct materializing *job, size_t index, struct error *err)
-{
-	const struct tree_entry *entry = job->entries.items[index];
-	struct stat info;
-
-	if (!(job->is_there[index] ? set_times : finish_entry)(job, entry, err))
-		return false;
-	if (job->stamps && S_ISREG(entry->mode) && !tree_entry_is_hard_link(entry) &&
-	    fstatat(job->root, entry->path + 1, &info, AT_SYMLINK_NOFOLLOW) == 0)
-		job->stamps[index] = stamp_make(entry, &info);
 	return true;
 }
 
-static bool finish_files(void *context, size_t task, struct error *err)
+static bool is_beside_or_below(const struct tree_entry *entry, const struct tree_entry *other)
 {
-	const struct materializing *job = context;
-	size_t first = task * FILES_PER_TASK, end = MIN(first + FILES_PER_TASK, job->entries.len);
+	return strncmp(entry->path, other->path, folder_len(other)) == 0;
+}
 
-	for (size_t i = first; i < end; i++)
-		if (!S_ISDIR(job->entries.items[i]->mode) && !finish_file(job, i, err))
+/* Of a folder, that is the folder alone. */
+static struct siblings siblings_from(const struct entries *entries, size_t first)
+{
+	const struct tree_entry *const *items = entries->items;
+	size_t end = first + 1;
+
+	while (end < entries->len && !S_ISDIR(items[first]->mode) && !S_ISDIR(items[end]->mode) &&
+	       folder_len(items[end]) == folder_len(items[first]) &&
+	       is_beside_or_below(items[end], items[first]))
+		end++;
+	return (struct siblings){ first, end };
+}
+
+/* The order of a folder's listing can leak, so only the last names in it may be made late. */
+static bool can_be_named_late(const struct entries *entries, struct siblings siblings)
+{
+	const struct tree_entry *const *items = entries->items;
+	uint64_t size = 0;
+
+	for (size_t i = siblings.first; i < siblings.end; i++) {
+		size += items[i]->content.size;
+		if (S_ISDIR(items[i]->mode) || items[i]->hardlink || size > MOST_BYTES_IN_ORDER)
 			return false;
+	}
+	return siblings.end == entries->len ||
+	       !is_beside_or_below(items[siblings.end], items[siblings.first]);
+}
+
+static bool make_names(struct materializing *job, const struct inode_writer *writer,
+		       struct siblings siblings, struct error *err)
+{
+	for (size_t i = siblings.first; i < siblings.end; i++) {
+		const struct tree_entry *entry = job->entries.items[i];
+
+		if (job->states[i] != INODE_MISSING)
+			continue;
+		job->states[i] =
+			move_from_former(writer, job->former, entry) ? INODE_WHOLE : INODE_EMPTY;
+		if (job->states[i] == INODE_EMPTY && !inode_create(writer, entry, err))
+			return false;
+	}
+	return true;
+}
+
+/* Makes the names that must come first, and shares out the rest of the work. */
+static bool plan_tasks(struct arena *arena, struct materializing *job,
+		       const struct inode_writer *writer, struct error *err)
+{
+	for (struct siblings next = { 0 }; next.end < job->entries.len;) {
+		next = siblings_from(&job->entries, next.end);
+		if (can_be_named_late(&job->entries, next)) {
+			vec_push(arena, &job->tasks, next);
+			continue;
+		}
+		if (!make_names(job, writer, next, err))
+			return false;
+		for (size_t i = next.first; i < next.end; i += FILES_PER_TASK)
+			if (!S_ISDIR(job->entries.items[i]->mode))
+				vec_push(arena, &job->tasks,
+					 { i, MIN(i + FILES_PER_TASK, next.end) });
+	}
 	return true;
 }
 
@@ -160,29 +169,26 @@ static void await_clock_tick(void)
 static bool write_entries(struct arena *arena, struct materializing *job, struct stamps *stamps,
 			  struct error *err)
 {
-	const size_t count = job->entries.len;
+	AUTO(inode_writer) writer = { .options = job->options, .folder = job->root, .skipped = 1 };
+	AUTO(arena) scratch = { 0 };
+	struct stat info;
 
 	if (!content_prefetch(job->options->store, &job->entries, err))
 		return false;
-	job->stamps = stamps ? arena_array(arena, struct stamp, count) : NULL;
-	/* Names are made on one thread, since the order of a folder's listing can leak. */
-	for (size_t i = 0; i < count; i++) {
-		job->is_there[i] |= move_from_former(job, job->entries.items[i]);
-		if (!job->is_there[i] && !create_inode(job, job->entries.items[i], err))
-			return false;
-	}
-	if (!pool_run(job->options->jobs, howmany(count, FILES_PER_TASK), finish_files, job, err))
+	job->stamps = stamps ? arena_array(arena, struct stamp, job->entries.len) : NULL;
+	if (!plan_tasks(&scratch, job, &writer, err) ||
+	    !pool_run(job->options->jobs, job->tasks.len, finish_siblings, job, err))
 		return false;
-	for (size_t i = count; i-- > 0;) {
+	for (size_t i = job->entries.len; i-- > 0;) {
 		const struct tree_entry *entry = job->entries.items[i];
 
-		if (S_ISDIR(entry->mode) && !finish_entry(job, entry, err))
+		if (S_ISDIR(entry->mode) && !inode_finish(&writer, entry, INODE_EMPTY, &info, err))
 			return false;
 		if (stamps && job->stamps[i].entry)
 			map_put(arena, &stamps->by_path, arena_strdup(arena, entry->path),
 				&job->stamps[i]);
 	}
-	if (!set_metadata(job, job->root, &tree_root, err))
+	if (!inode_set_metadata(&writer, job->root, &tree_root, err))
 		return false;
 	if (stamps)
 		await_clock_tick();
@@ -204,7 +210,7 @@ bool folder_materialize(struct arena *arena, const char *path, const struct tree
 		return fail_errno(err, "cannot open %s", path);
 	/* A default ACL on the host's folder would pass to everything in it. */
 	fremovexattr(root, "system.posix_acl_default");
-	job.is_there = arena_array(arena, bool, job.entries.len);
+	job.states = arena_array(arena, uint8_t, job.entries.len);
 	if (!write_entries(arena, &job, stamps, err))
 		return false;
 	if (stamps)
@@ -226,11 +232,11 @@ bool folder_update(struct arena *arena, const struct tree *tree, const struct fo
 	vec_each (path, &stale->subtrees)
 		if (!file_remove_all(root, *path + 1))
 			return fail_errno(err, "cannot remove %s", *path);
-	job.is_there = arena_array(&scratch, bool, stale->folders.len + written.len);
+	job.states = arena_array(&scratch, uint8_t, stale->folders.len + written.len);
 	vec_each (path, &stale->folders) {
 		if (streq(*path, "/"))
 			continue;
-		job.is_there[job.entries.len] = true;
+		job.states[job.entries.len] = INODE_EMPTY;
 		vec_push(&scratch, &job.entries, tree_find(tree, *path));
 	}
 	vec_each (entry, &written)

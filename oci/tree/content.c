@@ -7,16 +7,21 @@
 
 #define MAX_READ_SIZE (256 * MIB)
 
+static bool is_excerpt(const struct store *store, const struct tree_entry *file)
+{
+	return store_is_deferred(store, &file->source, NULL) &&
+	       store_has(store, &file->content.digest);
+}
+
 bool content_open(const struct store *store, const struct tree_entry *file, struct extent *out,
 		  struct error *err)
 {
-	bool is_excerpt = store_is_deferred(store, &file->source, NULL) &&
-			  store_has(store, &file->content.digest);
+	const bool is_alone = is_excerpt(store, file);
 
 	*out = (struct extent){ .fd = -1,
-				.offset = is_excerpt ? 0 : file->offset,
+				.offset = is_alone ? 0 : file->offset,
 				.size = file->content.size };
-	return store_open_blob(store, is_excerpt ? &file->content.digest : &file->source, &out->fd,
+	return store_open_blob(store, is_alone ? &file->content.digest : &file->source, &out->fd,
 			       err);
 }
 
@@ -36,6 +41,28 @@ bool content_copy(const struct store *store, const struct tree_entry *file, int 
 
 	return !file->content.size || (content_open(store, file, &bytes, err) &&
 				       fd_copy(bytes.fd, bytes.offset, bytes.size, to, err));
+}
+
+bool content_copier_copy(struct content_copier *copier, const struct store *store,
+			 const struct tree_entry *file, int to, struct error *err)
+{
+	if (!file->content.size || is_excerpt(store, file))
+		return content_copy(store, file, to, err);
+	if (!copier->is_open || !digest_eq(&copier->blob, &file->source)) {
+		content_copier_release(copier);
+		if (!store_open_blob(store, &file->source, &copier->fd, err))
+			return false;
+		copier->is_open = true;
+		copier->blob = file->source;
+	}
+	return fd_copy(copier->fd, file->offset, file->content.size, to, err);
+}
+
+void content_copier_release(struct content_copier *copier)
+{
+	if (copier->is_open)
+		fd_release(&copier->fd);
+	copier->is_open = false;
 }
 
 struct digests content_sources(struct arena *arena, const struct entries *entries)

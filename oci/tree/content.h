@@ -12,6 +12,18 @@ MUST_CHECK bool content_stream(const struct store *store, const struct tree_entr
 			       struct sink sink, struct error *err);
 MUST_CHECK bool content_copy(const struct store *store, const struct tree_entry *file, int to,
 			     struct error *err);
+
+/* For copying many files, most of which lie in the same blob as the one before. Start it zeroed. */
+struct content_copier {
+	bool is_open;
+	struct digest blob;
+	int fd;
+};
+
+MUST_CHECK bool content_copier_copy(struct content_copier *copier, const struct store *store,
+				    const struct tree_entry *file, int to, struct error *err);
+void content_copier_release(struct content_copier *copier);
+
 /* NUL-terminated. Fails with FAULT_INPUT past 256 MiB. */
 MUST_CHECK bool content_read(struct arena *arena, const struct store *store,
 			     const struct tree_entry *file, struct str *out, struct error *err);
