@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct pool_state {
 	pool_task *task;
@@ -95,6 +96,12 @@ bool pool_wait(struct pool *pool, size_t first, size_t end, struct error *err)
 	return finished;
 }
 
+bool pool_finish(struct pool *pool, struct error *err)
+{
+	work(pool->state);
+	return pool_wait(pool, 0, pool->state->count, err);
+}
+
 void pool_cancel(struct pool *pool)
 {
 	struct pool_state *state = pool->state;
@@ -126,8 +133,9 @@ bool pool_run(unsigned threads, size_t count, pool_task *task, void *context, st
 {
 	AUTO(pool) pool = { 0 };
 
-	pool_start(&pool, threads > 1 && count > 1 ? threads : 0, count, task, context);
-	return pool_wait(&pool, 0, count, err);
+	pool_start(&pool, threads > 1 && count > 1 ? MIN(threads, count) - 1 : 0, count, task,
+		   context);
+	return pool_finish(&pool, err);
 }
 
 unsigned pool_default_threads(void)

@@ -20,6 +20,8 @@ struct pool {
 void pool_start(struct pool *pool, unsigned threads, size_t count, pool_task *task, void *context);
 /* Waits for the tasks from @first up to @end. Safe from several threads. */
 MUST_CHECK bool pool_wait(struct pool *pool, size_t first, size_t end, struct error *err);
+/* Works on the tasks that are left, and then waits for all. */
+MUST_CHECK bool pool_finish(struct pool *pool, struct error *err);
 /* Starts no more tasks, so that waiting for one of them fails. */
 void pool_cancel(struct pool *pool);
 void pool_release(struct pool *pool);

@@ -134,13 +134,15 @@ struct editing {
 	const struct image_state *state;
 	tree_editor *edit;
 	void *context;
+	bool has_run;
 };
 
 static bool produce_changes(void *context, const struct cache_misses *misses, struct error *err)
 {
-	const struct editing *job = context;
+	struct editing *job = context;
 	struct image_state draft = *job->state;
 
+	job->has_run = true;
 	draft.arena = job->arena;
 	draft.tree = tree_clone(job->arena, job->state->tree);
 	if (!job->edit(job->context, &draft, err))
@@ -162,6 +164,8 @@ bool image_state_edit_cached(struct image_state *state, const char *label, struc
 	hasher_add_digest(key, &before);
 	struct cache_entry entry = { .label = label, .key = hasher_finish(key) };
 
-	return cache_get(&scratch, state->cache, &entry, 1, produce_changes, &job, err) &&
-	       tree_changes_apply(state->tree, &entry.result, err);
+	if (!cache_get(state->arena, state->cache, &entry, 1, produce_changes, &job, err))
+		return false;
+	return job.has_run ? tree_changes_apply(state->tree, &entry.result, err)
+			   : tree_changes_adopt(state->tree, &entry.result, err);
 }

@@ -46,9 +46,8 @@ static bool flush_result(struct error *err)
 	       fail(err, FAULT_SYSTEM, "cannot write the whole result to standard output");
 }
 
-int main(int argc, char **argv)
+static int run(struct strings words)
 {
-	const struct strings words = { (const char **)argv + 1, argc > 0 ? argc - 1 : 0 };
 	struct invocation invocation = { 0 };
 	AUTO(error) err = { 0 };
 	AUTO(app) app = { .commands = &all_commands };
@@ -69,4 +68,17 @@ int main(int argc, char **argv)
 	return invocation.command && invocation.command->failure_status
 		       ? invocation.command->failure_status
 		       : (int)err.fault;
+}
+
+int main(int argc, char **argv)
+{
+	const int status =
+		run((struct strings){ (const char **)argv + 1, argc > 0 ? argc - 1 : 0 });
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+	/* The libraries' exit handlers take milliseconds, only to free memory. */
+	fflush(NULL);
+	_exit(status);
+#endif
+	return status;
 }

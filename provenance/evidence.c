@@ -109,15 +109,18 @@ bool evidence_seal(struct arena *arena, const struct store *store, const struct 
 }
 
 bool evidence_attach_sealed(struct repository *repository, const struct store *store,
-			    const struct sealed_record *record, struct error *err)
+			    const struct sealed_record *records, size_t count, struct error *err)
 {
-	struct descriptor manifest = record->manifest;
+	struct descriptors manifests = { 0 };
+	AUTO(arena) scratch = { 0 };
 
-	return repository->ops->write(repository, store, &record->config, err) &&
-	       repository->ops->write(repository, store, &record->layer, err) &&
-	       repository_attach(repository, store,
-				 &(struct descriptors){ .items = &manifest, .len = 1 },
-				 &record->subject, err);
+	for (const struct sealed_record *record = records; record < records + count; record++) {
+		if (!repository->ops->write(repository, store, &record->config, err) ||
+		    !repository->ops->write(repository, store, &record->layer, err))
+			return false;
+		vec_push(&scratch, &manifests, record->manifest);
+	}
+	return repository_attach(repository, store, &manifests, &records->subject, err);
 }
 
 static bool attach(struct repository *repository, const struct store *store,
@@ -128,7 +131,7 @@ static bool attach(struct repository *repository, const struct store *store,
 	struct sealed_record record;
 
 	return seal(&scratch, store, subject, statement, signing, &record, err) &&
-	       evidence_attach_sealed(repository, store, &record, err);
+	       evidence_attach_sealed(repository, store, &record, 1, err);
 }
 
 bool evidence_attach(struct repository *repository, const struct store *store,

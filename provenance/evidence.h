@@ -23,8 +23,10 @@ struct sealed_record {
 MUST_CHECK bool evidence_seal(struct arena *arena, const struct store *store,
 			      const struct descriptor *subject, const cJSON *statement,
 			      const struct key *key, struct sealed_record *out, struct error *err);
+/* The @count records are about one subject. */
 MUST_CHECK bool evidence_attach_sealed(struct repository *repository, const struct store *store,
-				       const struct sealed_record *record, struct error *err);
+				       const struct sealed_record *records, size_t count,
+				       struct error *err);
 
 /* evidence_attach() for a statement of any type that no build made, and that a rebuild must keep.
  */

@@ -90,6 +90,7 @@ void inventory_measure(struct inventory *inventory, const struct entries *entrie
 {
 	AUTO(arena) scratch = { 0 };
 	struct map owners = inventory_owners(&scratch, inventory);
+	struct component *owner = NULL;
 
 	inventory->size = 0;
 	vec_each (component, &inventory->components)
@@ -97,11 +98,10 @@ void inventory_measure(struct inventory *inventory, const struct entries *entrie
 	vec_each (item, entries) {
 		const struct tree_entry *entry = *item;
 
-		if (!S_ISREG(entry->mode) ||
-		    (entry->hardlink && !streq(entry->hardlink, entry->path)))
+		if (item == entries->items || entry->origin != item[-1]->origin)
+			owner = inventory_owner(&owners, entry->origin);
+		if (!S_ISREG(entry->mode) || tree_entry_is_hard_link(entry))
 			continue;
-		struct component *owner = inventory_owner(&owners, entry->origin);
-
 		inventory->size += entry->content.size;
 		if (owner)
 			owner->size += entry->content.size;

@@ -3,6 +3,8 @@
 #include "base/text/path.h"
 #include "base/text/text.h"
 
+#include <sys/param.h>
+
 /* JSON cannot hold a byte that is not UTF-8, so it is written in hex after this, which no path has.
  */
 #define BYTE_MARK "//"
@@ -43,49 +45,95 @@ static const char *unspell(struct arena *arena, const char *spelt)
 	return buf_keep(arena, &path).ptr;
 }
 
-static cJSON *member(struct arena *arena, struct map *known, cJSON *parent, const char *key,
-		     const char *name, cJSON *(*create)(void))
-{
-	cJSON *value = map_get(known, key);
+/* One origin's files in one folder. */
+struct listed_folder {
+	struct str path;
+	struct buf names; /* printed */
+};
 
-	if (!value) {
-		value = create();
-		json_add(parent, name, value);
-		map_put(arena, known, key, value);
+struct listed_origin {
+	const char *text;
+	struct map by_path;
+	VEC(struct listed_folder *) folders;
+};
+
+struct listing {
+	struct arena arena;
+	struct map by_text;
+	VEC(struct listed_origin *) origins;
+};
+
+static struct listed_folder *folder_for(struct listing *listing, const char *text, struct str path)
+{
+	struct arena *arena = &listing->arena;
+	struct listed_origin *origin = map_get(&listing->by_text, text);
+
+	if (!origin) {
+		origin = arena_new(arena, struct listed_origin);
+		origin->text = text;
+		map_put(arena, &listing->by_text, text, origin);
+		vec_push(arena, &listing->origins, origin);
 	}
-	return value;
+	struct listed_folder *folder = map_get_str(&origin->by_path, path);
+
+	if (!folder) {
+		folder = arena_new(arena, struct listed_folder);
+		folder->path = path;
+		map_put_str(arena, &origin->by_path, path, folder);
+		vec_push(arena, &origin->folders, folder);
+	}
+	return folder;
 }
 
-cJSON *origins_document(const struct entries *entries)
+static void listing_release(struct listing *listing)
 {
-	AUTO(arena) scratch = { 0 };
-	struct map origins = { 0 }, folders = { 0 };
-	cJSON *document = cJSON_CreateObject(), *names = NULL;
-	const struct tree_entry *previous = NULL;
+	vec_each (origin, &listing->origins)
+		vec_each (folder, &(*origin)->folders)
+			buf_release(&(*folder)->names);
+	arena_release(&listing->arena);
+}
+
+static void print_origin(struct arena *arena, const struct listed_origin *origin, struct buf *out)
+{
+	json_print_string(out, utf8_repair(arena, str_from(origin->text)));
+	buf_puts(out, ":{");
+	vec_each (folder, &origin->folders) {
+		if (folder > origin->folders.items)
+			buf_putc(out, ',');
+		json_print_string(out, spell(arena, str_dup(arena, (*folder)->path)));
+		buf_puts(out, ":[");
+		buf_put_str(out, buf_str(&(*folder)->names));
+		buf_putc(out, ']');
+	}
+	buf_putc(out, '}');
+}
+
+/* Printed directly, since a JSON value for each path would take more memory than the tree. */
+struct str origins_print(struct arena *arena, const struct entries *entries)
+{
+	AUTO(listing) listing = { 0 };
+	struct listed_folder *folder = NULL;
+	AUTO(buf) out = { 0 };
 
 	vec_each (item, entries) {
 		const struct tree_entry *entry = *item;
 		const char *name = path_name(entry->path);
-		size_t folder_len = name - entry->path;
+		const struct str parent = { entry->path, MAX(name - entry->path - 1, 1) };
 
-		if (!previous || previous->origin != entry->origin ||
-		    path_name(previous->path) != previous->path + folder_len ||
-		    strncmp(previous->path, entry->path, folder_len) != 0) {
-			const char *folder = path_parent(&scratch, entry->path);
-			cJSON *origin = member(&scratch, &origins, document, entry->origin->text,
-					       entry->origin->text, cJSON_CreateObject);
-
-			names = member(
-				&scratch, &folders, origin,
-				arena_printf(&scratch, "%s\n%s", entry->origin->text, folder),
-				spell(&scratch, folder), cJSON_CreateArray);
-		}
-		json_append(names, utf8_is_valid(str_from(name))
-					   ? cJSON_CreateStringReference(name)
-					   : json_string(spell(&scratch, name)));
-		previous = entry;
+		if (!folder || item[-1]->origin != entry->origin || !str_eq(parent, folder->path))
+			folder = folder_for(&listing, entry->origin->text, parent);
+		if (folder->names.len)
+			buf_putc(&folder->names, ',');
+		json_print_string(&folder->names, spell(&listing.arena, name));
 	}
-	return document;
+	buf_putc(&out, '{');
+	vec_each (origin, &listing.origins) {
+		if (origin > listing.origins.items)
+			buf_putc(&out, ',');
+		print_origin(&listing.arena, *origin, &out);
+	}
+	buf_putc(&out, '}');
+	return buf_hand_over(arena, &out);
 }
 
 void origins_parse(struct arena *arena, const cJSON *document, struct map *out)

@@ -5,8 +5,8 @@
 #include "base/memory/map.h"
 #include "oci/tree/tree.h"
 
-/* @entries come from tree_list(), and must outlive the result. */
-cJSON *origins_document(const struct entries *entries);
+/* As compact JSON. @entries come from tree_list(). */
+struct str origins_print(struct arena *arena, const struct entries *entries);
 
 /* Maps each path to its origin. */
 void origins_parse(struct arena *arena, const cJSON *document, struct map *out);

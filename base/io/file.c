@@ -51,25 +51,54 @@ struct sink fd_sink(const int *fd)
 	return (struct sink){ write_to_fd, (void *)fd };
 }
 
-bool fd_read_all(struct arena *arena, int fd, uint64_t max_size, struct str *out, struct error *err)
+static bool fail_too_large(uint64_t max_size, struct error *err)
+{
+	return fail(err, FAULT_INPUT, "larger than the limit of %s", size_format(max_size).text);
+}
+
+static bool read_up_to(int fd, char *bytes, size_t room, size_t *len, struct error *err)
+{
+	ssize_t count = 0;
+
+	*len = 0;
+	while (*len < room && (count = TEMP_FAILURE_RETRY(read(fd, bytes + *len, room - *len))) > 0)
+		*len += count;
+	return count >= 0 || fail_errno(err, "cannot read");
+}
+
+/* For what is longer than it said, as a pipe is. @out holds its start. */
+static bool read_the_rest(struct arena *arena, int fd, uint64_t max_size, struct str *out,
+			  struct error *err)
 {
 	AUTO(buf) content = { 0 };
 	char chunk[CHUNK_SIZE];
-	struct stat info;
-	ssize_t count;
-	/* A file that says it is too large is refused before it fills memory. */
-	uint64_t stated = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
 
-	buf_reserve(&content, stated <= max_size ? stated : 0);
-	while ((count = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)))) > 0) {
-		if (stated > max_size || content.len + count > max_size)
-			return fail(err, FAULT_INPUT, "larger than the limit of %s",
-				    size_format(max_size).text);
-		buf_append(&content, chunk, count);
+	buf_put_str(&content, *out);
+	for (size_t len = sizeof(chunk); len == sizeof(chunk);) {
+		if (!read_up_to(fd, chunk, sizeof(chunk), &len, err))
+			return false;
+		if (content.len + len > max_size)
+			return fail_too_large(max_size, err);
+		buf_append(&content, chunk, len);
 	}
-	if (count < 0)
-		return fail_errno(err, "cannot read");
-	*out = buf_keep(arena, &content);
+	*out = buf_hand_over(arena, &content);
+	return true;
+}
+
+bool fd_read_all(struct arena *arena, int fd, uint64_t max_size, struct str *out, struct error *err)
+{
+	struct stat info;
+	const uint64_t stated = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : 0;
+
+	if (stated > max_size)
+		return fail_too_large(max_size, err);
+	char *bytes = arena_alloc(arena, stated + 1);
+	struct str content = { bytes };
+
+	if (!read_up_to(fd, bytes, stated + 1, &content.len, err) ||
+	    (content.len > stated && !read_the_rest(arena, fd, max_size, &content, err)))
+		return false;
+	*out = content;
 	return true;
 }
 

@@ -41,7 +41,7 @@ static size_t print_special(struct buf *out, const char *text)
 	return len;
 }
 
-static void print_string(struct buf *out, const char *text)
+void json_print_string(struct buf *out, const char *text)
 {
 	buf_putc(out, '"');
 	while (*text) {
@@ -77,7 +77,7 @@ static void print_container(struct buf *out, const cJSON *container, int depth)
 	json_each (item, container) {
 		start_line(out, inner);
 		if (is_object) {
-			print_string(out, item->string);
+			json_print_string(out, item->string);
 			buf_puts(out, depth < 0 ? ":" : ": ");
 		}
 		print_value(out, item, inner);
@@ -96,7 +96,7 @@ static void print_container(struct buf *out, const cJSON *container, int depth)
 static void print_value(struct buf *out, const cJSON *value, int depth)
 {
 	if (cJSON_IsString(value))
-		print_string(out, value->valuestring);
+		json_print_string(out, value->valuestring);
 	else if (cJSON_IsRaw(value))
 		buf_puts(out, value->valuestring);
 	else if (cJSON_IsBool(value))
@@ -119,7 +119,7 @@ struct str json_print(struct arena *arena, const cJSON *value)
 	AUTO(buf) out = { 0 };
 
 	print_value(&out, value, -1);
-	return buf_keep(arena, &out);
+	return buf_hand_over(arena, &out);
 }
 
 struct str json_print_indented(struct arena *arena, const cJSON *value)
@@ -128,7 +128,7 @@ struct str json_print_indented(struct arena *arena, const cJSON *value)
 
 	print_value(&out, value, 0);
 	buf_putc(&out, '\n');
-	return buf_keep(arena, &out);
+	return buf_hand_over(arena, &out);
 }
 
 cJSON *json_object(const struct json_member *members)

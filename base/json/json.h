@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/digest.h"
+#include "base/memory/buf.h"
 #include "base/memory/vec.h"
 
 #include <cjson/cJSON.h>
@@ -24,6 +25,8 @@ MUST_CHECK bool json_check_size(struct str text, struct error *err);
 /* NUL-terminated. The indented form ends in a newline. */
 struct str json_print(struct arena *arena, const cJSON *value);
 struct str json_print_indented(struct arena *arena, const cJSON *value);
+/* Appends the valid UTF-8 @text as a string, for a part of a json_verbatim() value. */
+void json_print_string(struct buf *out, const char *text);
 
 /* Building. Containers take ownership of their values and leave out NULL ones. */
 struct json_member {

@@ -16,7 +16,7 @@
 #define LARGEST_BLOCK_SIZE 0
 #else
 #define ALIGNMENT _Alignof(max_align_t)
-#define FIRST_BLOCK_SIZE 992 /* with its header, small enough for malloc's fastest path */
+#define FIRST_BLOCK_SIZE 976 /* with its header, small enough for malloc's fastest path */
 #define LARGEST_BLOCK_SIZE (64 * KIB)
 #endif
 
@@ -27,7 +27,9 @@
 struct arena_block {
 	struct arena_block *next;
 	size_t used, size;
-	struct arena child; /* empty, unless the block was made to hold it */
+	/* Each is empty, unless the block was made to hold it. */
+	struct arena child;
+	void *owned;
 	_Alignas(max_align_t) char bytes[];
 };
 
@@ -152,14 +154,24 @@ char *arena_printf(struct arena *arena, const char *fmt, ...)
 	return text;
 }
 
-struct arena *arena_new_child(struct arena *parent)
+static struct arena_block *add_empty_block(struct arena *arena)
 {
 	struct arena_block *block = heap_alloc(sizeof(*block));
-	struct arena_block **place = parent->blocks ? &parent->blocks->next : &parent->blocks;
+	struct arena_block **place = arena->blocks ? &arena->blocks->next : &arena->blocks;
 
 	block->next = *place;
 	*place = block;
-	return &block->child;
+	return block;
+}
+
+struct arena *arena_new_child(struct arena *parent)
+{
+	return &add_empty_block(parent)->child;
+}
+
+void arena_own(struct arena *arena, void *memory)
+{
+	add_empty_block(arena)->owned = memory;
 }
 
 void arena_adopt(struct arena *arena, struct arena *other)
@@ -180,6 +192,7 @@ void arena_release(struct arena *arena)
 
 		arena->blocks = block->next;
 		arena_release(&block->child);
+		free(block->owned);
 		free(block);
 	}
 }

@@ -28,6 +28,8 @@ char *arena_vprintf(struct arena *arena, const char *fmt, va_list args) PRINTF(2
 /* An arena that is released with @parent at the latest, and that another thread may use. */
 struct arena *arena_new_child(struct arena *parent) NEVER_NULL;
 
+/* Frees @memory, which is from the heap, when @arena is released. */
+void arena_own(struct arena *arena, void *memory);
 /* Makes everything in @other live as long as @arena, leaving @other empty. */
 void arena_adopt(struct arena *arena, struct arena *other);
 void arena_release(struct arena *arena);

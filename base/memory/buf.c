@@ -57,6 +57,17 @@ struct str buf_keep(struct arena *arena, const struct buf *buf)
 	return (struct str){ str_dup(arena, buf_str(buf)), buf->len };
 }
 
+struct str buf_hand_over(struct arena *arena, struct buf *buf)
+{
+	char *text = heap_resize(buf->data, buf->len + 1);
+	const size_t len = buf->len;
+
+	text[len] = '\0';
+	arena_own(arena, text);
+	*buf = (struct buf){ 0 };
+	return (struct str){ text, len };
+}
+
 void buf_truncate(struct buf *buf, size_t len)
 {
 	if (len >= buf->len)

@@ -20,6 +20,8 @@ void buf_printf(struct buf *buf, const char *fmt, ...) PRINTF(2, 3);
 struct str buf_str(const struct buf *buf);
 /* A NUL-terminated copy that outlives the buffer. */
 struct str buf_keep(struct arena *arena, const struct buf *buf);
+/* The same without a copy, for what is large. It leaves the buffer empty. */
+struct str buf_hand_over(struct arena *arena, struct buf *buf);
 void buf_truncate(struct buf *buf, size_t len);
 void buf_release(struct buf *buf);
 

@@ -124,6 +124,7 @@ bool store_open(struct store *store, const char *path, struct error *err)
 
 	*store = (struct store){ .blobs = -1, .records = -1 };
 	store->added_size = arena_alloc(arena, sizeof(*store->added_size));
+	store->lacks_reflinks = arena_alloc(arena, sizeof(*store->lacks_reflinks));
 	store->deferred = deferred_blobs_new(arena);
 	if (create_root(arena, path, err) &&
 	    ((absolute = realpath(path, NULL)) || fail_errno(err, "cannot open %s", path))) {
@@ -328,24 +329,33 @@ static bool create_export(const char *path, int *fd, struct error *err)
 	return *fd >= 0 || fail_errno(err, "cannot create %s", path);
 }
 
+static bool link_export(const struct store *store, const struct blob *blob, const char *path)
+{
+	return blob->size > MAX_CHEAP_COPY &&
+	       linkat(store->blobs, digest_hex(&blob->digest).text, AT_FDCWD, path, 0) == 0;
+}
+
 bool store_export(const struct store *store, const struct blob *blob, const char *path,
 		  struct error *err)
 {
 	AUTO_FD from = -1;
 	AUTO_FD to = -1;
 
-	if (!store_open_blob(store, &blob->digest, &from, err) || !create_export(path, &to, err))
+	if (!store_open_blob(store, &blob->digest, &from, err))
 		return false;
-	if (ioctl(to, FICLONE, from) == 0)
-		return true;
-	if (blob->size > MAX_CHEAP_COPY) {
-		fd_release(&to);
-		unlink(path);
-		if (linkat(store->blobs, digest_hex(&blob->digest).text, AT_FDCWD, path, 0) == 0)
-			return true;
+	if (!*store->lacks_reflinks) {
 		if (!create_export(path, &to, err))
 			return false;
+		if (ioctl(to, FICLONE, from) == 0)
+			return true;
+		*store->lacks_reflinks = errno == EOPNOTSUPP;
+		fd_release(&to);
+		unlink(path);
 	}
+	if (link_export(store, blob, path))
+		return true;
+	if (!create_export(path, &to, err))
+		return false;
 	if (fd_copy(from, 0, blob->size, to, err))
 		return true;
 	unlink(path);

@@ -30,6 +30,7 @@ struct store {
 	int blobs, records;
 	struct temporary work;
 	_Atomic uint64_t *added_size; /* by this process */
+	_Atomic bool *lacks_reflinks; /* as far as this process has seen */
 	struct deferred_blobs *deferred;
 	struct store_remote *remote; /* or NULL; see remote.h */
 };

@@ -1,7 +1,5 @@
 #include "base/text/encoding.h"
 
-#include "base/memory/buf.h"
-
 #include <limits.h>
 #include <openssl/evp.h>
 
@@ -35,14 +33,21 @@ char *hex_encode(struct arena *arena, struct str bytes)
 	return hex;
 }
 
-char *base64_encode(struct arena *arena, struct str bytes)
+void base64_append(struct buf *out, struct str bytes)
 {
 	if (bytes.len > INT_MAX / 2)
 		out_of_memory();
-	unsigned char *text = arena_alloc(arena, (bytes.len + 2) / 3 * 4 + 1);
+	buf_reserve(out, (bytes.len + 2) / 3 * 4);
+	out->len += EVP_EncodeBlock((unsigned char *)out->data + out->len,
+				    (const unsigned char *)bytes.ptr, (int)bytes.len);
+}
 
-	EVP_EncodeBlock(text, (const unsigned char *)bytes.ptr, (int)bytes.len);
-	return (char *)text;
+char *base64_encode(struct arena *arena, struct str bytes)
+{
+	AUTO(buf) text = { 0 };
+
+	base64_append(&text, bytes);
+	return str_dup(arena, buf_str(&text));
 }
 
 bool base64_decode(struct arena *arena, struct str text, struct str *out)

@@ -1,6 +1,7 @@
 /* Hexadecimal, base64 and percent encoding. */
 #pragma once
 
+#include "base/memory/buf.h"
 #include "base/text/str.h"
 
 /* Writes 2 * @len lowercase digits and no NUL. */
@@ -11,6 +12,7 @@ char *hex_encode(struct arena *arena, struct str bytes);
 
 /* The standard alphabet, padded. */
 char *base64_encode(struct arena *arena, struct str bytes);
+void base64_append(struct buf *out, struct str bytes);
 /* Takes either alphabet, with or without padding, and no blanks. The result is NUL-terminated. */
 MUST_CHECK bool base64_decode(struct arena *arena, struct str text, struct str *out);
 

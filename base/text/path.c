@@ -75,12 +75,12 @@ bool path_check(const char *path, struct error *err)
 
 static bool name_matches(struct str pattern, struct str name)
 {
-	char pattern_text[NAME_MAX + 1] = "", name_text[NAME_MAX + 1] = "";
+	char pattern_text[NAME_MAX + 1], name_text[NAME_MAX + 1];
 
 	if (pattern.len > NAME_MAX || name.len > NAME_MAX)
 		return false;
-	memcpy(pattern_text, pattern.ptr, pattern.len);
-	memcpy(name_text, name.ptr, name.len);
+	*(char *)mempcpy(pattern_text, pattern.ptr, pattern.len) = '\0';
+	*(char *)mempcpy(name_text, name.ptr, name.len) = '\0';
 	return fnmatch(pattern_text, name_text, 0) == 0;
 }
 

@@ -29,6 +29,11 @@ static size_t valid_prefix_len(struct str text)
 {
 	size_t at = 0;
 
+	for (uint64_t word; at + sizeof(word) <= text.len; at += sizeof(word)) {
+		memcpy(&word, text.ptr + at, sizeof(word));
+		if (word & 0x8080808080808080)
+			break;
+	}
 	while (at < text.len) {
 		size_t len = text.ptr[at] & 0x80 ? utf8_sequence_len(str_skip(text, at)) : 1;
 

@@ -18,7 +18,6 @@ struct document {
 	const struct built_platform *built; /* NULL for what holds for the whole build */
 	const char *file;		    /* of its copy beside the layouts, or NULL */
 	struct arena *arena;
-	struct sealed_record record;
 };
 
 struct output {
@@ -30,6 +29,7 @@ struct output {
 	struct image image;	  /* the build's, with the layers that are written */
 	struct subjects subjects; /* of the provenance */
 	VEC(struct document) documents;
+	struct sealed_record *records; /* one for each */
 };
 
 static bool write_json(const struct output *output, const char *name, const cJSON *document,
@@ -188,7 +188,7 @@ static bool make_document(void *context, size_t index, struct error *err)
 	    !write_json(output, document->file, is_provenance ? statement : predicate, err))
 		return false;
 	return evidence_seal(document->arena, output->store, document->subject, statement,
-			     output->key, &document->record, err);
+			     output->key, &output->records[index], err);
 }
 
 /* A KMS's helper or cosign may not expect a second of itself. */
@@ -197,22 +197,35 @@ static unsigned signers_at_once(const struct build_context *ctx, const struct ke
 	return key && (key->program || key->keyless) ? 1 : ctx->jobs;
 }
 
+static bool attach_records(const struct output *output, struct repository *evidence,
+			   struct error *err)
+{
+	const struct sealed_record *records = output->records;
+
+	for (size_t first = 0, end = 1; end <= output->documents.len; end++) {
+		if (end < output->documents.len &&
+		    digest_eq(&records[end].subject, &records[first].subject))
+			continue;
+		if (!evidence_attach_sealed(evidence, output->store, records + first, end - first,
+					    err))
+			return false;
+		first = end;
+	}
+	return true;
+}
+
 static bool write_folder(struct output *output, unsigned threads, struct error *err)
 {
 	struct repository *image, *evidence;
 	AUTO(pool) making = { 0 };
 
 	plan_documents(output);
-	pool_start(&making, threads, output->documents.len, make_document, output);
+	output->records = arena_array(output->arena, struct sealed_record, output->documents.len);
+	pool_start(&making, threads - 1, output->documents.len, make_document, output);
 	if (!write_layout(output, "image", &image, err) ||
 	    !write_layout(output, "evidence", &evidence, err))
 		return false;
-	for (size_t i = 0; i < output->documents.len; i++)
-		if (!pool_wait(&making, i, i + 1, err) ||
-		    !evidence_attach_sealed(evidence, output->store,
-					    &output->documents.items[i].record, err))
-			return false;
-	return true;
+	return pool_finish(&making, err) && attach_records(output, evidence, err);
 }
 
 bool output_write(const struct build_context *ctx, const struct build *build, const struct key *key,

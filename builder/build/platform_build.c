@@ -61,9 +61,7 @@ static bool survey_tree(void *context, size_t task, struct error *err)
 	if (task == SURVEY_PACKAGES)
 		return installed_search(survey->packages_arena, built->state, &survey->packages,
 					err);
-	AUTO_JSON origins = origins_document(&built->entries);
-
-	built->origins = json_print(survey->origins_arena, origins).ptr;
+	built->origins = origins_print(survey->origins_arena, &built->entries).ptr;
 	return true;
 }
 
@@ -90,9 +88,8 @@ static bool write_and_describe(struct arena *arena, struct built_platform *built
 	AUTO(pool) beside = { 0 };
 
 	built->entries = tree_list(arena, state->tree);
-	pool_start(&beside, state->ctx->jobs > 1 ? SURVEY_TASKS : 0, SURVEY_TASKS, survey_tree,
-		   &survey);
-	if (!write_image(arena, built, image, err) || !pool_wait(&beside, 0, SURVEY_TASKS, err))
+	pool_start(&beside, state->ctx->jobs - 1, SURVEY_TASKS, survey_tree, &survey);
+	if (!write_image(arena, built, image, err) || !pool_finish(&beside, err))
 		return false;
 	installed_complete(state, &survey.packages);
 	settle_inventory(arena, built, image);

@@ -12,10 +12,11 @@
 struct claiming {
 	struct arena *arena;
 	const struct image_state *state;
-	struct map written; /* the steps' entries but for folders, by path */
+	const struct entries *entries;
+	size_t place;	    /* among them, of the last path that was listed */
 	struct map hints;   /* by origin */
 	struct map sources; /* of Debian packages, by name */
-	struct map *claims;
+	struct claims claims;
 };
 
 static struct layer_hint *hint_for(struct claiming *job, const char *type, struct str name)
@@ -32,22 +33,43 @@ static struct layer_hint *hint_for(struct claiming *job, const char *type, struc
 	return hint;
 }
 
-static void claim_entry(struct claiming *job, struct layer_hint *hint,
-			const struct tree_entry *entry)
+static bool is_steps_own(const struct tree_entry *entry)
 {
-	if (!entry || claim_of(job->claims, entry))
+	return origin_kind(entry->origin) == ORIGIN_RUN && !S_ISDIR(entry->mode);
+}
+
+static const struct layer_hint **claim_on_first_name(const struct claiming *job, size_t place)
+{
+	const char *first_name = job->entries->items[place]->hardlink;
+	size_t first = place;
+
+	return &job->claims.items[first_name && entries_find(job->entries, first_name, &first)
+					  ? first
+					  : place];
+}
+
+static void claim_entry(struct claiming *job, struct layer_hint *hint, size_t place)
+{
+	const struct tree_entry *entry = job->entries->items[place];
+	const struct layer_hint **claim = claim_on_first_name(job, place);
+
+	if (*claim || !is_steps_own(entry))
 		return;
-	map_put(job->arena, job->claims, entry->hardlink ?: entry->path, hint);
+	*claim = hint;
 	hint->size += entry->content.size / PACKING_RATIO;
 }
 
 /* @path may lead through links. */
 static void claim(struct claiming *job, struct layer_hint *hint, const char *path)
 {
-	const struct tree_entry *entry = map_get(&job->written, path);
-	const struct tree_entry *found = entry ? NULL : tree_find(job->state->tree, path);
+	if (!entries_find(job->entries, path, &job->place)) {
+		const struct tree_entry *found = tree_find(job->state->tree, path);
 
-	claim_entry(job, hint, found ? map_get(&job->written, found->path) : entry);
+		if (!found || !is_steps_own(found) ||
+		    !entries_find(job->entries, found->path, &job->place))
+			return;
+	}
+	claim_entry(job, hint, job->place);
 }
 
 /* NAME.list or NAME:ARCHITECTURE.list */
@@ -95,34 +117,36 @@ static void claim_conda(struct claiming *job, const char *path, struct str text)
 }
 
 /* A package takes with it all that is nested in it, and a scope counts as one package. */
-static void claim_module(struct claiming *job, const struct tree_entry *entry)
+static void claim_module(struct claiming *job, size_t place)
 {
-	const char *modules = strstr(entry->path, MODULES);
+	const char *modules = strstr(job->entries->items[place]->path, MODULES);
 	struct str name, rest;
 
 	if (modules && str_cut(str_from(modules + strlen(MODULES)), '/', &name, &rest))
-		claim_entry(job, hint_for(job, "npm", name), entry);
+		claim_entry(job, hint_for(job, "npm", name), place);
 }
 
 static const struct record_kind {
-	const char *suffix, *pattern;
+	const char *ending, *pattern;
 	void (*claim_listed)(struct claiming *job, const char *path, struct str text);
 } record_kinds[] = {
 	{ ".list", DPKG_FOLDER "/info/*", claim_deb },
-	{ ".dist-info/RECORD", "/**", claim_wheel },
+	{ "RECORD", "/**/*.dist-info/RECORD", claim_wheel },
 	{ ".json", "/**/conda-meta/*", claim_conda },
 };
 
 static bool read_record(struct claiming *job, const struct tree_entry *entry, struct error *err)
 {
+	const char *name = path_name(entry->path), *ending = strrchr(name, '.') ?: name;
+
 	for (size_t i = 0; i < ARRAY_LEN(record_kinds); i++) {
 		const struct record_kind *kind = &record_kinds[i];
+
+		if (strcmp(ending, kind->ending) != 0 || !path_matches(kind->pattern, entry->path))
+			continue;
 		AUTO(arena) scratch = { 0 };
 		struct str text;
 
-		if (!ends_with(entry->path, kind->suffix) ||
-		    !path_matches(kind->pattern, entry->path))
-			continue;
 		if (!content_read(&scratch, job->state->ctx->store, entry, &text, err))
 			return false;
 		kind->claim_listed(job, entry->path, text);
@@ -131,34 +155,26 @@ static bool read_record(struct claiming *job, const struct tree_entry *entry, st
 }
 
 bool claims_find(struct arena *arena, const struct image_state *state,
-		 const struct entries *entries, struct map *out, struct error *err)
+		 const struct entries *entries, struct claims *out, struct error *err)
 {
-	struct claiming job = { .arena = arena, .state = state, .claims = out };
-	AUTO(arena) scratch = { 0 };
-	struct entries written = { 0 };
+	out->items = arena_array(arena, const struct layer_hint *, entries->len);
+	struct claiming job = {
+		.arena = arena, .state = state, .entries = entries, .claims = *out
+	};
 
-	*out = (struct map){ 0 };
 	if (!state->format->splits_every_package_type)
 		return true;
 	vec_each (component, &state->inventory.components)
 		if (streq(component->ecosystem, "deb"))
 			map_put(arena, &job.sources, component->name, component->source_name);
-	vec_each (entry, entries) {
-		if (origin_kind((*entry)->origin) != ORIGIN_RUN || S_ISDIR((*entry)->mode))
-			continue;
-		map_put(&scratch, &job.written, (*entry)->path, *entry);
-		vec_push(&scratch, &written, *entry);
-	}
-	vec_each (entry, &written)
-		if (S_ISREG((*entry)->mode) && (*entry)->content.size <= MAX_RECORD_SIZE &&
-		    !read_record(&job, *entry, err))
+	vec_each (entry, entries)
+		if (is_steps_own(*entry) && S_ISREG((*entry)->mode) &&
+		    (*entry)->content.size <= MAX_RECORD_SIZE && !read_record(&job, *entry, err))
 			return false;
-	vec_each (entry, &written)
-		claim_module(&job, *entry);
+	for (size_t i = 0; i < entries->len; i++)
+		if (!out->items[i] && is_steps_own(entries->items[i]))
+			claim_module(&job, i);
+	for (size_t i = 0; i < entries->len; i++)
+		out->items[i] = *claim_on_first_name(&job, i);
 	return true;
-}
-
-const struct layer_hint *claim_of(const struct map *claims, const struct tree_entry *entry)
-{
-	return map_get(claims, entry->hardlink ?: entry->path);
 }

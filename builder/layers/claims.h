@@ -3,12 +3,14 @@
 
 #include "builder/state.h"
 
+/* One for each of a list of entries: NULL if no package claims it. */
+struct claims {
+	const struct layer_hint **items;
+};
+
 /*
- * Maps paths among @entries to a struct layer_hint. A hard link goes by its file's first name. This
- * only decides layers: the step stays the origin, since it may have edited what it installed.
+ * @entries are sorted. All names of a hard-linked file go together. This only decides layers: the
+ * step stays the origin, since it may have edited what it installed.
  */
 MUST_CHECK bool claims_find(struct arena *arena, const struct image_state *state,
-			    const struct entries *entries, struct map *out, struct error *err);
-
-/* NULL for an entry that no package claims. */
-const struct layer_hint *claim_of(const struct map *claims, const struct tree_entry *entry);
+			    const struct entries *entries, struct claims *out, struct error *err);

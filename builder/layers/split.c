@@ -1,7 +1,6 @@
 #include "builder/layers/split.h"
 
 #include "base/text/path.h"
-#include "builder/layers/claims.h"
 
 #include <sys/param.h>
 
@@ -47,7 +46,6 @@ struct placement {
 
 struct split {
 	struct arena *arena;
-	const struct map *claims;
 	struct map by_origin, by_claim;
 	struct map by_source;
 	VEC(struct source *) sources;
@@ -141,12 +139,22 @@ static struct placement place_claimed(struct split *split, const struct layer_hi
 	return *placement;
 }
 
-static struct placement place(struct split *split, const struct tree_entry *entry)
-{
-	const struct layer_hint *claim = claim_of(split->claims, entry);
+struct leaf {
+	const struct tree_entry *entry;
+	const struct layer_hint *claim;
+	struct placement placement;
+};
 
-	if (claim)
-		return place_claimed(split, claim);
+struct leaves {
+	VEC_OF(struct leaf);
+};
+
+static struct placement place(struct split *split, const struct leaf *leaf)
+{
+	const struct tree_entry *entry = leaf->entry;
+
+	if (leaf->claim)
+		return place_claimed(split, leaf->claim);
 	struct placement *placement = map_get(&split->by_origin, entry->origin->text);
 
 	if (!placement) {
@@ -161,20 +169,33 @@ static struct placement place(struct split *split, const struct tree_entry *entr
 }
 
 /* Files, links and empty folders. Other folders go wherever something beneath them does. */
-static struct entries leaves_of(struct arena *arena, const struct entries *entries)
+static struct leaves leaves_of(struct arena *arena, const struct entries *entries,
+			       struct claims claims)
 {
+	struct leaves leaves = { .items = arena_array(arena, struct leaf, entries->len) };
 	struct map parents = { 0 };
-	struct entries leaves = { 0 };
+	struct str last = { .ptr = "", .len = 0 };
 
-	vec_each (entry, entries)
-		map_put_str(arena, &parents,
-			    (struct str){ (*entry)->path,
-					  path_name((*entry)->path) - 1 - (*entry)->path },
-			    entry);
-	vec_each (entry, entries)
-		if (!S_ISDIR((*entry)->mode) || !map_get(&parents, (*entry)->path))
-			vec_push(arena, &leaves, *entry);
+	vec_each (entry, entries) {
+		const char *path = (*entry)->path;
+		const struct str parent = { .ptr = path, .len = path_name(path) - 1 - path };
+
+		if (!str_eq(parent, last))
+			map_put_str(arena, &parents, parent, entry);
+		last = parent;
+	}
+	for (size_t i = 0; i < entries->len; i++)
+		if (!S_ISDIR(entries->items[i]->mode) ||
+		    !map_get(&parents, entries->items[i]->path))
+			leaves.items[leaves.len++] = (struct leaf){ .entry = entries->items[i],
+								    .claim = claims.items[i] };
 	return leaves;
+}
+
+static bool go_together(const struct leaf *a, const struct leaf *b)
+{
+	return a->claim == b->claim && a->entry->origin == b->entry->origin &&
+	       S_ISDIR(a->entry->mode) == S_ISDIR(b->entry->mode);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -235,24 +256,24 @@ static void add_group_layers(struct arena *arena, struct split *split, enum grou
 }
 
 struct layers split_into_layers(struct arena *arena, const struct image_state *state,
-				const struct entries *entries, const struct map *claims,
-				size_t budget)
+				const struct entries *entries, struct claims claims, size_t budget)
 {
 	AUTO(arena) scratch = { 0 };
-	struct split split = { .arena = &scratch, .claims = claims };
-	struct entries leaves = leaves_of(&scratch, entries);
-	struct placement *placements = arena_array(&scratch, struct placement, leaves.len);
+	struct split split = { .arena = &scratch };
+	struct leaves leaves = leaves_of(&scratch, entries, claims);
 	struct layers layers = { 0 }, filled = { 0 };
 	struct map present = { 0 };
 
 	/* The packages that stay in a base's layers must not take the budget of those above. */
-	vec_each (entry, &leaves)
-		if (entry == leaves.items || (*entry)->origin != entry[-1]->origin)
-			map_add(&scratch, &present, (*entry)->origin->text);
+	vec_each (leaf, &leaves)
+		if (leaf == leaves.items || leaf->entry->origin != leaf[-1].entry->origin)
+			map_add(&scratch, &present, leaf->entry->origin->text);
 	place_packages(&split, state, state->format->keeps_base_layers ? &present : NULL);
-	for (size_t i = 0; i < leaves.len; i++) {
-		placements[i] = place(&split, leaves.items[i]);
-		split.buckets[placements[i].group] = 1;
+	vec_each (leaf, &leaves) {
+		leaf->placement = leaf > leaves.items && go_together(leaf, leaf - 1)
+					  ? leaf[-1].placement
+					  : place(&split, leaf);
+		split.buckets[leaf->placement.group] = 1;
 	}
 	share_budget(&split, budget);
 	for (enum group group = 0; group < GROUP_COUNT; group++)
@@ -264,12 +285,12 @@ struct layers split_into_layers(struct arena *arena, const struct image_state *s
 	if (merged)
 		layers.items[merged].name = arena_printf(arena, "%s to %s", layers.items[0].name,
 							 layers.items[merged].name);
-	for (size_t i = 0; i < leaves.len; i++) {
-		const struct placement placement = placements[i];
+	vec_each (leaf, &leaves) {
+		const struct placement placement = leaf->placement;
 		size_t index = placement.source ? placement.source->layer
 						: split.first_bucket[placement.group];
 
-		vec_push(arena, &layers.items[MAX(index, merged)].entries, leaves.items[i]);
+		vec_push(arena, &layers.items[MAX(index, merged)].entries, leaf->entry);
 	}
 	vec_each (layer, &layers)
 		if (layer->entries.len)

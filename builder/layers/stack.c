@@ -49,13 +49,12 @@ static const char *obstacle(struct arena *arena, const struct image_state *state
 static struct entries with_whiteouts(struct arena *arena, const struct tree_changes *changes)
 {
 	struct entries entries = { 0 };
-	struct map written = { 0 };
-	AUTO(arena) scratch = { 0 };
+	size_t place = 0;
 
-	vec_each (entry, &changes->written) {
-		map_add(&scratch, &written, (*entry)->path);
+	if (!changes->removed.len)
+		return changes->written;
+	vec_each (entry, &changes->written)
 		vec_push(arena, &entries, *entry);
-	}
 	vec_each (path, &changes->removed) {
 		const char *name = path_name(*path);
 		struct tree_entry *whiteout = arena_new(arena, struct tree_entry);
@@ -65,22 +64,25 @@ static struct entries with_whiteouts(struct arena *arena, const struct tree_chan
 							 (int)(name - *path), *path, name),
 						 .origin = origin_of(ORIGIN_IMAGE, "whiteouts"),
 						 .mode = S_IFREG };
-		if (!map_get(&written, *path))
+		if (!entries_find(&changes->written, *path, &place))
 			vec_push(arena, &entries, whiteout);
 	}
 	entries_sort(&entries);
 	return entries;
 }
 
-static void describe_hidden_files(struct arena *arena, struct image_state *state)
+static void describe_hidden_files(struct arena *arena, struct image_state *state,
+				  const struct entries *entries)
 {
 	AUTO(arena) scratch = { 0 };
 	struct entries beneath = tree_list(&scratch, state->base.tree);
 	struct strings owners = { 0 };
-	size_t hidden = 0;
+	size_t hidden = 0, place = 0;
 
 	vec_each (entry, &beneath) {
-		const struct tree_entry *now = tree_find(state->tree, (*entry)->path);
+		const struct tree_entry *now = entries_find(entries, (*entry)->path, &place)
+						       ? entries->items[place]
+						       : tree_find(state->tree, (*entry)->path);
 
 		if (!S_ISREG((*entry)->mode) ||
 		    (now && digest_eq(&now->content.digest, &(*entry)->content.digest)))
@@ -109,7 +111,7 @@ static void describe_hidden_files(struct arena *arena, struct image_state *state
 
 /* Yields the entries above the base, and leaves `base` NULL if it must be flattened. */
 static struct entries keep_base(struct arena *arena, struct image_state *state,
-				struct layer_stack *out)
+				const struct entries *entries, struct layer_stack *out)
 {
 	const struct tree_changes changes =
 		tree_changes_between(arena, state->base.tree, state->tree, COMPARE_FILES_ONLY);
@@ -120,7 +122,7 @@ static struct entries keep_base(struct arena *arena, struct image_state *state,
 		return (struct entries){ 0 };
 	}
 	out->base = state->base.manifest;
-	describe_hidden_files(arena, state);
+	describe_hidden_files(arena, state, entries);
 	return with_whiteouts(arena, &changes);
 }
 
@@ -129,18 +131,18 @@ bool layer_stack_write(struct arena *arena, struct image_state *state,
 {
 	uint64_t most = state->plan->max_layers;
 	struct entries above = { 0 };
-	struct map claims;
+	struct claims claims;
 
 	*out = (struct layer_stack){ 0 };
 	if (state->base.manifest && state->format->keeps_base_layers && !state->base.is_flattened)
-		above = keep_base(arena, state, out);
+		above = keep_base(arena, state, entries, out);
 	size_t kept = out->base ? out->base->layers.len : 0;
 
 	if (out->base)
 		entries = &above;
 	if (!claims_find(arena, state, entries, &claims, err))
 		return false;
-	out->own = split_into_layers(arena, state, entries, &claims,
+	out->own = split_into_layers(arena, state, entries, claims,
 				     most ? most - kept
 					  : MIN(state->format->default_layers, MOST_LAYERS - kept));
 	if (!kept && !out->own.len) /* an image needs one */

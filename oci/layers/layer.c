@@ -89,10 +89,16 @@ static struct entries folders_of(struct arena *arena, const struct tree *tree,
 {
 	struct entries folders = { 0 };
 	struct map seen = { 0 };
+	struct str last = { 0 };
 
 	vec_each (entry, entries) {
 		struct str path = str_from((*entry)->path);
+		const struct str parent = { .ptr = path.ptr,
+					    .len = path_name(path.ptr) - path.ptr };
 
+		if (!S_ISDIR((*entry)->mode) && str_eq(parent, last))
+			continue;
+		last = parent;
 		for (bool is_folder = S_ISDIR((*entry)->mode); path.len; is_folder = true) {
 			if (is_folder && map_get_str(&seen, path))
 				break;

@@ -86,7 +86,10 @@ struct tree_changes tree_changes_between(struct arena *arena, const struct tree 
 	return changes;
 }
 
-bool tree_changes_apply(struct tree *tree, const struct tree_changes *changes, struct error *err)
+typedef bool entry_adder(struct tree *tree, const struct tree_entry *entry, struct error *err);
+
+static bool apply(struct tree *tree, const struct tree_changes *changes, entry_adder *add,
+		  struct error *err)
 {
 	const bool are_many = changes->written.len > MANY_EDITS;
 
@@ -97,9 +100,19 @@ bool tree_changes_apply(struct tree *tree, const struct tree_changes *changes, s
 	if (are_many)
 		tree_sort(tree);
 	vec_each (entry, &changes->written)
-		if (!tree_add(tree, *entry, err))
+		if (!add(tree, *entry, err))
 			return false;
 	if (are_many)
 		tree_sort(tree);
 	return true;
+}
+
+bool tree_changes_apply(struct tree *tree, const struct tree_changes *changes, struct error *err)
+{
+	return apply(tree, changes, tree_add, err);
+}
+
+bool tree_changes_adopt(struct tree *tree, const struct tree_changes *changes, struct error *err)
+{
+	return apply(tree, changes, tree_adopt, err);
 }

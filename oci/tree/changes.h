@@ -23,3 +23,6 @@ struct tree_changes tree_changes_between(struct arena *arena, const struct tree 
 /* @changes must have been made from a tree with the same tree_digest(). */
 MUST_CHECK bool tree_changes_apply(struct tree *tree, const struct tree_changes *changes,
 				   struct error *err);
+/* The same through tree_adopt(), for changes that last as long as @tree. */
+MUST_CHECK bool tree_changes_adopt(struct tree *tree, const struct tree_changes *changes,
+				   struct error *err);

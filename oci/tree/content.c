@@ -112,7 +112,7 @@ bool content_read(struct arena *arena, const struct store *store, const struct t
 	if (!content_stream(store, file, buf_sink(&bytes), err))
 		return false;
 	content_note_read(store, file);
-	*out = buf_keep(arena, &bytes);
+	*out = buf_hand_over(arena, &bytes);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 /*
  * The layout: MARK; then the blobs, the removed paths and the entries, each as a count and that
- * many items. A number is LEB128. A string is its length, its bytes and a NUL.
+ * many items. A number is LEB128. A string is its length, its bytes and a NUL. An entry names its
+ * origin only if that differs from the one before.
  */
 #include "oci/tree/listing.h"
 
@@ -9,7 +10,7 @@
 
 #include <sys/stat.h>
 
-#define MARK "listing 2\n" /* a new layout needs a new one */
+#define MARK "listing 3\n" /* a new layout needs a new one */
 
 static void put_number(struct buf *out, uint64_t number)
 {
@@ -40,10 +41,13 @@ static struct map put_blobs(struct arena *arena, struct buf *out, const struct e
 	return places;
 }
 
-static void put_entry(struct buf *out, const struct map *places, const struct tree_entry *entry)
+static void put_entry(struct buf *out, const struct map *places, const struct tree_entry *entry,
+		      const struct origin *last_origin)
 {
 	put_string(out, str_from(entry->path));
-	put_string(out, str_from(origin_text(entry->origin)));
+	put_number(out, entry->origin != last_origin);
+	if (entry->origin != last_origin)
+		put_string(out, str_from(origin_text(entry->origin)));
 	put_string(out, str_from(entry->link ?: entry->hardlink));
 	put_number(out, entry->mode);
 	put_number(out, entry->uid);
@@ -76,7 +80,8 @@ void listing_encode(const struct tree_changes *changes, struct buf *out)
 		put_string(out, str_from(*path));
 	put_number(out, changes->written.len);
 	vec_each (entry, &changes->written)
-		put_entry(out, &places, *entry);
+		put_entry(out, &places, *entry,
+			  entry > changes->written.items ? entry[-1]->origin : NULL);
 }
 
 /* After a fault every take_ function yields something harmless, so callers check once. */
@@ -94,7 +99,8 @@ static struct str take_bytes(struct reader *reader, uint64_t len)
 	reader->is_malformed |= len > reader->rest.len;
 	if (reader->is_malformed)
 		return str_from("");
-	reader->rest = str_skip(reader->rest, len);
+	reader->rest.ptr += len;
+	reader->rest.len -= len;
 	return bytes;
 }
 
@@ -102,9 +108,10 @@ static uint64_t take_number(struct reader *reader)
 {
 	uint64_t number = 0;
 
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = *take_bytes(reader, 1).ptr;
+	for (unsigned shift = 0; shift < 64 && reader->rest.len; shift += 7) {
+		uint8_t byte = *reader->rest.ptr++;
 
+		reader->rest.len--;
 		number |= (uint64_t)(byte & 0x7f) << shift;
 		if (byte < 0x80)
 			return number;
@@ -151,11 +158,10 @@ static const struct tree_entry *take_entry(struct reader *reader, const struct d
 	struct tree_entry *entry = arena_new(reader->arena, struct tree_entry);
 
 	entry->path = take_string(reader).ptr;
-	const char *origin = take_string(reader).ptr;
+	if (take_number(reader))
+		reader->last_origin = origin_parse(take_string(reader).ptr);
 	const char *link = take_string(reader).ptr;
 
-	if (!streq(origin, origin_text(reader->last_origin) ?: ""))
-		reader->last_origin = origin_parse(origin);
 	entry->origin = reader->last_origin;
 	entry->mode = take_number(reader);
 	entry->uid = take_number(reader);

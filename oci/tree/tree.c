@@ -7,7 +7,8 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-#define MAX_SYMLINKS 40 /* as in Linux */
+#define MAX_SYMLINKS 40	    /* as in Linux */
+#define SHORT_PATH NAME_MAX /* and so within every limit */
 
 const struct tree_entry tree_root = { .path = "/", .mode = S_IFDIR | 0755 };
 
@@ -161,7 +162,9 @@ void tree_set(struct tree *tree, const char *path, const struct tree_entry *entr
 	struct edit *edit = arena_new(arena, struct edit);
 	struct str folder = parent_of(whole);
 
-	*edit = (struct edit){ .path = path, .version = ++last_version, .earlier = tree->edits };
+	*edit = (struct edit){
+		.path = path, .entry = entry, .version = ++last_version, .earlier = tree->edits
+	};
 	tree->edits = edit;
 	tree->size += (entry ? entry->content.size : 0) - (old ? old->content.size : 0);
 	if (entry && !old) {
@@ -235,6 +238,34 @@ bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *e
 	if (!old)
 		return insert_new(tree, &located, err);
 	insert(tree, &located);
+	return true;
+}
+
+/* Whether tree_add() would store @entry just as it is, in a place that is free. */
+static bool fits_as_it_is(const struct tree *tree, const struct tree_entry *entry)
+{
+	const struct str path = str_from(entry->path), folder = parent_of(path);
+	const struct str name = str_skip(path, folder.len + 1);
+
+	/* Only a normal path names a folder of the tree, so that leaves the last name to check. */
+	if (!path.len || *path.ptr != '/' || folder.len == 1 || path.len > SHORT_PATH ||
+	    !name.len || *name.ptr == '.' || entry->has_owner_name)
+		return false;
+	if (S_ISLNK(entry->mode) && (entry->mode != (S_IFLNK | 0777) || !entry->link ||
+				     !*entry->link || strlen(entry->link) > SHORT_PATH))
+		return false;
+	const struct tree_entry *parent = lookup(tree, folder);
+
+	return parent && S_ISDIR(parent->mode) && !lookup(tree, path);
+}
+
+bool tree_adopt(struct tree *tree, const struct tree_entry *entry, struct error *err)
+{
+	if (!fits_as_it_is(tree, entry))
+		return tree_add(tree, entry, err);
+	if (!tree_budget_spend(&tree->budget, entry, err))
+		return false;
+	tree_set(tree, entry->path, entry);
 	return true;
 }
 

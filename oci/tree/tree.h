@@ -67,6 +67,12 @@ struct tree *tree_clone(struct arena *arena, const struct tree *tree);
  */
 MUST_CHECK bool tree_add(struct tree *tree, const struct tree_entry *entry, struct error *err);
 
+/*
+ * The same, but as a rule it keeps @entry itself, which with all that it points to must never
+ * change, and last as long as the tree.
+ */
+MUST_CHECK bool tree_adopt(struct tree *tree, const struct tree_entry *entry, struct error *err);
+
 /* Removes an entry with everything beneath it. False if there is none. */
 bool tree_remove(struct tree *tree, const char *path);
 /* Removes everything beneath a folder of the tree. */
@@ -100,6 +106,11 @@ void tree_name_hard_links(struct tree *tree);
 /* True for the second and later names of a file in such a list, which are written as links. */
 bool tree_entry_is_hard_link(const struct tree_entry *entry);
 void entries_sort(struct entries *entries); /* by path */
+/*
+ * Sets *@place to where @path is in the sorted list, or would be. It looks first just after the
+ * old *@place, since paths tend to come in order.
+ */
+bool entries_find(const struct entries *entries, const char *path, size_t *place);
 
 /* True if nothing that a container can see differs, hard links aside. */
 bool tree_entry_same(const struct tree_entry *a, const struct tree_entry *b);

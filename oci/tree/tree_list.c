@@ -13,6 +13,27 @@ void entries_sort(struct entries *entries)
 	vec_sort(entries, compare_paths);
 }
 
+bool entries_find(const struct entries *entries, const char *path, size_t *place)
+{
+	size_t low = 0, high = entries->len;
+
+	for (size_t at = *place + 1 < high ? *place + 1 : high / 2; low < high;
+	     at = low + (high - low) / 2) {
+		const int order = strcmp(path, entries->items[at]->path);
+
+		if (!order) {
+			*place = at;
+			return true;
+		}
+		if (order < 0)
+			high = at;
+		else
+			low = at + 1;
+	}
+	*place = low;
+	return false;
+}
+
 /* Names whose content or owner was edited apart are no longer one file. */
 static const char *inode_key(struct arena *arena, const struct tree_entry *entry)
 {
@@ -93,31 +114,68 @@ bool tree_edits_since(struct arena *arena, const struct tree *tree, uint64_t ver
 	return true;
 }
 
+struct edits {
+	VEC_OF(const struct edit *);
+};
+
+static int by_path_newest_last(const void *left, const void *right)
+{
+	const struct edit *a = *(const struct edit *const *)left;
+	const struct edit *b = *(const struct edit *const *)right;
+
+	return strcmp(a->path, b->path) ?: COMPARE(a->version, b->version);
+}
+
+static struct edits unsorted_edits(struct arena *arena, const struct tree *tree)
+{
+	struct edits edits = { 0 };
+	const struct edit *edit;
+
+	for (edit = tree->edits; edit && edit->version > tree->sorted_version; edit = edit->earlier)
+		edits.len++;
+	edits.items = arena_array(arena, const struct edit *, edits.len);
+	edit = tree->edits;
+	for (size_t i = edits.len; i-- > 0 && edit; edit = edit->earlier)
+		edits.items[i] = edit;
+	vec_sort(&edits, by_path_newest_last);
+	return edits;
+}
+
+static void append_range(struct entries *list, const struct entries *from, size_t first, size_t end)
+{
+	if (first >= end)
+		return;
+	memcpy(list->items + list->len, from->items + first,
+	       (end - first) * sizeof(const struct tree_entry *));
+	list->len += end - first;
+}
+
 /* Merges the edits since the tree was last sorted into that list. */
 static struct entries sorted_entries(struct arena *arena, const struct tree *tree)
 {
 	const struct entries *old = &tree->sorted;
 	AUTO(arena) scratch = { 0 };
-	struct strings edited;
+	const struct edits edits = unsorted_edits(&scratch, tree);
+	struct entries list = { .cap = old->len + edits.len };
 	size_t next = 0;
 
-	tree_edits_since(&scratch, tree, tree->sorted_version, SIZE_MAX, &edited);
-	struct entries list = { .cap = old->len + edited.len };
-
 	list.items = arena_array(arena, const struct tree_entry *, list.cap);
-	vec_each (path, &edited) {
-		const struct tree_entry *now = map_get(&tree->entries, *path);
-		int order;
+	vec_each (item, &edits) {
+		const struct edit *edit = *item;
+		size_t place = next;
 
-		for (; next < old->len && (order = strcmp(old->items[next]->path, *path)) <= 0;
-		     next++)
-			if (order < 0)
-				list.items[list.len++] = old->items[next];
-		if (now)
-			list.items[list.len++] = now;
+		if (item + 1 < edits.items + edits.len && streq(edit->path, item[1]->path))
+			continue;
+		bool is_before_next =
+			next == old->len || strcmp(edit->path, old->items[next]->path) < 0;
+		bool replaces = !is_before_next && entries_find(old, edit->path, &place);
+
+		append_range(&list, old, next, place);
+		next = place + replaces;
+		if (edit->entry)
+			list.items[list.len++] = edit->entry;
 	}
-	while (next < old->len)
-		list.items[list.len++] = old->items[next++];
+	append_range(&list, old, next, old->len);
 	return list;
 }
 
@@ -130,9 +188,15 @@ void tree_sort(struct tree *tree)
 struct entries tree_list(struct arena *arena, const struct tree *tree)
 {
 	struct entries list = sorted_entries(arena, tree);
+	AUTO(arena) scratch = { 0 };
+	const struct strings paths = tree_linked_paths(&scratch, tree);
+	struct entries linked = entries_at(&scratch, tree, &paths);
+	size_t place = 0;
 
-	if (tree->linked)
-		settle_hardlinks(arena, &list);
+	settle_hardlinks(arena, &linked);
+	vec_each (entry, &linked)
+		if (entries_find(&list, (*entry)->path, &place))
+			list.items[place] = *entry;
 	return list;
 }
 

@@ -13,6 +13,7 @@ struct path_list {
 /* A path was written or removed. */
 struct edit {
 	const char *path;
+	const struct tree_entry *entry; /* NULL for a removal */
 	uint64_t version; /* that this gave the tree; it rises, and no other edit has it */
 	const struct edit *earlier;
 };

@@ -6,14 +6,10 @@
 #define MAX_SIGNATURES 16
 
 /* DSSE's pre-authentication encoding, which puts the payload's type under the signature. */
-static struct str signed_message(struct arena *arena, const char *type, struct str payload)
+static void put_signed_message(struct buf *out, const char *type, struct str payload)
 {
-	struct str head = str_from(
-		arena_printf(arena, "DSSEv1 %zu %s %zu ", strlen(type), type, payload.len));
-	char *message = arena_alloc(arena, head.len + payload.len + 1);
-
-	memcpy(mempcpy(message, head.ptr, head.len), payload.ptr, payload.len);
-	return (struct str){ message, head.len + payload.len };
+	buf_printf(out, "DSSEv1 %zu %s %zu ", strlen(type), type, payload.len);
+	buf_put_str(out, payload);
 }
 
 static bool seal_keyless(struct arena *arena, const struct keyless *keyless, struct str statement,
@@ -48,9 +44,12 @@ bool envelope_seal(struct arena *arena, const struct key *key, struct str statem
 
 	if (key->keyless)
 		return seal_keyless(arena, key->keyless, statement, bundle, err);
-	if (!key_sign(&scratch, key, signed_message(&scratch, MEDIA_STATEMENT, statement),
-		      &signature, err))
+	/* One buffer serves both, since statements are large. */
+	buf_reserve(&text, statement.len / 3 * 4 + KIB);
+	put_signed_message(&text, MEDIA_STATEMENT, statement);
+	if (!key_sign(&scratch, key, buf_str(&text), &signature, err))
 		return false;
+	buf_truncate(&text, 0);
 	/* Base64 needs no escaping. There is no "keyid", since cosign refuses most values. */
 	buf_printf(&text,
 		   "{\"mediaType\":\"" MEDIA_BUNDLE "\","
@@ -58,9 +57,9 @@ bool envelope_seal(struct arena *arena, const struct key *key, struct str statem
 		   "\"dsseEnvelope\":{\"payloadType\":\"" MEDIA_STATEMENT "\","
 		   "\"signatures\":[{\"sig\":\"%s\"}],\"payload\":\"",
 		   base64_encode(&scratch, fingerprint), base64_encode(&scratch, signature));
-	buf_puts(&text, base64_encode(&scratch, statement));
+	base64_append(&text, statement);
 	buf_puts(&text, "\"}}");
-	*bundle = buf_keep(arena, &text);
+	*bundle = buf_hand_over(arena, &text);
 	return true;
 }
 
@@ -83,7 +82,10 @@ static bool parse_dsse(struct arena *arena, const cJSON *dsse, struct envelope *
 			return false;
 		vec_push(arena, &out->signatures, signature);
 	}
-	out->message = signed_message(arena, type, payload);
+	AUTO(buf) message = { 0 };
+
+	put_signed_message(&message, type, payload);
+	out->message = buf_hand_over(arena, &message);
 	out->content = str_skip(out->message, out->message.len - payload.len);
 	if (streq(type, MEDIA_STATEMENT))
 		out->payload = out->content;

@@ -16,7 +16,7 @@ extern const struct package_type apk_type, cargo_type, conda_type, deb_type, gol
 	maven_type, npm_type, pypi_type, rpm_type;
 
 const struct package_type *const package_types[] = {
-	/* Distributions' packages come first, since later searches leave their files out. */
+	/* Distributions' packages. */
 	&deb_type,
 	&apk_type,
 	&rpm_type,

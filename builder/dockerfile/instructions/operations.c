@@ -283,6 +283,17 @@ static bool warn_of_keys(const struct image_state *state, struct error *err)
 	return true;
 }
 
+enum {
+	EXAMINE_PACKAGES,
+	EXAMINE_SECRETS, /* only in the last stage */
+	EXAMINATIONS
+};
+
+static bool examine_tree(void *state, size_t task, struct error *err)
+{
+	return task == EXAMINE_PACKAGES ? installed_update(state, err) : warn_of_keys(state, err);
+}
+
 static bool apply_finish(const void *config, struct image_state *state, struct error *err)
 {
 	const struct line *from = config;
@@ -291,7 +302,9 @@ static bool apply_finish(const void *config, struct image_state *state, struct e
 
 	strings_sort_unique(&state->config.ports);
 	strings_sort_unique(&state->config.volumes);
-	if (!steps_clean_up(state, err) || !installed_update(state, err))
+	if (!steps_clean_up(state, err) ||
+	    !pool_run(state->ctx->jobs, state->stage->name ? EXAMINE_SECRETS : EXAMINATIONS,
+		      examine_tree, state, err))
 		return false;
 	if (state->stage->name)
 		return true;
@@ -302,7 +315,7 @@ static bool apply_finish(const void *config, struct image_state *state, struct e
 		report(state->ctx->reporter, REPORT_WARNING,
 		       "no container can start as USER %s: %s", state->config.user ?: "root",
 		       unknown.message);
-	return warn_of_keys(state, err);
+	return true;
 }
 
 static bool start_needs_sandbox(const void *config)

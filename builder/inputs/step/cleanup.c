@@ -2,6 +2,7 @@
 #include "builder/inputs/step/cleanup.h"
 
 #include "base/text/path.h"
+#include "base/text/pattern_table.h"
 #include "base/text/units.h"
 #include "builder/inputs/apt/install/cleanup.h"
 #include "builder/inputs/apt/install/generated.h"
@@ -64,58 +65,9 @@ static const struct rule {
 	{ JAVA_CERTIFICATES, RESET_KEYSTORE_DATES },
 };
 
-/* Literal parts of a pattern, by which most paths are turned down. */
-struct literals {
-	struct str ending, longest;
-};
-
-static struct literals literals_of(const char *pattern)
+static const struct rule *rule_for(const char *path)
 {
-	const char *wildcard = strrchr(pattern, '*');
-	struct literals literals = { .ending = str_from(wildcard ? wildcard + 1 : pattern) };
-
-	for (struct str rest = str_from(pattern), part; str_next(&rest, '*', &part);) {
-		str_eat_suffix(&part, "/");
-		if (part.len > literals.longest.len)
-			literals.longest = part;
-	}
-	return literals;
-}
-
-struct matcher {
-	struct literals literals[ARRAY_LEN(rules)];
-};
-
-static struct matcher matcher_new(void)
-{
-	struct matcher matcher;
-
-	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
-		matcher.literals[i] = literals_of(rules[i].pattern);
-	return matcher;
-}
-
-static bool may_match(const char *pattern, const struct literals *literals, struct str path)
-{
-	const struct str ending = literals->ending;
-
-	if (ending.len)
-		return path.len >= ending.len &&
-		       path.ptr[path.len - 1] == ending.ptr[ending.len - 1] &&
-		       memcmp(path.ptr + path.len - ending.len, ending.ptr, ending.len) == 0;
-	return pattern[1] != '*' ||
-	       memmem(path.ptr, path.len, literals->longest.ptr, literals->longest.len);
-}
-
-static const struct rule *rule_for(const struct matcher *matcher, const char *path)
-{
-	const struct str whole = str_from(path);
-
-	for (size_t i = 0; i < ARRAY_LEN(rules); i++)
-		if (may_match(rules[i].pattern, &matcher->literals[i], whole) &&
-		    path_matches(rules[i].pattern, path))
-			return &rules[i];
-	return NULL;
+	return pattern_table_find(rules, path);
 }
 
 /*
@@ -207,10 +159,8 @@ bool step_tidy(struct image_state *state, const struct entries *written, struct 
 {
 	if (!state->format->cleans_up_after_steps)
 		return true;
-	const struct matcher matcher = matcher_new();
-
 	vec_each (entry, written) {
-		const struct rule *rule = rule_for(&matcher, (*entry)->path);
+		const struct rule *rule = rule_for((*entry)->path);
 
 		if (rule && rule->action != REMOVE_AT_END &&
 		    !tidy_file(state, *entry, rule->action, err))
@@ -281,18 +231,17 @@ bool steps_clean_up(struct image_state *state, struct error *err)
 		return true;
 	AUTO(cleaning) job = { .state = state };
 	bool has_conda = false;
-	const struct matcher matcher = matcher_new();
 
 	job.entries = tree_list(&job.scratch, state->tree);
 	vec_each (entry, &job.entries)
-		has_conda |= ends_with((*entry)->path, "/conda-meta");
+		has_conda |= !S_ISREG((*entry)->mode) && ends_with((*entry)->path, "/conda-meta");
 	for (size_t i = 0; i < job.entries.len; i++) {
 		const struct tree_entry *entry = job.entries.items[i];
 		enum origin_kind kind = origin_kind(entry->origin);
 
 		if (kind != ORIGIN_RUN && kind != ORIGIN_FILE && !S_ISDIR(entry->mode))
 			continue;
-		const struct rule *rule = rule_for(&matcher, entry->path);
+		const struct rule *rule = rule_for(entry->path);
 
 		if (rule && rule->action == REMOVE_AT_END && (has_conda || !rule->needs_conda))
 			remove_cache(&job, i);

@@ -101,8 +101,7 @@ bool search_read_programs(struct package_search *search, const char *type, packa
 	struct entries candidates = { 0 }, programs;
 
 	vec_each (entry, &search->entries)
-		if (S_ISREG((*entry)->mode) && may_be_program(*entry) &&
-		    !search_is_owned(search, *entry))
+		if (S_ISREG((*entry)->mode) && may_be_program(*entry))
 			vec_push(&scratch, &candidates, *entry);
 	if (!content_filter_run(&scratch, &filter, &candidates, &programs, err))
 		return false;
@@ -173,29 +172,31 @@ void search_add_gap(struct package_search *search, const char *type, const char 
 		   .reason = text_printable(search->arena, reason) });
 }
 
-/* Lists name one folder's files in a row, and most folders lie behind no link. */
 void search_note_owned(struct package_search *search, const char *path)
 {
-	const char *name = path_name(path);
-	const struct str folder = { .ptr = path, .len = name > path ? name - 1 - path : 0 };
+	if (!entries_find(&search->all, path, &search->last_owned)) {
+		const struct tree_entry *behind_link = tree_find(search->tree, path);
 
-	if (folder.len && str_is(folder, search->real_folder)) {
-		map_put(&search->scratch, &search->owned, arena_strdup(&search->scratch, path),
-			search);
-		return;
+		if (!behind_link ||
+		    !entries_find(&search->all, behind_link->path, &search->last_owned))
+			return;
 	}
-	const struct tree_entry *entry = tree_find(search->tree, path);
-
-	if (!entry)
-		return;
-	map_add(&search->scratch, &search->owned, entry->path);
-	if (streq(entry->path, path))
-		search->real_folder = str_dup(&search->scratch, folder);
+	search->is_owned[search->last_owned] = true;
 }
 
 bool search_is_owned(const struct package_search *search, const struct tree_entry *entry)
 {
-	return map_get(&search->owned, entry->path) != NULL;
+	size_t place = 0;
+
+	return entries_find(&search->all, entry->path, &place) && search->is_owned[place];
+}
+
+void search_pass_over_owned(struct package_search *search)
+{
+	search->entries = (struct entries){ 0 };
+	for (size_t i = 0; i < search->all.len; i++)
+		if (!search->is_owned[i] || !S_ISREG(search->all.items[i]->mode))
+			vec_push(&search->scratch, &search->entries, search->all.items[i]);
 }
 
 struct strings search_qualifiers(const struct package_search *search, const char *architecture)

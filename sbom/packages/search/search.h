@@ -13,14 +13,16 @@ struct package_search {
 	struct arena *arena; /* for the results */
 	const struct store *store;
 	const struct tree *tree;
-	struct entries entries;	 /* its tree_list() */
+	struct entries entries;	 /* its tree_list(); but see search_pass_over_owned() */
 	struct inventory *found; /* its distribution is known before any finder runs */
 
 	bool ignore_cache;
 	bool wants_owners; /* languages' finders follow, so call search_note_owned() */
 	struct arena scratch;
-	struct map owned, databases;
-	const char *real_folder; /* of the last owned file */
+	struct map databases;
+	struct entries all; /* the whole list, with whether each is owned: */
+	bool *is_owned;
+	size_t last_owned;
 };
 
 void package_search_release(struct package_search *search);
@@ -75,6 +77,8 @@ MUST_CHECK bool search_absorb_error(struct package_search *search, const char *t
  */
 void search_note_owned(struct package_search *search, const char *path);
 bool search_is_owned(const struct package_search *search, const struct tree_entry *entry);
+/* Takes the regular files that are owned out of `entries`, before languages' finders look. */
+void search_pass_over_owned(struct package_search *search);
 
 /* The qualifiers "arch" and "distro" of a distribution's package. */
 struct strings search_qualifiers(const struct package_search *search, const char *architecture);

@@ -25,20 +25,24 @@ static const struct sign {
 	{ "xbps", "/var/db/xbps/*", ".plist", "XBPS's database" },
 };
 
-static void note_sign(struct package_search *search, const struct entries *unknown,
+struct paths {
+	VEC_OF(struct str);
+};
+
+static void note_sign(struct package_search *search, const struct paths *unknown,
 		      const struct sign *sign)
 {
+	const struct str ending = str_from(sign->ending);
 	const char *first = NULL;
 	size_t others = 0;
 
-	vec_each (item, unknown) {
-		const struct tree_entry *entry = *item;
-
-		if (!ends_with(entry->path, sign->ending) ||
-		    !path_matches(sign->folder, entry->path))
+	vec_each (path, unknown) {
+		if (path->len < ending.len ||
+		    memcmp(path->ptr + path->len - ending.len, ending.ptr, ending.len) != 0 ||
+		    !path_matches(sign->folder, path->ptr))
 			continue;
 		others += first != NULL;
-		first = first ?: entry->path;
+		first = first ?: path->ptr;
 	}
 	if (others)
 		search_add_gap(search, sign->type, first,
@@ -50,12 +54,11 @@ static void note_sign(struct package_search *search, const struct entries *unkno
 
 void search_note_unsupported(struct package_search *search)
 {
-	struct entries unknown = { 0 };
+	struct paths unknown = { 0 };
 
 	vec_each (entry, &search->entries)
-		if (S_ISREG((*entry)->mode) && !search_is_owned(search, *entry) &&
-		    !search_is_database(search, *entry))
-			vec_push(&search->scratch, &unknown, *entry);
+		if (S_ISREG((*entry)->mode) && !search_is_database(search, *entry))
+			vec_push(&search->scratch, &unknown, str_from((*entry)->path));
 	for (size_t i = 0; i < ARRAY_LEN(signs); i++)
 		note_sign(search, &unknown, &signs[i]);
 }

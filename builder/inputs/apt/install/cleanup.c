@@ -1,6 +1,7 @@
 #include "builder/inputs/apt/install/cleanup.h"
 
 #include "base/text/path.h"
+#include "base/text/pattern_table.h"
 #include "builder/inputs/apt/install/dpkg.h"
 #include "builder/inputs/apt/install/generated.h"
 #include "builder/inputs/apt/install/keystore.h"
@@ -37,10 +38,7 @@ bool is_script_leftover(const struct tree_entry *entry)
 	/* The link's name is a hash of the host's name. */
 	if (entry->link && streq(path_name(entry->link), SNAKEOIL_CERTIFICATE))
 		return true;
-	for (size_t i = 0; i < ARRAY_LEN(removed); i++)
-		if (path_matches(removed[i], entry->path))
-			return true;
-	return false;
+	return pattern_table_find(removed, entry->path) != NULL;
 }
 
 static bool rewrite_generated(struct image_state *state, struct error *err)

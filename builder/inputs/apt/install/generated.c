@@ -1,7 +1,7 @@
 /* docs/reference/packages.md lists the rows of the table. */
 #include "builder/inputs/apt/install/generated.h"
 
-#include "base/text/path.h"
+#include "base/text/pattern_table.h"
 #include "builder/inputs/apt/install/postgresql.h"
 #include "oci/tree/content.h"
 
@@ -134,14 +134,6 @@ static bool apply_kind(struct image_state *state, const struct tree_entry *file,
 						   file->origin, new, err);
 }
 
-static const struct kind *kind_of(const char *path)
-{
-	for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
-		if (path_matches(kinds[i].pattern, path))
-			return &kinds[i];
-	return NULL;
-}
-
 bool generated_settle(struct image_state *state, const struct tree_entry *file, struct error *err)
 {
 	struct str folder = str_from(file->path);
@@ -150,7 +142,7 @@ bool generated_settle(struct image_state *state, const struct tree_entry *file, 
 	if (!state->format->settles_generated_files || !S_ISREG(file->mode))
 		return true;
 	const bool is_cluster = str_eat_suffix(&folder, POSTGRESQL_CONTROL);
-	const struct kind *kind = kind_of(file->path);
+	const struct kind *kind = pattern_table_find(kinds, file->path);
 
 	if (!(is_cluster || kind) || !tree_find(state->tree, file->path)) /* gone with its folder */
 		return true;
