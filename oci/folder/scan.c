@@ -11,6 +11,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+/* New files are stored in blobs of about this size, so that every core has work. */
+#define PACK_SIZE (64 * MIB)
+
 struct found {
 	struct tree_entry entry;
 	const struct tree_entry *known; /* of the same type, at the same path */
@@ -19,13 +22,17 @@ struct found {
 	bool has_content;
 };
 
+struct found_files {
+	VEC_OF(struct found *);
+};
+
 struct scan {
 	struct arena *arena;
 	const struct folder_scanning *options;
 	const char *root;
 	int root_fd;
-	VEC(struct found *) all;
-	VEC(struct found *) to_hash;
+	struct found_files all, to_hash;
+	VEC(struct found_files) packs;
 	struct map inodes;
 	bool is_shallow; /* for now, it does not look into folders */
 };
@@ -199,20 +206,36 @@ static bool hash_file(void *context, size_t index, struct error *err)
 	return true;
 }
 
-static bool store_new_files(const struct scan *scan, struct error *err)
+static bool store_pack(void *context, size_t index, struct error *err)
 {
+	const struct scan *scan = context;
 	AUTO(pack) pack = { .writer.store = scan->options->store };
+
+	vec_each (found, &scan->packs.items[index]) {
+		if (!stream_file(scan, &(*found)->entry, pack_sink(&pack), err))
+			return false;
+		pack_end_file(&pack, &(*found)->entry);
+	}
+	return pack_commit(&pack, err);
+}
+
+static bool store_new_files(struct scan *scan, struct error *err)
+{
+	uint64_t size = PACK_SIZE;
 
 	vec_each (item, &scan->all) {
 		struct found *found = *item;
 
 		if (!S_ISREG(found->entry.mode) || found->has_content || found->first_name)
 			continue;
-		if (!stream_file(scan, &found->entry, pack_sink(&pack), err))
-			return false;
-		pack_end_file(&pack, &found->entry);
+		if (size >= PACK_SIZE) {
+			vec_push(scan->arena, &scan->packs, { 0 });
+			size = 0;
+		}
+		vec_push(scan->arena, &scan->packs.items[scan->packs.len - 1], found);
+		size += found->entry.content.size;
 	}
-	return pack_commit(&pack, err);
+	return pool_run(scan->options->jobs, scan->packs.len, store_pack, scan, err);
 }
 
 static bool scan_paths(struct scan *scan, const struct strings *paths, struct error *err)
