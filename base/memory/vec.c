@@ -3,15 +3,30 @@
 #include "base/memory/buf.h"
 
 #include <string.h>
+#include <sys/param.h>
+
+static void *grow(struct arena *arena, void *items, size_t len, size_t cap, size_t item_size)
+{
+	void *grown = arena_alloc(arena, cap * item_size);
+
+	return len ? memcpy(grown, items, len * item_size) : grown;
+}
 
 void *vec_make_room(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size)
 {
 	if (len < *cap)
 		return items;
 	*cap = len ? len * 2 : 4;
-	void *grown = arena_alloc(arena, *cap * item_size);
+	return grow(arena, items, len, *cap, item_size);
+}
 
-	return len ? memcpy(grown, items, len * item_size) : grown;
+void *vec_make_room_for(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size,
+			size_t more)
+{
+	if (len + more <= *cap || !more)
+		return items;
+	*cap = len + MAX(more, len);
+	return grow(arena, items, len, *cap, item_size);
 }
 
 void vec_sort_items(void *items, size_t len, size_t item_size,

@@ -22,6 +22,14 @@
 		target_->items[target_->len++] = item_;                                            \
 	} while (0)
 
+/* Makes room for @more items at once, which spares the arena each smaller array on the way. */
+#define vec_reserve(arena, vec, more)                                                             \
+	do {                                                                                      \
+		__typeof__(vec) target_ = (vec);                                                  \
+		target_->items = vec_make_room_for(arena, target_->items, target_->len,           \
+						   &target_->cap, sizeof(*target_->items), more); \
+	} while (0)
+
 /* Declares @item as a pointer to each element in turn. */
 #define vec_each(item, vec)                                  \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \
@@ -32,6 +40,8 @@
 
 void *vec_make_room(struct arena *arena, void *items, size_t len, size_t *cap,
 		    size_t item_size) NEVER_NULL;
+void *vec_make_room_for(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size,
+			size_t more);
 void vec_sort_items(void *items, size_t len, size_t item_size,
 		    int (*compare)(const void *, const void *));
 

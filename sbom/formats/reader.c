@@ -135,10 +135,7 @@ static bool read_format(struct arena *arena, const cJSON *document, struct inven
 			       ? cyclonedx_read(&reading, document, err)
 			       : spdx_read(&reading, translated ?: document, err);
 
-	if (!is_read)
-		return fail_within(err, "%s", out->format);
-	settle_with_all_licenses(arena, out);
-	return true;
+	return is_read || fail_within(err, "%s", out->format);
 }
 
 static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct inventory *out,
@@ -185,5 +182,8 @@ static bool unwrap(struct arena *arena, const cJSON *document, int depth, struct
 
 bool sbom_parse(struct arena *arena, struct str text, struct inventory *out, struct error *err)
 {
-	return unwrap_text(arena, text, 0, out, err);
+	if (!unwrap_text(arena, text, 0, out, err))
+		return false;
+	settle_with_all_licenses(arena, out); /* once the JSON has been freed */
+	return true;
 }
