@@ -28,6 +28,7 @@ struct found_files {
 
 struct scan {
 	struct arena *arena;
+	struct arena *lasting; /* the new tree's, for each `found` and its path */
 	const struct folder_scanning *options;
 	const char *root;
 	int root_fd;
@@ -76,12 +77,15 @@ static bool read_xattrs(struct scan *scan, struct tree_entry *entry, struct erro
 static bool note_file(struct scan *scan, struct found *found, const struct stat *info,
 		      struct error *err)
 {
-	found->stamp = stamps_match(scan->options->stamps, found->entry.path, info);
+	const char *path = found->entry.path;
+
+	found->stamp = stamps_match(scan->options->stamps, path, info);
 	if (found->stamp) {
 		found->known = found->stamp->entry;
 		found->has_content = stamp_vouches(found->stamp, info);
 		if (found->has_content)
 			found->entry = *found->known;
+		found->entry.path = path;
 	}
 	found->entry.content.size = info->st_size;
 	found->entry.hardlink = info->st_nlink > 1 ? found->entry.path : NULL;
@@ -132,10 +136,11 @@ static bool scan_entry(struct scan *scan, int parent, const char *name, const ch
 	if (S_ISSOCK(info.st_mode) ||
 	    ((S_ISCHR(info.st_mode) || S_ISBLK(info.st_mode)) && !scan->options->keep_devices))
 		return true;
-	struct found *found = arena_new(scan->arena, struct found);
+	struct found *found = arena_new(scan->lasting, struct found);
 
-	found->entry = (struct tree_entry){ path, scan->options->origin, info.st_mode, info.st_uid,
-					    info.st_gid };
+	found->entry =
+		(struct tree_entry){ arena_strdup(scan->lasting, path), scan->options->origin,
+				     info.st_mode, info.st_uid, info.st_gid };
 	found->known = known && (known->mode & S_IFMT) == (info.st_mode & S_IFMT) ? known : NULL;
 	vec_push(scan->arena, &scan->all, found);
 	if (S_ISREG(info.st_mode))
@@ -163,7 +168,7 @@ static bool scan_folder(struct scan *scan, int parent, const char *name, const c
 	if (!folder_list(&scratch, folder, &names, err))
 		return fail_within(err, "%s", path);
 	vec_each (child, &names) {
-		const char *child_path = arena_printf(scan->arena, "%s/%s", path, *child);
+		const char *child_path = arena_printf(&scratch, "%s/%s", path, *child);
 
 		if (!strings_contain(&scan->options->skipped, child_path) &&
 		    !(path_check(child_path, err) &&
@@ -274,24 +279,34 @@ static struct tree *untouched_part(struct arena *arena, const struct folder_scan
 	return tree;
 }
 
+static bool add_found(struct tree *tree, const struct found *found, struct error *err)
+{
+	struct tree_entry entry = (found->first_name ?: found)->entry;
+
+	if (!found->first_name && !entry.link && !entry.xattrs.len) /* it borrows nothing */
+		return tree_adopt(tree, &found->entry, err);
+	entry.path = found->entry.path;
+	return tree_add(tree, &entry, err);
+}
+
 bool folder_scan(struct arena *arena, const char *path, const struct folder_scanning *options,
 		 struct tree **out, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	AUTO_FD root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct scan scan = { .arena = &scratch, .options = options, .root = path, .root_fd = root };
+	struct scan scan = { .arena = &scratch,
+			     .lasting = arena,
+			     .options = options,
+			     .root = path,
+			     .root_fd = root };
 
 	if (!find_entries(&scan, err) ||
 	    !pool_run(options->jobs, scan.to_hash.len, hash_file, &scan, err) ||
 	    (options->store && !store_new_files(&scan, err)))
 		return false;
 	*out = untouched_part(arena, options);
-	vec_each (found, &scan.all) {
-		struct tree_entry entry = ((*found)->first_name ?: *found)->entry;
-
-		entry.path = (*found)->entry.path;
-		if (!tree_add(*out, &entry, err))
+	vec_each (found, &scan.all)
+		if (!add_found(*out, *found, err))
 			return false;
-	}
 	return true;
 }
