@@ -109,8 +109,9 @@ bool snapshot_find_packages(struct arena *arena, struct snapshot *snapshot,
 	if (!snapshot_read_files(arena, snapshot, store, jobs, err))
 		return false;
 	struct entries entries = tree_list(arena, snapshot->tree);
+	const struct digest digest = entries_digest(&entries);
 
-	if (!packages_find_cached(arena, store, snapshot->tree, false, inventory, err))
+	if (!packages_find_cached(arena, store, snapshot->tree, &digest, false, inventory, err))
 		return false;
 	inventory->tool = "imgbuild";
 	inventory_measure(inventory, &entries);

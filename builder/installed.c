@@ -286,12 +286,12 @@ static void add_gaps(const struct merge *merge)
 		       gaps->len - MOST_GAP_WARNINGS);
 }
 
-bool installed_search(struct arena *arena, const struct image_state *state, struct inventory *found,
-		      struct error *err)
+bool installed_search(struct arena *arena, const struct image_state *state,
+		      const struct digest *digest, struct inventory *found, struct error *err)
 {
 	*found = (struct inventory){ .os = state->inventory.os };
-	return packages_find_cached(arena, state->ctx->store, state->tree, state->ctx->ignore_cache,
-				    found, err);
+	return packages_find_cached(arena, state->ctx->store, state->tree, digest,
+				    state->ctx->ignore_cache, found, err);
 }
 
 void installed_complete(struct image_state *state, const struct inventory *result)

@@ -4,12 +4,14 @@
 #include "base/io/staging.h"
 #include "base/pool.h"
 #include "base/text/path.h"
+#include "builder/build/sealed_cache.h"
 #include "builder/lock/kept.h"
 #include "oci/image/layout.h"
 #include "provenance/evidence.h"
 #include "provenance/keep.h"
 #include "sbom/formats/cyclonedx.h"
 #include "sbom/formats/spdx.h"
+#include "sbom/origins.h"
 
 /* One attestation. They are made side by side, and attached in order. */
 struct document {
@@ -26,6 +28,7 @@ struct output {
 	const struct build *build;
 	const struct key *key;
 	const char *folder;
+	bool ignore_cache;
 	struct image image;	  /* the build's, with the layers that are written */
 	struct subjects subjects; /* of the provenance */
 	VEC(struct document) documents;
@@ -33,12 +36,14 @@ struct output {
 };
 
 static bool write_json(const struct output *output, const char *name, const cJSON *document,
-		       struct error *err)
+		       struct digest *digest, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
+	const struct str text = json_print_indented(&scratch, document);
 
-	return file_create(path_join(&scratch, output->folder, name),
-			   json_print_indented(&scratch, document), 0666, err);
+	if (digest)
+		*digest = digest_of(text);
+	return file_create(path_join(&scratch, output->folder, name), text, 0666, err);
 }
 
 static bool choose_layers(struct output *output, enum output_layers wanted, struct error *err)
@@ -146,49 +151,83 @@ static void plan_documents(struct output *output)
 			plan_build_documents(output, &manifest->descriptor, NULL);
 }
 
-static bool make_predicate(const struct output *output, const struct document *document,
-			   cJSON **out, struct error *err)
+static bool seal(const struct output *output, size_t index, const cJSON *predicate,
+		 struct error *err)
+{
+	const struct document *document = &output->documents.items[index];
+	const bool is_provenance = streq(document->type, PREDICATE_PROVENANCE);
+	struct subject own = { .name = output->build->plan->name,
+			       .digest = document->subject->blob.digest };
+	const struct subjects alone = { .items = &own, .len = 1 };
+	AUTO_JSON statement = statement_document(is_provenance ? &output->subjects : &alone,
+						 document->type, predicate);
+
+	if (is_provenance && document->file &&
+	    !write_json(output, document->file, statement, NULL, err))
+		return false;
+	return evidence_seal(document->arena, output->store, document->subject, statement,
+			     output->key, &output->records[index], err);
+}
+
+static bool make_build_document(const struct output *output, size_t index, struct error *err)
 {
 	const struct build *build = output->build;
-	const char *type = document->type;
+	const char *type = output->documents.items[index].type;
+	AUTO_JSON predicate = NULL;
 
-	if (streq(type, PREDICATE_SOURCES)) {
-		*out = sources_document(build);
-		return kept_files_to_evidence(output->store, &build->kept, *out, err);
+	if (streq(type, PREDICATE_PROVENANCE)) {
+		predicate = slsa_predicate(&build->facts);
+	} else if (streq(type, PREDICATE_SIGNATURE)) {
+		predicate = JSON_OBJECT({ "buildType", json_string(BUILD_TYPE) });
+	} else {
+		predicate = sources_document(build);
+		if (!kept_files_to_evidence(output->store, &build->kept, predicate, err))
+			return false;
 	}
-	if (streq(type, PREDICATE_PROVENANCE))
-		*out = slsa_predicate(&build->facts);
-	else if (streq(type, PREDICATE_SIGNATURE))
-		*out = JSON_OBJECT({ "buildType", json_string(BUILD_TYPE) });
-	else if (streq(type, PREDICATE_SPDX))
-		*out = spdx_document(&document->built->state->inventory);
-	else if (streq(type, PREDICATE_CYCLONEDX))
-		*out = cyclonedx_document(&document->built->state->inventory);
-	else
-		*out = json_verbatim(document->built->origins);
-	return true;
+	return seal(output, index, predicate, err);
+}
+
+static cJSON *origins_of(const struct built_platform *built)
+{
+	AUTO(arena) scratch = { 0 };
+
+	return json_verbatim(origins_print(&scratch, &built->entries).ptr);
+}
+
+/* These are large, and the same in each build of the image. */
+static bool make_platform_document(const struct output *output, size_t index, struct error *err)
+{
+	const struct document *document = &output->documents.items[index];
+	const struct inventory *inventory = &document->built->state->inventory;
+	struct statement_identity identity = { .name = output->build->plan->name,
+					       .subject = document->subject,
+					       .type = document->type,
+					       .predicate = document->built->entries_digest };
+	AUTO_JSON predicate = NULL;
+	struct digest key;
+
+	if (!streq(document->type, PREDICATE_ORIGINS)) {
+		predicate = streq(document->type, PREDICATE_SPDX) ? spdx_document(inventory)
+								  : cyclonedx_document(inventory);
+		if (!write_json(output, document->file, predicate, &identity.predicate, err))
+			return false;
+	}
+	const bool has_key = sealed_cache_key(&identity, output->key, &key);
+
+	if (has_key && !output->ignore_cache &&
+	    sealed_cache_load(document->arena, output->store, &key, &output->records[index]))
+		return true;
+	predicate = predicate ?: origins_of(document->built);
+	return seal(output, index, predicate, err) &&
+	       (!has_key || sealed_cache_save(output->store, &key, &output->records[index], err));
 }
 
 static bool make_document(void *context, size_t index, struct error *err)
 {
 	const struct output *output = context;
-	struct document *document = &output->documents.items[index];
-	const bool is_provenance = streq(document->type, PREDICATE_PROVENANCE);
-	struct subject own = { .name = output->build->plan->name,
-			       .digest = document->subject->blob.digest };
-	const struct subjects alone = { .items = &own, .len = 1 };
-	AUTO_JSON predicate = NULL;
 
-	if (!make_predicate(output, document, &predicate, err))
-		return false;
-	AUTO_JSON statement = statement_document(is_provenance ? &output->subjects : &alone,
-						 document->type, predicate);
-
-	if (document->file &&
-	    !write_json(output, document->file, is_provenance ? statement : predicate, err))
-		return false;
-	return evidence_seal(document->arena, output->store, document->subject, statement,
-			     output->key, &output->records[index], err);
+	return output->documents.items[index].built ? make_platform_document(output, index, err)
+						    : make_build_document(output, index, err);
 }
 
 /* A KMS's helper or cosign may not expect a second of itself. */
@@ -241,7 +280,8 @@ bool output_write(const struct build_context *ctx, const struct build *build, co
 				 .store = ctx->store,
 				 .build = build,
 				 .key = key,
-				 .folder = staging.path };
+				 .folder = staging.path,
+				 .ignore_cache = ctx->ignore_cache };
 
 	if (!choose_layers(&output, layers, err) ||
 	    !write_folder(&output, signers_at_once(ctx, key), err))

@@ -6,7 +6,6 @@
 #include "builder/layers/stack.h"
 #include "builder/registry_cache/registry_cache.h"
 #include "oci/image/compose.h"
-#include "sbom/origins.h"
 
 /* A mirror that the last operation lacks should not cost the work of the first. */
 static bool check_pins(const struct build_context *ctx, const struct lock *lock,
@@ -26,7 +25,7 @@ static bool write_image(struct arena *arena, struct built_platform *built, struc
 	AUTO(phase) phase = phase_begin(state->ctx->reporter, "layers");
 	struct layer_stack stack;
 
-	if (!layer_stack_write(arena, state, &built->entries, &stack, err))
+	if (!layer_stack_write(arena, state, &built->entries, &built->entries_digest, &stack, err))
 		return false;
 	const struct composition parts = { .name = state->plan->is_untitled ? NULL
 									    : state->plan->name,
@@ -40,29 +39,19 @@ static bool write_image(struct arena *arena, struct built_platform *built, struc
 	return compose_manifest(arena, state->ctx->store, &parts, image, err);
 }
 
-/* What the SBOMs need of the tree. It is found while the layers are written. */
+/* What is installed in the tree. It is found while the layers are written. */
 struct survey {
-	struct built_platform *built;
-	struct arena *packages_arena, *origins_arena;
+	const struct built_platform *built;
+	struct arena *arena;
 	struct inventory packages;
 };
 
-enum {
-	SURVEY_PACKAGES,
-	SURVEY_ORIGINS,
-	SURVEY_TASKS
-};
-
-static bool survey_tree(void *context, size_t task, struct error *err)
+static bool survey_tree(void *context, size_t task UNUSED, struct error *err)
 {
 	struct survey *survey = context;
-	struct built_platform *built = survey->built;
 
-	if (task == SURVEY_PACKAGES)
-		return installed_search(survey->packages_arena, built->state, &survey->packages,
-					err);
-	built->origins = origins_print(survey->origins_arena, &built->entries).ptr;
-	return true;
+	return installed_search(survey->arena, survey->built->state, &survey->built->entries_digest,
+				&survey->packages, err);
 }
 
 static void settle_inventory(struct arena *arena, struct built_platform *built,
@@ -81,14 +70,13 @@ static bool write_and_describe(struct arena *arena, struct built_platform *built
 			       struct image *image, struct error *err)
 {
 	struct image_state *state = built->state;
-	struct survey survey = { .built = built,
-				 .packages_arena = arena_new_child(arena),
-				 .origins_arena = arena_new_child(arena) };
+	struct survey survey = { .built = built, .arena = arena_new_child(arena) };
 	AUTO(phase) phase = phase_begin(state->ctx->reporter, "finding packages");
 	AUTO(pool) beside = { 0 };
 
 	built->entries = tree_list(arena, state->tree);
-	pool_start(&beside, state->ctx->jobs - 1, SURVEY_TASKS, survey_tree, &survey);
+	built->entries_digest = entries_digest(&built->entries);
+	pool_start(&beside, state->ctx->jobs - 1, 1, survey_tree, &survey);
 	if (!write_image(arena, built, image, err) || !pool_finish(&beside, err))
 		return false;
 	installed_complete(state, &survey.packages);

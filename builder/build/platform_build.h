@@ -8,7 +8,7 @@ struct built_platform {
 	struct execution execution;
 	struct image_state *state; /* of the last stage; its inventory is settled */
 	struct entries entries;
-	const char *origins;	      /* their origins_print() */
+	struct digest entries_digest;
 	struct reused_entries reused; /* by the command up to its end, for it or before */
 };
 

@@ -5,6 +5,7 @@
 #include "base/text/units.h"
 #include "builder/layers/claims.h"
 #include "builder/layers/split.h"
+#include "builder/layers/split_record.h"
 #include "builder/prefetch.h"
 #include "oci/image/compose.h"
 #include "oci/layers/apply.h"
@@ -126,29 +127,43 @@ static struct entries keep_base(struct arena *arena, struct image_state *state,
 	return with_whiteouts(arena, &changes);
 }
 
-bool layer_stack_write(struct arena *arena, struct image_state *state,
-		       const struct entries *entries, struct layer_stack *out, struct error *err)
+static bool split_and_write(struct arena *arena, const struct image_state *state,
+			    const struct entries *entries, size_t budget, struct layer_stack *out,
+			    struct error *err)
 {
-	uint64_t most = state->plan->max_layers;
-	struct entries above = { 0 };
 	struct claims claims;
+
+	if (!claims_find(arena, state, entries, &claims, err))
+		return false;
+	out->own = split_into_layers(arena, state, entries, claims, budget);
+	if (!out->own.len && !(out->base && out->base->layers.len)) /* an image needs one */
+		vec_push(arena, &out->own, { .name = "recipe" });
+	report(state->ctx->reporter, REPORT_PROGRESS, "writing %zu layers", out->own.len);
+	return layers_write(&state->layer_options, state->tree, &out->own, err);
+}
+
+bool layer_stack_write(struct arena *arena, struct image_state *state,
+		       const struct entries *entries, const struct digest *digest,
+		       struct layer_stack *out, struct error *err)
+{
+	const struct store *store = state->ctx->store;
+	const uint64_t most = state->plan->max_layers;
+	struct entries above = { 0 };
 
 	*out = (struct layer_stack){ 0 };
 	if (state->base.manifest && state->format->keeps_base_layers && !state->base.is_flattened)
 		above = keep_base(arena, state, entries, out);
-	size_t kept = out->base ? out->base->layers.len : 0;
-
-	if (out->base)
-		entries = &above;
-	if (!claims_find(arena, state, entries, &claims, err))
-		return false;
-	out->own = split_into_layers(arena, state, entries, claims,
-				     most ? most - kept
-					  : MIN(state->format->default_layers, MOST_LAYERS - kept));
-	if (!kept && !out->own.len) /* an image needs one */
-		vec_push(arena, &out->own, { .name = "recipe" });
 	if (out->base && !prefetch_or_defer(state->ctx, &state->base.pins, err))
 		return false;
-	report(state->ctx->reporter, REPORT_PROGRESS, "writing %zu layers", out->own.len);
-	return layers_write(&state->layer_options, state->tree, &out->own, err);
+	const size_t kept = out->base ? out->base->layers.len : 0;
+	const size_t budget =
+		most ? most - kept : MIN(state->format->default_layers, MOST_LAYERS - kept);
+	const struct digest key = split_record_key(state, digest, out->base, budget);
+
+	/* A remote must be offered each layer, and learn which files the split reads. */
+	if (!state->ctx->ignore_cache && !store->remote &&
+	    split_record_load(arena, store, &key, &out->own))
+		return true;
+	return split_and_write(arena, state, out->base ? &above : entries, budget, out, err) &&
+	       split_record_save(store, &key, &out->own, err);
 }

@@ -26,7 +26,6 @@ struct plan {
 	struct layer *layer;
 	struct pieces pieces;
 	uint64_t size;
-	struct digest key;
 	struct framing framing;
 	bool is_remote; /* it came from a remote cache */
 };
@@ -129,7 +128,7 @@ static struct plan plan_layer(struct arena *arena, const struct layer_options *o
 		hasher_add_digest(&hasher, &(*piece)->key);
 		plan.size += (*piece)->size;
 	}
-	plan.key = hasher_finish(&hasher);
+	layer->key = hasher_finish(&hasher);
 	return plan;
 }
 
@@ -222,7 +221,7 @@ static bool join_pieces(void *context, size_t index, struct error *err)
 		return false;
 	AUTO(arena) scratch = { 0 };
 
-	return store_save_record(store, &plan->key, record_of(&scratch, plan->layer), err);
+	return store_save_record(store, &plan->layer->key, record_of(&scratch, plan->layer), err);
 }
 
 static bool read_record(const struct store *store, struct str record, struct layer *layer)
@@ -240,6 +239,15 @@ static bool read_record(const struct store *store, struct str record, struct lay
 		store_blob_size(store, &blob->digest, &blob->size, &ignored));
 }
 
+bool layer_load(const struct store *store, struct layer *layer)
+{
+	AUTO(arena) scratch = { 0 };
+	struct str record;
+
+	return store_load_record(&scratch, store, &layer->key, &record) &&
+	       read_record(store, record, layer);
+}
+
 static const char *label_of(struct arena *arena, const struct layer *layer)
 {
 	return arena_printf(arena, "layer %s", layer->name);
@@ -254,12 +262,11 @@ static bool look_up(void *context, size_t index, struct error *err UNUSED)
 	AUTO(arena) scratch = { 0 };
 	struct str record;
 
-	layer->was_cached = store_load_record(&scratch, store, &plan->key, &record) &&
-			    read_record(store, record, layer);
+	layer->was_cached = layer_load(store, layer);
 	if (layer->was_cached)
 		return true;
-	plan->is_remote = store_load_remote(&scratch, store, label_of(&scratch, layer), &plan->key,
-					    &record) &&
+	plan->is_remote = store_load_remote(&scratch, store, label_of(&scratch, layer),
+					    &plan->layer->key, &record) &&
 			  read_record(store, record, layer);
 	layer->was_cached = plan->is_remote;
 	return true;
@@ -269,7 +276,7 @@ static void offer(struct arena *arena, const struct store *store, const struct p
 {
 	store_offer(store, &(struct remote_record){
 				   .label = label_of(arena, plan->layer),
-				   .key = plan->key,
+				   .key = plan->layer->key,
 				   .body = record_of(arena, plan->layer),
 				   .blobs = { .items = &plan->layer->blob.digest, .len = 1 },
 				   .are_compressed = true });

@@ -17,6 +17,7 @@ struct layer {
 	/* Filled by layers_write(). */
 	struct blob blob;
 	struct digest diff_id;
+	struct digest key; /* of its record */
 	bool was_cached;
 };
 
@@ -34,6 +35,9 @@ struct layer_options {
 /* Puts every layer in the store. @tree supplies the parent folders. */
 MUST_CHECK bool layers_write(const struct layer_options *options, const struct tree *tree,
 			     struct layers *layers, struct error *err);
+
+/* Fills in a layer of which only the key is set. False unless the store itself has it. */
+bool layer_load(const struct store *store, struct layer *layer);
 
 /* Compresses @entries, from tree_list(), ahead of layers_write(), on the calling thread. */
 MUST_CHECK bool layers_prepare(const struct layer_options *options, const struct entries *entries,

@@ -119,6 +119,8 @@ void tree_entry_hash(struct hasher *hasher, const struct tree_entry *entry);
 /* Covers every entry and its origin. It keeps what it has worked out, so no thread may read beside
  * it. */
 struct digest tree_digest(struct tree *tree);
+/* The same for a tree_list(), with another result. It is faster, unless the tree has had one. */
+struct digest entries_digest(const struct entries *entries);
 /* The bytes in its files. */
 uint64_t tree_size(const struct tree *tree);
 

@@ -2,22 +2,17 @@
 #include "sbom/versions/deb.h"
 #include "base/text/path.h"
 #include "sbom/metadata/deb822.h"
-#include "sbom/metadata/deb_copyright.h"
 #include "sbom/metadata/dpkg_database.h"
+#include "sbom/packages/deb_licenses.h"
 #include "sbom/packages/file_name.h"
 #include "sbom/packages/type.h"
-
-#include <sys/stat.h>
-
-#define MAX_COPYRIGHT_SIZE (256 * MIB)
 
 struct description {
 	struct arena *scratch;
 	struct package_search *search;
 	struct catalog installed;
 	struct strings stanzas, paths; /* of each of those */
-	struct map purls;    /* by the bytes of the package, since most are needed many times */
-	struct map licenses; /* by the copyright file's digest, which a source's packages share */
+	struct map purls; /* by the bytes of the package, since most are needed many times */
 };
 
 /* grype finds advisories by "upstream" and "distro". */
@@ -48,48 +43,6 @@ static const char *purl_of(struct description *job, const struct deb_package *pa
 	return map_get_str(&job->purls, key);
 }
 
-/* Reading every copyright file would take most of a rebuild's time, so the answers are kept. */
-static bool read_license(const struct package_search *search, const struct tree_entry *file,
-			 const char **out, struct error *err)
-{
-	AUTO(arena) scratch = { 0 };
-	AUTO(hasher) hasher = { 0 };
-	struct str text;
-
-	hasher_add_text(&hasher, "licence of a copyright file, " FINDERS_VERSION);
-	hasher_add_digest(&hasher, &file->content.digest);
-	const struct digest key = hasher_finish(&hasher);
-
-	if (!search->ignore_cache && store_load_record(&scratch, search->store, &key, &text)) {
-		content_note_read(search->store, file);
-		*out = text.len ? str_dup(search->arena, text) : NULL;
-		return true;
-	}
-	if (!content_read(&scratch, search->store, file, &text, err))
-		return false;
-	*out = copyright_license(search->arena, text);
-	return store_save_record(search->store, &key, str_from(*out ?: ""), err);
-}
-
-static bool find_license(struct description *job, const char *name, const char **out,
-			 struct error *err)
-{
-	const struct package_search *search = job->search;
-	const struct tree_entry *file = tree_follow(
-		search->tree, arena_printf(job->scratch, "/usr/share/doc/%s/copyright", name));
-
-	if (!file || !S_ISREG(file->mode) || file->content.size > MAX_COPYRIGHT_SIZE)
-		return true;
-	const struct str key = digest_bytes(&file->content.digest);
-
-	if ((*out = map_get_str(&job->licenses, key)))
-		return true;
-	if (!read_license(search, file, out, err))
-		return false;
-	map_put_str(job->scratch, &job->licenses, key, *out);
-	return true;
-}
-
 static const char *homepage_of(struct arena *arena, struct str stanza)
 {
 	const char *url = deb822_unfold(arena, deb822_get(stanza, "Homepage"));
@@ -97,8 +50,8 @@ static const char *homepage_of(struct arena *arena, struct str stanza)
 	return url && strstr(url, "://") && !strpbrk(url, " <>") ? url : NULL;
 }
 
-static bool describe_package(struct description *job, const struct deb_package *package,
-			     struct str stanza, struct component *out, struct error *err)
+static void describe_package(struct description *job, const struct deb_package *package,
+			     struct str stanza, struct component *out)
 {
 	struct relations needs = deb_package_needs(job->scratch, package);
 	struct arena *arena = job->search->arena;
@@ -123,7 +76,6 @@ static bool describe_package(struct description *job, const struct deb_package *
 		if (provider)
 			strings_push(arena, &out->depends_on, purl_of(job, provider));
 	}
-	return find_license(job, package->name, &out->license, err);
 }
 
 static bool read_status(struct description *job, const char *path, struct error *err)
@@ -185,11 +137,13 @@ static bool find(struct package_search *search, struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
 	struct description job = { .scratch = &scratch, .search = search };
-	struct strings files = dpkg_status_files(&scratch, search->tree);
+	struct strings files = dpkg_status_files(&scratch, search->tree), licenses;
 
 	vec_each (path, &files)
 		if (!read_status(&job, *path, err))
 			return false;
+	if (!deb_licenses_find(search, &job.installed.all, &licenses, err))
+		return false;
 	for (size_t i = 0; i < job.stanzas.len; i++) {
 		const struct deb_package *package = job.installed.all.items[i];
 		const struct package_file file = { .search = search,
@@ -198,9 +152,8 @@ static bool find(struct package_search *search, struct error *err)
 									job.paths.items[i]) };
 		struct component component;
 
-		if (!describe_package(&job, package, str_from(job.stanzas.items[i]), &component,
-				      err))
-			return false;
+		describe_package(&job, package, str_from(job.stanzas.items[i]), &component);
+		component.license = licenses.items[i];
 		search_add(&file, component);
 		if (search->wants_owners &&
 		    !note_files(search, package, is_distributions_own(&component), err))

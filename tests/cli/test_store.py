@@ -345,11 +345,10 @@ def test_an_interrupted_download_leaves_nothing(pinned, serve, number):
 
 
 def test_ctrl_c_while_the_output_is_written_leaves_nothing(changed):
-    # A few ask about the terminal. All later ones try to reflink a blob into the output.
-    result = Tracer(changed.project).build(
-        "-e", "trace=ioctl", "-e", "inject=ioctl:signal=TERM:when=6"
-    )
-    assert result.returncode == -signal.SIGTERM
+    # The first comes when a blob is copied into the new folder.
+    tracer = Tracer(changed.project)
+    result = tracer.build("-y", "-e", "trace=sendfile", "-e", "inject=sendfile:signal=TERM:when=1")
+    assert result.returncode == -signal.SIGTERM and "/.out." in tracer.log.read_text()
     assert debris(changed.project) == []
     assert digest_if_whole(changed.project.path / "out") == changed.old_digest
 

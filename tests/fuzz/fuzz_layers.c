@@ -65,5 +65,7 @@ void fuzz(struct arena *arena, struct str input, struct error *err)
 	accepted(accounts_resolve(arena, tree, store, "app", &identity, err), err);
 	accepted(accounts_resolve(arena, tree, store, "1000:staff", &identity, err), err);
 	accepted(database_read_special_paths(arena, tree, store, &(struct map){ 0 }, err), err);
-	require(packages_find_cached(arena, store, tree, true, &(struct inventory){ 0 }, err), err);
+	require(packages_find_cached(arena, store, tree, &(struct digest){ 0 }, true,
+				     &(struct inventory){ 0 }, err),
+		err);
 }

@@ -84,7 +84,7 @@ static void check_sample(size_t size, unsigned alphabet, unsigned repeats, unsig
 	assert_false(deflate_find_final_block((struct str){ packed.ptr, packed.len / 2 }, &found));
 }
 
-static void the_final_block_is_where_zlib_finds_it(void **state UNUSED)
+TEST(the_final_block_is_where_zlib_finds_it)
 {
 	static const size_t sizes[] = { 1, 40, 100, 5000, 70000, LARGEST };
 	static const unsigned alphabets[] = { 1, 2, 30, 256 }, repeats[] = { 0, 3, 60 };

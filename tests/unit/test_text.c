@@ -1,5 +1,6 @@
 #include "base/text/encoding.h"
 #include "base/text/path.h"
+#include "base/text/pattern_table.h"
 #include "base/text/suggest.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
@@ -139,6 +140,36 @@ TEST(patterns_match_a_component_at_a_time)
 		assert_int_equal(path_matches(cases[i].pattern, cases[i].path), cases[i].matches);
 }
 
+TEST(a_pattern_table_finds_the_first_row_that_matches)
+{
+	static const char *const rows[] = {
+		"/a",	      "/a/*",
+		"/**/b",      "/**/a/**/long.name.of.a.folder/**",
+		"/**/*.?",    "/long.name.of.a.folder/*/a",
+		"/**/x.c/a*", "/b/**",
+	};
+	static const char *const names[] = {
+		"", "/a", "/b", "/ab", "/x.c", "/long.name.of.a.folder"
+	};
+	const size_t count = ARRAY_LEN(names);
+	AUTO(arena) arena = { 0 };
+	unsigned rows_found = 0;
+
+	for (size_t n = 1; n < count * count * count * count; n++) {
+		const char *path = "";
+		size_t first = 0;
+
+		for (size_t rest = n; rest; rest /= count)
+			path = arena_printf(&arena, "%s%s", path, names[rest % count]);
+		while (first < ARRAY_LEN(rows) && !path_matches(rows[first], path))
+			first++;
+		assert_ptr_equal(pattern_table_find(rows, path),
+				 first < ARRAY_LEN(rows) ? &rows[first] : NULL);
+		rows_found |= 1U << first;
+	}
+	assert_int_equal(rows_found, (2U << ARRAY_LEN(rows)) - 1);
+}
+
 TEST(only_near_names_are_suggested)
 {
 	const struct strings known = STRINGS("curl", "python3", "python3-pip", "jq");
@@ -156,4 +187,5 @@ RUN_TESTS(cmocka_unit_test(saved_text_becomes_plain_utf8),
 	  cmocka_unit_test(durations_need_a_unit), cmocka_unit_test(times_honour_their_zone),
 	  cmocka_unit_test(base64_round_trips_every_length_and_refuses_junk),
 	  cmocka_unit_test(patterns_match_a_component_at_a_time),
+	  cmocka_unit_test(a_pattern_table_finds_the_first_row_that_matches),
 	  cmocka_unit_test(only_near_names_are_suggested))

@@ -179,7 +179,9 @@ TEST(random_trees_survive_layers_and_the_cache)
 		changes = tree_changes_between(&arena, other, tree, COMPARE_WITH_ORIGINS);
 		assert_succeeds(listing_save(&store, &key, &changes, &err), &err);
 		assert_true(listing_load(&arena, &store, &key, &changes));
-		assert_succeeds(tree_changes_apply(other, &changes, &err), &err);
+		assert_succeeds(
+			(seed % 3 ? tree_changes_adopt : tree_changes_apply)(other, &changes, &err),
+			&err);
 		struct digest loaded = tree_digest(other);
 
 		assert_true(digest_eq(&key, &loaded));
@@ -189,7 +191,97 @@ TEST(random_trees_survive_layers_and_the_cache)
 	assert_true(file_remove_all(AT_FDCWD, folder));
 }
 
-RUN_TESTS(cmocka_unit_test(links_resolve_inside_the_tree),
+/* A cache record is adopted, so one that was tampered with must meet the same checks. */
+TEST(adopting_an_entry_gives_what_adding_it_gives)
+{
+	static const struct tree_entry entries[] = {
+		{ .path = "/usr/new", .mode = S_IFREG },
+		{ .path = "/usr", .mode = S_IFREG },
+		{ .path = "usr/relative", .mode = S_IFREG },
+		{ .path = "relative", .mode = S_IFREG },
+		{ .path = "//doubled", .mode = S_IFREG },
+		{ .path = "/usr//doubled", .mode = S_IFREG },
+		{ .path = "/usr/folder/", .mode = S_IFDIR },
+		{ .path = "/usr/.", .mode = S_IFDIR },
+		{ .path = "/usr/..", .mode = S_IFDIR },
+		{ .path = "/usr/../up", .mode = S_IFREG },
+		{ .path = "/usr/.wh.gone", .mode = S_IFREG },
+		{ .path = "/bin/through-link", .mode = S_IFREG },
+		{ .path = "/no/parent", .mode = S_IFREG },
+		{ .path = "/link", .mode = S_IFLNK | 0644, .link = "usr" },
+		{ .path = "/link", .mode = S_IFLNK | 0777, .link = "" },
+		{ .path = "/", .mode = S_IFREG },
+		{ .path = "", .mode = S_IFREG },
+	};
+	AUTO(arena) arena = { 0 };
+	AUTO(error) err = { 0 };
+	struct tree *start = tree_new(&arena);
+
+	assert_succeeds(
+		tree_add(start, &(struct tree_entry){ .path = "/usr", .mode = S_IFDIR }, &err),
+		&err);
+	assert_succeeds(
+		tree_add(start,
+			 &(struct tree_entry){ .path = "/bin", .mode = S_IFLNK, .link = "usr" },
+			 &err),
+		&err);
+	for (size_t i = 0; i < ARRAY_LEN(entries); i++) {
+		struct tree *added = tree_clone(&arena, start),
+			    *adopted = tree_clone(&arena, start);
+		AUTO(error) adding = { 0 };
+		AUTO(error) adopting = { 0 };
+
+		assert_int_equal(tree_add(added, &entries[i], &adding),
+				 tree_adopt(adopted, &entries[i], &adopting));
+		assert_true(streq(adding.message, adopting.message));
+		assert_int_equal(tree_diff(&arena, added, adopted).len, 0);
+	}
+}
+
+TEST(a_list_holds_the_last_edit_of_each_path_however_often_it_was_sorted)
+{
+	enum {
+		PATHS = 40
+	};
+	uint32_t owners[PATHS] = { 0 }; /* zero for a path that is not there */
+	AUTO(arena) arena = { 0 };
+	AUTO(error) err = { 0 };
+	struct tree *tree = tree_new(&arena);
+	unsigned seed = 1;
+
+	for (uint32_t edit = 1; edit < 3000; edit++) {
+		const int number = rand_r(&seed) % PATHS;
+		const struct tree_entry entry = { .path = arena_printf(&arena, "/%02d", number),
+						  .mode = S_IFREG,
+						  .uid = edit };
+		size_t next = 0;
+
+		owners[number] = rand_r(&seed) % 3 ? edit : 0;
+		if (owners[number])
+			assert_succeeds(tree_add(tree, &entry, &err), &err);
+		else
+			tree_remove(tree, entry.path);
+		if (rand_r(&seed) % 20 == 0)
+			tree_sort(tree);
+		const struct entries list = tree_list(&arena, tree);
+
+		for (int i = 0; i < PATHS; i++) {
+			size_t place = rand_r(&seed) % PATHS;
+
+			assert_int_equal(
+				entries_find(&list, arena_printf(&arena, "/%02d", i), &place),
+				owners[i] != 0);
+			assert_int_equal(place, next);
+			if (owners[i])
+				assert_int_equal(list.items[next++]->uid, owners[i]);
+		}
+		assert_int_equal(list.len, next);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(adopting_an_entry_gives_what_adding_it_gives),
+	  cmocka_unit_test(a_list_holds_the_last_edit_of_each_path_however_often_it_was_sorted),
+	  cmocka_unit_test(links_resolve_inside_the_tree),
 	  cmocka_unit_test(removing_a_folder_leaves_a_clone_whole),
 	  cmocka_unit_test(impossible_paths_are_refused_and_change_nothing),
 	  cmocka_unit_test(random_trees_survive_layers_and_the_cache))

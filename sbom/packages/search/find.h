@@ -22,8 +22,9 @@ MUST_CHECK bool packages_find(struct arena *arena, const struct store *store,
 
 /*
  * The same for SEARCH_EVERYTHING, through a record in the store, which is written but not read if
- * @ignore_cache. A package that is installed in several places comes once.
+ * @ignore_cache. A package that is installed in several places comes once. @digest is the tree's
+ * entries_digest().
  */
 MUST_CHECK bool packages_find_cached(struct arena *arena, const struct store *store,
-				     const struct tree *tree, bool ignore_cache,
-				     struct inventory *out, struct error *err);
+				     const struct tree *tree, const struct digest *digest,
+				     bool ignore_cache, struct inventory *out, struct error *err);

@@ -21,17 +21,14 @@ static const char **text_of(struct component *component, size_t index)
 	return (const char **)((char *)component + texts[index].offset);
 }
 
-static struct digest key_of(const struct tree *tree, const struct linux_distribution *os)
+static struct digest key_of(const struct digest *tree, const struct linux_distribution *os)
 {
-	AUTO(arena) scratch = { 0 };
 	AUTO(hasher) key = { 0 };
-	struct entries entries = tree_list(&scratch, tree);
 
 	hasher_add_text(&key, "installed packages, " FINDERS_VERSION);
 	hasher_add_text(&key, os->name);
 	hasher_add_text(&key, os->version);
-	vec_each (entry, &entries)
-		tree_entry_hash(&key, *entry);
+	hasher_add_digest(&key, tree);
 	return hasher_finish(&key);
 }
 
@@ -83,10 +80,11 @@ static bool decode(struct arena *arena, struct str record, struct inventory *out
 }
 
 bool packages_find_cached(struct arena *arena, const struct store *store, const struct tree *tree,
-			  bool ignore_cache, struct inventory *out, struct error *err)
+			  const struct digest *digest, bool ignore_cache, struct inventory *out,
+			  struct error *err)
 {
 	AUTO(arena) scratch = { 0 };
-	const struct digest key = key_of(tree, &out->os);
+	const struct digest key = key_of(digest, &out->os);
 	struct str record;
 
 	/* A remote must learn which files a search reads, and what rests on it is not our own. */
