@@ -1,6 +1,7 @@
 #include "base/io/staging.h"
 
 #include "base/io/file.h"
+#include "base/pool.h"
 #include "base/text/path.h"
 
 #include <errno.h>
@@ -9,6 +10,8 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+
+#define REMOVERS 4
 
 static bool is_named(int folder, const char *path)
 {
@@ -164,9 +167,35 @@ bool staging_commit(struct staging *staging, struct error *err)
 	return staging->is_in_place;
 }
 
+struct removal {
+	int folder;
+	struct strings names;
+};
+
+static bool remove_one(void *context, size_t index, struct error *err UNUSED)
+{
+	const struct removal *removal = context;
+
+	file_remove_all(removal->folder, removal->names.items[index]);
+	return true;
+}
+
+/* The old folder has taken the new one's name. Freeing its files mostly waits for the disk. */
+static void empty_replaced(struct staging *staging)
+{
+	AUTO_FD folder = open(staging->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct removal removal = { .folder = folder };
+	AUTO(error) ignored = { 0 };
+
+	if (folder >= 0 && folder_list(&staging->arena, folder, &removal.names, &ignored))
+		(void)!pool_run(REMOVERS, removal.names.len, remove_one, &removal, &ignored);
+}
+
 void staging_release(struct staging *staging)
 {
 	folder_lock_release(&staging->claim);
+	if (staging->is_in_place)
+		empty_replaced(staging);
 	temporary_release(&staging->folder);
 	arena_release(&staging->arena);
 	*staging = (struct staging){ 0 };
