@@ -15,7 +15,8 @@ bool shipped_blob_make(const struct store *store, const struct digest *plain, bo
 		       struct shipped_blob *out, struct error *err)
 {
 	AUTO(store_writer) writer = { .store = store };
-	AUTO(compressor) compressor = { .codec = CODEC_ZSTD_STREAMED, .output = store_sink(&writer) };
+	AUTO(compressor) compressor = { .codec = CODEC_ZSTD_STREAMED,
+					.output = store_sink(&writer) };
 	const struct digest key = compression_key(plain);
 
 	out->plain.digest = *plain;

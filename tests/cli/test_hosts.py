@@ -102,6 +102,40 @@ def test_a_package_script_does_too(project, archive):
     assert project.build(recipe("lister")).files["/order"].text == "/d/a\n/d/m\n/d/z\n"
 
 
+def test_format_1_makes_each_folders_names_in_order(project):
+    """Its steps see the order of tmpfs, which is that of their making, or its reverse."""
+    names = ["a", "b/x", "b/y", "c", *(f"d{n:03}" for n in range(100)), "e/z", "f", "g"]
+    for name in names:
+        project.write(f"data/{name}", name)
+    data = table("[[file]]", path="/data", source="data")
+    project.write(
+        "recipe.toml", shell_recipe(project, data, step("find /data -type f >/tmp/order"))
+    )
+    project.run("lock", "recipe.toml")
+    lock = project.path / "recipe.lock"
+    text = re.sub(r"compressors = \[[^]]*]", "", lock.read_text())
+    lock.write_text(text.replace("format = 2", "format = 1"))
+    order = project.build(None, "--locked").files["/tmp/order"].text.split()
+    assert [path.removeprefix("/data/") for path in order] in (names, names[::-1])
+
+
+def test_a_file_that_a_script_only_opens_keeps_its_package(project, archive):
+    """Even where another package's file would lie, were it not diverted."""
+    divert = "dpkg-divert --package first --no-rename --add /shared"
+    archive.publish(
+        Deb("first", files={"/shared": "1"}, scripts={"preinst": divert}),
+        Deb(
+            "second",
+            files={"/shared": "2"},
+            scripts={"postinst": ": >>/shared"},
+            pre_depends="first",
+        ),
+    )
+    for limits in ("", ON_DISK):
+        project.build(recipe("second", rest=limits))
+        assert "comes from first" in project.run("why", "out", "/shared").stdout
+
+
 @pytest.mark.parametrize("limits", ["", ON_DISK], ids=["in memory", "on disk"])
 def test_reading_a_folder_otherwise_works_as_the_kernel_has_it(project, limits):
     sh(tool("cc"), "-static", "-pthread", "-o", project.path / "reader", "-xc", "-", input=READER)
