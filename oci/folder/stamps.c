@@ -27,7 +27,7 @@ struct stamp *stamps_match(const struct stamps *stamps, const char *path, const 
 /* On a tmpfs, a write through a mapping moves no time. Making the mapping moves the atime. */
 bool stamp_vouches(const struct stamp *stamp, const struct stat *info)
 {
-	return (info->st_atime == TREE_MTIME && !stamp->is_doubted) || stamp->content_confirmed;
+	return info->st_atime == TREE_MTIME || stamp->content_confirmed;
 }
 
 bool stamp_is_for(const struct stamp *stamp, const struct tree_entry *entry)
@@ -37,24 +37,10 @@ bool stamp_is_for(const struct stamp *stamp, const struct tree_entry *entry)
 	return digest_eq(&stamp->identity, &identity);
 }
 
-static void doubt(struct stamp *stamp)
-{
-	stamp->is_doubted = true;
-	stamp->content_confirmed = false;
-}
-
-void stamps_doubt(struct stamps *stamps, const char *path)
+void stamps_drop(struct stamps *stamps, const char *path)
 {
 	struct stamp *stamp = map_get(&stamps->by_path, path);
 
 	if (stamp)
-		doubt(stamp);
-}
-
-void stamps_doubt_all(struct stamps *stamps)
-{
-	struct stamp *stamp;
-
-	for (size_t cursor = 0; (stamp = map_next(&stamps->by_path, &cursor));)
-		doubt(stamp);
+		stamp->inode = 0;
 }

@@ -9,7 +9,6 @@ struct stamp {
 	struct digest identity;		/* of that entry */
 	ino_t inode;
 	struct timespec changed;
-	bool is_doubted;	/* it may have been written to, whatever its times say */
 	bool content_confirmed; /* by a scan, since it was last used */
 };
 
@@ -28,6 +27,5 @@ bool stamp_vouches(const struct stamp *stamp, const struct stat *info);
 
 /* Whether it was made for an entry that a container cannot tell from @entry. */
 bool stamp_is_for(const struct stamp *stamp, const struct tree_entry *entry);
-/* So that the content of the file at @path, or of every file, is read again. */
-void stamps_doubt(struct stamps *stamps, const char *path);
-void stamps_doubt_all(struct stamps *stamps);
+/* So that the file at @path is read again, whatever its times say. */
+void stamps_drop(struct stamps *stamps, const char *path);

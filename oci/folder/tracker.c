@@ -161,7 +161,7 @@ void tracker_end(struct tracker *tracker, const struct tree *tree, struct stamps
 
 		strings_push(&tracker->arena, stays ? &touched->folders : &touched->subtrees,
 			     arena_strdup(&tracker->arena, event->path));
-		stamps_doubt(stamps, event->path);
+		stamps_drop(stamps, event->path);
 	}
 	settle(touched);
 	const struct entries replaced = tree_list_subtrees(&scratch, tree, &touched->subtrees);
@@ -170,11 +170,11 @@ void tracker_end(struct tracker *tracker, const struct tree *tree, struct stamps
 		const struct strings linked = tree_linked_paths(&scratch, tree);
 
 		vec_each (path, &linked)
-			stamps_doubt(stamps, *path);
+			stamps_drop(stamps, *path);
 		tracker->is_unsure = true;
 	}
 	if (tracker->watch.has_missed)
-		stamps_doubt_all(stamps);
+		stamps->by_path = (struct map){ 0 };
 	tracker->is_unsure |= may_have_linked || tracker->watch.has_missed;
 }
 

@@ -20,9 +20,8 @@ void tracker_free(struct tracker *tracker);
 void tracker_begin(struct tracker *tracker);
 void tracker_poll(struct tracker *tracker);
 /*
- * After it, while the tree that it started from still lives. Doubts the @stamps of what was
- * touched. A command that @may_have_linked files can have changed them under a name that nobody
- * watches.
+ * After it, while the tree that it started from still lives. Takes the @stamps of what was touched.
+ * A command that @may_have_linked files can have changed them under a name that nobody watches.
  */
 void tracker_end(struct tracker *tracker, const struct tree *tree, struct stamps *stamps,
 		 bool may_have_linked);

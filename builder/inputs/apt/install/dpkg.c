@@ -183,7 +183,7 @@ bool dpkg_install_batch(struct image_state *state, const struct apt_config *conf
 	if (!has_policy && !tree_write_file(tree, store, POLICY_PATH, 0755, SCRIPTS_ORIGIN,
 					    str_from("#!/bin/sh\nexit 101\n"), err))
 		return false;
-	if (!sandbox_open_tracked(&session.sandbox, &state->sandbox, tree, err))
+	if (!sandbox_open(&session.sandbox, &state->sandbox, tree, err))
 		return false;
 	AUTO(phase) phase = phase_begin(session.reporter, "dpkg and package scripts");
 
