@@ -8,7 +8,7 @@
 
 typedef bool pool_task(void *context, size_t index, struct error *err);
 
-/* Runs every task and returns the error of the lowest-numbered one that failed. */
+/* Runs every task, also on this thread. The error is that of the lowest number that failed. */
 MUST_CHECK bool pool_run(unsigned threads, size_t count, pool_task *task, void *context,
 			 struct error *err);
 
@@ -17,6 +17,7 @@ struct pool {
 	struct pool_state *state;
 };
 
+/* With no @threads, it runs them all before it returns. */
 void pool_start(struct pool *pool, unsigned threads, size_t count, pool_task *task, void *context);
 /* Waits for the tasks from @first up to @end. Safe from several threads. */
 MUST_CHECK bool pool_wait(struct pool *pool, size_t first, size_t end, struct error *err);

@@ -95,8 +95,10 @@ bool fd_read_all(struct arena *arena, int fd, uint64_t max_size, struct str *out
 	char *bytes = arena_alloc(arena, stated + 1);
 	struct str content = { bytes };
 
-	if (!read_up_to(fd, bytes, stated + 1, &content.len, err) ||
-	    (content.len > stated && !read_the_rest(arena, fd, max_size, &content, err)))
+	/* Some files of /proc state no size, and must be taken in one read. */
+	if (stated && !read_up_to(fd, bytes, stated + 1, &content.len, err))
+		return false;
+	if ((!stated || content.len > stated) && !read_the_rest(arena, fd, max_size, &content, err))
 		return false;
 	*out = content;
 	return true;

@@ -3,7 +3,7 @@
 #include "base/product.h"
 
 /* The number must change whenever a split would. */
-#define KEY_NAME "layer split, " IMGBUILD_VERSION " 1"
+#define KEY_NAME "layer split, " IMGBUILD_VERSION " 1, layer " LAYERS_VERSION
 
 struct digest split_record_key(const struct image_state *state, const struct digest *tree,
 			       const struct manifest *base, size_t budget)

@@ -160,10 +160,10 @@ bool layer_stack_write(struct arena *arena, struct image_state *state,
 		most ? most - kept : MIN(state->format->default_layers, MOST_LAYERS - kept);
 	const struct digest key = split_record_key(state, digest, out->base, budget);
 
-	/* A remote must be offered each layer, and learn which files the split reads. */
+	/* A remote must be offered each layer, and what rests on its entries is not our own. */
 	if (!state->ctx->ignore_cache && !store->remote &&
 	    split_record_load(arena, store, &key, &out->own))
 		return true;
 	return split_and_write(arena, state, out->base ? &above : entries, budget, out, err) &&
-	       split_record_save(store, &key, &out->own, err);
+	       (store->remote || split_record_save(store, &key, &out->own, err));
 }

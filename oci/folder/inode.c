@@ -14,32 +14,19 @@ void inode_writer_release(struct inode_writer *writer)
 	content_copier_release(&writer->copier);
 }
 
-const char *inode_name(const struct inode_writer *writer, const struct tree_entry *entry)
+bool inode_create(int root, const struct tree_entry *entry, struct error *err)
 {
-	return entry->path + writer->skipped;
-}
-
-/* Most files then need no chmod. */
-static mode_t first_permissions(const struct tree_entry *entry)
-{
-	return (entry->mode & 0755) | 0600;
-}
-
-bool inode_create(const struct inode_writer *writer, const struct tree_entry *entry,
-		  struct error *err)
-{
-	const char *name = inode_name(writer, entry);
-	int folder = writer->folder, status;
+	const char *path = entry->path + 1;
+	int status;
 
 	if (S_ISDIR(entry->mode))
-		status = mkdirat(folder, name, 0700);
+		status = mkdirat(root, path, 0700);
 	else if (S_ISLNK(entry->mode))
-		status = symlinkat(entry->link, folder, name);
+		status = symlinkat(entry->link, root, path);
 	else if (tree_entry_is_hard_link(entry))
-		status = linkat(folder, entry->hardlink + 1, folder, name, 0);
-	else
-		status =
-			mknodat(folder, name, (entry->mode & S_IFMT) | first_permissions(entry), 0);
+		status = linkat(root, entry->hardlink + 1, root, path, 0);
+	else /* with the permissions that most files keep */
+		status = mknodat(root, path, (entry->mode & (S_IFMT | 0755)) | 0600, 0);
 	return status == 0 || fail_errno(err, "cannot create %s", entry->path);
 }
 
@@ -84,17 +71,15 @@ bool inode_set_metadata(const struct inode_writer *writer, int fd, const struct 
 static bool set_times(const struct inode_writer *writer, const struct tree_entry *entry,
 		      struct error *err)
 {
-	return utimensat(writer->folder, inode_name(writer, entry), constant_times,
-			 AT_SYMLINK_NOFOLLOW) == 0 ||
+	return utimensat(writer->root, entry->path + 1, constant_times, AT_SYMLINK_NOFOLLOW) == 0 ||
 	       fail_errno(err, "cannot set the time of %s", entry->path);
 }
 
 static bool finish_symlink(const struct inode_writer *writer, const struct tree_entry *entry,
 			   struct error *err)
 {
-	if (!writer->options->keep_owner &&
-	    fchownat(writer->folder, inode_name(writer, entry), entry->uid, entry->gid,
-		     AT_SYMLINK_NOFOLLOW) != 0)
+	if (!writer->options->keep_owner && fchownat(writer->root, entry->path + 1, entry->uid,
+						     entry->gid, AT_SYMLINK_NOFOLLOW) != 0)
 		return fail_owner(entry, err);
 	return set_times(writer, entry, err);
 }
@@ -102,8 +87,7 @@ static bool finish_symlink(const struct inode_writer *writer, const struct tree_
 static bool finish_folder_or_pipe(const struct inode_writer *writer, const struct tree_entry *entry,
 				  struct error *err)
 {
-	AUTO_FD fd = openat(writer->folder, inode_name(writer, entry),
-			    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_FD fd = openat(writer->root, entry->path + 1, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd < 0)
 		return fail_errno(err, "cannot open %s", entry->path);
@@ -116,14 +100,13 @@ static bool has_its_metadata(const struct tree_entry *file, const struct stat *i
 	       info->st_gid == file->gid && !file->xattrs.len;
 }
 
-static bool write_file(struct inode_writer *writer, const struct tree_entry *file, int flags,
+static bool write_file(struct inode_writer *writer, const struct tree_entry *file,
 		       struct stat *info, struct error *err)
 {
-	AUTO_FD fd = openat(writer->folder, inode_name(writer, file), flags | O_WRONLY | O_CLOEXEC,
-			    first_permissions(file));
+	AUTO_FD fd = openat(writer->root, file->path + 1, O_WRONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return fail_errno(err, "cannot create %s", file->path);
+		return fail_errno(err, "cannot open %s", file->path);
 	if (!content_copier_copy(&writer->copier, writer->options->store, file, fd, err))
 		return fail_within(err, "%s", file->path);
 	if (futimens(fd, constant_times) == 0 && fstat(fd, info) == 0 &&
@@ -133,19 +116,20 @@ static bool write_file(struct inode_writer *writer, const struct tree_entry *fil
 	       (fstat(fd, info) == 0 || fail_errno(err, "cannot examine %s", file->path));
 }
 
-bool inode_finish(struct inode_writer *writer, const struct tree_entry *entry,
-		  enum inode_state state, struct stat *info, struct error *err)
+bool inode_fill(struct inode_writer *writer, const struct tree_entry *entry, struct stat *info,
+		struct error *err)
 {
-	if (state == INODE_WHOLE)
-		return set_times(writer, entry, err) &&
-		       (fstatat(writer->folder, inode_name(writer, entry), info,
-				AT_SYMLINK_NOFOLLOW) == 0 ||
-			fail_errno(err, "cannot examine %s", entry->path));
 	if (S_ISREG(entry->mode))
-		return write_file(writer, entry, state == INODE_MISSING ? O_CREAT | O_EXCL : 0,
-				  info, err);
-	if (state == INODE_MISSING && !inode_create(writer, entry, err))
-		return false;
+		return write_file(writer, entry, info, err);
 	return S_ISLNK(entry->mode) ? finish_symlink(writer, entry, err)
 				    : finish_folder_or_pipe(writer, entry, err);
+}
+
+bool inode_reset_times(const struct inode_writer *writer, const struct tree_entry *entry,
+		       struct stat *info, struct error *err)
+{
+	if (!set_times(writer, entry, err))
+		return false;
+	return fstatat(writer->root, entry->path + 1, info, AT_SYMLINK_NOFOLLOW) == 0 ||
+	       fail_errno(err, "cannot examine %s", entry->path);
 }

@@ -50,7 +50,7 @@ static void add_piece(struct arena *arena, const struct layer_options *options,
 	struct piece *piece = arena_new(arena, struct piece);
 	AUTO(hasher) hasher = { 0 };
 
-	hasher_add_text(&hasher, "piece 1");
+	hasher_add_text(&hasher, "piece " LAYERS_VERSION);
 	hasher_add_text(&hasher, codec_identity(arena, options->codec));
 	vec_each (entry, &entries) {
 		tree_entry_hash(&hasher, *entry);
@@ -123,7 +123,7 @@ static struct plan plan_layer(struct arena *arena, const struct layer_options *o
 		add_piece(arena, options, &plan.pieces, folders);
 	add_file_pieces(arena, options, &plan.pieces, &layer->entries);
 	add_piece(arena, options, &plan.pieces, (struct entries){ 0 });
-	hasher_add_text(&hasher, "layer 1");
+	hasher_add_text(&hasher, "layer " LAYERS_VERSION);
 	vec_each (piece, &plan.pieces) {
 		hasher_add_digest(&hasher, &(*piece)->key);
 		plan.size += (*piece)->size;

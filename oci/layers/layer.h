@@ -10,6 +10,9 @@
 #include "base/store/store.h"
 #include "oci/tree/tree.h"
 
+/* For cache keys. The number must change whenever a layer's bytes would. */
+#define LAYERS_VERSION "1"
+
 struct layer {
 	const char *name;
 	struct entries entries; /* from tree_list(), in its order; parent folders are implied */

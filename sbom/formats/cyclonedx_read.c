@@ -187,8 +187,7 @@ bool cyclonedx_read(struct reading *reading, const cJSON *document, struct error
 	time_parse(json_text(metadata, "timestamp") ?: "", &reading->inventory->created);
 	json_each (tool, json_get(tools, "components") ?: tools) /* a plain list before 1.5 */
 		reading_set_tool(reading, json_text(tool, "name"));
-	vec_reserve(reading->arena, &reading->inventory->components,
-		    cJSON_GetArraySize(json_get(document, "components")) + 1UL);
+	reading_reserve(reading, json_get(document, "components"));
 	if (!add_components(reading, root, err) || !add_components(reading, document, err))
 		return false;
 	if (is_released_package(&whole))

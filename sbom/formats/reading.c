@@ -102,6 +102,15 @@ static const char *settle_version(struct arena *arena, struct purl *purl,
 	return version.is_range ? version.text : NULL;
 }
 
+void reading_reserve(struct reading *reading, const cJSON *packages)
+{
+	size_t count = 1; /* for the document's own subject */
+
+	json_each (package, packages)
+		count += json_text(package, "name") != NULL;
+	vec_reserve(reading->arena, &reading->inventory->components, count);
+}
+
 void reading_add(struct reading *reading, const char *id, const struct component *stated)
 {
 	struct arena *arena = reading->arena;

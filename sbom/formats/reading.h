@@ -23,6 +23,8 @@ void reading_release(struct reading *reading);
  * ecosystem, if any, counts only when there is no usable purl.
  */
 void reading_add(struct reading *reading, const char *id, const struct component *stated);
+/* Makes room for those of the array @packages, which may be NULL. */
+void reading_reserve(struct reading *reading, const cJSON *packages);
 /* Names the whole that the document describes. */
 void reading_set_root(struct reading *reading, const char *id, const struct component *stated);
 /* @text is the value of a FACT_GAP. */

@@ -224,7 +224,7 @@ bool spdx_read(struct reading *reading, const cJSON *document, struct error *err
 		if (cJSON_IsString(creator) && starts_with(creator->valuestring, "Tool:"))
 			reading_set_tool(reading, creator->valuestring + strlen("Tool:"));
 	learn_license_names(reading, document);
-	vec_reserve(reading->arena, &reading->inventory->components, cJSON_GetArraySize(packages));
+	reading_reserve(reading, packages);
 	json_each (package, packages) {
 		if (!json_need_text(package, "name", &name, err))
 			return fail_within(err, "package %zu", number);

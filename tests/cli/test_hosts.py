@@ -119,6 +119,14 @@ def test_format_1_makes_each_folders_names_in_order(project):
     assert [path.removeprefix("/data/") for path in order] in (names, names[::-1])
 
 
+def test_the_number_of_threads_changes_no_inode_number(project):
+    for n in range(800):
+        project.write(f"data/{n // 8}/{n}", "")
+    data = table("[[file]]", path="/data", source="data")
+    text = shell_recipe(project, data, step("busybox ls -Ri /data >/tmp/inodes"))
+    assert len({project.build(text, "--no-cache", f"--jobs={n}").digest for n in (1, 2, 8)}) == 1
+
+
 def test_a_file_that_a_script_only_opens_keeps_its_package(project, archive):
     """Even where another package's file would lie, were it not diverted."""
     divert = "dpkg-divert --package first --no-rename --add /shared"

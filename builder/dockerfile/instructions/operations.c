@@ -283,15 +283,10 @@ static bool warn_of_keys(const struct image_state *state, struct error *err)
 	return true;
 }
 
-enum {
-	EXAMINE_PACKAGES,
-	EXAMINE_SECRETS, /* only in the last stage */
-	EXAMINATIONS
-};
-
+/* Two tasks, of which the second is only for the last stage. */
 static bool examine_tree(void *state, size_t task, struct error *err)
 {
-	return task == EXAMINE_PACKAGES ? installed_update(state, err) : warn_of_keys(state, err);
+	return task == 0 ? installed_update(state, err) : warn_of_keys(state, err);
 }
 
 static bool apply_finish(const void *config, struct image_state *state, struct error *err)
@@ -303,8 +298,7 @@ static bool apply_finish(const void *config, struct image_state *state, struct e
 	strings_sort_unique(&state->config.ports);
 	strings_sort_unique(&state->config.volumes);
 	if (!steps_clean_up(state, err) ||
-	    !pool_run(state->ctx->jobs, state->stage->name ? EXAMINE_SECRETS : EXAMINATIONS,
-		      examine_tree, state, err))
+	    !pool_run(state->ctx->jobs, state->stage->name ? 1 : 2, examine_tree, state, err))
 		return false;
 	if (state->stage->name)
 		return true;

@@ -234,7 +234,7 @@ bool steps_clean_up(struct image_state *state, struct error *err)
 
 	job.entries = tree_list(&job.scratch, state->tree);
 	vec_each (entry, &job.entries)
-		has_conda |= !S_ISREG((*entry)->mode) && ends_with((*entry)->path, "/conda-meta");
+		has_conda |= ends_with((*entry)->path, "/conda-meta");
 	for (size_t i = 0; i < job.entries.len; i++) {
 		const struct tree_entry *entry = job.entries.items[i];
 		enum origin_kind kind = origin_kind(entry->origin);
