@@ -75,6 +75,20 @@ void *heap_resize(void *memory, size_t size)
 	return memory;
 }
 
+/* A large block is fresh from the kernel and filled at once, so page faults are most of its cost.
+ */
+static void *block_memory(size_t size)
+{
+	void *memory;
+
+	if (size < SMALLEST_MAPPING)
+		return heap_resize(NULL, size);
+	if (posix_memalign(&memory, HUGE_PAGE, size) != 0)
+		out_of_memory();
+	madvise(memory, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+	return memory;
+}
+
 static struct arena_block *add_block(struct arena *arena, size_t wanted)
 {
 	struct arena_block *current = arena->blocks;
@@ -83,7 +97,7 @@ static struct arena_block *add_block(struct arena *arena, size_t wanted)
 	if (usual > LARGEST_BLOCK_SIZE)
 		usual = LARGEST_BLOCK_SIZE;
 	size_t size = wanted > usual ? wanted : usual;
-	struct arena_block *block = heap_resize(NULL, sizeof(*block) + size);
+	struct arena_block *block = block_memory(sizeof(*block) + size);
 
 	/* An outsized block is full at once, so the current one stays in front. */
 	struct arena_block **place = current && wanted > usual ? &current->next : &arena->blocks;
