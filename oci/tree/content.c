@@ -109,6 +109,7 @@ bool content_read(struct arena *arena, const struct store *store, const struct t
 	if (file->content.size > MAX_READ_SIZE)
 		return fail(err, FAULT_INPUT, "%s is larger than the limit of %s", file->path,
 			    size_format(MAX_READ_SIZE).text);
+	buf_reserve(&bytes, file->content.size);
 	if (!content_stream(store, file, buf_sink(&bytes), err))
 		return false;
 	content_note_read(store, file);

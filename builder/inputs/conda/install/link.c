@@ -48,32 +48,33 @@ static void replace_all(struct str text, const char *old, const char *new, struc
  * Appends @content with @prefix in place of each placeholder. In a binary, each C string is padded
  * to the length that it had, which fails with FAULT_INPUT if the prefix is the longer.
  */
-static bool replace_prefix(struct str content, const struct conda_path *path, const char *prefix,
-			   struct buf *out, struct error *err)
+static bool replace_prefix(struct buf *content, const struct conda_path *path, const char *prefix,
+			   struct error *err)
 {
 	const size_t old_len = strlen(path->placeholder);
+	struct str rest = buf_str(content);
+	AUTO(buf) replaced = { 0 };
 
 	if (path->mode == PLACEHOLDER_IN_TEXT) {
-		replace_all(content, path->placeholder, prefix, out);
+		replace_all(rest, path->placeholder, prefix, &replaced);
+		buf_truncate(content, 0);
+		buf_put_str(content, buf_str(&replaced));
 		return true;
 	}
-	for (const char *at; (at = memmem(content.ptr, content.len, path->placeholder, old_len));) {
-		const struct str string = { at, strnlen(at, content.ptr + content.len - at) };
+	for (char *at; (at = memmem(rest.ptr, rest.len, path->placeholder, old_len));) {
+		const struct str string = { at, strnlen(at, rest.ptr + rest.len - at) };
 
 		if (strlen(prefix) > old_len) {
 			fail(err, FAULT_INPUT, "has room for a prefix of only %zu characters",
 			     old_len);
 			return fail_hint(err, "choose a shorter \"prefix\"");
 		}
-		buf_append(out, content.ptr, at - content.ptr);
-		const size_t end = out->len + string.len;
-
-		replace_all(string, path->placeholder, prefix, out);
-		while (out->len < end)
-			buf_putc(out, '\0');
-		content = str_skip(content, at - content.ptr + string.len);
+		buf_truncate(&replaced, 0);
+		replace_all(string, path->placeholder, prefix, &replaced);
+		memset(at, 0, string.len);
+		memcpy(at, buf_str(&replaced).ptr, replaced.len);
+		rest = str_skip(rest, at - rest.ptr + string.len);
 	}
-	buf_put_str(out, content);
 	return true;
 }
 
@@ -135,16 +136,16 @@ static bool adapt_content(struct linking *job, const struct conda_path *path,
 	const char *packed = path->packed->path;
 	const struct tree_entry *source = ends_with(packed, ".pyc") ? source_of(job, packed) : NULL;
 	AUTO(buf) content = { 0 };
-	AUTO(buf) replaced = { 0 };
 
 	if (!path->placeholder && !source)
 		return true;
+	buf_reserve(&content, path->packed->content.size);
 	if (!content_stream(job->store, path->packed, buf_sink(&content), err))
 		return false;
 	if (!path->placeholder)
 		return !restamp(&content, source) || set_content(job, file, buf_str(&content), err);
-	return replace_prefix(buf_str(&content), path, job->layout->prefix, &replaced, err) &&
-	       set_content(job, file, buf_str(&replaced), err);
+	return replace_prefix(&content, path, job->layout->prefix, err) &&
+	       set_content(job, file, buf_str(&content), err);
 }
 
 static const char *place_of(const struct linking *job, const char *packed)

@@ -82,6 +82,7 @@ static const char *cache_path(struct arena *arena, const struct venv *venv, cons
 static bool write_sources(const struct store *store, const struct batch *batch, struct buf *out,
 			  struct error *err)
 {
+	buf_reserve(out, 2 * batch->size); /* growing would leave a trail of smaller copies */
 	vec_each (module, &batch->modules) {
 		buf_printf(out, "%" PRIu64 " %s\n", (*module)->content.size, (*module)->path);
 		if (!content_stream(store, *module, buf_sink(out), err))
@@ -131,8 +132,11 @@ static bool run_compiler(const struct compilation *job, size_t index, struct buf
 							 "-c", compiler, result),
 						 job->toolchain.env, .input = buf_str(&sources) };
 
-	return sandbox_run(&job->sandbox, &command, err) &&
-	       private_file_take(&job->sandbox, result, GIB, buf_sink(output), err);
+	if (!sandbox_run(&job->sandbox, &command, err))
+		return false;
+	buf_release(&sources);
+	buf_reserve(output, 4 * job->batches.items[index].size);
+	return private_file_take(&job->sandbox, result, GIB, buf_sink(output), err);
 }
 
 static bool compile_batch(void *context, size_t index, struct error *err)
