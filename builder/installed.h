@@ -10,8 +10,10 @@
  */
 MUST_CHECK bool installed_update(struct image_state *state, struct error *err);
 
-/* Searches the tree that is shipped, for the next function. @digest is its entries_digest(). It
- * changes nothing in @state. */
+/*
+ * Searches the tree that is shipped, for the next function. @digest is its entries_digest(). It
+ * changes nothing in @state.
+ */
 MUST_CHECK bool installed_search(struct arena *arena, const struct image_state *state,
 				 const struct digest *digest, struct inventory *found,
 				 struct error *err);

@@ -10,6 +10,6 @@ struct deflate_block {
 
 /*
  * For a compressor's own output: it checks little, and is false only if @stream ends early.
- * zlib could tell too, but only by inflating it all, which takes four times as long.
+ * zlib could tell too, but only by inflating it all.
  */
 bool deflate_find_final_block(struct str stream, struct deflate_block *out);

@@ -41,7 +41,7 @@ bool split_record_load(struct arena *arena, const struct store *store, const str
 	if (!store_load_record(arena, store, key, &rest))
 		return false;
 	while (rest.len > sizeof(struct digest)) {
-		struct layer layer = { .was_cached = true };
+		struct layer layer = { 0 };
 
 		memcpy(&layer.key, rest.ptr, sizeof(layer.key));
 		if (!str_cut(str_skip(rest, sizeof(layer.key)), '\0', &name, &rest) ||

@@ -3,8 +3,10 @@
 
 #include "builder/state.h"
 
-/* All that claims_find(), split_into_layers() and layers_write() go by. @tree is its
- * entries_digest(), and @base may be NULL. */
+/*
+ * Covers all that claims_find(), split_into_layers() and layers_write() depend on. @tree is the
+ * entries_digest() of the state's tree. @base may be NULL.
+ */
 struct digest split_record_key(const struct image_state *state, const struct digest *tree,
 			       const struct manifest *base, size_t budget);
 

@@ -119,7 +119,7 @@ void tree_entry_hash(struct hasher *hasher, const struct tree_entry *entry);
 /* Covers every entry and its origin. It keeps what it has worked out, so no thread may read beside
  * it. */
 struct digest tree_digest(struct tree *tree);
-/* Covers as much of a tree_list(). Faster than a first tree_digest(), slower than a second. */
+/* Covers every entry of a tree_list() and its origin. It is the faster for a tree hashed once. */
 struct digest entries_digest(const struct entries *entries);
 /* The bytes in its files. */
 uint64_t tree_size(const struct tree *tree);
